@@ -1,0 +1,23 @@
+"""The failures that we explain to the user in a sentence, with no traceback."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class GibbscertError(Exception):
+    """A run could not finish. The message names the cause and the cure."""
+
+
+class InputError(GibbscertError, ValueError):
+    """The data, the plan or the bundle cannot be used as given."""
+
+
+def unknown(kind: str, name: str, valid: Iterable[str]) -> InputError:
+    """The error for a misspelt name, which offers the nearest valid one."""
+    names = list(valid)
+    by_folded = {candidate.casefold(): candidate for candidate in names}
+    nearest = difflib.get_close_matches(name.casefold(), by_folded, n=1, cutoff=0.5)
+    if nearest:
+        return InputError(f"Unknown {kind} {name!r}. Did you mean {by_folded[nearest[0]]!r}?")
+    listed = ", ".join(map(repr, names[:20])) + (", …" if len(names) > 20 else "")
+    return InputError(f"Unknown {kind} {name!r}. Choose from: {listed}.")
