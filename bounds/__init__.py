@@ -1,0 +1,33 @@
+"""Error bounds for Gibbs classifiers: numbers in, numbers out.
+
+>>> round_up(gibbs_bound([3, 9, 14, 20, 41], 500, hypotheses=20, delta=0.01).bound, 4)
+0.0661
+
+`docs/bounds.md` has the manual and the proofs.
+"""
+
+from .gibbs import GibbsBound, gibbs_bound
+from .limit import pooled_limit
+from .methods import METHODS, epsilon
+from .optimal import optimal_schedule
+from .pac_bayes import pac_bayes_kl
+from .pooled_mean import pooled_from_mean
+from .rounding import round_up
+from .schedule import Margin, Schedule
+from .single import clopper_pearson, kl_bound
+
+__all__ = [
+    "METHODS",
+    "GibbsBound",
+    "Margin",
+    "Schedule",
+    "clopper_pearson",
+    "epsilon",
+    "gibbs_bound",
+    "kl_bound",
+    "optimal_schedule",
+    "pac_bayes_kl",
+    "pooled_from_mean",
+    "pooled_limit",
+    "round_up",
+]

@@ -1,0 +1,131 @@
+"""The pooled bound when only the members' mean count is known.
+
+At a price μ for surprise, a member with k errors is worth v(k) = max over p of p − μ × (its
+surprise beyond the level). Any line above v bounds the members' mean worth by its height at their
+mean count, and μ plus that height bounds the Gibbs error.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from . import checks
+from .checks import Floats
+from .contact import touch
+from .rounding import outward
+from .surprise import MidPSurprise
+
+_GRID_POINTS = 96
+_PRICE_HALVINGS = 22
+_PIECES = 8  # Into which a gap between counts is cut, while it holds the line up.
+_TOLERANCE = 0.05  # Of the price, which is itself a small part of the bound's width.
+
+
+class _Worths(NamedTuple):
+    """Upper bounds on v at increasing counts, with the p and the surplus surprise behind them."""
+
+    counts: Floats
+    values: Floats
+    points: Floats
+    spending: Floats
+
+
+def pooled_from_mean(
+    mean_errors: float, size: int, *, fraction: float = 1.0, delta: float = 0.05
+) -> float:
+    """The pooled bound for the worst counts with this mean: P(Gibbs error > bound) ≤ delta.
+
+    Assumes that every hypothesis had exactly `size` i.i.d. rows that did not shape it, that
+    `fraction` was fixed in advance, and that at least that fraction of them was selected.
+    `mean_errors` is the selected members' mean count, or more.
+
+    >>> round(pooled_from_mean(12.37, 500), 4)
+    0.0427
+    """
+    size = checks.size(size)
+    mean = checks.between("mean_errors", mean_errors, 0, size)
+    level = -math.log(checks.fraction(fraction)) - math.log(checks.delta(delta))
+    if mean == size:
+        return 1.0
+    price, worths = _best_price(_first_counts(mean, size), mean, size, level)
+    while len(counts := _counts_to_add(worths, mean, size * price * _TOLERANCE)):
+        start = np.interp(counts, worths.counts, worths.points)
+        worths = _merged(worths, _worths(counts, size, level, price, start))
+    slope = _chord(worths.counts, worths.values, mean)[2]
+    return outward(price + np.max(_heights(worths, mean, slope)))
+
+
+def _first_counts(mean: float, size: int) -> Floats:
+    """Counts from 0 to `size`, closest together around the mean."""
+    offsets = np.geomspace(1, size, _GRID_POINTS)
+    around = mean * np.geomspace(1 / 8, 8, _GRID_POINTS // 2)
+    counts = np.concatenate([[0, mean, size - 1, size], mean - offsets, mean + offsets, around])
+    return np.unique(np.clip(np.floor(counts), 0, size))
+
+
+def _worths(counts: Floats, size: int, level: float, price: float, start: Floats | None) -> _Worths:
+    errors = np.minimum(counts, size - 1)
+    # A tangent that is a hair too flat is worth most at p = 1, so aim a hair too steep.
+    log_slope = 1e-7 - math.log(price)
+    surprise = MidPSurprise(errors, np.full_like(errors, size))
+    tangent = touch(surprise, level, lambda *_: log_slope, start)
+    free = np.minimum(tangent.crossing(level), 1.0)
+    values = free + np.maximum(1 - price * tangent.slope, 0) * (1 - free)
+    spending = np.maximum(tangent.height - level, 0)
+    always_wrong = counts == size
+    values[always_wrong], spending[always_wrong] = 1.0, 0.0
+    return _Worths(counts, values, tangent.point, spending)
+
+
+def _best_price(counts: Floats, mean: float, size: int, level: float) -> tuple[float, _Worths]:
+    """Bisect for the price at which the worst mix of these counts spends one unit a member."""
+    low, high = math.log(1e-9 / size), 0.0
+    tried: list[tuple[float, float, _Worths]] = []
+    for _ in range(_PRICE_HALVINGS):
+        price = math.exp((low + high) / 2)
+        worths = _worths(counts, size, level, price, tried[-1][2].points if tried else None)
+        left, right, slope = _chord(counts, worths.values, mean)
+        tried.append((price + worths.values[left] + slope * (mean - counts[left]), price, worths))
+        if np.interp(mean, counts[[left, right]], worths.spending[[left, right]]) > 1:
+            low = math.log(price)
+        else:
+            high = math.log(price)
+    return min(tried, key=lambda attempt: attempt[0])[1:]
+
+
+def _chord(counts: Floats, values: Floats, mean: float) -> tuple[int, int, float]:
+    """The ends and slope of the highest chord over `mean`, found by swinging each end in turn."""
+    split = int(np.searchsorted(counts, mean, side="right"))
+    left, right, slope = split - 1, split, 0.0
+    for _ in counts:
+        rises = (values[split:] - values[left]) / (counts[split:] - counts[left])
+        right = split + int(rises.argmax())
+        rises = (values[right] - values[:split]) / (counts[right] - counts[:split])
+        previous, left, slope = left, int(rises.argmin()), float(rises.min())
+        if left == previous:
+            break
+    return left, right, max(slope, 0.0)
+
+
+def _heights(worths: _Worths, mean: float, slope: float) -> Floats:
+    """How high a rising line must be at `mean` to clear each count and the gap before it."""
+    # v rises with k, so a count's value also bounds those back to the previous count.
+    first_covered = np.concatenate([[0], worths.counts[:-1] + 1])
+    return worths.values + slope * (mean - first_covered)
+
+
+def _counts_to_add(worths: _Worths, mean: float, finest_gap: float) -> Floats:
+    """New counts inside the gaps that hold the line above the highest chord."""
+    counts, values = worths.counts, worths.values
+    left, _, slope = _chord(counts, values, mean)
+    chord_height = values[left] + slope * (mean - counts[left])
+    gaps = np.diff(counts)
+    too_wide = (_heights(worths, mean, slope)[1:] > chord_height) & (gaps > max(finest_gap, 1))
+    cuts = counts[:-1][too_wide, None] + gaps[too_wide, None] * np.arange(1, _PIECES) // _PIECES
+    return np.setdiff1d(cuts, counts)
+
+
+def _merged(old: _Worths, new: _Worths) -> _Worths:
+    order = np.argsort(np.concatenate([old.counts, new.counts]))
+    return _Worths(*(np.concatenate(pair)[order] for pair in zip(old, new, strict=True)))
