@@ -1,0 +1,134 @@
+"""Decide what each column is for: the target, the group, a feature, or nothing."""
+
+import shlex
+
+import pandas as pd
+
+from ...configs.errors import InputError, unknown
+from ...configs.reading import Reading
+from .cells import TARGET_NAMES, Cells, counted, folded, listed, match_names
+from .convert import label_meaning
+from .kinds import guess_kind
+from .schema import Column, Kind, Schema
+from .spellings import BLANKS, MISSING_WORDS, spellings_of
+
+MOST_MISSING_LABELS = 0.2
+"""A word such as NA that labels more of the rows than this is taken for a class."""
+
+
+def infer_schema(
+    cells: Cells, reading: Reading, *, keep_all: bool = False
+) -> tuple[Schema, list[str]]:
+    """The schema of a training table, and notices of what was guessed.
+
+    With `keep_all`, every column that the plan does not drop is numeric or categorical.
+    """
+    target = _find_target(cells, reading.target)
+    group = None if reading.group is None else _find_column(cells, reading.group, "group column")
+    if group == target:
+        raise InputError(f"Column {target!r} cannot be both the --target and the --group.")
+    overrides = _overrides(cells, reading)
+    if overrides.get(target) == "dropped":
+        raise InputError(f"Column {target!r} is the target, so --drop cannot leave it out.")
+
+    columns, notices = [], []
+    for label, column in cells.frame.items():
+        name = str(label)
+        if name in (target, group):
+            continue
+        kind = overrides.get(name)
+        if kind in (None, "numeric"):
+            guess = guess_kind(name, column, cells.decimal, keep_all or kind == "numeric")
+            kind = kind or guess.kind
+            notices += [guess.notice] if guess.notice else []
+        columns.append(Column(name=name, kind=kind))
+
+    classes, label_notices = _find_classes(cells, target, overrides.get(target) == "categorical")
+    schema = Schema(columns=tuple(columns), target=target, classes=classes, group=group)
+    return schema, notices + label_notices
+
+
+def _find_target(cells: Cells, asked: str | None) -> str:
+    if asked is not None:
+        return _find_column(cells, asked, "target column")
+    if cells.default_target is not None:
+        return cells.default_target
+    names = list(cells.frame.columns)
+    usual = [name for name in names if folded(name) in TARGET_NAMES]
+    if len(usual) == 1:
+        return usual[0]
+    choices = f"one of {listed(usual or names, 40)}"
+    if not cells.has_header:
+        choices = f"its position, from 1 to {len(names)}"
+    raise InputError(f"Which column holds the labels? Pass --target with {choices}.")
+
+
+def _find_column(cells: Cells, asked: str, role: str) -> str:
+    names = cells.frame.columns
+    if asked in names:
+        return asked
+    if matches := match_names([asked], names):
+        return matches[asked]
+    if asked.isdecimal() and 1 <= int(asked) <= len(names):
+        return str(names[int(asked) - 1])
+    if not cells.has_header:
+        raise InputError(
+            f"Unknown {role} {asked!r}. The file was read as having no header, so give a "
+            f"position from 1 to {len(names)}. If it has one, pass --header."
+        )
+    raise unknown(role, asked, names)
+
+
+def _overrides(cells: Cells, reading: Reading) -> dict[str, Kind]:
+    requests: dict[Kind, tuple[str, ...]] = {
+        "numeric": reading.numeric,
+        "categorical": reading.categorical,
+        "dropped": reading.drop,
+    }
+    overrides: dict[str, Kind] = {}
+    for kind, names in requests.items():
+        for name in (_find_column(cells, asked, "column") for asked in names):
+            if overrides.setdefault(name, kind) != kind:
+                raise InputError(
+                    f"Column {name!r} cannot be both {overrides[name]} and {kind}. "
+                    "Name it in only one of --numeric, --categorical and --drop."
+                )
+    return overrides
+
+
+def _find_classes(cells: Cells, target: str, as_written: bool) -> tuple[tuple[str, ...], list[str]]:
+    """NA is a class, unless it is uncommon and the other columns use it for their gaps too."""
+    labels = spellings_of(pd.Series(cells.frame[target]))
+    counts = dict(zip(labels.texts, labels.counts.tolist(), strict=True))
+    classes, notices = set(counts) - BLANKS, []
+    for word in [] if as_written else sorted(classes & MISSING_WORDS):
+        found = f"The target is {word!r} in {counted(counts[word], 'row')}"
+        uncommon = counts[word] <= MOST_MISSING_LABELS * len(labels.codes)
+        if uncommon and _is_in_other_columns(word, cells, target):
+            classes.remove(word)
+            notices.append(
+                f"{found}, read as having no label, since other columns mark gaps that way. "
+                f"If it is a class, pass --categorical {shlex.quote(target)}."
+            )
+        else:
+            notices.append(f"{found}, read as a class. If they have no label, leave it blank.")
+    return tuple(sorted(classes)), notices + _look_alikes(sorted(classes))
+
+
+def _is_in_other_columns(word: str, cells: Cells, target: str) -> bool:
+    return any(
+        word in spellings_of(column).texts
+        for name, column in cells.frame.items()
+        if name != target and column.dtype.kind not in "biuf"
+    )
+
+
+def _look_alikes(classes: list[str]) -> list[str]:
+    alike: dict[str | float, list[str]] = {}
+    for name in classes:
+        alike.setdefault(label_meaning(folded(name).rstrip(".")), []).append(name)
+    return [
+        f"The labels {listed(names)} are separate classes. If they are one, spell them alike."
+        for names in alike.values()
+        if len(names) > 1
+    ][:5]

@@ -1,0 +1,101 @@
+"""Cells into features, labels and groups, by the types that were fixed at training."""
+
+import difflib
+import shlex
+
+import numpy as np
+import pandas as pd
+
+from ...configs.errors import InputError
+from .cells import Cells, listed, match_names
+from .dates import days_of
+from .numerals import numbers_of
+from .schema import Schema
+from .spellings import BLANKS, MISSING_WORDS, category_of, spellings_of
+
+
+def features_of(cells: Cells, schema: Schema) -> pd.DataFrame:
+    """The schema's features as float64 and category columns, with NaN for what is missing."""
+    numeric = set(schema.named("numeric"))
+    features = {
+        name: _numeric(column, cells.decimal)
+        if name in numeric
+        else spellings_of(column).categories(category_of)
+        for name, column in _columns(cells, schema, schema.features).items()
+    }
+    return pd.DataFrame(features, index=cells.frame.index)
+
+
+def labels_of(cells: Cells, schema: Schema) -> pd.Series:
+    """The labels as written, with NaN where a row has none."""
+    spellings = spellings_of(_columns(cells, schema, [schema.target])[schema.target])
+    classes = set(schema.classes)
+    # A spreadsheet saves the class +1 as 1 and true as TRUE. They are still those classes.
+    respelt: dict[str | float, list[str]] = {}
+    for name in classes.difference(spellings.texts):
+        respelt.setdefault(label_meaning(name), []).append(name)
+
+    def label(text: str) -> str | None:
+        if text in classes:
+            return text
+        if text in BLANKS or text in MISSING_WORDS:
+            return None
+        originals = respelt.get(label_meaning(text), [])
+        return originals[0] if len(originals) == 1 else text
+
+    return spellings.categories(label).rename(schema.target)
+
+
+def groups_of(cells: Cells, schema: Schema) -> pd.Series:
+    """Each row's group, with NaN where it has none."""
+    if schema.group is None:
+        raise InputError("The table has no group column. Name one with --group.")
+    column = _columns(cells, schema, [schema.group])[schema.group]
+    return spellings_of(column).categories(category_of).rename(schema.group)
+
+
+def label_meaning(label: str) -> str | float:
+    """What two spellings of one label have in common."""
+    try:
+        return float(label)
+    except ValueError:
+        return label.casefold()
+
+
+def _columns(cells: Cells, schema: Schema, names: list[str]) -> dict[str, pd.Series]:
+    # Matching all of the schema keeps one of its columns from standing in for another.
+    known = [schema.target, *(column.name for column in schema.columns), *names]
+    matches = match_names(known, cells.frame.columns)
+    if absent := [name for name in names if name not in matches]:
+        spare = sorted(set(cells.frame.columns).difference(matches.values()))
+        nearest = difflib.get_close_matches(absent[0], spare, n=1)
+        cure = (
+            f"If its {nearest[0]!r} is {absent[0]!r}, rename it."
+            if nearest
+            else f"Its columns are {listed(cells.frame.columns)}."
+        )
+        raise InputError(f"The table lacks {listed(absent)}, which the training table had. {cure}")
+    return {name: pd.Series(cells.frame[matches[name]], copy=False) for name in names}
+
+
+def _numeric(column: pd.Series, decimal: str) -> np.ndarray:
+    values, stray = numbers_of(column, decimal)
+    if stray.any():
+        values = _dates_or_truths(column, int(stray.argmax()))
+    # Adding zero turns -0.0, which not every format keeps, into 0.0.
+    return np.where(np.isfinite(values), values + 0.0, np.nan)
+
+
+def _dates_or_truths(column: pd.Series, first_stray: int) -> np.ndarray:
+    """The two kinds of column that `--numeric` can turn into numbers."""
+    name, spellings = str(column.name), spellings_of(column)
+    if (days := days_of(name, spellings)) is not None:
+        return days
+    truths = {"True": 1.0, "False": 0.0, None: np.nan}
+    if all(category_of(text) in truths for text in spellings.texts):
+        return np.array([truths[category_of(text)] for text in spellings.texts])[spellings.codes]
+    raise InputError(
+        f"Column {name!r} is numeric, but data row {first_stray + 1:,} holds "
+        f"{spellings.texts[spellings.codes[first_stray]][:60]!r}. Correct that cell or leave it "
+        f"blank. If the column holds categories, certify with --categorical {shlex.quote(name)}."
+    )

@@ -1,0 +1,121 @@
+"""Numbers as people write them: 1234.5, 1,234.5, 1 234,5, $12, 7%."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from ...configs.errors import InputError
+from .spellings import BLANKS, MISSING_WORDS, PADDING, compute, encode
+
+# Among numbers these can only mean "no value", though among words `None` is a category.
+NO_NUMBER = frozenset(
+    {word.lower() for word in BLANKS | MISSING_WORDS}
+    | {"none", "nil", "missing", "unknown", "n.a.", ".", "-", "--", "–", "—"}
+)
+OTHER_MARK = {".": ",", ",": "."}
+
+_NO_NUMBER = pa.array(sorted(NO_NUMBER), pa.large_string())
+_CURRENCY = "^([+-]?)[$€£¥₹] ?| ?[$€£¥₹]$"
+
+
+def _grammar(decimal: str) -> str:
+    """The pattern of a number with this decimal mark, for both `re` and Arrow."""
+    thousands = f"[{OTHER_MARK[decimal]} '’]"
+    whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:{thousands}\d{{3}})+)"
+    digits = rf"(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+)"
+    return rf"^[+-]?(?:{digits}(?:e[+-]?\d+| ?%)?|inf|infinity)$"
+
+
+GRAMMAR = {decimal: _grammar(decimal) for decimal in OTHER_MARK}
+_EITHER_GRAMMAR = re.compile("|".join(GRAMMAR.values()))
+
+
+class Numbers(NamedTuple):
+    values: np.ndarray
+    """NaN where a cell is missing or stray."""
+    stray: np.ndarray
+    """True where a cell holds text that is not a number."""
+
+
+def is_number(text: str) -> bool:
+    """Whether one cell is a number, with either decimal mark."""
+    return bool(_EITHER_GRAMMAR.match(text.strip("$€£¥₹ ").lower()))
+
+
+def numbers_of(column: pd.Series, decimal: str) -> Numbers:
+    """The column's numbers, correctly rounded, so that every format gives the same bits."""
+    if column.dtype.kind in "iuf":
+        return Numbers(_widened(column), np.zeros(len(column), bool))
+    codes, texts = encode(column)
+    values, stray = _parse(texts, decimal)
+    if stray.any():
+        # A table pasted together from two sources can have a column with the other mark.
+        other = _parse(texts, OTHER_MARK[decimal])
+        if not other.stray.any():
+            values, stray = other
+    return Numbers(values[codes], stray[codes])
+
+
+def _widened(column: pd.Series) -> np.ndarray:
+    values = column.to_numpy(np.float64, na_value=np.nan)
+    if column.dtype.kind == "f" and getattr(column.dtype, "itemsize", 8) == 4:
+        # A single-precision 0.1 is saved as the text 0.1, and not as 0.10000000149.
+        return pa.array(values.astype(np.float32)).cast(pa.string()).cast(pa.float64()).to_numpy()
+    return values
+
+
+def _parse(texts: pa.Array, decimal: str) -> Numbers:
+    if decimal == ".":
+        try:
+            return Numbers(texts.cast(pa.float64()).to_numpy(), np.zeros(len(texts), bool))
+        except pa.ArrowInvalid:
+            pass  # Not all plain numbers, so look at each.
+    texts = _undecorated(texts)
+    valid = compute.match_substring_regex(texts, GRAMMAR[decimal])
+    plain = compute.replace_substring_regex(texts.filter(valid), f"[{OTHER_MARK[decimal]} '’]", "")
+    plain = compute.replace_substring(compute.replace_substring(plain, ",", "."), "%", "e-2")
+    found = valid.to_numpy(zero_copy_only=False)
+    values = np.full(len(texts), np.nan)
+    values[found] = plain.cast(pa.float64()).to_numpy()
+    missing = compute.is_in(texts, _NO_NUMBER).to_numpy(zero_copy_only=False)
+    return Numbers(values, ~found & ~missing)
+
+
+def _undecorated(texts: pa.Array) -> pa.Array:
+    """Without padding, currency signs, full-width digits and typographic minus signs."""
+    if not compute.all(compute.string_is_ascii(texts)).as_py():
+        # Normalising would turn 10² into 102, so such characters are made plainly unreadable.
+        texts = compute.replace_substring_regex(texts, r"\p{No}", "^")
+        texts = compute.replace_substring(compute.utf8_normalize(texts, "NFKC"), "−", "-")
+    texts = compute.ascii_lower(compute.utf8_trim(texts, PADDING))
+    return compute.replace_substring_regex(texts, _CURRENCY, r"\1")
+
+
+def find_decimal(columns: Sequence[pa.Array], separator: str) -> tuple[str, list[str]]:
+    """The decimal mark of a file, and notices. Cells that allow only one mark outvote the rest."""
+    cells = pa.chunked_array(columns, pa.large_string())
+    with_comma = cells.filter(compute.match_substring(cells, ","))
+    if not len(with_comma) and separator != ";":
+        return ".", []
+    texts = _undecorated(cells.unique())
+    texts = texts.filter(compute.match_substring_regex(texts, "[.,]"))
+    point, comma = (
+        compute.match_substring_regex(texts, GRAMMAR[mark]).to_numpy(zero_copy_only=False)
+        for mark in ".,"
+    )
+    if (point != comma).any():
+        return ("," if (comma & ~point).sum() > (point & ~comma).sum() else "."), []
+    undecided = texts.filter(point).to_pylist()
+    if not undecided:
+        return ".", []
+    example = next((text for text in undecided if "," in text), undecided[0])
+    if "," in example and separator != ",":
+        raise InputError(
+            f"The comma in {example!r} could mark decimals or thousands, and no other number "
+            "settles it. Pass --decimal , for decimals, or --decimal . for thousands."
+        )
+    return ".", [f"Read {example!r} as {example.replace(',', '')}. If not, pass --decimal ,"]
