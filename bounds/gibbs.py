@@ -122,8 +122,8 @@ def _normalised(weights: ArrayLike, members: int) -> Floats:
     weights = checks.per_member("weights", weights, members=members)
     if not weights.any():
         raise checks.refusal("sum(weights)", "above 0", 0)
-    weights = weights / weights.max()  # So that the sum cannot overflow.
-    return weights / math.fsum(weights)
+    scaled = weights / weights.max()  # So that the sum cannot overflow.
+    return scaled / math.fsum(scaled)
 
 
 def _least_size(given: int | None, sizes: Floats, hypotheses: int) -> int | None:

@@ -8,6 +8,7 @@ errors cheaper, and leave a fractional knapsack, which is solved exactly.
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .checks import Floats
 from .contact import informative, touch
@@ -20,6 +21,7 @@ _LOG_BOUNDLESS = 200.0  # A budget this large already buys an error of 1 for eve
 
 
 def pooled(problem: Problem) -> Solution:
+    """The greatest weighted mean of true errors whose surprises keep to the budget."""
     level, budget = _level_and_budget(problem)
     weights = problem.weights
     if weights is None:
@@ -62,7 +64,7 @@ def _water_line(floors: Floats, widths: Floats, volume: float) -> float:
 
 
 def _knapsack(
-    tangent: Tangent, weights: Floats, copies: Floats, level: float, budget: float
+    tangent: Tangent, weights: Floats, copies: NDArray[np.intp], level: float, budget: float
 ) -> float:
     """The most weighted error that the budget buys, when each surprise is its tangent."""
     free = np.minimum(tangent.crossing(level), 1.0)

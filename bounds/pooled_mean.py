@@ -19,7 +19,6 @@ from .surprise import MidPSurprise
 _GRID_POINTS = 96
 _PRICE_HALVINGS = 22
 _PIECES = 8  # Into which a gap between counts is cut, while it holds the line up.
-_TOLERANCE = 0.05  # Of the price, which is itself a small part of the bound's width.
 
 
 class _Worths(NamedTuple):
@@ -49,7 +48,9 @@ def pooled_from_mean(
     if mean == size:
         return 1.0
     price, worths = _best_price(_first_counts(mean, size), mean, size, level)
-    while len(counts := _counts_to_add(worths, mean, size * price * _TOLERANCE)):
+    # Gaps this narrow cost little of the width, and leaving them caps the work at huge sizes.
+    finest_gap = max(1, size * price / 20, mean / 50_000)
+    while len(counts := _counts_to_add(worths, mean, finest_gap)):
         start = np.interp(counts, worths.counts, worths.points)
         worths = _merged(worths, _worths(counts, size, level, price, start))
     slope = _chord(worths.counts, worths.values, mean)[2]
@@ -65,7 +66,7 @@ def _first_counts(mean: float, size: int) -> Floats:
 
 
 def _worths(counts: Floats, size: int, level: float, price: float, start: Floats | None) -> _Worths:
-    errors = np.minimum(counts, size - 1)
+    errors = np.minimum(counts, size - 1)  # A count of `size` has no tangent, and is set below.
     # A tangent that is a hair too flat is worth most at p = 1, so aim a hair too steep.
     log_slope = 1e-7 - math.log(price)
     surprise = MidPSurprise(errors, np.full_like(errors, size))
@@ -121,7 +122,7 @@ def _counts_to_add(worths: _Worths, mean: float, finest_gap: float) -> Floats:
     left, _, slope = _chord(counts, values, mean)
     chord_height = values[left] + slope * (mean - counts[left])
     gaps = np.diff(counts)
-    too_wide = (_heights(worths, mean, slope)[1:] > chord_height) & (gaps > max(finest_gap, 1))
+    too_wide = (_heights(worths, mean, slope)[1:] > chord_height) & (gaps > finest_gap)
     cuts = counts[:-1][too_wide, None] + gaps[too_wide, None] * np.arange(1, _PIECES) // _PIECES
     return np.setdiff1d(cuts, counts)
 

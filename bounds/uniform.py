@@ -41,7 +41,7 @@ def nearly_uniform(design: Design) -> Margin:
 
 
 def nearly_uniform_observed(problem: Problem) -> Solution:
-    """Inequality 5, at Inequality 6's j: a missed member's validation error is not counted twice."""
+    """Inequality 5, at the same j: a missed member's validation error is not counted twice."""
     design = problem.design
     schedule = nearly_uniform(design).schedule
     missed = int(schedule.allowed[0])
