@@ -30,7 +30,8 @@ class Cells:
 def cells_from_frame(frame: pd.DataFrame) -> Cells:
     """Every row of a frame that is already in memory."""
     check_size(*frame.shape)
-    renamed = frame.set_axis(unique_names(frame.columns), axis="columns")
+    # Names keep their spaces here, since a user's own pipeline may select columns by them.
+    renamed = frame.set_axis(_numbered([str(name) for name in frame.columns]), axis="columns")
     return Cells(renamed.reset_index(drop=True), "DataFrame")
 
 
@@ -48,9 +49,13 @@ def check_size(rows: int, columns: int) -> None:
             )
 
 
-def unique_names(names: Iterable[object]) -> list[str]:
-    """Column names as text, with a number after each repeat: x, x_2, x_3."""
-    written = [unicodedata.normalize("NFC", " ".join(str(name).split())) for name in names]
+def unique_names(names: Iterable[str]) -> list[str]:
+    """A file's column names, without stray spaces, line breaks or repeats."""
+    return _numbered([unicodedata.normalize("NFC", " ".join(name.split())) for name in names])
+
+
+def _numbered(written: list[str]) -> list[str]:
+    """With a number after each repeat: x, x_2, x_3."""
     reserved = set(written)
     unique: dict[str, None] = {}
     copies: dict[str, int] = {}
@@ -65,7 +70,7 @@ def unique_names(names: Iterable[object]) -> list[str]:
 
 def folded(name: str) -> str:
     """What is left of a name without its case and spacing: `Body Mass` is `body_mass`."""
-    return re.sub(r"[\s_]+", "", unicodedata.normalize("NFKC", name).casefold())
+    return re.sub(r"[\s_]+|(?<=\w)-(?=\w)", "", unicodedata.normalize("NFKC", name).casefold())
 
 
 def match_names(wanted: Iterable[str], present: Iterable[str]) -> dict[str, str]:

@@ -7,10 +7,9 @@ import pandas as pd
 from ...configs.errors import InputError, unknown
 from ...configs.reading import Reading
 from .cells import TARGET_NAMES, Cells, counted, folded, listed, match_names
-from .convert import label_meaning
-from .kinds import guess_kind
+from .kinds import Guess, guess_feature, guess_kind
 from .schema import Column, Kind, Schema
-from .spellings import BLANKS, MISSING_WORDS, spellings_of
+from .spellings import BLANKS, MISSING_WORDS, look_alikes, spellings_of
 
 MOST_MISSING_LABELS = 0.2
 """A word such as NA that labels more of the rows than this is taken for a class."""
@@ -31,17 +30,15 @@ def infer_schema(
     if overrides.get(target) == "dropped":
         raise InputError(f"Column {target!r} is the target, so --drop cannot leave it out.")
 
+    judge = guess_feature if keep_all else guess_kind
     columns, notices = [], []
     for label, column in cells.frame.items():
         name = str(label)
         if name in (target, group):
             continue
-        kind = overrides.get(name)
-        if kind in (None, "numeric"):
-            guess = guess_kind(name, column, cells.decimal, keep_all or kind == "numeric")
-            kind = kind or guess.kind
-            notices += [guess.notice] if guess.notice else []
-        columns.append(Column(name=name, kind=kind))
+        guess = Guess(overrides[name]) if name in overrides else judge(name, column, cells.decimal)
+        columns.append(Column(name=name, kind=guess.kind))
+        notices += [guess.notice] if guess.notice else []
 
     classes, label_notices = _find_classes(cells, target, overrides.get(target) == "categorical")
     schema = Schema(columns=tuple(columns), target=target, classes=classes, group=group)
@@ -73,8 +70,8 @@ def _find_column(cells: Cells, asked: str, role: str) -> str:
         return str(names[int(asked) - 1])
     if not cells.has_header:
         raise InputError(
-            f"Unknown {role} {asked!r}. The file was read as having no header, so give a "
-            f"position from 1 to {len(names)}. If it has one, pass --header."
+            f"Unknown {role} {asked!r}. The file was read as {cells.format}, so give a position "
+            f"from 1 to {len(names)}. If that reading is wrong, pass --header or --separator."
         )
     raise unknown(role, asked, names)
 
@@ -112,7 +109,11 @@ def _find_classes(cells: Cells, target: str, as_written: bool) -> tuple[tuple[st
             )
         else:
             notices.append(f"{found}, read as a class. If they have no label, leave it blank.")
-    return tuple(sorted(classes)), notices + _look_alikes(sorted(classes))
+    if alike := look_alikes(classes):
+        notices.append(
+            f"The labels {listed(alike)} are separate classes. If they are one, spell them alike."
+        )
+    return tuple(sorted(classes)), notices
 
 
 def _is_in_other_columns(word: str, cells: Cells, target: str) -> bool:
@@ -121,14 +122,3 @@ def _is_in_other_columns(word: str, cells: Cells, target: str) -> bool:
         for name, column in cells.frame.items()
         if name != target and column.dtype.kind not in "biuf"
     )
-
-
-def _look_alikes(classes: list[str]) -> list[str]:
-    alike: dict[str | float, list[str]] = {}
-    for name in classes:
-        alike.setdefault(label_meaning(folded(name).rstrip(".")), []).append(name)
-    return [
-        f"The labels {listed(names)} are separate classes. If they are one, spell them alike."
-        for names in alike.values()
-        if len(names) > 1
-    ][:5]

@@ -11,7 +11,7 @@ from .cells import Cells, listed, match_names
 from .dates import days_of
 from .numerals import numbers_of
 from .schema import Schema
-from .spellings import BLANKS, MISSING_WORDS, category_of, spellings_of
+from .spellings import BLANKS, MISSING_WORDS, TRUTHS, category_of, meaning_of, spellings_of
 
 
 def features_of(cells: Cells, schema: Schema) -> pd.DataFrame:
@@ -33,14 +33,14 @@ def labels_of(cells: Cells, schema: Schema) -> pd.Series:
     # A spreadsheet saves the class +1 as 1 and true as TRUE. They are still those classes.
     respelt: dict[str | float, list[str]] = {}
     for name in classes.difference(spellings.texts):
-        respelt.setdefault(label_meaning(name), []).append(name)
+        respelt.setdefault(meaning_of(name), []).append(name)
 
     def label(text: str) -> str | None:
         if text in classes:
             return text
         if text in BLANKS or text in MISSING_WORDS:
             return None
-        originals = respelt.get(label_meaning(text), [])
+        originals = respelt.get(meaning_of(text), [])
         return originals[0] if len(originals) == 1 else text
 
     return spellings.categories(label).rename(schema.target)
@@ -52,14 +52,6 @@ def groups_of(cells: Cells, schema: Schema) -> pd.Series:
         raise InputError("The table has no group column. Name one with --group.")
     column = _columns(cells, schema, [schema.group])[schema.group]
     return spellings_of(column).categories(category_of).rename(schema.group)
-
-
-def label_meaning(label: str) -> str | float:
-    """What two spellings of one label have in common."""
-    try:
-        return float(label)
-    except ValueError:
-        return label.casefold()
 
 
 def _columns(cells: Cells, schema: Schema, names: list[str]) -> dict[str, pd.Series]:
@@ -91,9 +83,9 @@ def _dates_or_truths(column: pd.Series, first_stray: int) -> np.ndarray:
     name, spellings = str(column.name), spellings_of(column)
     if (days := days_of(name, spellings)) is not None:
         return days
-    truths = {"True": 1.0, "False": 0.0, None: np.nan}
-    if all(category_of(text) in truths for text in spellings.texts):
-        return np.array([truths[category_of(text)] for text in spellings.texts])[spellings.codes]
+    categories = [category_of(text) for text in spellings.texts]
+    if set(categories) <= {*TRUTHS, None}:
+        return np.array([TRUTHS.get(truth or "", np.nan) for truth in categories])[spellings.codes]
     raise InputError(
         f"Column {name!r} is numeric, but data row {first_stray + 1:,} holds "
         f"{spellings.texts[spellings.codes[first_stray]][:60]!r}. Correct that cell or leave it "

@@ -16,7 +16,7 @@ from ...configs.reading import FileOptions
 from .cells import Cells, check_size, counted, folded
 from .grid import cells_from_grid, columns_of, skipped_rows
 from .header import HEAD_ROWS, find_layout
-from .numerals import find_decimal
+from .numerals import find_decimal, is_number
 from .schema import Schema
 from .spellings import compute
 
@@ -26,6 +26,7 @@ _SEPARATOR_WORDS = {"\\t": "\t", "whitespace": " ", "pipe": "|"} | {
     word.removesuffix("s"): separator for separator, word in _SEPARATORS.items()
 }
 _LINE = re.compile(r".*\n|.+")
+_SAMPLE = 1 << 18
 _MOST_CELL_CHARACTERS = 2**31 - 1
 
 
@@ -42,8 +43,6 @@ def read_delimited(text: str, options: FileOptions, expected: Schema | None) -> 
     text, declared = _blank_preamble(text, options.skip_rows or 0)
     separator = _given_separator(options.separator) or declared or _find_separator(text, expected)
     head = list(islice(_records(text, separator), HEAD_ROWS))
-    if not any(cell.strip() for record in head for cell in record.cells) and expected is None:
-        raise InputError("The file has no rows. Export it again, or check --skip-rows.")
     if not head:
         raise InputError("The file has no rows. Export it again, or check --skip-rows.")
     rows = [record.cells for record in head]
@@ -93,7 +92,8 @@ def _given_separator(given: str | None) -> str | None:
 
 def _find_separator(text: str, expected: Schema | None) -> str:
     """The separator that cuts the most lines into the same number of cells."""
-    lines = [line[0] for line in islice(re.finditer(r".*\S.*", text), HEAD_ROWS)]
+    found = islice(re.finditer(r"^.*\S.*", text, re.MULTILINE), HEAD_ROWS)
+    lines = [line[0] for at, line in enumerate(found) if at < 10 or line.start() < _SAMPLE]
     if lines and expected and [folded(lines[0])] == [folded(name) for name in expected.features]:
         return "\t"  # One column, in which commas and spaces are part of the values.
     agreement = {}
@@ -104,7 +104,8 @@ def _find_separator(text: str, expected: Schema | None) -> str:
     spaces = agreement.pop(" ")
     best = max(agreement, key=agreement.__getitem__)
     # Spaces are in every sentence, so they win only by default, or over tabs used to align.
-    if spaces > agreement[best] and (agreement[best] < 0.5 or (best == "\t" and spaces == 1)):
+    aligned = spaces == 1 and (agreement[best] < 1 or all("  " in line for line in lines))
+    if agreement[best] < min(spaces, 0.5) or (best == "\t" and aligned):
         return " "
     return best if agreement[best] else ","
 
@@ -157,7 +158,8 @@ def _check_quotes(lines: list[str], separator: str, line: int) -> None:
 def _header(names: list[str], rows: list[list[str]]) -> list[str]:
     names = [names[0].removeprefix("# "), *names[1:]]  # NumPy saves a header as a comment.
     one_longer = all(len(row) == len(names) + 1 for row in rows) and any(row[-1] for row in rows)
-    if one_longer and len({row[0] for row in rows}) == len(rows):
+    row_names = {row[0] for row in rows if row[0].isdecimal() or not is_number(row[0])}
+    if one_longer and len(row_names) == len(rows) > 1:
         return ["", *names]  # R's write.table leaves the row names without a heading.
     return names
 
@@ -194,6 +196,8 @@ def _read_irregular(
     text: str, separator: str, first: _Record, width: int, header: list[str] | None
 ) -> tuple[list[pa.Array], list[str]]:
     records = list(_records(text, separator, first.start, first.line))
+    if width == 1:
+        records = _with_blank_lines(records)
     notices = []
     while len(records) > 1 and len(records[-1].cells) == 1 < width and text.endswith("\n"):
         notices.append(f"Skipped a note below the data: {records.pop().cells[0][:50]!r}.")
@@ -209,7 +213,7 @@ def _read_irregular(
             )
     needed = max((at + 1 for at, name in enumerate(header or []) if name.strip()), default=width)
     short = [record for record in records if len(record.cells) < needed and any(record.cells)]
-    if short == records[-1:] and not text.endswith("\n"):
+    if short and short == records[-1:] and not text.endswith("\n"):
         raise InputError(
             f"The last line, {records[-1].line:,}, has {len(records[-1].cells)} of {needed} cells, "
             "so the file seems cut short. Copy it again, or delete that line."
@@ -220,6 +224,15 @@ def _read_irregular(
             f"{short[0].line:,}. The cells at the end were read as missing."
         )
     return columns_of([record.cells for record in records], width), notices
+
+
+def _with_blank_lines(records: list[_Record]) -> list[_Record]:
+    """In a table of one column, a blank line between two rows is a missing value."""
+    by_line = {record.line: record for record in records}
+    lines = range(records[0].line, records[-1].line + 1)
+    if any("\n" in cell for record in records for cell in record.cells):
+        return records
+    return [by_line.get(line, _Record([""], line, 0)) for line in lines]
 
 
 def _is_comment(record: _Record) -> bool:

@@ -12,7 +12,7 @@ from .arff import is_arff, read_arff
 from .cells import Cells, cells_from_frame
 from .delimited import read_delimited
 from .libsvm import is_libsvm, read_libsvm
-from .records import read_columnar, read_json
+from .records import is_json, read_columnar, read_json
 from .schema import Schema
 from .spreadsheets import read_workbook
 from .unpack import decode, read_bytes
@@ -65,7 +65,7 @@ def _read_text(text: str, options: FileOptions, expected: Schema | None) -> Cell
         raise InputError("The file is a web page or XML. Download the raw table, or save as CSV.")
     if text.startswith("version https://git-lfs"):
         raise InputError("The file is a Git LFS pointer. Fetch the table with `git lfs pull`.")
-    if re.match(r'(```\w*)?\s*(\[\s*)?\{\s*["}]', text):
+    if is_json(text):
         return read_json(text, options.decimal or ".")
     if is_arff(text):
         return read_arff(text)

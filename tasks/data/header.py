@@ -8,6 +8,7 @@ from ...configs.reading import FileOptions, Reading
 from .cells import TARGET_NAMES, folded
 from .dates import is_date
 from .numerals import NO_NUMBER, is_number
+from .positions import is_positional
 from .schema import Schema
 from .spellings import PADDING
 
@@ -15,6 +16,7 @@ HEAD_ROWS = 100
 """How many rows the layout is judged by."""
 _HEAD_COLUMNS = 200
 _ENOUGH_TO_REPEAT = 20
+_BEYOND_CHANCE = 8
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,7 @@ def known_names(options: FileOptions, expected: Schema | None) -> set[str]:
     if expected is not None:
         names = [expected.target, *expected.features]
     elif isinstance(options, Reading) and options.target is not None:
-        names = [options.target]
+        names = TARGET_NAMES if options.target.isdecimal() else [options.target]
     else:
         names = TARGET_NAMES
     return {folded(name) for name in names if name and not is_number(name)}
@@ -146,15 +148,26 @@ class _Head:
     def reads_as_names(self, row: int, expected: Schema | None) -> bool:
         """The last resort, for names that are numbers and for tables with no numbers."""
         cells = [cell for cell in self.rows[row] if cell]
-        if len(cells) > 3 and cells == [str(position) for position in range(len(cells))]:
-            return True  # What pandas calls columns that have no names.
-        if expected is not None:
-            if "0" in expected.features and set(expected.features) <= set(cells):
+        if expected is None:
+            # What pandas calls columns that have no names.
+            if len(cells) > 3 and cells == [str(position) for position in range(len(cells))]:
                 return True
-            if len(self.wide) < _ENOUGH_TO_REPEAT:
-                return False
+        elif set(expected.features) <= set(cells):
+            # A few positions, such as 1, 2, 3, can be a row of data by chance.
+            return not is_positional(expected) or len(expected.features) > _BEYOND_CHANCE
+        elif len(self.wide) < _ENOUGH_TO_REPEAT:
+            return False
         return not any(map(_is_value, cells)) and not self.recurs(row)
 
     def reads_as_units(self, row: int) -> bool:
-        no_values = not any(map(_is_value, self.rows[row]))
-        return no_values and self.has_words_over_numbers(row) and not self.recurs(row)
+        """Words over the numbers and no data beside them, unlike a row with a typo."""
+        cells = self.rows[row]
+        if any(map(_is_value, cells)) or len(cells) == 1:
+            return False
+        # A dash says "no unit", unless the column goes on to use it for missing values.
+        units = sum(
+            _is_word(cells[at]) or (cells[at] == "-" and self.columns[at]["-"] <= 1)
+            for at in self.numeric
+            if at < len(cells)
+        )
+        return units == self.sizes[row] or (units > 1 and not self.recurs(row))

@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from .cells import counted
+from .cells import counted, listed
 from .dates import is_date
-from .numerals import Numbers, numbers_of
+from .numerals import numbers_of
 from .schema import Kind
-from .spellings import category_of, spellings_of
+from .spellings import TRUTHS, category_of, look_alikes, spellings_of
 
 NEARLY_ALL = 0.9
 MANY_VALUES = 10
@@ -26,6 +26,7 @@ _IDENTIFIER_NAME = re.compile(
     r"|(serial|account|record|case|code|customer|order|invoice|patient)[\W_]?(number|no\.?|id)$)"
     r"|[a-z](Id|ID)$"
 )
+_QUANTITY = re.compile(r"-?\d[\d.,]* ?([^\d\s]{1,6})")
 
 
 class Guess(NamedTuple):
@@ -33,24 +34,36 @@ class Guess(NamedTuple):
     notice: str | None = None
 
 
-def guess_kind(name: str, column: pd.Series, decimal: str, keep_all: bool = False) -> Guess:
-    """The column's kind. With `keep_all`, it is numeric or categorical."""
+def guess_kind(name: str, column: pd.Series, decimal: str) -> Guess:
+    """The column's kind, with a notice if it is left out or something in it is in doubt."""
     if isinstance(column.dtype, pd.CategoricalDtype):
-        return Guess("categorical") if keep_all else _guess_from_text(name, column)
-    numbers = numbers_of(column, decimal)
-    if numbers.stray.any():
-        if keep_all:
-            return Guess("categorical")
-        return _guess_from_mixture(name, column, numbers)
-    values = numbers.values[~np.isnan(numbers.values)]
-    if not len(values) and not keep_all:
         return _guess_from_text(name, column)
-    if not keep_all and _are_serial_numbers(name, column, values):
+    numbers = numbers_of(column, decimal)
+    values = numbers.values[~np.isnan(numbers.values)]
+    if len(values) <= numbers.stray.sum():
+        return _guess_from_text(name, column)
+    if numbers.stray.any():
+        return _guess_from_mixture(name, column, values, numbers.stray)
+    if _are_serial_numbers(name, column, values):
         return _left_out(name, "identifier", "it numbers or identifies the rows", "--numeric")
     if infinite := int(np.isinf(values).sum()):
         notice = f"Column {name!r} has {counted(infinite, 'infinite value')}, read as missing."
         return Guess("numeric", notice)
     return Guess("numeric")
+
+
+def guess_feature(name: str, column: pd.Series, decimal: str) -> Guess:
+    """Numeric or categorical, for a user's own pipeline, which expects every column."""
+    guess = guess_kind(name, column, decimal)
+    if guess.kind == "numeric":
+        return guess
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return Guess("categorical")
+    if guess.kind != "categorical":
+        return Guess("categorical" if numbers_of(column, decimal).stray.any() else "numeric")
+    # Pipelines scale and multiply true and false, as pandas lets them.
+    truths = {category_of(text) for text in spellings_of(column).texts} <= {*TRUTHS, None}
+    return Guess("numeric") if truths else guess
 
 
 def _are_serial_numbers(name: str, column: pd.Series, values: np.ndarray) -> bool:
@@ -63,12 +76,11 @@ def _are_serial_numbers(name: str, column: pd.Series, values: np.ndarray) -> boo
     return MANY_VALUES <= len(column) == np.ptp(values) + 1 == len(np.unique(values))
 
 
-def _guess_from_mixture(name: str, column: pd.Series, numbers: Numbers) -> Guess:
+def _guess_from_mixture(
+    name: str, column: pd.Series, values: np.ndarray, stray: np.ndarray
+) -> Guess:
     """Tell measurements with a typo from categories such as 1, 2, 3+."""
-    values = numbers.values[~np.isnan(numbers.values)]
-    if len(values) <= numbers.stray.sum():
-        return _guess_from_text(name, column)
-    words = sorted(spellings_of(column.iloc[numbers.stray]).texts)
+    words = sorted(spellings_of(column.iloc[stray]).texts)
     measured = len(np.unique(values)) >= MANY_VALUES and not _IDENTIFIER_NAME.search(name)
     if measured and len(words) <= FEW_TYPOS:
         return Guess("numeric")  # Converting it then points at the cell.
@@ -96,9 +108,27 @@ def _guess_from_text(name: str, column: pd.Series) -> Guess:
     words = np.average([text.count(" ") + 1 for text in texts], weights=counts)
     if many and words >= WORDS_IN_FREE_TEXT and 2 * len(texts) > filled:
         return _left_out(name, "text", "it holds free text", "--categorical")
-    if len(texts) >= NEARLY_ALL * filled and (many or _IDENTIFIER_NAME.search(name)):
+    distinct = len(texts) >= NEARLY_ALL * filled and (many or _IDENTIFIER_NAME.search(name))
+    if len(texts) >= MANY_VALUES and _share_a_unit(texts):
+        notice = (
+            f"Column {name!r} has units in its cells, such as {min(texts)!r}, so it is "
+            f"{'left out' if distinct else 'categorical'}. Remove the units to use the numbers."
+        )
+        return Guess("identifier" if distinct else "categorical", notice)
+    if distinct:
         return _left_out(name, "identifier", "its values hardly repeat", "--categorical")
+    if alike := look_alikes({category_of(text) or "" for text in texts}):
+        notice = (
+            f"In column {name!r}, {listed(alike)} are separate categories. "
+            "If they are one, spell them alike."
+        )
+        return Guess("categorical", notice)
     return Guess("categorical")
+
+
+def _share_a_unit(texts: list[str]) -> bool:
+    units = {(quantity := _QUANTITY.fullmatch(text)) and quantity[1] for text in texts}
+    return len(units) == 1 and None not in units
 
 
 def _left_out(name: str, kind: Kind, reason: str, flag: str, how: str = "") -> Guess:

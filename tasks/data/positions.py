@@ -4,9 +4,8 @@ import numpy as np
 import pyarrow as pa
 
 from ...configs.errors import InputError
-from .convert import label_meaning
 from .schema import Schema
-from .spellings import BLANKS, PADDING
+from .spellings import BLANKS, PADDING, meaning_of
 
 
 def name_by_position(
@@ -15,7 +14,7 @@ def name_by_position(
     """1, 2, 3, … or the training table's names. Empty columns at the end may go unnamed."""
     least = int(np.flatnonzero(used).max(initial=0)) + 1
     if expected is None:
-        return [str(position + 1) for position in range(least)]
+        return _positions(least)
     fitting = [
         names for names in _arrangements(expected, columns) if least <= len(names) <= len(columns)
     ]
@@ -38,12 +37,21 @@ def name_by_position(
     )
 
 
+def is_positional(schema: Schema) -> bool:
+    """Whether the training table had no header, so that its names are positions."""
+    names = {schema.target, schema.group, *(column.name for column in schema.columns)} - {None}
+    return names == set(_positions(len(names)))
+
+
+def _positions(count: int) -> list[str]:
+    return [str(position + 1) for position in range(count)]
+
+
 def _arrangements(expected: Schema, columns: list[pa.Array]) -> list[list[str]]:
     """The ways in which a later file may be laid out, fullest first."""
     others = [column.name for column in expected.columns]
-    roles = [expected.target] if expected.group is None else [expected.target, expected.group]
-    positions = [str(position + 1) for position in range(len(others) + len(roles))]
-    if set(positions) == {*others, *roles}:
+    if is_positional(expected):
+        positions = _positions(len(others) + 1 + (expected.group is not None))
         full = [positions, [name for name in positions if name != expected.target]]
     else:
         # The schema does not say where the target stood, so only its values can.
@@ -58,4 +66,4 @@ def _arrangements(expected: Schema, columns: list[pa.Array]) -> list[list[str]]:
 
 def _holds_labels(column: pa.Array, expected: Schema) -> bool:
     written = {text.strip(PADDING) for text in column.unique().to_pylist()} - BLANKS
-    return set(map(label_meaning, written)) <= set(map(label_meaning, expected.classes))
+    return set(map(meaning_of, written)) <= set(map(meaning_of, expected.classes))

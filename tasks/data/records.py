@@ -1,6 +1,7 @@
 """Formats that name every value themselves: Parquet, Arrow and JSON."""
 
 import json
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -44,6 +45,10 @@ def _series(column: pa.ChunkedArray) -> pd.Series:
     return column.to_pandas(integer_object_nulls=True)
 
 
+def is_json(text: str) -> bool:
+    return bool(re.match(r'(?:\s*+(?:#|//|```).*+)*+\s*(?:\[\s*)?\{\s*["}]', text))
+
+
 def read_json(text: str, decimal: str) -> Cells:
     """An object on each line, or one array of objects. Numbers stay as they were written."""
     decoder = json.JSONDecoder(
@@ -51,27 +56,33 @@ def read_json(text: str, decimal: str) -> Cells:
     )
     is_array = text.lstrip().startswith("[")
     check_size(0 if is_array else text.count("\n"), 1)
-    rows = []
-    for line, written in enumerate([text] if is_array else text.split("\n"), start=1):
-        if not written.strip() or written.startswith("```"):
-            continue
-        try:
-            value = decoder.decode(written)
-        except json.JSONDecodeError as error:
-            raise InputError(
-                f"Line {line + error.lineno - 1:,} is not valid JSON ({error.msg}). Each row must "
-                "be a whole object on one line, or an object in one array."
-            ) from None
-        for record in value if is_array else [value]:
-            if not isinstance(record, dict):
-                raise InputError(f"Row {len(rows) + 1:,} is not a JSON object with named values.")
-            rows.append(dict(_flattened(record)))
+    records = _decode(decoder, text, 1) if is_array else list(_decode_lines(decoder, text))
+    for number, record in enumerate(records, start=1):
+        if not isinstance(record, dict):
+            raise InputError(f"Row {number:,} is not a JSON object with named values.")
+    if len(records) == 1 and not is_array:
+        _refuse_frame_by_columns(records[0])
+    rows = [dict(_flattened(record)) for record in records]
     names = list(dict.fromkeys(name for row in rows for name in row))
     check_size(len(rows), len(names))
-    if len(rows) == 1 and not is_array and len(rows[0]) > len(value):
-        _refuse_frame_by_columns(value)
     columns = [pa.array([row.get(name, "") for row in rows], pa.large_string()) for name in names]
     return Cells(frame_of(names, columns), "JSON" if is_array else "JSON Lines", decimal=decimal)
+
+
+def _decode_lines(decoder: json.JSONDecoder, text: str) -> Iterator[Any]:
+    for number, line in enumerate(text.split("\n"), start=1):
+        if line.strip() and not line.lstrip().startswith(("#", "//", "```")):
+            yield _decode(decoder, line, number)
+
+
+def _decode(decoder: json.JSONDecoder, text: str, first_line: int) -> Any:
+    try:
+        return decoder.decode(text)
+    except json.JSONDecodeError as error:
+        raise InputError(
+            f"Line {first_line + error.lineno - 1:,} is not valid JSON ({error.msg}). Each row "
+            "must be a whole object on one line, or an object in one array."
+        ) from None
 
 
 def _flattened(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
@@ -83,11 +94,16 @@ def _flattened(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, 
                 {str(at): item for at, item in enumerate(value)}, f"{prefix}{key}."
             )
         else:
-            yield prefix + key, text_of(value)
+            yield _encodable(prefix + key), _encodable(text_of(value))
+
+
+def _encodable(text: str) -> str:
+    """JSON can hold half an emoji, where a text was cut short, and Arrow cannot."""
+    return text if text.isascii() else text.encode(errors="replace").decode()
 
 
 def _refuse_frame_by_columns(document: dict[str, Any]) -> None:
-    if all(isinstance(value, dict | list) for value in document.values()):
+    if len(document) > 1 and all(isinstance(value, dict | list) for value in document.values()):
         raise InputError(
             "The file is one JSON object, and not an object for each row. "
             'From pandas, save it with to_json(orient="records", lines=True).'

@@ -2,7 +2,7 @@
 
 import datetime
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -23,6 +23,7 @@ MISSING_WORDS = frozenset(
 )
 """Missing in a feature, but possibly a class in the target."""
 
+TRUTHS = {"False": 0.0, "True": 1.0}
 PADDING = " \t\r\n\0\xa0\u200b\u202f\u3000\ufeff"
 
 
@@ -46,7 +47,10 @@ class Spellings:
 def spellings_of(column: pd.Series) -> Spellings:
     """The column's texts, without the differences that cannot be seen: padding, accent forms."""
     codes, written = encode(column)
-    tidied = [unicodedata.normalize("NFC", text.strip(PADDING)) for text in written.to_pylist()]
+    tidied = [
+        unicodedata.normalize("NFC", text.strip(PADDING).replace("\xa0", " "))
+        for text in written.to_pylist()
+    ]
     merged = pa.array(tidied, pa.large_string()).dictionary_encode()
     return Spellings(merged.indices.to_numpy()[codes], merged.dictionary.to_pylist())
 
@@ -60,7 +64,8 @@ def encode(column: pd.Series) -> tuple[np.ndarray, pa.Array]:
         texts = pa.array([text_of(value) for value in column], pa.large_string())
     else:
         codes, values = pd.factorize(column, use_na_sentinel=False)
-        return codes, pa.array([text_of(value) for value in values.array], pa.large_string())
+        # An array, unlike an index, yields a float32 as itself, and so with its own digits.
+        return codes, pa.array(map(text_of, pd.Index(values).array), pa.large_string())
     if isinstance(texts, pa.ChunkedArray):
         texts = texts.combine_chunks()
     encoded = (texts.fill_null("") if texts.null_count else texts).dictionary_encode()
@@ -83,11 +88,28 @@ def text_of(value: object) -> str:
     return str(value)
 
 
+def meaning_of(text: str) -> str | float:
+    """What two spellings of one value have in common: `+1` and `1.0`, or `Yes` and `YES.`."""
+    try:
+        return float(text)
+    except ValueError:
+        return unicodedata.normalize("NFKC", text).casefold().rstrip(".")
+
+
+def look_alikes(texts: Iterable[str]) -> list[str]:
+    """The first set of texts that may be one value spelt in several ways, or none."""
+    alike: dict[str | float, list[str]] = {}
+    for text in sorted(texts):
+        alike.setdefault(meaning_of(text), []).append(text)
+    # Single letters are codes, in which case usually matters.
+    return next((same for same in alike.values() if len(same) > 1 and len("".join(same)) > 2), [])
+
+
 def category_of(text: str) -> str | None:
     """A feature's category: one name for the ways in which programs write the same value."""
     if text in BLANKS or text in MISSING_WORDS:
         return None
-    if text.lower() in ("true", "false"):
+    if text.capitalize() in TRUTHS:
         return text.capitalize()
     whole = text.removesuffix(".0")
     return whole if whole.removeprefix("-").isdecimal() else text
