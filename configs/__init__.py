@@ -1,0 +1,19 @@
+"""Plans: their schema, and ready-made ones in YAML."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from .errors import GibbscertError, InputError
+
+if TYPE_CHECKING:
+    from .loading import load_audit_plan, load_plan
+    from .plan import AuditPlan, Plan
+
+__all__ = ["AuditPlan", "GibbscertError", "InputError", "Plan", "load_audit_plan", "load_plan"]
+
+
+def __getattr__(name: str) -> Any:
+    """Late, so that `gibbscert --help` does not wait for pydantic and SciPy."""
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(".loading", __name__), name)

@@ -1,20 +1,12 @@
 """The plan's settings for reading a table. Each one overrides a guess."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, BeforeValidator
+from pydantic import BeforeValidator
 
-
-def as_tuple(value: Any) -> Any:
-    """Let a plan give one item where it may give a list."""
-    return value if isinstance(value, list | tuple) else (value,)
-
+from .record import Record, as_tuple
 
 Names = Annotated[tuple[str, ...], BeforeValidator(as_tuple)]
-
-
-class Record(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
-    """An immutable value that is stored as JSON and accepts no unknown keys."""
 
 
 class FileOptions(Record, frozen=True, coerce_numbers_to_str=True):

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from ...configs.reading import Record
+from ...configs.record import Record
 
 Kind = Literal["numeric", "categorical", "identifier", "date", "text", "empty", "dropped"]
 Container = Literal["frame", "array", "sparse"]

@@ -1,0 +1,92 @@
+"""Make a plan from a YAML file and from flags, which override the file."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from .errors import InputError
+from .plan import STRATIFIED, AuditPlan, Grid, Plan
+from .record import as_tuple
+
+_AXES = ("splits", "select", "validation")
+_PATH_KEYS = ("data", "unlabeled", "transductive", "out", "sign", "key", "fresh")
+_OTHER_SPELLINGS = {"learners": "learner", "register": "register_as"}
+
+
+def load_plan(source: str | Path | None = None, *, sweep: bool = False, **flags: Any) -> Plan:
+    """The plan in the YAML file `source`, or a plan for the table `source`.
+
+    With `sweep`, the keys `splits`, `select` and `validation` may be lists.
+    """
+    settings = _settings(source, "data", flags)
+    if any("stratif" in key for key in settings):
+        raise InputError(STRATIFIED)
+    if sweep:
+        axes = {key: as_tuple(settings.pop(key)) for key in _AXES if key in settings}
+        each_learner = settings.pop("each_learner", False)
+        settings.setdefault("sweep", Grid.checked({**axes, "each_learner": each_learner}))
+    elif _lists_axes(settings):
+        raise InputError(
+            "This plan lists several split counts, fractions or validation shares. "
+            "Run it with `gibbscert sweep`, or give one of each."
+        )
+    return Plan.checked(settings)
+
+
+def load_audit_plan(source: str | Path | None = None, **flags: Any) -> AuditPlan:
+    """The audit in the YAML file `source`, or the audit of the bundle, run or model `source`."""
+    return AuditPlan.checked(_settings(source, "audit", flags))
+
+
+def load_job(path: Path) -> Plan | AuditPlan:
+    """The certification, sweep or audit in a YAML file, told apart by its keys."""
+    settings = _read_yaml(path)
+    if "audit" in settings or "all" in settings:
+        return load_audit_plan(path)
+    return load_plan(path, sweep=_lists_axes(settings))
+
+
+def is_plan_file(source: str | Path | None) -> bool:
+    return str(source).lower().endswith((".yaml", ".yml"))
+
+
+def _lists_axes(settings: Mapping[str, Any]) -> bool:
+    listed = any(isinstance(settings.get(key), list | tuple) for key in _AXES)
+    return listed or "each_learner" in settings or settings.get("sweep") is not None
+
+
+def _settings(source: str | Path | None, key: str, flags: Mapping[str, Any]) -> dict[str, Any]:
+    written = {}
+    if source is not None:
+        written = _read_yaml(Path(source)) if is_plan_file(source) else {key: str(source)}
+    given = {name: value for name, value in flags.items() if value is not None}
+    if isinstance(given.get("data"), Path):
+        given["data"] = str(given["data"])
+    return written | given
+
+
+def _read_yaml(path: Path) -> dict[str, Any]:
+    try:
+        written = yaml.safe_load(path.read_bytes())
+    except OSError as error:
+        raise InputError(f"Cannot read the plan {path}: {error.strerror}.") from None
+    except yaml.YAMLError as error:
+        raise InputError(f"The plan {path} is not valid YAML: {error}") from None
+    if not isinstance(written, dict):
+        raise InputError(f"The plan {path} must hold `key: value` lines, such as `data: a.csv`.")
+    keys = (str(key).replace("-", "_") for key in written)
+    settings = {
+        _OTHER_SPELLINGS.get(key, key): value
+        for key, value in zip(keys, written.values(), strict=True)
+        if value is not None
+    }
+    # Paths are relative to the plan, so that it means the same from any folder.
+    for key in _PATH_KEYS:
+        if isinstance(value := settings.get(key), str) and not value.startswith("sklearn:"):
+            settings[key] = os.path.normpath(path.parent / Path(value).expanduser())
+    if (path.parent / str(settings.get("audit"))).is_dir():
+        settings["audit"] = str(path.parent / settings["audit"])
+    return settings

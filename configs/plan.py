@@ -1,0 +1,181 @@
+"""The plan: every setting of a run, fixed before it starts."""
+
+import re
+from collections import Counter
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, field_validator
+
+from ..bounds import METHODS
+from .errors import InputError, unknown
+from .learner import canonical
+from .limits import MAX_SPLITS
+from .reading import Reading
+from .record import Record, as_tuple
+
+DEFAULT_LEARNERS = ("gradient-boosting", "extra-trees", "logistic")
+
+Subject = Literal["gibbs", "full", "vote", "member"]
+Scheme = Literal["random", "kfold", "bootstrap", "all-subsets"]
+Route = Literal[
+    "direct", "local", "all-subsets", "unlabeled", "transductive", "first-order", "tandem"
+]
+
+
+def _selection(value: Any) -> Any:
+    if value == "best-learner":
+        return value
+    try:
+        if 0 < float(value) <= 1:
+            return float(value)
+    except (TypeError, ValueError):
+        pass
+    raise InputError(f"select is 'best-learner' or a fraction above 0 and up to 1, not {value!r}.")
+
+
+def registry_name(target: str) -> tuple[str, str]:
+    """NAME or NAME@ALIAS, as a name and an alias."""
+    parts = re.fullmatch(r"([\w. -]+)(?:@(?!latest$|v\d+$)([\w-]+))?", target, re.IGNORECASE)
+    if parts is None:
+        raise InputError(
+            f"Cannot use {target!r} in MLflow's registry. Write NAME or NAME@ALIAS with letters, "
+            "digits and dashes; MLflow keeps the aliases 'latest' and 'v1' for itself."
+        )
+    return parts[1], parts[2] or "certified"
+
+
+Share = Annotated[float, Field(gt=0, lt=1)]
+SplitCount = Annotated[int, Field(ge=1, le=MAX_SPLITS)]
+Selection = Annotated[Literal["best-learner"] | float, BeforeValidator(_selection)]
+
+
+class Grid(Record, frozen=True):
+    """The axes of a sweep. An empty axis leaves that setting to the plan."""
+
+    splits: tuple[SplitCount, ...] = ()
+    select: tuple[Selection, ...] = ()
+    validation: tuple[Share, ...] = ()
+    each_learner: bool = False
+    """Try each learner alone, where otherwise they compete in every run."""
+
+    @field_validator("splits", "select", "validation")
+    @classmethod
+    def _without_repeats(cls, axis: tuple[Any, ...]) -> tuple[Any, ...]:
+        return tuple(dict.fromkeys(axis))
+
+
+class Recipe(Reading, frozen=True):
+    """The settings that decide what is claimed. None means: choose from the table's size."""
+
+    learner: tuple[str, ...] = Field(DEFAULT_LEARNERS, min_length=1)
+    scheme: Scheme | None = None
+    splits: SplitCount | None = None
+    validation: Share | None = None
+    reserved: Annotated[int, Field(ge=0)] | None = None
+    select: Selection = "best-learner"
+    method: str = "auto"
+    confidence: Annotated[float, Field(ge=0.5, lt=1)] = 0.95
+    attempts: Annotated[int, Field(ge=1)] = 1
+    subject: Subject | None = None
+    route: Route | None = None
+    tau: Annotated[float, Field(gt=0, le=1)] = 1.0
+    disagreement_share: Share = 0.3
+    expected_error: Share = 0.05
+    seed: Annotated[int, Field(ge=0)] | None = None
+    allow_repeats: bool = False
+    group_repeats: bool = False
+    max_error: Share | None = None
+    max_class_error: Share | None = None
+    sweep: Grid | None = None
+
+    @property
+    def grouped(self) -> bool:
+        return self.group is not None or self.group_repeats
+
+    @field_validator("learner", mode="before")
+    @classmethod
+    def _spelt_one_way(cls, learners: Any) -> tuple[str, ...]:
+        names = tuple(map(canonical, as_tuple(learners)))
+        if twice := [name for name, count in Counter(names).items() if count > 1]:
+            raise InputError(f"The learner {twice[0]!r} is listed twice. List it once.")
+        return names
+
+    @field_validator("scheme", mode="before")
+    @classmethod
+    def _not_stratified(cls, scheme: Any) -> Any:
+        if "stratif" in str(scheme).lower():
+            raise InputError(STRATIFIED)
+        return scheme
+
+    @field_validator("method")
+    @classmethod
+    def _known_method(cls, method: str) -> str:
+        if method not in METHODS:
+            raise unknown("method", method, METHODS)
+        return method
+
+
+class Operation(Record, frozen=True):
+    """Settings that certifications and audits share, and that change no claim."""
+
+    experiment: str = Field("gibbscert", min_length=1)
+    workers: Annotated[int, Field(ge=1)] | None = None
+    allow_pickle: bool = False
+    untracked: bool = False
+
+
+class Plan(Recipe, Operation, frozen=True):
+    """A recipe, the files that it applies to, and what to do with the result."""
+
+    data: str | None = None
+    unlabeled: Path | None = None
+    transductive: Path | None = None
+    out: Path | None = None
+    dask: str | None = None
+    sign: Path | None = None
+    register_as: str | None = None
+
+    @field_validator("register_as")
+    @classmethod
+    def _registrable(cls, target: str | None) -> str | None:
+        return target and "@".join(registry_name(target))
+
+
+class SettledPlan(Recipe, frozen=True):
+    """A recipe with no choice left open. The certificate records this one."""
+
+    scheme: Scheme | Literal["external"] = "random"  # pyright: ignore[reportIncompatibleVariableOverride]
+    splits: SplitCount = 1
+    validation: Share = 0.2
+    reserved: Annotated[int, Field(ge=0)] = 0
+    subject: Subject = "gibbs"
+    route: Route = "direct"
+    swept_learners: tuple[str, ...] = ()
+    """All the learners of a sweep that tried each alone."""
+
+    @property
+    def folds(self) -> int:
+        return round(1 / self.validation)
+
+
+class AuditPlan(Operation, frozen=True):
+    """What to audit, and how deeply."""
+
+    audit: str | None = None
+    """A bundle's folder, an MLflow run id or a registry name."""
+    all: bool = False
+    key: Path | None = None
+    data: str | None = None
+    unlabeled: Path | None = None
+    replay: bool = False
+    sample: Annotated[int, Field(ge=1)] | None = None
+    allow_import: bool = False
+    fresh: Path | None = None
+
+
+STRATIFIED = (
+    "Stratified splits would make the certificate false: they choose validation rows by their "
+    "labels, so a member's error count is no longer binomial. Use --scheme kfold or random; "
+    "every certificate also bounds each class's error."
+)

@@ -1,0 +1,177 @@
+"""A certificate in plain words, for the terminal, the report and the notebook alike."""
+
+import math
+
+from ...bounds.printing import bound_percent, confidence_percent
+from ...configs.plan import Selection
+from .budget import paid_choices, split_count_is_free
+from .claims import Comparison, Terms
+from .record import Assumption, Certificate, Sweep, SweepPoint
+
+SUBJECTS = {
+    "gibbs": "Gibbs ensemble",
+    "full": "full classifier",
+    "vote": "majority vote",
+    "member": "drawn member",
+}
+
+_COMPARISONS = {
+    "additive": "the paper's Gibbs bound plus disagreement",
+    "gibbs": "the same method",
+    "telescoping": "the paper's Eq. 11",
+    "pac-bayes-kl": "PAC-Bayes-kl",
+    "holdout": "a single holdout",
+}
+
+ASSUMPTIONS: dict[Assumption, str] = {
+    "independent-rows": "The rows are independent draws from the source that new rows come from.",
+    "independent-groups": "The groups are independent draws from the source of new groups.",
+    "hash-is-random": "The seed, taken from the table's SHA-256, is as good as a random one.",
+    "seed-not-chosen": "The seed that the author gave was picked at random, before any result.",
+    "plan-fixed": "The plan and the column types were not chosen by looking at results.",
+    "no-outside-fitting": "No column was selected, scaled or built from these rows beforehand.",
+    "repeats-are-real": "Repeated rows recur just as often in new data (--allow-repeats).",
+    "repeats-are-groups": "Rows that look alike are copies of one case, and no others are.",
+    "unlabeled-rows-fresh": "The unlabeled rows are a random sample that served for nothing else.",
+    "validation-as-reported": (
+        "Every member tried is listed, none saw its validation rows, "
+        "and those rows were drawn without regard to their labels."
+    ),
+}
+
+
+def percent(rate: float) -> str:
+    return f"{rate:.2%}"
+
+
+def model_name(certificate: Certificate) -> str:
+    plan, learner, count = certificate.plan, certificate.leading_learner, certificate.selected
+    if plan.subject == "full":
+        return f"{learner} classifier trained on all {certificate.data.rows:,} rows"
+    if plan.subject == "member":
+        return "model" if plan.scheme == "external" else f"drawn {learner} member"
+    one_kind = plan.scheme != "external" and (
+        plan.select == "best-learner" or len(plan.learner) == 1
+    )
+    members = f"{learner + ' ' if one_kind else ''}member{'' if count == 1 else 's'}"
+    return (
+        f"{SUBJECTS[plan.subject]} of {f'{count:,}' if isinstance(count, int) else count} {members}"
+    )
+
+
+def scope(certificate: Certificate) -> str:
+    if certificate.route == "transductive":
+        given = "the given rows"
+        return f"{given}, averaged over their groups" if certificate.plan.grouped else given
+    return "the rows of a new group, on average" if certificate.plan.grouped else "new rows"
+
+
+def sentence(certificate: Certificate) -> str:
+    return (
+        f"With {confidence_percent(certificate.confidence)} confidence, the "
+        f"{model_name(certificate)} misclassifies at most {bound_percent(certificate.bound)} "
+        f"of {scope(certificate)}."
+    )
+
+
+def named_terms(terms: Terms, subject: str) -> list[tuple[str, float, str]]:
+    """Each term's name, size and meaning."""
+    named = [
+        ("validation error", terms.validation_error, "mistakes on rows withheld from training"),
+        ("sampling margin", terms.sampling_margin, "for luck in which rows were withheld"),
+        ("price of selectivity", terms.selectivity_price, "for keeping only the best members"),
+    ]
+    if subject in ("full", "vote"):
+        meaning = "for how far it can differ from the members"
+        named.append((f"price of the {SUBJECTS[subject]}", terms.subject_price, meaning))
+    return named
+
+
+def comparison_title(comparison: Comparison) -> str:
+    return f"{SUBJECTS[comparison.subject]}, by {_COMPARISONS[comparison.name]}"
+
+
+def verdict(certificate: Certificate) -> str | None:
+    """Whether the bound, and never the estimate, meets the plan's limits."""
+    plan, parts = certificate.plan, []
+    if plan.max_error is not None:
+        side = "meets" if certificate.bound <= plan.max_error else "is above"
+        bound = bound_percent(certificate.bound)
+        parts.append(f"The bound of {bound} {side} the limit of {100 * plan.max_error:g}%.")
+    if plan.max_class_error is not None:
+        worst = max(certificate.classes, key=lambda claim: claim.bound)
+        side = "meets" if worst.bound <= plan.max_class_error else "is above"
+        parts.append(
+            f"The highest bound of a class, {bound_percent(worst.bound)} for {worst.label!r}, "
+            f"{side} the limit of {100 * plan.max_class_error:g}%."
+        )
+    return " ".join(parts) or None
+
+
+def attempts_note(certificate: Certificate) -> str:
+    attempts, declared = certificate.attempts, certificate.plan.attempts
+    shared = f" The confidence is shared among {declared} declared attempts." * (declared > 1)
+    if not attempts.counted:
+        return f"Earlier attempts on this table were not counted: this run was untracked.{shared}"
+    blind = " Untracked runs, other experiments and other workspaces are not counted."
+    if attempts.count == 1:
+        return f"This is the only plan that this experiment has tried on this table.{shared}{blind}"
+    return (
+        f"This experiment has tried {attempts.count} different plans or seeds on this table. If "
+        "this one was preferred for its result, the confidence is "
+        f"{confidence_percent(attempts.joint_confidence)}.{shared}{blind}"
+    )
+
+
+def sweep_note(certificate: Certificate) -> str | None:
+    plan = certificate.plan
+    if plan.sweep is None:
+        return None
+    choices, note = paid_choices(plan), "The confidence holds after choosing the best point."
+    if split_count_is_free(plan):
+        note += " Choosing the split count was free."
+    if choices > 1:
+        note += f" The risk of a false bound was divided among {choices} choices."
+    return note
+
+
+def subject_note(certificate: Certificate) -> str | None:
+    if certificate.subject != "gibbs" or certificate.plan.scheme == "external":
+        return None
+    return (
+        "This model draws a member at random for each prediction. To certify a deterministic one, "
+        "add --unlabeled FILE or use --learner knn (the classifier trained on all rows), or use "
+        "--subject member or vote."
+    )
+
+
+def selection_name(select: Selection) -> str:
+    if select == "best-learner":
+        return "best learner"
+    return "all" if select == 1 else f"best {100 * select:g}%"
+
+
+def curve_name(sweep: Sweep, point: SweepPoint) -> str:
+    """What sets a point's curve over split counts apart from the sweep's other curves."""
+    names = {
+        "learner": " + ".join(point.learner),
+        "select": f"select {selection_name(point.select)}",
+        "validation": f"validation {100 * point.validation:.3g}%",
+    }
+    varied = (axis for axis in names if len({getattr(run, axis) for run in sweep.runs}) > 1)
+    return ", ".join(names[axis] for axis in varied)
+
+
+SWEEP_LESSON = (
+    "More splits do not shrink the margin. They add no price either, and they take the luck of "
+    "one split out of the result. Selecting few members has a price, which pays only when the "
+    "learners really differ."
+)
+
+
+def history_note(confidences: list[float]) -> str:
+    misses = math.fsum(1 - confidence for confidence in confidences)
+    return (
+        f"The confidence is each certificate's own. Over these {len(confidences):,}, it allows "
+        f"{misses:.3g} false ones on average; 52 weekly ones at 95% allow 2.6 a year."
+    )

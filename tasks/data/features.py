@@ -1,0 +1,51 @@
+"""Typed features: a frame of float64 and category columns, or a sparse matrix of numbers."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy import sparse
+
+from .schema import Container
+
+Features = pd.DataFrame | sparse.csr_array
+Rows = NDArray[np.intp]
+Labels = NDArray[np.int16]
+"""Indices into a schema's classes."""
+
+
+def row_count(features: Features) -> int:
+    return int(np.shape(features)[0])
+
+
+def take(features: Features, rows: Rows) -> Features:
+    if isinstance(features, pd.DataFrame):
+        return features.take(rows).reset_index(drop=True)
+    return features[rows]
+
+
+def numbers_of(features: Features) -> NDArray[np.float64]:
+    if isinstance(features, pd.DataFrame):
+        return features.select_dtypes("number").to_numpy(np.float64)
+    return features.toarray()
+
+
+def texts_of(features: Features) -> list[pd.Series]:
+    if isinstance(features, pd.DataFrame):
+        return [column for _, column in features.select_dtypes("category").items()]
+    return []
+
+
+def for_learner(features: Features, container: Container) -> Any:
+    """The features as a learner gets them.
+
+    Text goes as plain objects, because a category dtype would carry the vocabulary of the
+    validation rows into training.
+    """
+    if not isinstance(features, pd.DataFrame):
+        return features
+    if container == "sparse":
+        return sparse.csr_array(numbers_of(features))
+    frame = features.astype({column.name: object for column in texts_of(features)})
+    return frame.to_numpy() if container == "array" else frame

@@ -1,0 +1,43 @@
+"""SHA-256 of a table's values, whatever their order, column names or file format."""
+
+import hashlib
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from .features import Features, numbers_of, take, texts_of
+
+Digests = NDArray[np.bytes_]
+_BLOCK_CELLS = 1_000_000
+
+
+def row_digests(features: Features, *texts: pd.Series) -> Digests:
+    """Each row's SHA-256: of its numbers, then of the SHA-256 of each of its text cells."""
+    columns = [_cell_digests(column) for column in (*texts_of(features), *texts)]
+    digests = bytearray()
+    for rows in _blocks(features.shape):
+        numbers = numbers_of(take(features, rows)) + 0.0  # -0.0 + 0.0 is 0.0
+        numbers[np.isnan(numbers)] = np.nan  # one bit pattern for all missing cells
+        parts = [np.ascontiguousarray(numbers, "<f8").view(np.uint8)]
+        parts += [table[codes[rows]] for table, codes in columns]
+        for row in np.ascontiguousarray(np.hstack(parts)):
+            digests += hashlib.sha256(row).digest()
+    return np.frombuffer(digests, "S32")
+
+
+def table_sha256(digests: Digests) -> str:
+    return hashlib.sha256(np.sort(digests).tobytes()).hexdigest()
+
+
+def _cell_digests(column: pd.Series) -> tuple[NDArray[np.uint8], NDArray[np.integer]]:
+    digests = [hashlib.sha256(text.encode()).digest() for text in column.cat.categories]
+    missing = bytes(32)  # last, where the code -1 finds it
+    table = np.frombuffer(b"".join([*digests, missing]), np.uint8).reshape(-1, 32)
+    return table, column.cat.codes.to_numpy()
+
+
+def _blocks(shape: tuple[int, ...]) -> Iterator[NDArray[np.intp]]:
+    step = max(1, _BLOCK_CELLS // max(1, shape[1]))
+    return (np.arange(start, min(start + step, shape[0])) for start in range(0, shape[0], step))

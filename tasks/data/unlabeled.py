@@ -1,0 +1,76 @@
+"""Rows without labels, on which members are compared with the certified model."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ...bounds import clopper_pearson
+from ...configs.errors import InputError
+from .cells import Cells
+from .convert import features_of
+from .features import Features, Rows, row_count, take
+from .fingerprint import row_digests, table_sha256
+from .labelled import required_groups
+from .schema import Schema
+from .table import Table
+
+
+@dataclass(frozen=True)
+class Unlabeled:
+    features: Features
+    groups: Rows | None
+    sha256: str
+
+    @property
+    def rows(self) -> int:
+        return row_count(self.features)
+
+    @classmethod
+    def of(cls, features: Features, groups: pd.Series | None = None) -> "Unlabeled":
+        """In an order that the file has no say in."""
+        digests = row_digests(features, *([] if groups is None else [groups]))
+        order = np.argsort(digests, kind="stable")
+        codes = None if groups is None else pd.factorize(groups.cat.codes.to_numpy()[order])[0]
+        return cls(take(features, order), codes, table_sha256(digests))
+
+    @classmethod
+    def from_cells(cls, cells: Cells, schema: Schema) -> "Unlabeled":
+        return cls.of(features_of(cells, schema), required_groups(cells, schema))
+
+
+def require_fresh(features: Features, groups: Rows | None, table: Table, role: str) -> None:
+    """Refuse rows that meet the training rows more often than those meet each other."""
+    if not row_count(features):
+        raise InputError(f"There are no {role} rows.")
+    training, given = row_digests(table.features), row_digests(features)
+    seen = np.isin(given, training)
+    if groups is not None:  # one row of each group, so that the rows tested are independent
+        seen = seen[np.unique(groups, return_index=True)[1]]
+    by_chance = _share_in_another_unit(training, table.groups)
+    most = clopper_pearson(round(by_chance * table.units / 2), (table.units + 1) // 2, 1e-3)
+    least = clopper_pearson(int(seen.sum()), len(seen), 1e-3, side="lower")
+    if least > most or table_sha256(given) == table_sha256(training):
+        raise InputError(
+            f"{seen.mean():.0%} of the {role} rows are training rows again, where chance explains "
+            f"{by_chance:.0%}. Models do too well on those. Give rows that were not trained on."
+        )
+
+
+def require_not_copied(unlabeled: Unlabeled, table: Table) -> None:
+    """Copies would make the sample look larger than it is, and its bound too low."""
+    digests, training = row_digests(unlabeled.features), row_digests(table.features)
+    size = min(len(digests), len(training))
+    sample = np.random.default_rng(0).permutation(digests)[:size]
+    repeated, expected = (1 - len(np.unique(part)) / size for part in (sample, training[:size]))
+    if unlabeled.groups is None and size >= 20 and repeated > expected + 0.3:
+        raise InputError(
+            f"{repeated:.0%} of the unlabeled rows repeat each other, against {expected:.0%} of "
+            "the training rows, so they are no random sample. Give each case once."
+        )
+
+
+def _share_in_another_unit(digests: np.ndarray, groups: Rows | None) -> float:
+    units = pd.Series(np.arange(len(digests)) if groups is None else groups)
+    same_row = np.unique(digests, return_inverse=True)[1]
+    return float((units.groupby(same_row).transform("nunique") > 1).mean())

@@ -1,0 +1,66 @@
+"""The deployable predictor: the very model that a certificate is about."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from ...configs.plan import Subject
+from ..data.cells import Cells, cells_from_frame
+from ..data.convert import features_of
+from ..data.features import Features, Labels, row_count
+from ..data.schema import Schema
+from .members import Members
+
+Choice = tuple[str, int | None]
+"""A learner and a split. A split of None stands for all subsets, of which one is drawn."""
+
+
+@dataclass
+class Model:
+    """A Gibbs ensemble draws one of `choices` for each row. Every other subject lets them vote."""
+
+    subject: Subject
+    schema: Schema
+    members: dict[str, Members]
+    choices: list[Choice]
+    # Seeded by the system and kept between calls, or rows sent one by one would all get one member.
+    _random: np.random.Generator = field(default_factory=np.random.default_rng, repr=False)
+
+    def predict(self, table: pd.DataFrame | Cells) -> NDArray[np.str_]:
+        """The predicted label of each row, as the training table wrote it."""
+        cells = table if isinstance(table, Cells) else cells_from_frame(table)
+        return np.array(self.schema.classes)[self.predict_labels(features_of(cells, self.schema))]
+
+    def predict_labels(self, features: Features) -> Labels:
+        rows = np.arange(row_count(features))
+        predicted = np.empty(len(rows), np.int16)
+        if not len(rows):
+            return predicted
+        answers = {learner: members.answer(features) for learner, members in self.members.items()}
+        if self.subject == "gibbs":
+            for (learner, split), own in self._draw(len(rows)):
+                predicted[own] = answers[learner](split, own)
+            return predicted
+        votes = np.zeros((len(rows), len(self.schema.classes)), np.int32)
+        for learner, split in self.choices:
+            assert split is not None
+            votes[rows, answers[learner](split, rows)] += 1
+        return votes.argmax(axis=1).astype(np.int16)
+
+    def _draw(self, rows: int) -> list[tuple[tuple[str, int], NDArray[np.intp]]]:
+        drawn = self._random.integers(len(self.choices), size=rows)
+        draws = []
+        for index in np.unique(drawn):
+            (learner, split), own = self.choices[index], np.flatnonzero(drawn == index)
+            if split is None:
+                splits = self._random.integers(2**62, size=len(own)).tolist()
+                draws += [((learner, s), row) for s, row in zip(splits, own[:, None], strict=True)]
+            else:
+                draws.append(((learner, split), own))
+        return draws
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        # Copies sent to several servers must not repeat each other's draws.
+        self.__dict__.update(state, _random=np.random.default_rng())

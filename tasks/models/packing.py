@@ -1,0 +1,88 @@
+"""Turn an estimator into bytes and back, with no pickle unless the user says so."""
+
+import zipfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from ...configs.errors import InputError
+
+Format = Literal["skops", "pickle"]
+
+# What scikit-learn's classifiers hold beyond the types that skops trusts by itself. The list is
+# ours: one that came with the file would be the word of whoever wrote the file.
+TRUSTED = [
+    "numpy.dtype",
+    "sklearn.calibration._CalibratedClassifier",
+    "sklearn.calibration._SigmoidCalibration",
+    "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor",
+    "sklearn.feature_selection._mutual_info.mutual_info_classif",
+    "sklearn.feature_selection._univariate_selection.chi2",
+    "sklearn.feature_selection._univariate_selection.f_classif",
+    "sklearn.metrics._dist_metrics.EuclideanDistance64",
+    "sklearn.metrics._dist_metrics.ManhattanDistance64",
+    "sklearn.metrics._scorer._PassthroughScorer",
+    "sklearn.model_selection._split.KFold",
+    "sklearn.model_selection._split.StratifiedKFold",
+    "sklearn.neighbors._ball_tree.BallTree",
+    "sklearn.neighbors._kd_tree.KDTree",
+    "sklearn.neural_network._stochastic_optimizers.AdamOptimizer",
+    "sklearn.neural_network._stochastic_optimizers.SGDOptimizer",
+    "sklearn.tree._tree.Tree",
+    "sklearn.utils._bunch.Bunch",
+]
+
+
+@dataclass(frozen=True)
+class Packed:
+    """An estimator in memory or in a file, not loaded until it is needed."""
+
+    format: Format
+    content: bytes | Path
+
+    @classmethod
+    def at(cls, stem: Path) -> "Packed":
+        """The file with this name and either format's suffix."""
+        safe = stem.with_suffix(".skops")
+        return cls("skops", safe) if safe.exists() else cls("pickle", stem.with_suffix(".pickle"))
+
+    def read(self) -> bytes:
+        return self.content if isinstance(self.content, bytes) else self.content.read_bytes()
+
+    def load(self) -> Any:
+        if self.format == "pickle":
+            import cloudpickle
+
+            return cloudpickle.loads(self.read())
+        import skops.io
+        from skops.io.exceptions import UntrustedTypesFoundException
+
+        try:
+            return skops.io.loads(self.read(), trusted=TRUSTED)
+        except UntrustedTypesFoundException as error:
+            raise InputError(f"The model holds types that we do not load. {error}") from None
+
+
+def pickled(estimator: Any) -> Packed:
+    import cloudpickle
+
+    return Packed("pickle", cloudpickle.dumps(estimator))
+
+
+def pack(estimator: Any, *, allow_pickle: bool, known_safe: bool = False) -> Packed:
+    import skops.io
+
+    try:
+        content = skops.io.dumps(estimator, compression=zipfile.ZIP_DEFLATED, compresslevel=1)
+        types = [] if known_safe else skops.io.get_untrusted_types(data=content)
+        obstacle = ", ".join(name for name in types if name not in TRUSTED)
+    except Exception as error:  # skops raises many kinds for objects that it cannot describe
+        content, obstacle = b"", str(error) or type(error).__name__
+    if not obstacle:
+        return Packed("skops", content)
+    if allow_pickle:
+        return pickled(estimator)
+    raise InputError(
+        f"This learner can only be saved as a pickle, because of {obstacle}. Loading a pickle "
+        "runs its code, so pass --allow-pickle (allow_pickle=True in Python) now, and on loading."
+    )

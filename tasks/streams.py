@@ -1,0 +1,36 @@
+"""Independent streams of one seed.
+
+Only the raw output of PCG64 is used. NumPy promises to keep it, so a stored seed gives the same
+splits in every later version, which it does not promise for `Generator`'s methods.
+"""
+
+from enum import IntEnum
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+class Stream(IntEnum):
+    ROWS = 0
+    GROUPS = 1
+    SPLITS = 2
+    LEARNERS = 3
+    DRAWN_MEMBER = 4
+
+
+def seed_of(sha256: str) -> int:
+    """The first 52 bits, which JSON readers in every language keep exactly."""
+    return int(sha256[:13], 16)
+
+
+def words(seed: int, stream: Stream, count: int, *key: int) -> NDArray[np.uint64]:
+    """`count` uniform 64-bit words."""
+    return np.random.PCG64(np.random.SeedSequence(seed, spawn_key=(stream, *key))).random_raw(count)
+
+
+def permutation(seed: int, stream: Stream, count: int, *key: int) -> NDArray[np.intp]:
+    return np.argsort(words(seed, stream, count, *key), kind="stable")
+
+
+def below(limit: int, seed: int, stream: Stream, *key: int) -> int:
+    return int(words(seed, stream, 1, *key)[0]) % limit

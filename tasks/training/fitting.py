@@ -1,0 +1,142 @@
+"""Fit one member, with all of its preprocessing, on its training rows alone."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from ...configs.errors import GibbscertError, InputError
+from ...configs.record import digest
+from ..data.features import Features, Labels, Rows, for_learner, row_count, take
+from ..data.schema import Schema
+from ..data.table import Table, per_row
+from ..models.members import class_values, predict_labels
+from ..models.packing import Packed, pack, pickled
+from ..splits import FULL, Splits
+from ..streams import Stream, below
+from .learners import Learner
+
+_RARE = 5  # rows of a class; scikit-learn's inner cross-validation wants five
+_MOST_CATEGORIES = 200
+
+
+@dataclass(frozen=True)
+class Workload:
+    """All that a worker needs. It is sent once, and holds no paths."""
+
+    table: Table
+    unlabeled: Features | None
+    learners: dict[str, Learner]
+    keep_members: bool
+    allow_pickle: bool
+    in_memory: bool
+    """The members stay in this Python process, so they are checked only if they are saved."""
+
+
+@dataclass(frozen=True)
+class Job:
+    splits: Splits
+    members: tuple[tuple[str, int], ...]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    on_withheld: Labels
+    on_unlabeled: Labels
+    packed: Packed | None
+
+
+def run_job(workload: Workload, job: Job) -> list[Outcome]:
+    # One thread for each fit: workers fill the cores, and sums come out alike on any machine.
+    with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
+        return [_outcome(workload, job.splits, *member) for member in job.members]
+
+
+def _outcome(workload: Workload, splits: Splits, name: str, split: int) -> Outcome:
+    table, learner, unlabeled = workload.table, workload.learners[name], workload.unlabeled
+    copies = per_row(splits.copies(split), table.groups)
+    seed = below(2**31, table.seed, Stream.LEARNERS, int(digest(name)[:8], 16), split + 1)
+    try:
+        fitted = _fit(learner, table, np.repeat(np.arange(table.rows), copies), seed)
+        withheld = take(table.features, np.flatnonzero(copies == 0))
+        on_withheld = predict_labels(fitted, withheld, table.schema)
+        on_unlabeled = np.empty(0, np.int16)
+        if unlabeled is not None and row_count(unlabeled):
+            on_unlabeled = predict_labels(fitted, unlabeled, table.schema)
+    except Exception as error:
+        raise _failure(learner, split, error) from None
+    if not workload.keep_members and split != FULL:
+        return Outcome(on_withheld, on_unlabeled, None)
+    if workload.in_memory:
+        return Outcome(on_withheld, on_unlabeled, pickled(fitted))
+    try:
+        packed = pack(fitted, allow_pickle=workload.allow_pickle, known_safe=learner.built_in)
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None
+    return Outcome(on_withheld, on_unlabeled, packed)
+
+
+def _fit(learner: Learner, table: Table, rows: Rows, seed: int) -> Any:
+    """A member that cannot be fitted for want of a class's rows still counts as a member."""
+    from sklearn.dummy import DummyClassifier
+
+    counts = np.bincount(table.labels[rows], minlength=len(table.schema.classes))
+    features = for_learner(take(table.features, rows), table.schema.container)
+    labels = class_values(table.schema)[table.labels[rows]]
+    if np.count_nonzero(counts) > 1:
+        try:
+            return _member(learner, table.schema, seed).fit(features, labels)
+        except ValueError as error:
+            if counts.min() >= _RARE or "class" not in str(error).replace("Classifier", ""):
+                raise
+    return DummyClassifier(strategy="most_frequent").fit(features, labels)
+
+
+def _member(learner: Learner, schema: Schema, seed: int) -> Any:
+    from sklearn.base import clone
+    from sklearn.pipeline import make_pipeline
+
+    estimator: Any = clone(learner.estimator)
+    for key, value in estimator.get_params().items():
+        last = key.rpartition("__")[2]
+        if last == "random_state" and value is None:
+            estimator.set_params(**{key: seed})
+        elif last == "n_jobs" and value is not None:
+            estimator.set_params(**{key: 1})
+    if learner.prepare == "none" or schema.container == "sparse":
+        return estimator
+    return make_pipeline(_preparation(learner, schema), estimator)
+
+
+def _preparation(learner: Learner, schema: Schema) -> Any:
+    from sklearn.compose import ColumnTransformer
+    from sklearn.impute import SimpleImputer
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler
+
+    numbers: Any = SimpleImputer(add_indicator=True, keep_empty_features=True)
+    if learner.prepare == "scaled":
+        numbers = make_pipeline(numbers, StandardScaler())
+    texts: Any = OneHotEncoder(
+        handle_unknown="ignore", max_categories=_MOST_CATEGORIES, sparse_output=False
+    )
+    if learner.prepare == "ordinal":
+        texts = OrdinalEncoder(
+            handle_unknown="use_encoded_value", unknown_value=-1, encoded_missing_value=-1
+        )
+    is_text = np.isin(schema.features, schema.named("categorical"))
+    parts = [
+        ("numbers", numbers, np.flatnonzero(~is_text)),
+        ("texts", texts, np.flatnonzero(is_text)),
+    ]
+    return ColumnTransformer([part for part in parts if len(part[2])])
+
+
+def _failure(learner: Learner, split: int, error: Exception) -> GibbscertError:
+    where = "all rows" if split == FULL else f"split {split + 1}"
+    message = f"The learner {learner.name} failed on {where}: {type(error).__name__}: {error}"
+    if learner.prepare == "none" and isinstance(error, ValueError):
+        message += "\nIf it cannot take text or missing cells, give it the option prepare=one-hot."
+    return (InputError if isinstance(error, ValueError) else GibbscertError)(message)

@@ -1,0 +1,161 @@
+"""Learners by short name or import path. scikit-learn is imported only when one is built."""
+
+import importlib
+import inspect
+import sys
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal, get_args
+
+from ...configs.errors import InputError, unknown
+from ...configs.learner import GIVEN, NEIGHBOURS, LearnerSpec
+
+Preparation = Literal["none", "ordinal", "one-hot", "scaled"]
+
+
+@dataclass(frozen=True)
+class BuiltIn:
+    path: str
+    prepare: Preparation
+    options: dict[str, Any] = field(default_factory=dict)
+    keeps_rows: bool = False
+
+
+BUILT_IN = {
+    "logistic": BuiltIn("sklearn.linear_model.LogisticRegression", "scaled", {"max_iter": 500}),
+    "tree": BuiltIn("sklearn.tree.DecisionTreeClassifier", "ordinal"),
+    "random-forest": BuiltIn(
+        "sklearn.ensemble.RandomForestClassifier", "ordinal", {"n_estimators": 50}
+    ),
+    "extra-trees": BuiltIn(
+        "sklearn.ensemble.ExtraTreesClassifier", "ordinal", {"n_estimators": 50}
+    ),
+    "gradient-boosting": BuiltIn(
+        "sklearn.ensemble.HistGradientBoostingClassifier",
+        "ordinal",
+        # Early stopping makes a stratified split of its own, which a rare class breaks.
+        {"early_stopping": False, "l2_regularization": 1.0},
+    ),
+    "svm": BuiltIn("sklearn.svm.SVC", "scaled", {"C": 10.0}, keeps_rows=True),
+    "naive-bayes": BuiltIn("sklearn.naive_bayes.GaussianNB", "scaled", {"var_smoothing": 1e-2}),
+}
+
+
+@dataclass(frozen=True)
+class Learner:
+    """An untrained classifier, and how each member prepares the columns for it."""
+
+    name: str
+    estimator: Any
+    prepare: Preparation
+
+    @property
+    def built_in(self) -> bool:
+        return LearnerSpec.parse(self.name).name in BUILT_IN
+
+
+def build_learner(name: str, estimator: Any = None) -> Learner:
+    """The learner that a plan names. One that was given as an object comes as `estimator`."""
+    from sklearn.base import clone
+
+    spec = LearnerSpec.parse(name)
+    options = dict(spec.options)
+    built_in = BUILT_IN.get(spec.name)
+    if built_in:
+        estimator = _import(built_in.path)(**built_in.options)
+    elif estimator is None:
+        estimator = _instance(spec.name, options)
+    _require_classifier(name, estimator)
+
+    default = built_in.prepare if built_in else "none" if _is_pipeline(estimator) else "one-hot"
+    prepare = options.pop("prepare", default) or "none"
+    if prepare not in get_args(Preparation):
+        raise unknown("value of prepare", str(prepare), get_args(Preparation))
+    valid = estimator.get_params()
+    if wrong := [key for key in options if key not in valid]:
+        raise unknown(f"{spec.name} option", wrong[0], [*valid, "prepare"])
+    estimator = clone(estimator)
+    estimator.set_params(**options)  # pyright: ignore[reportAttributeAccessIssue]
+    _require_valid_options(name, estimator)
+    return Learner(name, estimator, prepare)
+
+
+def keeps_rows(name: str) -> bool | None:
+    """Whether the saved model holds training rows. None for a learner that we do not know."""
+    short = LearnerSpec.parse(name).name
+    return (
+        True if short == NEIGHBOURS else BUILT_IN[short].keeps_rows if short in BUILT_IN else None
+    )
+
+
+def is_on_allow_list(name: str) -> bool:
+    """Whether building this learner runs no code but ours and a scikit-learn classifier's."""
+    path = LearnerSpec.parse(name).name
+    if path in (NEIGHBOURS, *BUILT_IN) or path.startswith(GIVEN):
+        return True
+    from sklearn.utils import all_estimators
+
+    return any(
+        path == f"{'.'.join(kind.__module__.split('.')[:2])}.{short}"
+        for short, kind in all_estimators("classifier")
+    )
+
+
+def _instance(path: str, options: dict[str, Any]) -> Any:
+    """An estimator, or what a class or function makes of the options that it accepts."""
+    if "." not in path:
+        raise unknown("learner", path, [NEIGHBOURS, *BUILT_IN])
+    found = _import(path)
+    if not callable(found):
+        return found
+    accepted = inspect.signature(found).parameters
+    try:
+        return found(**{key: options.pop(key) for key in list(options) if key in accepted})
+    except TypeError as error:
+        raise InputError(f"Cannot make the learner {path}: {error}.") from None
+
+
+def _import(path: str) -> Any:
+    module_name, _, attribute = path.rpartition(".")
+    if str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))  # where a user's own module most often is
+    try:
+        module = importlib.import_module(module_name)
+    except Exception as error:
+        raise InputError(
+            f"Cannot import {module_name!r} for the learner {path}: {error}. "
+            "Install it, or run from the folder that holds it."
+        ) from None
+    if not hasattr(module, attribute):
+        raise unknown(f"name in {module_name}", attribute, dir(module))
+    return getattr(module, attribute)
+
+
+def _require_classifier(name: str, estimator: Any) -> None:
+    from sklearn.base import is_regressor
+
+    complete = all(hasattr(estimator, method) for method in ("fit", "predict", "get_params"))
+    if not complete or (hasattr(estimator, "__sklearn_tags__") and is_regressor(estimator)):
+        raise InputError(
+            f"The learner {name} is not a scikit-learn classifier: "
+            "it needs fit, predict and get_params, and must predict classes."
+        )
+    parts = (estimator, *estimator.get_params().values())
+    if any(type(part).__name__ == "FrozenEstimator" for part in parts):
+        raise InputError(
+            f"The learner {name} has a frozen part, which may have seen the validation rows. "
+            "Unfreeze it, or certify the fitted model on new rows with certify_holdout."
+        )
+
+
+def _require_valid_options(name: str, estimator: Any) -> None:
+    try:
+        if hasattr(estimator, "_parameter_constraints"):
+            estimator._validate_params()
+    except ValueError as error:
+        raise InputError(f"In the learner {name}: {error}") from None
+
+
+def _is_pipeline(estimator: Any) -> bool:
+    """A pipeline is taken to prepare the columns itself."""
+    return any(hasattr(part, "steps") for part in (estimator, *estimator.get_params().values()))
