@@ -1,0 +1,79 @@
+"""What an audit reports."""
+
+import math
+from collections.abc import Iterable, Iterator
+from typing import Any, Literal
+
+from ...configs.record import Record
+
+Outcome = Literal["passed", "note", "inconclusive", "failed"]
+
+
+class Finding(Record, frozen=True):
+    name: str
+    outcome: Outcome
+    message: str
+
+
+class Audit(Record, frozen=True):
+    audited: str
+    verdict: Literal["passed", "inconclusive", "failed"]
+    claim: str | None
+    """The certificate in words, if it could be read."""
+    bundle_sha256: str | None
+    findings: tuple[Finding, ...]
+
+    @classmethod
+    def of(
+        cls, audited: str, claim: str | None, sha256: str | None, findings: list[Finding]
+    ) -> "Audit":
+        outcomes = {finding.outcome for finding in findings}
+        doubt = "inconclusive" if "inconclusive" in outcomes else "passed"
+        verdict = "failed" if "failed" in outcomes else doubt
+        return cls(
+            audited=audited,
+            verdict=verdict,
+            claim=claim,
+            bundle_sha256=sha256,
+            findings=tuple(findings),
+        )
+
+    @property
+    def objections(self) -> list[str]:
+        return [one.message for one in self.findings if one.outcome in ("failed", "inconclusive")]
+
+
+def judge(
+    name: str, problems: Iterable[str], all_well: str, outcome: Outcome = "failed"
+) -> list[Finding]:
+    """A finding for each problem, or one that says there is none."""
+    found = [Finding(name=name, outcome=outcome, message=problem) for problem in problems]
+    return found or [Finding(name=name, outcome="passed", message=all_well)]
+
+
+def note(name: str, message: str) -> Finding:
+    return Finding(name=name, outcome="note", message=message)
+
+
+def differences(stated: Any, found: Any, path: str = "") -> Iterator[tuple[str, Any, Any]]:
+    """Where two JSON values differ, by more than another machine's rounding could explain."""
+    if isinstance(stated, dict) and isinstance(found, dict):
+        for key in dict.fromkeys([*stated, *found]):
+            yield from differences(stated.get(key), found.get(key), f"{path}.{key}".lstrip("."))
+    elif isinstance(stated, list | tuple) and isinstance(found, list | tuple):
+        if len(stated) != len(found):
+            yield f"the length of {path}", len(stated), len(found)
+            return
+        for place, pair in enumerate(zip(stated, found, strict=True)):
+            yield from differences(*pair, f"{path}[{place}]")
+    elif isinstance(stated, float) and isinstance(found, float):
+        if not math.isclose(stated, found, rel_tol=1e-8, abs_tol=1e-10):
+            yield path, stated, found
+    elif stated != found:
+        yield path, stated, found
+
+
+def first_few(problems: Iterable[str], most: int = 10) -> list[str]:
+    listed = list(problems)
+    more = [f"There are {len(listed) - most:,} more such differences."] * (len(listed) > most)
+    return listed[:most] + more

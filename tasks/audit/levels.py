@@ -1,0 +1,68 @@
+"""The order of an audit's steps. The deeper levels import their heavy libraries when asked for."""
+
+from collections.abc import Sequence
+
+from ...configs.errors import InputError
+from ...configs.plan import AuditPlan
+from ..certificate.bundle import Bundle
+from ..certificate.wording import sentence
+from ..runner import Runner
+from .findings import Audit, Finding, judge, note
+from .offline import check_claims, check_seal
+
+
+def check_audit_plan(plan: AuditPlan) -> None:
+    if (plan.audit is None) != plan.all:
+        raise InputError("Name one bundle, run id or registered model to audit, or pass --all.")
+    if plan.replay and plan.data is None:
+        raise InputError("--replay trains again, so it needs the table. Pass --data FILE.")
+    if not plan.replay and (plan.sample or plan.unlabeled):
+        raise InputError("--sample and --unlabeled are for a replay. Pass --replay too.")
+
+
+def audit_bundle(
+    bundle: Bundle, name: str, plan: AuditPlan, runner: Runner, of_store: Sequence[Finding] = ()
+) -> Audit:
+    """`of_store` is what was found about the MLflow run that the bundle came from."""
+    findings = runner.step("Check signature and files", lambda: check_seal(bundle, plan.key))
+    try:
+        findings += runner.step("Recompute the claims", lambda: check_claims(bundle))
+    except InputError as unreadable:
+        findings += judge("claims", [str(unreadable)], "")
+        return Audit.of(name, None, bundle.sha256, [*findings, *of_store])
+    findings += of_store
+    if plan.data is not None or plan.fresh is not None:
+        findings += _deeper(
+            bundle, plan, runner, {one.name for one in findings if one.outcome == "failed"}
+        )
+    if not plan.replay:
+        message = "The error counts are the author's word. --data FILE --replay tests them."
+        findings.append(note("replay", message))
+    return Audit.of(name, sentence(bundle.certificate), bundle.sha256, findings)
+
+
+def _deeper(bundle: Bundle, plan: AuditPlan, runner: Runner, failed: set[str]) -> list[Finding]:
+    from .fresh import check_fresh
+    from .replay import replay
+    from .with_data import check_rows, check_splits, read_table
+
+    findings, table, data, fresh = [], None, plan.data, plan.fresh
+    # A model is loaded only from files that the manifest, and any signature, vouch for.
+    loadable = not failed & {"signature", "files", "evidence", "model"}
+    if data is not None:
+        read = runner.step("Read the data", lambda: read_table(bundle.certificate, data))
+        findings += runner.step("Compare the rows", lambda: check_rows(bundle.certificate, read))
+        if findings[0].outcome == "passed" and "evidence" not in failed:
+            table = read
+            findings += runner.step("Compare the splits", lambda: check_splits(bundle, read))
+    if plan.replay and table is not None and loadable:
+        findings += replay(bundle, table, plan, runner)
+    elif plan.replay:
+        findings.append(note("replay", "Not replayed, because of the failures above."))
+    if fresh is not None and loadable:
+        findings += runner.step(
+            "Predict fresh rows", lambda: check_fresh(bundle, fresh, table, plan.allow_pickle)
+        )
+    elif fresh is not None:
+        findings.append(note("fresh", "Fresh rows were not tried, because of the failures above."))
+    return findings

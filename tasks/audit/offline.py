@@ -1,0 +1,70 @@
+"""The first level of an audit: the bundle alone. It imports and runs nothing that it names."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from ..certificate.bundle import REPORT, SIGNATURE, Bundle
+from ..certificate.claims import Claims, make_claims
+from ..certificate.signing import is_signed_by, public_key
+from ..certificate.wording import attempts_note, bound_percent
+from .consistency import misfits, model_misfits
+from .findings import Finding, differences, first_few, judge, note
+
+
+def check_seal(bundle: Bundle, key: Path | None) -> list[Finding]:
+    damage = [f"The file {line}." for line in bundle.damage()]
+    files = f"All {len(bundle.manifest.files):,} files are as the manifest says."
+    return [*_signature(bundle, key), *judge("files", damage, files)]
+
+
+def check_claims(bundle: Bundle) -> list[Finding]:
+    certificate = bundle.certificate
+    problems = misfits(certificate, bundle.evidence)
+    findings = judge("evidence", problems, "The evidence fits the plan and its route's conditions.")
+    try:
+        wrong = first_few(_wrong_claims(bundle))
+    except (ValueError, LookupError, AssertionError, ArithmeticError):
+        wrong = ["The claims cannot be recomputed, because the evidence is not whole."]
+    findings += judge("claims", wrong, "Every claim follows from the evidence.")
+    if not problems:
+        findings += judge("model", model_misfits(bundle), "The model lists the claim's members.")
+    if certificate.attempts.count > 1 or not certificate.attempts.counted:
+        findings.append(note("attempts", attempts_note(certificate)))
+    if certificate.seed.source == "user":
+        findings.append(note("seed", "The author gave the seed, and may have tried others."))
+    return findings
+
+
+def _signature(bundle: Bundle, key: Path | None) -> list[Finding]:
+    signature = bundle.path / SIGNATURE
+    if key is None:
+        state = "is signed, but no --key was given" if signature.exists() else "is not signed"
+        message = (
+            f"The bundle {state}. So nothing shows who made it, or that nobody has edited it "
+            "since and redone its hashes."
+        )
+        return [note("signature", message)]
+    trusted, problems = public_key(key), []
+    if not signature.is_file():
+        problems.append("A key was given, but the bundle has no signature.")
+    elif not is_signed_by(bundle.sealed, signature.read_bytes(), trusted):
+        problems.append(f"The signature does not match {key.name}: another key, or a later edit.")
+    return judge("signature", problems, f"The holder of {key.name} signed this manifest.")
+
+
+def _wrong_claims(bundle: Bundle) -> Iterator[str]:
+    certificate = bundle.certificate
+    found = make_claims(certificate.plan, bundle.evidence, certificate.data.class_counts)
+    stated = certificate.model_dump(include=set(Claims.model_fields))
+    for path, claimed, actual in differences(stated, found.model_dump()):
+        yield f"The certificate's {path} is {claimed}, but the evidence gives {actual}."
+    if bundle.sweep and [run.bound for run in bundle.sweep.runs if run.chosen] != [
+        certificate.bound
+    ]:
+        yield "The sweep's chosen point does not have the certificate's bound."
+    report = bundle.path / REPORT
+    if (
+        report.is_file()
+        and f"at most {bound_percent(certificate.bound)} ".encode() not in report.read_bytes()
+    ):
+        yield "The report does not state the certificate's bound."
