@@ -1,0 +1,5 @@
+"""The only importer of MLflow."""
+
+from ...configs.environment import set_library_defaults
+
+set_library_defaults()

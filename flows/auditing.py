@@ -1,0 +1,54 @@
+"""The flow that audits."""
+
+from functools import partial
+from pathlib import Path
+
+from prefect import flow
+from prefect.runtime import flow_run
+
+from ..configs.errors import GibbscertError
+from ..configs.loading import load_audit_plan
+from ..configs.plan import AuditPlan
+from ..tasks.audit.findings import Audit
+from ..tasks.audit.levels import check_audit_plan
+from ..tasks.tracking.audits import audits_of, log_audit
+from .ledger import tracked
+from .runner import PrefectRunner
+
+
+class AuditFailed(GibbscertError):
+    """At least one of `audits` did not pass. All of them were logged."""
+
+    def __init__(self, audits: list[Audit]) -> None:
+        super().__init__(audits)
+        self.audits = audits
+
+    def __str__(self) -> str:
+        failed = (audit for audit in self.audits if audit.objections)
+        return " ".join(f"{audit.audited}: {audit.objections[0]}" for audit in failed)
+
+
+def _run_name() -> str:
+    plan = flow_run.parameters["plan"]
+    name = plan.audit or f"all of {plan.experiment}" if isinstance(plan, AuditPlan) else plan
+    return f"audit {Path(name).name}".replace("{", "(").replace("}", ")")
+
+
+@flow(flow_run_name=_run_name, persist_result=False)
+def audit(plan: AuditPlan | str) -> list[Audit]:
+    """Audit a bundle, a run, a registered model or a YAML plan. A failure raises AuditFailed."""
+    return audit_tracked(plan if isinstance(plan, AuditPlan) else load_audit_plan(plan))
+
+
+def audit_tracked(plan: AuditPlan) -> list[Audit]:
+    check_audit_plan(plan)
+    runner, audits = PrefectRunner(), []
+    with tracked(plan.experiment) as (store, tags):
+        for one, run in audits_of(store, plan, runner):
+            runner.step(
+                "Log the verdict", partial(log_audit, store, one, run, plan.experiment, tags)
+            )
+            audits.append(one)
+    if any(one.verdict != "passed" for one in audits):
+        raise AuditFailed(audits)
+    return audits

@@ -1,0 +1,67 @@
+"""The flows that certify and sweep."""
+
+from pathlib import Path
+
+from prefect import flow
+from prefect.artifacts import create_markdown_artifact
+from prefect.runtime import flow_run
+
+from ..configs.errors import GibbscertError, InputError
+from ..configs.loading import load_plan
+from ..configs.plan import Plan
+from ..tasks.certificate.bundle import Bundle
+from ..tasks.certificate.wording import sentence, verdict
+from ..tasks.pipeline import run_plan
+from ..tasks.tracking.summary import as_markdown
+from ..tasks.tracking.tracker import RunTracker
+from .ledger import tracked
+from .runner import PrefectRunner
+
+
+class LimitMissed(GibbscertError):
+    """The run was certified and logged, but its bound is above the plan's limit."""
+
+    def __init__(self, bundle: Bundle) -> None:
+        super().__init__(bundle)
+        self.bundle = bundle
+
+    def __str__(self) -> str:
+        return str(verdict(self.bundle.certificate))
+
+
+def _run_name() -> str:
+    plan = flow_run.parameters["plan"]
+    source = plan.data if isinstance(plan, Plan) else plan
+    name = Path(str(source)).name.replace("{", "(").replace("}", ")")
+    return f"{flow_run.flow_name} {name}"
+
+
+@flow(flow_run_name=_run_name, persist_result=False)
+def certify(plan: Plan | str) -> Bundle:
+    """Certify a plan, or the YAML file that holds one. A missed limit raises LimitMissed."""
+    return certify_tracked(plan if isinstance(plan, Plan) else load_plan(plan))
+
+
+@flow(flow_run_name=_run_name, persist_result=False)
+def sweep(plan: Plan | str) -> Bundle:
+    """Run a plan's grid, and certify its best point. A missed limit raises LimitMissed."""
+    plan = plan if isinstance(plan, Plan) else load_plan(plan, sweep=True)
+    if plan.sweep is None:
+        raise InputError("The plan has no grid. Make it with load_plan(..., sweep=True).")
+    return certify_tracked(plan)
+
+
+def certify_tracked(plan: Plan, *, skip_unchanged: bool = False) -> Bundle:
+    if plan.untracked:
+        raise InputError("A flow always logs to MLflow. Remove `untracked` from the plan.")
+    with tracked(plan.experiment) as (store, tags):
+        tracker = RunTracker(
+            store, plan.experiment, tags, plan.register_as, skip_unchanged=skip_unchanged
+        )
+        with tracker.ending_runs():
+            bundle = run_plan(plan, PrefectRunner(), tracker)
+    claim = f"{as_markdown(sentence(bundle.certificate))}\n\nMLflow run `{tracker.run_id}`"
+    create_markdown_artifact(claim, key="certificate", description="The claim of this run")
+    if bundle.certificate.meets_limit is False:
+        raise LimitMissed(bundle)
+    return bundle

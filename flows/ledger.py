@@ -1,0 +1,93 @@
+"""A note of each run in progress, so that the next command can close one that was killed."""
+
+import json
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from uuid import UUID
+
+from prefect.client.orchestration import get_client
+from prefect.client.schemas.filters import (
+    FlowRunFilter,
+    FlowRunFilterId,
+    FlowRunFilterState,
+    FlowRunFilterStateType,
+)
+from prefect.client.schemas.objects import StateType
+from prefect.events.worker import EventsWorker
+from prefect.exceptions import ObjectNotFound
+from prefect.logging.handlers import APILogWorker
+from prefect.runtime import flow_run
+from prefect.states import Crashed
+
+from ..configs.record import digest
+from ..tasks.tracking.address import named_store
+from ..tasks.tracking.store import Store
+from ..tasks.tracking.summary import OWNER
+from ..tasks.tracking.tracker import end_runs_of
+from ..tasks.workspace import Workspace
+
+_KILLED = "The process was killed."
+
+
+@contextmanager
+def tracked(experiment: str) -> Iterator[tuple[Store, dict[str, str]]]:
+    """MLflow's store, tidied, and the tags that tie a run there to this flow run."""
+    workspace, owner = Workspace(), secrets.token_hex(8)
+    entry = workspace.folder("running") / f"{owner}.json"
+    own = {"experiment": experiment, "store": digest(named_store()), "flow_run": flow_run.id}
+    with workspace.lock(owner):
+        entry.write_text(json.dumps(own))
+        store = Store.open(workspace)
+        _tidy(workspace, store, own["store"])
+        try:
+            yield (
+                store,
+                {OWNER: owner} | ({"prefect.flow_run_id": flow_run.id} if flow_run.id else {}),
+            )
+        finally:
+            # If the store went away, its run is still open: the note stays for the next command.
+            with suppress(Exception):
+                end_runs_of(store, experiment, owner)
+                entry.unlink()
+
+
+def _tidy(workspace: Workspace, store: Store, store_digest: str) -> None:
+    for entry in workspace.folder("running").glob("*.json"):
+        if workspace.is_held(entry.stem):
+            continue
+        with suppress(FileNotFoundError):  # another command is tidying too
+            left = json.loads(entry.read_text() or "{}")
+            if left.get("flow_run"):
+                crash(UUID(left["flow_run"]))
+            if left.get("store", store_digest) == store_digest:
+                end_runs_of(store, left.get("experiment", ""), entry.stem)
+                entry.unlink()
+
+
+def crash(flow_run_id: UUID) -> None:
+    """End a flow run and its tasks, if they are still open."""
+    with suppress(ObjectNotFound), get_client(sync_client=True) as client:
+        state = client.read_flow_run(flow_run_id).state
+        if state and not state.is_final():
+            client.set_flow_run_state(flow_run_id, Crashed(message=_KILLED), force=True)
+        own = FlowRunFilter(id=FlowRunFilterId(any_=[flow_run_id]))
+        for task_run in client.read_task_runs(flow_run_filter=own):
+            if task_run.state and not task_run.state.is_final():
+                client.set_task_run_state(task_run.id, Crashed(message=_KILLED), force=True)
+
+
+def crash_all_open() -> None:
+    """For a server that nobody else is using: whatever is open there has no process."""
+    unfinished = FlowRunFilterStateType(any_=[StateType.PENDING, StateType.RUNNING])
+    with get_client(sync_client=True) as client:
+        stranded = client.read_flow_runs(
+            flow_run_filter=FlowRunFilter(state=FlowRunFilterState(type=unfinished))
+        )
+    for run in stranded:
+        crash(run.id)
+
+
+def flush(seconds: float) -> None:
+    EventsWorker.drain_all(timeout=seconds)
+    APILogWorker.drain_all(timeout=seconds)

@@ -1,0 +1,59 @@
+"""MLflow's pages for the workspace's store."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+import httpx
+
+from ..configs.errors import GibbscertError
+from ..tasks.workspace import Workspace
+
+_START_SECONDS = 120
+
+
+@contextmanager
+def mlflow_pages(workspace: Workspace) -> Iterator[str]:
+    from ..tasks.tracking.store import Store
+
+    address = Store.open(workspace).address
+    if address.startswith("http"):
+        yield address
+        return
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    folder, url = workspace.folder("mlflow"), f"http://127.0.0.1:{port}"
+    options = ["--host", "127.0.0.1", "--port", str(port), "--workers", "1", "--no-serve-artifacts"]
+    with (folder / "server.log").open("wb") as log:
+        child = subprocess.Popen(
+            [sys.executable, "-P", "-m", "mlflow", "server", *options],
+            # Not on the command line, where anyone could read a password.
+            env=os.environ | {"MLFLOW_BACKEND_STORE_URI": address},
+            cwd=folder,
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            start_new_session=True,
+        )
+    try:
+        deadline = time.monotonic() + _START_SECONDS
+        while not _answers(url):
+            if child.poll() is not None or time.monotonic() > deadline:
+                raise GibbscertError(f"MLflow's server did not start. See {log.name}.")
+            time.sleep(0.3)
+        yield url
+    finally:
+        with suppress(ProcessLookupError):
+            os.killpg(child.pid, signal.SIGTERM)
+        child.wait()
+
+
+def _answers(url: str) -> bool:
+    with suppress(httpx.HTTPError):
+        return httpx.get(f"{url}/health", timeout=2, trust_env=False).is_success
+    return False

@@ -1,0 +1,40 @@
+"""Where MLflow's store is, and whether it answers. This does not import MLflow."""
+
+import os
+import socket
+from urllib.parse import urlsplit
+
+import httpx
+
+from ...configs.environment import redacted, split_credentials
+from ...configs.errors import GibbscertError
+
+_PROBE_SECONDS = 4
+_DATABASE_PORTS = {"postgresql": 5432, "mysql": 3306, "mssql": 1433}
+
+
+def named_store() -> str | None:
+    """The address in MLFLOW_TRACKING_URI, or None for the workspace's own store."""
+    address, credentials = split_credentials(os.environ.get("MLFLOW_TRACKING_URI", ""))
+    if credentials:
+        os.environ["MLFLOW_TRACKING_URI"] = address
+        os.environ["MLFLOW_TRACKING_USERNAME"], os.environ["MLFLOW_TRACKING_PASSWORD"] = credentials
+    return address or None
+
+
+def require_reachable() -> None:
+    """MLflow itself would retry for minutes."""
+    address = named_store() or ""
+    try:
+        parts = urlsplit(address)
+        if parts.scheme in ("http", "https"):
+            # Any answer will do, so no trust is placed in it and nothing secret is sent.
+            httpx.get(f"{address.rstrip('/')}/health", timeout=_PROBE_SECONDS, verify=False)
+        elif parts.hostname and (port := _DATABASE_PORTS.get(parts.scheme.split("+")[0])):
+            socket.create_connection((parts.hostname, parts.port or port), _PROBE_SECONDS).close()
+    except (httpx.HTTPError, httpx.InvalidURL, OSError, ValueError) as error:
+        cause = "the address is not valid" if isinstance(error, ValueError) else error
+        raise GibbscertError(
+            redacted(f"Cannot reach MLflow at {address} ({cause}). ")
+            + "Start it, correct or unset MLFLOW_TRACKING_URI, or pass --untracked."
+        ) from None

@@ -1,0 +1,59 @@
+"""Earlier runs: list them, and find one by its id or its name in the registry."""
+
+import re
+from datetime import UTC, datetime
+
+from mlflow.entities import Run
+from mlflow.exceptions import MlflowException
+
+from ...configs.errors import InputError
+from ...configs.plan import registry_name
+from ...configs.record import Record
+from .store import Store, explained
+from .summary import BUNDLE
+
+
+class PastRun(Record, frozen=True):
+    run_id: str
+    started: datetime
+    params: dict[str, str]
+    metrics: dict[str, float]
+
+    @classmethod
+    def of(cls, run: Run) -> "PastRun":
+        started = datetime.fromtimestamp(run.info.start_time / 1000, UTC)
+        metrics = {key: value for key, value in run.data.metrics.items() if "/" not in key}
+        return cls(run_id=run.info.run_id, started=started, params=run.data.params, metrics=metrics)
+
+
+def certified_runs(store: Store, experiment: str) -> list[Run]:
+    """Oldest first."""
+    with explained("Cannot read MLflow's runs"):
+        return store.runs(experiment, f"tags.`{BUNDLE}` != '' AND attributes.status = 'FINISHED'")
+
+
+def find_run(store: Store, name: str, experiment: str) -> tuple[Run, str | None]:
+    """By its id, the start of one, NAME, NAME@ALIAS or NAME/VERSION. Also a version's source."""
+    client, name = store.client, name.removeprefix("models:/")
+    if re.fullmatch("[0-9a-f]{6,31}", name):
+        matches = [
+            run for run in certified_runs(store, experiment) if run.info.run_id.startswith(name)
+        ]
+        if len(matches) == 1:
+            return matches[0], None
+    with explained("Cannot read MLflow's runs"):
+        try:
+            if re.fullmatch("[0-9a-f]{32}", name):
+                return client.get_run(name), None
+            if numbered := re.fullmatch(r"(.+)/(\d+)", name):
+                version = client.get_model_version(numbered[1], numbered[2])
+            else:
+                version = client.get_model_version_by_alias(*registry_name(name))
+            source = client.get_model_version_download_uri(version.name, version.version)
+            return client.get_run(str(version.run_id)), source
+        except (MlflowException, InputError) as error:
+            if getattr(error, "error_code", None) == "INTERNAL_ERROR":
+                raise
+    raise InputError(
+        f"{name!r} is no bundle's folder, run id or registered model. `gibbscert runs` lists runs."
+    )

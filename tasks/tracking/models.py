@@ -1,0 +1,85 @@
+"""The certified model in MLflow: logged with its code and signature, and registered on a pass."""
+
+import shutil
+import tempfile
+from contextlib import suppress
+from importlib import import_module, metadata
+from pathlib import Path
+
+import mlflow.pyfunc
+from mlflow.entities import LoggedModelOutput
+from mlflow.exceptions import MlflowException
+from mlflow.models import Model, ModelSignature
+from mlflow.types.schema import AnyType, ColSpec, Schema
+
+from ...configs.plan import registry_name
+from ..certificate.bundle import MODEL, Bundle
+from ..certificate.wording import sentence
+from .store import Store
+from .summary import BUNDLE, as_markdown
+
+_SHIPPED = ("bounds", "configs", "tasks")
+_NEEDED = ("mlflow", "numpy", "pandas", "pyarrow", "pydantic", "scikit-learn", "scipy", "skops")
+
+
+def log_model(store: Store, experiment_id: str, run_id: str, bundle: Bundle) -> str:
+    """Returns the logged model's id."""
+    client = store.client
+    logged = client.create_logged_model(experiment_id, MODEL, run_id, _claim_tags(bundle))
+    status = "FAILED"
+    try:
+        with tempfile.TemporaryDirectory(prefix="gibbscert-") as scratch:
+            _save(bundle, Path(scratch), Model(run_id=run_id, model_id=logged.model_id))
+            client.log_model_artifacts(logged.model_id, str(Path(scratch) / MODEL))
+        client.log_outputs(run_id, [LoggedModelOutput(logged.model_id, step=0)])
+        status = "READY"
+    finally:
+        client.finalize_logged_model(logged.model_id, status)
+    return logged.model_id
+
+
+def register(store: Store, run_id: str, model_id: str, bundle: Bundle, target: str) -> None:
+    """Make a new version, and move the alias to it."""
+    client, (name, alias) = store.client, registry_name(target)
+    with suppress(MlflowException):  # it exists already, or the next call says what is wrong
+        client.create_registered_model(name)
+    version = client.create_model_version(
+        name,
+        client.get_logged_model(model_id).artifact_location,
+        run_id,
+        tags=_claim_tags(bundle),
+        description=as_markdown(sentence(bundle.certificate)),
+        model_id=model_id,
+    )
+    client.set_registered_model_alias(name, alias, version.version)
+
+
+def _claim_tags(bundle: Bundle) -> dict[str, str]:
+    certificate = bundle.certificate
+    return {
+        "subject": certificate.subject,
+        "bound": repr(certificate.bound),
+        "confidence": repr(certificate.confidence),
+        "claim": sentence(certificate),
+        BUNDLE: bundle.sha256,
+    }
+
+
+def _save(bundle: Bundle, scratch: Path, model: Model) -> None:
+    # No index has this package under its name, so a requirement could not bring it.
+    for name in _SHIPPED:
+        source = Path(str(import_module(f"gibbscert.{name}").__file__)).parent
+        unwanted = shutil.ignore_patterns("__pycache__")
+        shutil.copytree(source, scratch / "gibbscert" / name, ignore=unwanted)
+    # Any type, because MLflow refuses whole numbers for a double, and the model types its input.
+    columns = [ColSpec(AnyType(), name) for name in bundle.certificate.data.columns.features]
+    model.signature = ModelSignature(Schema([*columns]), Schema([ColSpec("string", "prediction")]))
+    needed = (*_NEEDED, "cloudpickle") if bundle.model_card.pickled else _NEEDED
+    mlflow.pyfunc.save_model(
+        str(scratch / MODEL),
+        loader_module="gibbscert.tasks.tracking.pyfunc",
+        data_path=str(bundle.path / MODEL),
+        code_paths=[str(scratch / "gibbscert")],
+        mlflow_model=model,
+        pip_requirements=[f"{name}=={metadata.version(name)}" for name in needed],
+    )
