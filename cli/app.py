@@ -1,0 +1,63 @@
+"""The commands, and the exit status of each way to end."""
+
+import errno
+import os
+import signal
+import sys
+
+import typer
+
+from ..configs.environment import redacted
+from ..configs.errors import GibbscertError, InputError
+from . import auditing, calculating, certifying, operating, reading
+from .output import Exit, complain
+
+app = typer.Typer(
+    help="Train a classifier on a table, with a proven upper bound on its error on new data.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+for panel, commands in {
+    "Certify": [certifying.certify, certifying.sweep, reading.predict, reading.inspect],
+    "Calculate": [calculating.bound, calculating.size, calculating.figures],
+    "Review": [auditing.audit, auditing.keygen, operating.runs, operating.ui],
+    "Operate": [operating.schedule, operating.log],
+}.items():
+    for command in commands:
+        app.command(rich_help_panel=panel)(command)
+
+
+class _Terminated(BaseException):
+    pass
+
+
+def _terminate(*_: object) -> None:
+    raise _Terminated
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, _terminate)
+    try:
+        app(prog_name="gibbscert")
+    except InputError as error:
+        _fail(error, Exit.BAD_INPUT)
+    except GibbscertError as error:
+        _fail(error, Exit.OTHER)
+    except _Terminated:
+        _fail("Stopped. The same command resumes from the members that were finished.", Exit.OTHER)
+    except BrokenPipeError:  # as after `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except MemoryError:
+        _fail("Out of memory. Use fewer --workers, rows or splits.", Exit.OTHER)
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            cure = "Free some space, or set GIBBSCERT_HOME and --out to another disk."
+            _fail(f"The disk is full, so nothing partial was kept. {cure}", Exit.OTHER)
+        _fail(error, Exit.OTHER)
+
+
+def _fail(message: object, status: Exit) -> None:
+    complain(redacted(message))
+    sys.exit(status)

@@ -1,0 +1,135 @@
+"""Flags that several commands share. Each is also a key of the plan, and overrides it."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+Flags = Mapping[str, Any]
+
+
+def option(
+    kind: Any, help_text: str, *names: str, metavar: str | None = None, panel: str | None = None
+) -> Any:
+    """An optional flag. It is None when it is not given, which leaves the plan's value alone."""
+    settings = typer.Option(
+        *names, help=help_text, metavar=metavar, rich_help_panel=panel, show_default=False
+    )
+    return Annotated[kind | None, settings]
+
+
+def with_flags(*groups: Flags) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Give a command these flags, which it receives as its **flags."""
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        signature = inspect.signature(command)
+        own = [one for one in signature.parameters.values() if one.kind != one.VAR_KEYWORD]
+        added = [
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=kind)
+            for group in groups
+            for name, kind in group.items()
+        ]
+        command.__signature__ = signature.replace(parameters=own + added)  # pyright: ignore[reportFunctionMemberAccess]
+        return command
+
+    return decorate
+
+
+def _panel(title: str, **flags: tuple[Any, ...]) -> Flags:
+    """Each flag is a type, a help text and, but for a switch, a word for its value."""
+    return {
+        name: option(kind, text, _flag(name), metavar=value[0] if value else None, panel=title)
+        for name, (kind, text, *value) in flags.items()
+    }
+
+
+def _flag(name: str) -> str:
+    flag = {"register_as": "register"}.get(name, name.replace("_", "-"))
+    return "--header/--no-header" if name == "header" else f"--{flag}"
+
+
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
+
+FILE = _panel(
+    "Reading the file",
+    sheet=(str, "The workbook's sheet.", "NAME"),
+    separator=(str, "What separates cells.", "CHAR"),
+    encoding=(str, "The text's encoding.", "NAME"),
+    decimal=(str, "The decimal mark, . or ,", "CHAR"),
+    header=(bool, "Whether a row names the columns."),
+    skip_rows=(int, "Title rows to skip.", "N"),
+)
+
+COLUMNS = _panel(
+    "Columns and rows",
+    target=(str, "The column of labels, or its position from 1.", "COL"),
+    group=(str, "Split and count whole groups of this column.", "COL"),
+    group_repeats=(bool, "Treat copies and near copies as groups."),
+    allow_repeats=(bool, "Repeated rows really recur in new data."),
+    numeric=(list[str], "Read this column as numbers.", "COL"),
+    categorical=(list[str], "Read this column as categories.", "COL"),
+    drop=(list[str], "Leave this column out.", "COL"),
+)
+
+MEMBERS = _panel(
+    "Members",
+    learner=(
+        list[str],
+        "knn, logistic, tree, random-forest, extra-trees, gradient-boosting, svm, naive-bayes or "
+        "an import path, with options as in knn:k=3,scale=none. Repeat it to let several compete.",
+        "NAME",
+    ),
+    scheme=(str, "random, kfold, bootstrap or all-subsets.", "NAME"),
+    splits=(str, "How many splits.", "N"),
+    validation=(str, "The share of rows that a split withholds.", "SHARE"),
+    select=(str, "best-learner (the default), or a fraction of the members.", "RULE"),
+    reserved=(int, "Rows in every training set, on which k-NN fits its scaling.", "N"),
+    expected_error=(float, "A guess, from which k-NN's validation size is chosen.", "RATE"),
+    seed=(int, "By default the seed comes from the data, where nobody can shop for it.", "N"),
+)
+
+CLAIM = _panel(
+    "The claim",
+    subject=(str, "gibbs, full, vote or member.", "NAME"),
+    route=(str, "local, all-subsets, first-order or tandem.", "NAME"),
+    unlabeled=(Path, "Fresh rows without labels, to certify the full classifier.", "FILE"),
+    transductive=(Path, "Certify the error on just these rows.", "FILE"),
+    confidence=(float, "0.95 unless given.", "LEVEL"),
+    method=(str, "auto, pooled, telescoping, …; see `gibbscert bound --help`.", "NAME"),
+    attempts=(int, "Divide the risk among this many plans, declared in advance.", "N"),
+    tau=(float, "The share of members that is expected to agree with the model.", "SHARE"),
+    disagreement_share=(float, "The share of the risk that unlabeled rows get.", "SHARE"),
+    max_error=(float, "Exit with status 3 if the bound is above this.", "RATE"),
+    max_class_error=(float, "The same for each class's bound.", "RATE"),
+)
+
+RESULT = _panel(
+    "Running",
+    data=(str, "The table, in place of the plan's.", "FILE"),
+    out=(Path, "The bundle's folder; by default, one in the workspace.", "BUNDLE"),
+    sign=(Path, "Sign the bundle with this private key.", "KEY"),
+    register_as=(str, "On a pass, register the model in MLflow.", "NAME@ALIAS"),
+    dask=(str, "Train on Dask: local, or a scheduler's address.", "WHERE"),
+)
+
+OPERATION = _panel(
+    "Running",
+    experiment=(str, "The MLflow experiment; gibbscert unless given.", "NAME"),
+    workers=(int, "Training processes; by default, one for each core.", "N"),
+    allow_pickle=(bool, "Save or load a model as a pickle, which can run code."),
+    untracked=(bool, "The same result, sooner, with no Prefect and no MLflow."),
+)
+
+AUDIT = _panel(
+    "Depth",
+    all=(bool, "Audit every run of the experiment."),
+    key=(Path, "Require a signature by this public key.", "PUBLIC"),
+    data=(str, "Check that these are the certified rows.", "FILE"),
+    replay=(bool, "Train again, and compare the counts and the model."),
+    sample=(int, "Replay only this many members, drawn at random.", "N"),
+    unlabeled=(Path, "The run's unlabeled or transductive rows, for the replay.", "FILE"),
+    allow_import=(bool, "Let the replay import a learner from outside scikit-learn."),
+    fresh=(Path, "Test the certificate on new labelled rows.", "FILE"),
+)

@@ -1,0 +1,82 @@
+"""Results go to standard output and all else to standard error. Users' text is never markup."""
+
+import json
+import re
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from enum import IntEnum
+from typing import TYPE_CHECKING, Any
+
+from rich.console import Console
+from rich.padding import Padding
+from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+from rich.table import Table
+from rich.text import Text
+
+if TYPE_CHECKING:
+    from ..tasks.runner import Progress as Watcher
+
+_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+
+
+class Exit(IntEnum):
+    OTHER = 1
+    BAD_INPUT = 2
+    ABOVE_LIMIT = 3
+    AUDIT_FAILED = 4
+
+
+def plain(text: object, style: str = "") -> Text:
+    return Text(_CONTROL.sub("\ufffd", str(text)), style)
+
+
+def say(text: object = "", style: str = "") -> None:
+    Console().print(plain(text, style), soft_wrap=True)
+
+
+def complain(text: object, style: str = "red") -> None:
+    Console(stderr=True).print(plain(text, style), soft_wrap=True)
+
+
+def print_json(value: Any) -> None:
+    sys.stdout.write(json.dumps(value, indent=1) + "\n")
+
+
+def print_table(rows: Iterable[Sequence[object]], align: str, header: Sequence[str] = ()) -> None:
+    """`align` has < or > for each column."""
+    table = Table(box=None, show_header=bool(header), pad_edge=False, header_style="dim")
+    for place, side in enumerate(align):
+        name = plain(header[place] if header else "")
+        table.add_column(name, justify="left" if side == "<" else "right", overflow="fold")
+    for row in rows:
+        table.add_row(*(cell if isinstance(cell, Text) else plain(cell) for cell in row))
+    console = Console(width=None if sys.stdout.isatty() else 160)
+    for line in console.render_lines(Padding(table, (0, 0, 0, 2), expand=False), pad=False):
+        text = Text.assemble(*((part.text, part.style or "") for part in line))
+        text.rstrip()
+        console.print(text, soft_wrap=True)
+
+
+@contextmanager
+def watching() -> Iterator["Watcher"]:
+    """A live line in a terminal; in a log, one line for each step."""
+    console = Console(stderr=True)
+    columns = (SpinnerColumn(), TextColumn("{task.description}"), BarColumn(), TimeElapsedColumn())
+    live = Progress(*columns, console=console, transient=True, redirect_stdout=False)
+    line, last = live.add_task(""), None
+
+    def watch(step: str, done: int = 0, total: int | None = None) -> None:
+        nonlocal line, last
+        if step != last:
+            live.remove_task(line)
+            line, last = live.add_task(step, total=total), step
+            if not console.is_terminal:
+                complain(f"{step}{f' ({total:,})' if total and total > 1 else ''} …", "")
+        live.update(line, completed=done, description=f"{step} {done}/{total}" if total else step)
+
+    if console.is_terminal:
+        with live:
+            yield watch
+    else:
+        yield watch
