@@ -1,0 +1,7 @@
+"""Certificates from Python, with no Prefect and no MLflow."""
+
+from ..tasks.certificate.record import Certificate
+from .classifier import CertifiedClassifier, load
+from .elsewhere import certify_holdout, certify_predictions
+
+__all__ = ["Certificate", "CertifiedClassifier", "certify_holdout", "certify_predictions", "load"]

@@ -18,7 +18,7 @@ from .convert import features_of, groups_of, labels_of
 from .features import Features, take
 from .numerals import numbers_of
 from .repeats import repeat_groups
-from .schema import Schema
+from .schema import Container, Schema
 from .spellings import category_of, spellings_of
 from .table import Table, arrange
 
@@ -32,8 +32,16 @@ class Labelled:
     checks: list[Check]
 
 
-def read_labelled(cells: Cells, recipe: Recipe, name: str, *, keep_all: bool = False) -> Labelled:
+def read_labelled(
+    cells: Cells,
+    recipe: Recipe,
+    name: str,
+    *,
+    keep_all: bool = False,
+    container: Container = "frame",
+) -> Labelled:
     schema, notices = infer_schema(cells, recipe, keep_all=keep_all)
+    schema = schema.model_copy(update={"container": container})
     require_usable(schema)
     table = table_of(cells, schema, recipe)
     if dropped := len(cells.frame) - table.rows:

@@ -1,0 +1,200 @@
+"""The scikit-learn face of a certification."""
+
+import tempfile
+import warnings
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import (
+    check_array,
+    check_is_fitted,
+    column_or_1d,
+    validate_data,
+)
+
+from ..configs.errors import InputError
+from ..configs.learner import GIVEN
+from ..configs.plan import DEFAULT_LEARNERS, Plan
+from ..configs.record import as_tuple
+from ..tasks.bundling import load_bundled_model, write_bundle
+from ..tasks.certificate.bundle import Bundle
+from ..tasks.certifying import certify_prepared
+from ..tasks.data.cells import cells_from_frame
+from ..tasks.data.convert import labels_of
+from ..tasks.data.labelled import FEWEST_UNITS
+from ..tasks.data.schema import Schema
+from ..tasks.data.unlabeled import Unlabeled
+from ..tasks.models.members import FittedMembers
+from ..tasks.models.model import Model
+from ..tasks.models.packing import Packed
+from ..tasks.preparing import build_learners, prepare_rows
+from ..tasks.runner import Runner
+from .inputs import extras_of, features_like, labelled_of
+
+_PLAN_KEYS = ("subject", "scheme", "splits", "validation", "select", "confidence", "max_error")
+
+
+class CertifiedClassifier(ClassifierMixin, BaseEstimator):
+    """Fit a classifier together with a proven upper bound on its error on new rows.
+
+    Args:
+        learner: A classifier or pipeline, a name such as "knn:k=3", or a list of them to compete.
+        subject, scheme, splits, validation, select, confidence, max_error: As in a plan.
+        options: Any other keys of a plan, such as {"allow_repeats": True}.
+        n_jobs: Training processes; -1 is one for each core. It does not change the result.
+
+    There is no `random_state`: the seed comes from the rows, so that none can be shopped for.
+
+    >>> from sklearn.datasets import load_digits
+    >>> classifier = CertifiedClassifier("knn:scale=none").fit(*load_digits(return_X_y=True))
+    >>> classifier.certificate_.subject, classifier.certificate_.bound < 0.05
+    ('full', True)
+    """
+
+    def __init__(
+        self,
+        learner: Any = None,
+        *,
+        subject: str | None = None,
+        scheme: str | None = None,
+        splits: int | None = None,
+        validation: float | None = None,
+        select: str | float = "best-learner",
+        confidence: float = 0.95,
+        max_error: float | None = None,
+        options: dict[str, Any] | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.learner = learner
+        self.subject = subject
+        self.scheme = scheme
+        self.splits = splits
+        self.validation = validation
+        self.select = select
+        self.confidence = confidence
+        self.max_error = max_error
+        self.options = options
+        self.n_jobs = n_jobs
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        groups: Any = None,
+        *,
+        unlabeled: Any = None,
+        transductive: Any = None,
+        unlabeled_groups: Any = None,
+    ) -> Self:
+        """Rows that share a value of `groups` are split together, and groups are counted.
+
+        Fresh `unlabeled` rows, or the `transductive` rows that will be predicted, certify the
+        classifier trained on all rows. With `groups`, either needs `unlabeled_groups`.
+        """
+        if y is None:
+            raise InputError("fit requires y to be passed, but the target y is None.")
+        X = self._checked(X, reset=True)
+        extras = extras_of(X, y, groups)
+        learners = self._named_learners()
+        given = {name: learner for name, learner in learners.items() if name.startswith(GIVEN)}
+        plan = self._plan(tuple(learners), *extras.columns)
+        labelled = labelled_of(X, extras, plan, as_given=len(given) == len(learners))
+        schema = labelled.table.schema
+
+        if unlabeled is not None and transductive is not None:
+            raise InputError("unlabeled and transductive are different claims. Pass one of them.")
+        route, rows = (
+            ("transductive", transductive) if unlabeled is None else ("unlabeled", unlabeled)
+        )
+        extra = None if rows is None else self._unlabeled(rows, unlabeled_groups, schema)
+        built = build_learners(plan.learner, given)
+        prepared = prepare_rows(plan, labelled, built, extra, None if extra is None else route)
+        with tempfile.TemporaryDirectory(prefix="gibbscert-") as scratch:
+            self._certified = certify_prepared(
+                prepared, plan, Runner(), Path(scratch), in_memory=True
+            )
+            _read_into_memory(self._certified.model)
+
+        self.certificate_ = self._certified.certificate
+        self.classes_ = np.unique(column_or_1d(y))
+        written = labels_of(cells_from_frame(pd.DataFrame({schema.target: self.classes_})), schema)
+        self._class_of_label = [written.tolist().index(name) for name in schema.classes]
+        for check in self.certificate_.checks:
+            if check.outcome == "warning":
+                warnings.warn(f"{check.name}: {check.message}", stacklevel=2)
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The certified model's classes. A Gibbs ensemble draws a member anew for each row."""
+        check_is_fitted(self)
+        model = self._certified.model
+        labels = model.predict_labels(features_like(self._checked(X, reset=False), model.schema))
+        return self.classes_[self._class_of_label][labels]
+
+    def save(
+        self, path: str | Path, *, sign: str | Path | None = None, allow_pickle: bool = False
+    ) -> Path:
+        """Write the bundle that `gibbscert predict`, `audit` and `log` take."""
+        check_is_fitted(self)
+        key = None if sign is None else Path(sign)
+        return write_bundle(self._certified, Path(path), sign=key, allow_pickle=allow_pickle).path
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        inputs = tags.input_tags
+        inputs.sparse = inputs.allow_nan = inputs.string = True
+        return tags
+
+    def _checked(self, X: Any, *, reset: bool) -> Any:
+        if not isinstance(X, pd.DataFrame):
+            fewest = FEWEST_UNITS if reset else 1
+            X = check_array(
+                X, "csr", dtype=None, ensure_all_finite=False, ensure_min_samples=fewest
+            )  # pyright: ignore[reportArgumentType]
+        return validate_data(self, X, reset=reset, skip_check_array=True)  # pyright: ignore[reportArgumentType]
+
+    def _named_learners(self) -> dict[str, Any]:
+        learners = as_tuple(DEFAULT_LEARNERS if self.learner is None else self.learner)
+        named = {}
+        for place, learner in enumerate(learners, 1):
+            number = f" {place}" * (len(learners) > 1)
+            name = (
+                learner if isinstance(learner, str) else f"{GIVEN}{type(learner).__name__}{number}"
+            )
+            named[name] = learner
+        return named
+
+    def _plan(self, learners: tuple[str, ...], target: str, group: str | None = None) -> Plan:
+        settings = {key: getattr(self, key) for key in _PLAN_KEYS} | (self.options or {})
+        workers = None if self.n_jobs and self.n_jobs < 0 else self.n_jobs or 1
+        # As categorical, every label is a class, even one that is spelt NA.
+        categorical = (*as_tuple(settings.get("categorical", ())), target)
+        own = {"target": target, "group": group, "categorical": categorical, "workers": workers}
+        return Plan.checked(settings | own | {"learner": learners}, "option")
+
+    def _unlabeled(self, rows: Any, groups: Any, schema: Schema) -> Unlabeled:
+        if (groups is None) != (schema.group is None):
+            raise InputError("Pass unlabeled_groups exactly when you pass groups.")
+        named = (
+            None
+            if groups is None
+            else pd.Series(column_or_1d(groups)).astype(str).astype("category")
+        )
+        return Unlabeled.of(features_like(self._checked(rows, reset=False), schema), named)
+
+
+def load(bundle: str | Path, *, allow_pickle: bool = False) -> Model:
+    """A bundle's model. Its `predict` takes a DataFrame, and returns the labels as text."""
+    return load_bundled_model(Bundle.open(bundle), allow_pickle=allow_pickle)
+
+
+def _read_into_memory(model: Model) -> None:
+    for members in model.members.values():
+        if isinstance(members, FittedMembers):
+            members.packed = {
+                split: Packed(one.format, one.read()) for split, one in members.packed.items()
+            }

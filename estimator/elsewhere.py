@@ -1,0 +1,123 @@
+"""Certificates for members that were trained elsewhere. Their splits are taken on trust."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..configs.errors import InputError
+from ..configs.learner import GIVEN
+from ..configs.plan import SettledPlan
+from ..configs.reading import Reading
+from ..tasks.certificate.evidence import Counts, Evidence, Holdout
+from ..tasks.certificate.record import Certificate
+from ..tasks.certificate.selection import drawn_member, select
+from ..tasks.certifying import issue_certificate
+from ..tasks.data.cells import Cells, cells_from_frame, listed
+from ..tasks.data.columns import infer_schema
+from ..tasks.data.convert import labels_of
+from ..tasks.data.files import read_cells
+from ..tasks.data.labelled import describe
+from ..tasks.data.schema import Column, Schema
+from ..tasks.data.table import Table, arrange
+
+
+def certify_predictions(
+    predictions: pd.DataFrame | str | Path,
+    target: str,
+    *,
+    select: float = 1.0,
+    confidence: float = 0.95,
+    max_error: float | None = None,
+) -> tuple[Certificate, list[str]]:
+    """Certify the Gibbs ensemble of the best members, and name them.
+
+    The table has the true labels in `target`, and a column for every member that was tried, with
+    its predictions on its validation rows and nothing on the rows that it was trained on.
+    `select` is the fraction to keep, and must be fixed before the errors are seen.
+    """
+    reading = Reading(target=target, categorical=(target,))
+    is_frame = isinstance(predictions, pd.DataFrame)
+    cells = cells_from_frame(predictions) if is_frame else read_cells(predictions, reading)
+    settings = {"select": select, "confidence": confidence, "max_error": max_error}
+    return _certify(cells, reading, settings)
+
+
+def certify_holdout(
+    model: Any, X: Any, y: Any, *, confidence: float = 0.95, max_error: float | None = None
+) -> Certificate:
+    """Certify one fitted model on rows that played no part in making or choosing it."""
+    table = pd.DataFrame({"label": np.ravel(y), "model": np.ravel(model.predict(X))})
+    if table["model"].isna().to_numpy().any():
+        raise InputError("The model must predict a class for every row, but it gave NaN.")
+    settings = {"subject": "member", "confidence": confidence, "max_error": max_error}
+    return _certify(
+        cells_from_frame(table), Reading(target="label", categorical=("label",)), settings
+    )[0]
+
+
+def _certify(
+    cells: Cells, reading: Reading, settings: dict[str, Any]
+) -> tuple[Certificate, list[str]]:
+    table = _table(cells, infer_schema(cells, reading, keep_all=True)[0])
+    names = table.schema.features
+    plan = SettledPlan.checked(
+        settings | {"learner": f"{GIVEN}members", "scheme": "external", "splits": len(names)},
+        "argument",
+    )
+    evidence = _evidence(plan, table)
+    data = describe(table, "predictions", cells.format)
+    certificate = issue_certificate(plan, evidence, data, table.seed, [], None)
+    return certificate, [names[member] for member in evidence.selected]
+
+
+def _table(cells: Cells, schema: Schema) -> Table:
+    """Each member's predictions are read just as the labels are."""
+    labels, names = labels_of(cells, schema), [column.name for column in schema.columns]
+    if not names or labels.isna().any():
+        raise InputError("Give a label in every row, and a column of predictions for each member.")
+    columns = {name: labels_of(cells, schema.model_copy(update={"target": name})) for name in names}
+    strangers = [
+        name
+        for name, column in columns.items()
+        if column.count() and column.dropna().isin(schema.classes).mean() < 0.5
+    ]
+    if strangers:
+        raise InputError(
+            f"Most values in {listed(strangers)} are not classes of {schema.target!r}. Give "
+            "predicted classes, spelt as the labels are, and leave other columns out."
+        )
+    kinds = tuple(Column(name=name, kind="categorical") for name in names)
+    return arrange(
+        schema.model_copy(update={"columns": kinds}), pd.DataFrame(columns), labels, None, None
+    )
+
+
+def _evidence(plan: SettledPlan, table: Table) -> Evidence:
+    assert isinstance(table.features, pd.DataFrame)
+    classes = table.schema.classes
+    validated = table.features.notna().to_numpy()
+    truth = np.array(classes, object)[table.labels]
+    wrong = validated & (table.features.astype(object).to_numpy() != truth[:, None])
+
+    def counts(rows: Any, members: Any) -> Counts:
+        errors, sizes = (
+            marks[rows][:, members].sum(axis=0).tolist() for marks in (wrong, validated)
+        )
+        return Counts(errors=errors, sizes=sizes)
+
+    members = counts(slice(None), slice(None))
+    selected = select(plan, members)
+    drawn = drawn_member(selected, table.seed)
+    return Evidence(
+        units=table.rows,
+        class_units=tuple(table.class_counts.values()),
+        members=members,
+        selected=selected,
+        by_class=tuple(
+            counts(table.labels == label, list(selected)) for label in range(len(classes))
+        ),
+        holdout=Holdout(member=drawn, errors=members.errors[drawn], size=members.sizes[drawn]),
+        splits_sha256=None,
+    )

@@ -1,0 +1,87 @@
+"""Arrays, frames and sparse matrices as the table that the command line would have read."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_consistent_length, column_or_1d
+
+from ..configs.errors import InputError
+from ..configs.plan import Plan
+from ..tasks.data.cells import cells_from_frame, check_size
+from ..tasks.data.checks import run_checks
+from ..tasks.data.columns import infer_schema
+from ..tasks.data.convert import features_of, labels_of
+from ..tasks.data.features import Features, take
+from ..tasks.data.labelled import (
+    Labelled,
+    describe,
+    make_table,
+    read_labelled,
+    require_usable,
+    required_groups,
+)
+from ..tasks.data.schema import Column, Schema
+
+
+def frame_of(X: Any) -> pd.DataFrame:
+    """Columns that have no names are called 1, 2, …, as in a file with no header."""
+    if isinstance(X, pd.DataFrame):
+        return X.reset_index(drop=True)
+    if sparse.issparse(X):
+        check_size(*X.shape)
+        X = X.toarray()
+    return pd.DataFrame(X, columns=[str(place + 1) for place in range(X.shape[1])])
+
+
+def extras_of(X: Any, y: Any, groups: Any) -> pd.DataFrame:
+    """The labels, and any groups, under names that no column of X has."""
+    labels = column_or_1d(y, warn=True)
+    if pd.isna(labels).any():
+        raise InputError("Input y contains NaN. Leave out the rows that have no label.")
+    check_classification_targets(labels)
+    wanted = [(str(getattr(y, "name", None) or "label"), labels)]
+    if groups is not None:
+        wanted.append(("group", column_or_1d(groups)))
+    extras, taken = {}, set(map(str, getattr(X, "columns", ())))
+    for name, values in wanted:
+        while name in taken or name in extras or name.isdecimal():
+            name += "_"
+        extras[name] = values
+    check_consistent_length(X, *extras.values())
+    return pd.DataFrame(extras)
+
+
+def labelled_of(X: Any, extras: pd.DataFrame, plan: Plan, *, as_given: bool) -> Labelled:
+    """`extras` has the target and any group. With `as_given`, no column is left out by a guess."""
+    if sparse.issparse(X) and as_given:
+        return _sparse_labelled(sparse.csr_array(X, dtype=np.float64), extras, plan)
+    cells = cells_from_frame(pd.concat([frame_of(X), extras], axis="columns"))
+    is_frame = isinstance(X, pd.DataFrame)
+    container = "array" if as_given and not is_frame else "frame"
+    return read_labelled(cells, plan, "X", keep_all=as_given or not is_frame, container=container)
+
+
+def features_like(X: Any, schema: Schema) -> Features:
+    """By position, since scikit-learn has already compared any names."""
+    if schema.container == "sparse":
+        return sparse.csr_array(X, dtype=np.float64)
+    names = [column.name for column in schema.columns]
+    return features_of(cells_from_frame(frame_of(X).set_axis(names, axis="columns")), schema)
+
+
+def _sparse_labelled(X: sparse.csr_array, extras: pd.DataFrame, plan: Plan) -> Labelled:
+    cells = cells_from_frame(extras)
+    columns = tuple(Column(name=str(place + 1), kind="numeric") for place in range(np.shape(X)[1]))
+    schema = infer_schema(cells, plan)[0].model_copy(
+        update={"columns": columns, "container": "sparse"}
+    )
+    require_usable(schema)
+    labels = labels_of(cells, schema)
+    rows = np.flatnonzero(labels.notna())
+    table = make_table(
+        schema, take(X, rows), labels.take(rows), required_groups(cells, schema, rows), plan
+    )
+    return Labelled(table, describe(table, "X", "sparse matrix"), run_checks(table, plan, {}))
