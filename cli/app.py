@@ -1,6 +1,7 @@
 """The commands, and the exit status of each way to end."""
 
 import errno
+import gc
 import os
 import signal
 import sys
@@ -38,6 +39,7 @@ def _terminate(*_: object) -> None:
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # the imports make millions of objects, and hardly any garbage
     signal.signal(signal.SIGTERM, _terminate)
     try:
         app(prog_name="gibbscert")

@@ -151,10 +151,12 @@ class CertifiedClassifier(ClassifierMixin, BaseEstimator):
 
     def _checked(self, X: Any, *, reset: bool) -> Any:
         if not isinstance(X, pd.DataFrame):
-            fewest = FEWEST_UNITS if reset else 1
-            X = check_array(
-                X, "csr", dtype=None, ensure_all_finite=False, ensure_min_samples=fewest
-            )  # pyright: ignore[reportArgumentType]
+            lenient: dict[str, Any] = {
+                "accept_sparse": "csr",
+                "dtype": None,
+                "ensure_all_finite": False,
+            }
+            X = check_array(X, ensure_min_samples=FEWEST_UNITS if reset else 1, **lenient)
         return validate_data(self, X, reset=reset, skip_check_array=True)  # pyright: ignore[reportArgumentType]
 
     def _named_learners(self) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from ..tasks.data.cells import cells_from_frame, check_size
 from ..tasks.data.checks import run_checks
 from ..tasks.data.columns import infer_schema
 from ..tasks.data.convert import features_of, labels_of
-from ..tasks.data.features import Features, take
+from ..tasks.data.features import Features, shape_of, take
 from ..tasks.data.labelled import (
     Labelled,
     describe,
@@ -74,7 +74,7 @@ def features_like(X: Any, schema: Schema) -> Features:
 
 def _sparse_labelled(X: sparse.csr_array, extras: pd.DataFrame, plan: Plan) -> Labelled:
     cells = cells_from_frame(extras)
-    columns = tuple(Column(name=str(place + 1), kind="numeric") for place in range(np.shape(X)[1]))
+    columns = tuple(Column(name=str(place + 1), kind="numeric") for place in range(shape_of(X)[1]))
     schema = infer_schema(cells, plan)[0].model_copy(
         update={"columns": columns, "container": "sparse"}
     )

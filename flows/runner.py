@@ -6,7 +6,7 @@ from contextvars import ContextVar
 from typing import Any
 
 import httpx
-from prefect import task
+from prefect import Task
 from prefect.cache_policies import NO_CACHE
 
 from ..configs.errors import GibbscertError
@@ -46,7 +46,7 @@ class PrefectRunner(Runner):
         def step() -> None:
             results.append(work())
 
-        task(step, name=name, task_run_name=name, cache_policy=NO_CACHE, persist_result=False)()
+        Task(step, name=name, task_run_name=name, cache_policy=NO_CACHE, persist_result=False)()
         return results[0]
 
     @contextmanager
@@ -56,7 +56,7 @@ class PrefectRunner(Runner):
 
         with ExitStack() as stack:
             with dask_errors(address):
-                from prefect_dask import DaskTaskRunner
+                from prefect_dask.task_runners import DaskTaskRunner
 
                 options = {"timeout": CONNECT_SECONDS, "set_as_default": False}
                 where: dict[str, Any] = {"address": address}

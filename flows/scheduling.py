@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from filelock import Timeout
-from prefect import flow
+from prefect import State, flow
 from prefect.artifacts import create_markdown_artifact
 from prefect.runtime import flow_run
 from prefect.schedules import Cron, Interval
-from prefect.states import Cancelled, Completed, Failed, State
+from prefect.states import Cancelled, Completed, Failed
 from prefect.types.entrypoint import EntrypointType
 
 from ..configs.errors import GibbscertError, InputError

@@ -1,5 +1,6 @@
 """The process of the workspace's Prefect server. It ends by itself once no command needs it."""
 
+import gc
 import os
 import socket
 import sys
@@ -24,6 +25,7 @@ def _end_when_unused(workspace: Workspace) -> None:
 
 def main(listener: socket.socket) -> None:
     threading.Thread(target=_end_when_unused, args=[Workspace()], daemon=True).start()
+    gc.set_threshold(100_000)  # starting makes millions of objects, and hardly any garbage
     import uvicorn
     from prefect.server.api.server import create_app
 

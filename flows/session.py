@@ -40,6 +40,7 @@ def session(*, preload: str | None = None) -> Iterator[str]:
         }
         if preload:
             import_module(preload, __package__)
+            import_module("..tasks.tracking.store", __package__).Store.open(workspace)
         wait_until_ready(server, workspace)
         with workspace.lock("prefect"):
             if leases(workspace) == 1:

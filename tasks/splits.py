@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ..configs.plan import SettledPlan
 from ..configs.record import Record
-from .streams import Stream, permutation, words
+from .streams import Stream, generator, permutation
 
 Copies = NDArray[np.uint8]
 """How often each unit is in a training set. Zero means that it is withheld for validation."""
@@ -71,8 +71,12 @@ def splits_sha256(digests: Iterable[bytes]) -> str:
 
 
 def _random(splits: Splits, split: int) -> NDArray[np.bool_]:
-    keys = words(splits.seed, Stream.SPLITS, splits.pool, split)
-    return keys >= np.partition(keys, splits.withheld)[splits.withheld]
+    """Draw until enough units differ, on the smaller side. No round can overshoot."""
+    wanted = min(splits.withheld, splits.pool - splits.withheld)
+    source, drawn = generator(splits.seed, Stream.SPLITS, split), np.zeros(splits.pool, bool)
+    while short := wanted - np.count_nonzero(drawn):
+        drawn[_units(source, short, splits.pool)] = True
+    return ~drawn if wanted == splits.withheld else drawn
 
 
 def _kfold(splits: Splits, split: int) -> NDArray[np.bool_]:
@@ -88,8 +92,12 @@ def _fold_of_units(seed: int, pool: int, folds: int, partition: int) -> NDArray[
 
 def _bootstrap(splits: Splits, split: int) -> NDArray[np.intp]:
     draws = max(1, round(-math.log(splits.validation) * splits.pool))
-    drawn = words(splits.seed, Stream.SPLITS, draws, split) % np.uint64(splits.pool)
-    return np.bincount(drawn.astype(np.intp), minlength=splits.pool).clip(max=255)
+    drawn = _units(generator(splits.seed, Stream.SPLITS, split), draws, splits.pool)
+    return np.bincount(drawn, minlength=splits.pool).clip(max=255)
+
+
+def _units(source: np.random.PCG64, count: int, pool: int) -> NDArray[np.int64]:
+    return (source.random_raw(count) % np.uint64(pool)).view(np.int64)
 
 
 _SCHEMES: dict[str, Callable[[Splits, int], NDArray]] = {

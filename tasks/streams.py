@@ -23,14 +23,13 @@ def seed_of(sha256: str) -> int:
     return int(sha256[:13], 16)
 
 
-def words(seed: int, stream: Stream, count: int, *key: int) -> NDArray[np.uint64]:
-    """`count` uniform 64-bit words."""
-    return np.random.PCG64(np.random.SeedSequence(seed, spawn_key=(stream, *key))).random_raw(count)
+def generator(seed: int, stream: Stream, *key: int) -> np.random.PCG64:
+    return np.random.PCG64(np.random.SeedSequence(seed, spawn_key=(stream, *key)))
 
 
 def permutation(seed: int, stream: Stream, count: int, *key: int) -> NDArray[np.intp]:
-    return np.argsort(words(seed, stream, count, *key), kind="stable")
+    return np.argsort(generator(seed, stream, *key).random_raw(count), kind="stable")
 
 
 def below(limit: int, seed: int, stream: Stream, *key: int) -> int:
-    return int(words(seed, stream, 1, *key)[0]) % limit
+    return generator(seed, stream, *key).random_raw() % limit

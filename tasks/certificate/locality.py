@@ -52,7 +52,7 @@ def agreement(plan: SettledPlan, evidence: Evidence, neighbours: int) -> Fractio
         pool = evidence.units - plan.reserved
         return share_keeping(neighbours, validation_size(plan.validation, pool), pool)
     leader = leading_learner(plan, evidence.selected)
-    own = sum(learner_and_split(plan, member)[0] == leader for member in evidence.selected)
+    own = int((np.array(evidence.selected) % len(plan.learner) == plan.learner.index(leader)).sum())
     return Fraction(max(0, own - sum(evidence.missed_most[:neighbours])), len(evidence.selected))
 
 

@@ -1,6 +1,6 @@
 """Typed features: a frame of float64 and category columns, or a sparse matrix of numbers."""
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -15,8 +15,12 @@ Labels = NDArray[np.int16]
 """Indices into a schema's classes."""
 
 
+def shape_of(features: Features) -> tuple[int, int]:
+    return cast(tuple[int, int], features.shape)
+
+
 def row_count(features: Features) -> int:
-    return int(np.shape(features)[0])
+    return shape_of(features)[0]
 
 
 def take(features: Features, rows: Rows) -> Features:

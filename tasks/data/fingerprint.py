@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from .features import Features, numbers_of, take, texts_of
+from .features import Features, numbers_of, shape_of, take, texts_of
 
 Digests = NDArray[np.bytes_]
 _BLOCK_CELLS = 1_000_000
@@ -17,7 +17,7 @@ def row_digests(features: Features, *texts: pd.Series) -> Digests:
     """Each row's SHA-256: of its numbers, then of the SHA-256 of each of its text cells."""
     columns = [_cell_digests(column) for column in (*texts_of(features), *texts)]
     digests = bytearray()
-    for rows in _blocks(features.shape):
+    for rows in _blocks(shape_of(features)):
         numbers = numbers_of(take(features, rows)) + 0.0  # -0.0 + 0.0 is 0.0
         numbers[np.isnan(numbers)] = np.nan  # one bit pattern for all missing cells
         parts = [np.ascontiguousarray(numbers, "<f8").view(np.uint8)]

@@ -14,7 +14,7 @@ from scipy.sparse.csgraph import connected_components
 from ...configs.learner import NeighbourOptions
 from ..models.metric import Metric
 from ..models.search import Search
-from .features import Features, Labels, Rows, take
+from .features import Features, Labels, Rows, shape_of, take
 from .table import Table
 
 _SAMPLE = 1_000
@@ -37,7 +37,7 @@ def measure_repeats(table: Table) -> Repeats:
     features, labels = _narrow(table.features), table.labels
     if table.groups is not None:  # twins within one group are split together, and do no harm
         firsts = np.sort(np.unique(table.groups, return_index=True)[1])
-        features, labels = take(features, firsts), labels[firsts]
+        features, labels = features.take(firsts), labels[firsts]
     search = _search(features)
     exact_share = 1 - len(search.points) / search.rows
     twin, stranger = _twins_and_strangers(search)
@@ -127,7 +127,7 @@ def scrambled(features: pd.DataFrame, seed: int | None) -> pd.DataFrame:
 def _narrow(features: Features) -> pd.DataFrame:
     random = np.random.default_rng(0)
     if not isinstance(features, pd.DataFrame):
-        projected = features @ random.normal(size=(np.shape(features)[1], 32))
+        projected = features @ random.normal(size=(shape_of(features)[1], 32))
         return pd.DataFrame(np.nan_to_num(projected))
     numbers = features.select_dtypes("number")
     if numbers.shape[1] <= _WIDEST:

@@ -77,5 +77,5 @@ def mean_over_units(values: NDArray, groups: Rows | None) -> tuple[float, int]:
     """The mean of the units' means, and the number of units."""
     if groups is None:
         return float(values.mean()), len(values)
-    means = pd.Series(values).groupby(groups).mean().to_numpy()
+    means = np.asarray(pd.Series(values).groupby(groups).mean())
     return float(means.mean()), len(means)

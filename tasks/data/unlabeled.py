@@ -73,4 +73,4 @@ def require_not_copied(unlabeled: Unlabeled, table: Table) -> None:
 def _share_in_another_unit(digests: np.ndarray, groups: Rows | None) -> float:
     units = pd.Series(np.arange(len(digests)) if groups is None else groups)
     same_row = np.unique(digests, return_inverse=True)[1]
-    return float((units.groupby(same_row).transform("nunique") > 1).mean())
+    return float((np.asarray(units.groupby(same_row).transform("nunique")) > 1).mean())

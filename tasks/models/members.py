@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ...configs.errors import GibbscertError
-from ..data.features import Features, Labels, Rows, for_learner, take
+from ..data.features import Features, Labels, Rows, for_learner, row_count, take
 from ..data.schema import Schema
 from ..data.table import per_row
 from ..splits import Splits
@@ -89,7 +89,7 @@ def class_values(schema: Schema) -> NDArray:
 
 
 def predict_labels(estimator: Any, features: Features, schema: Schema) -> Labels:
-    if not np.shape(features)[0]:
+    if not row_count(features):
         return np.empty(0, np.int16)
     predicted = np.ravel(estimator.predict(for_learner(features, schema.container)))
     labels = pd.Index(class_values(schema)).get_indexer(pd.Index(predicted))

@@ -75,7 +75,7 @@ class Search:
         rounding = 1e-14 * (self._width + 10) * (size + farthest + self._width)
         return wanted < farthest - rounding
 
-    def _first_rows(self, chosen: Rows, distances: NDArray, depth: int) -> NDArray[np.int32]:
+    def _first_rows(self, chosen: Rows, distances: NDArray, depth: int) -> Rows:
         """Expand points into rows, taking from each point only those that could be wanted."""
         queries, count = chosen.shape
         starts_tie = np.ones(chosen.shape, bool)

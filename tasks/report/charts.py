@@ -4,6 +4,7 @@ import io
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import groupby
+from typing import Any
 
 import numpy as np
 from matplotlib import rc_context
@@ -19,7 +20,7 @@ from ..certificate.wording import curve_name
 COLOURS = ("#1f5fa8", "#d1691f", "#2c8a5b", "#8a4fa8", "#b03a48", "#6b7280")
 _MOST_DOTS = 300
 
-STYLE = {
+STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
     "svg.hashsalt": "gibbscert",
     "text.parse_math": False,  # a learner's name may hold a dollar sign

@@ -33,7 +33,7 @@ def draw_figures(folder: Path, size: int, delta: float) -> list[Path]:
         ),
     }
     folder.mkdir(parents=True, exist_ok=True)
-    with rc_context(STYLE | {"text.parse_math": True}):
+    with rc_context({**STYLE, "text.parse_math": True}):
         for name, (title, label, points) in figures.items():
             figure = Figure(figsize=(8, 4), layout="constrained")
             axes = figure.subplots()

@@ -99,7 +99,7 @@ def _ways_to_lose(
 
 def _binomials(depth: int, k: int) -> NDArray:
     """C(n, r) at [n, r], with a last column of zeros for r = −1."""
-    return comb(np.arange(depth + 1)[:, None], np.append(np.arange(k + 1), -1))
+    return np.asarray(comb(np.arange(depth + 1)[:, None], np.append(np.arange(k + 1), -1)))
 
 
 def _pattern_probabilities(splits: Splits, withheld: int, k: int) -> NDArray:
