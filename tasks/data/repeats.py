@@ -14,7 +14,7 @@ from scipy.sparse.csgraph import connected_components
 from ...configs.learner import NeighbourOptions
 from ..models.metric import Metric
 from ..models.search import Search
-from .features import Features, Labels, Rows, shape_of, take
+from .features import Features, Labels, Rows, shape_of
 from .table import Table
 
 _SAMPLE = 1_000

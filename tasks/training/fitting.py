@@ -2,10 +2,11 @@
 
 import warnings
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from ...configs.errors import GibbscertError, InputError
 from ...configs.record import digest
@@ -50,8 +51,14 @@ class Outcome:
 
 def run_job(workload: Workload, job: Job) -> list[Outcome]:
     # One thread for each fit: workers fill the cores, and sums come out alike on any machine.
-    with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
+    with _thread_pools().limit(limits=1), warnings.catch_warnings(action="ignore"):
         return [_outcome(workload, job.splits, *member) for member in job.members]
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    """Found once, after the learners' libraries are loaded, because finding them is slow."""
+    return ThreadpoolController()
 
 
 def _outcome(workload: Workload, splits: Splits, name: str, split: int) -> Outcome:
@@ -87,14 +94,14 @@ def _fit(learner: Learner, table: Table, rows: Rows, seed: int) -> Any:
     labels = class_values(table.schema)[table.labels[rows]]
     if np.count_nonzero(counts) > 1:
         try:
-            return _member(learner, table.schema, seed).fit(features, labels)
+            return untrained_member(learner, table.schema, seed).fit(features, labels)
         except ValueError as error:
             if counts.min() >= _RARE or "class" not in str(error).replace("Classifier", ""):
                 raise
     return DummyClassifier(strategy="most_frequent").fit(features, labels)
 
 
-def _member(learner: Learner, schema: Schema, seed: int) -> Any:
+def untrained_member(learner: Learner, schema: Schema, seed: int) -> Any:
     from sklearn.base import clone
     from sklearn.pipeline import make_pipeline
 

@@ -1,0 +1,189 @@
+"""Does the promise hold? Count false certificates where the true error is known exactly.
+
+python benchmarks/validity.py [--tables 500]
+"""
+
+import argparse
+import tempfile
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from joblib import Parallel, delayed
+from measuring import print_table
+from scipy.stats import binom
+from sklearn.model_selection import KFold, ShuffleSplit
+from sklearn.tree import DecisionTreeClassifier
+from worlds import WORLDS, World
+
+from gibbscert.bounds import clopper_pearson
+from gibbscert.configs import InputError, Plan
+from gibbscert.tasks.certifying import certify_prepared
+from gibbscert.tasks.data.cells import cells_from_frame
+from gibbscert.tasks.data.labelled import read_labelled
+from gibbscert.tasks.data.unlabeled import Unlabeled
+from gibbscert.tasks.models.model import Model
+from gibbscert.tasks.preparing import build_learners, prepare_rows
+from gibbscert.tasks.runner import Runner
+
+DELTA = 0.05
+KNN, MEMORISER = "knn:scale=none", "tree:prepare=none"
+
+
+@dataclass(frozen=True)
+class Case:
+    world: str
+    rows: int
+    plan: dict[str, Any] = field(default_factory=dict)
+    extra_rows: str | None = None
+
+
+def _knn(**settings: Any) -> dict[str, Any]:
+    return {"learner": KNN, **settings}
+
+
+_SWEEP = {"splits": [1, 4, 16], "select": [1, 0.25]}
+CASES = {
+    "gibbs, 50 rows": Case("signal", 50, _knn(subject="gibbs", splits=10)),
+    "gibbs, label-sorted": Case(
+        "label-sorted", 200, _knn(subject="gibbs", splits=2, scheme="random")
+    ),
+    "gibbs, 1 of 200 selected": Case(
+        "noise", 200, _knn(subject="gibbs", splits=200, scheme="random", select=0.005)
+    ),
+    "gibbs, a learner that memorises": Case("noise", 200, {"learner": MEMORISER, "splits": 4}),
+    "gibbs, groups": Case("grouped noise", 100, _knn(subject="gibbs", splits=10, group="case")),
+    "gibbs, a sweep's chosen point": Case("noise", 200, _knn(subject="gibbs", sweep=_SWEEP)),
+    "member, one holdout": Case("label-sorted", 200, _knn(subject="member", splits=1)),
+    "member, 5 of 50 selected": Case(
+        "noise", 200, _knn(subject="member", splits=50, scheme="random", select=0.1)
+    ),
+    "full, local, heavy ties": Case("ties", 300, _knn(scheme="kfold", splits=10)),
+    "full, local, groups": Case(
+        "grouped noise", 200, _knn(scheme="kfold", splits=10, group="case")
+    ),
+    "full, all subsets, heavy ties": Case("ties", 300, _knn()),
+    "full, all subsets, k of 1 or 3": Case("signal", 300, {"learner": ["knn", "knn:k=3"]}),
+    "full, unlabeled": Case(
+        "signal", 300, {"learner": MEMORISER, "splits": 5, "validation": 0.2}, "unlabeled"
+    ),
+    "full, transductive": Case("signal", 300, _knn(splits=5, validation=0.2), "transductive"),
+    "vote, first order": Case("signal", 300, _knn(subject="vote", splits=10)),
+    "vote, tandem": Case("signal", 300, _knn(subject="vote", scheme="bootstrap", splits=10)),
+    "vote, unlabeled": Case(
+        "ties", 300, _knn(subject="vote", splits=5, validation=0.2), "unlabeled"
+    ),
+    "vote, transductive": Case(
+        "signal", 300, _knn(subject="vote", splits=5, validation=0.2), "transductive"
+    ),
+}
+
+
+def trial(case: Case, seed: int) -> tuple[float, float] | None:
+    """The certified bound and the true error, or None if the table was refused."""
+    world, random = WORLDS[case.world], np.random.default_rng(seed)
+    plan = Plan.checked({"target": "label", "workers": 1, **case.plan})
+    table, extra = world.draw(case.rows, random), world.draw(500, random)
+    inputs = extra[world.points.columns].astype(float)
+    with tempfile.TemporaryDirectory() as scratch:
+        try:
+            labelled = read_labelled(cells_from_frame(table), plan, "table")
+            unlabeled = Unlabeled.of(inputs) if case.extra_rows else None
+            learners = build_learners(plan.learner)
+            prepared = prepare_rows(plan, labelled, learners, unlabeled, case.extra_rows)
+        except InputError:
+            return None
+        certified = certify_prepared(prepared, plan, Runner(), Path(scratch), in_memory=True)
+        if case.extra_rows == "transductive":
+            truth = float((certified.model.predict_labels(inputs) != extra["label"]).mean())
+        else:
+            truth = true_error(certified.model, world)
+    return certified.certificate.bound, truth
+
+
+def true_error(model: Model, world: World) -> float:
+    points = world.points.astype(float)
+    if model.subject != "gibbs":
+        return world.error(model.predict_labels(points))
+    answers = {name: members.answer(points) for name, members in model.members.items()}
+    rows = np.arange(len(points))
+    return float(
+        np.mean([world.error(answers[name](split, rows)) for name, split in model.choices])
+    )
+
+
+def habits(world_name: str, rows: int, seed: int) -> tuple[bool, bool]:
+    """Whether two common habits put their "95% bound" under a tree's true error."""
+    world = WORLDS[world_name]
+    table = world.draw(rows, np.random.default_rng(seed))
+    X, y = table[world.points.columns].to_numpy(), table["label"].to_numpy()
+
+    def tried(training: np.ndarray, withheld: np.ndarray) -> tuple[int, int, float]:
+        tree = DecisionTreeClassifier(random_state=seed).fit(X[training], y[training])
+        errors = int((tree.predict(X[withheld]) != y[withheld]).sum())
+        return errors, len(withheld), world.error(tree.predict(world.points.to_numpy()))
+
+    folds = pd.Series(
+        k / n
+        for k, n, _ in map(
+            tried, *zip(*KFold(10, shuffle=True, random_state=seed).split(X), strict=True)
+        )
+    )
+    full_error = tried(np.arange(len(y)), np.arange(len(y)))[2]
+    holdouts = ShuffleSplit(20, test_size=0.2, random_state=seed).split(X)
+    errors, size, best_error = min((tried(*split) for split in holdouts), key=lambda one: one[0])
+    return folds.mean() + 1.645 * folds.sem() < full_error, clopper_pearson(
+        errors, size
+    ) < best_error
+
+
+def most_failures(tables: int) -> int:
+    """A valid method exceeds this count with a chance under one in a thousand."""
+    return int(binom.ppf(0.999, tables, DELTA))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--tables", type=int, default=500, help="data sets for each case")
+    tables, parallel, broken = parser.parse_args().tables, Parallel(-1), []
+
+    def certificates(name: str, case: Case) -> list[object]:
+        results = parallel(delayed(trial)(case, seed) for seed in range(tables))
+        bounds, truths = np.array([result for result in results if result]).T
+        false = int((bounds < truths).sum())
+        broken.extend([name] * (false > most_failures(tables)))
+        return [
+            name,
+            case.rows,
+            len(bounds),
+            false,
+            f"{false / tables:.1%}",
+            f"{truths.mean():.3f}",
+            f"{bounds.mean():.3f}",
+        ]
+
+    def naive(world: str, rows: int) -> list[object]:
+        shares = np.mean(
+            parallel(delayed(habits)(world, rows, seed) for seed in range(tables)), axis=0
+        )
+        return [world, rows, *(f"{share:.1%}" for share in shares)]
+
+    header = ["case", "rows", "certified", "false", "rate", "mean true error", "mean bound"]
+    print_table(header, (certificates(*pair) for pair in CASES.items()))
+    worlds = (
+        ("signal", 50),
+        ("signal", 300),
+        ("noise", 200),
+        ("ties", 300),
+        ("grouped noise", 100),
+    )
+    header = ["data", "rows", "cross-validation mean + 1.645 SE", "best of 20 holdouts"]
+    print_table(header, (naive(*pair) for pair in worlds))
+    if broken:
+        raise SystemExit(f"Too many false certificates: {', '.join(broken)}")
+
+
+if __name__ == "__main__":
+    main()
