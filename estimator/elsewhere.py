@@ -22,6 +22,8 @@ from ..tasks.data.labelled import describe
 from ..tasks.data.schema import Column, Schema
 from ..tasks.data.table import Table, arrange
 
+_NO_ANSWER = "?"  # never a class
+
 
 def certify_predictions(
     predictions: pd.DataFrame | str | Path,
@@ -49,8 +51,6 @@ def certify_holdout(
 ) -> Certificate:
     """Certify one fitted model on rows that played no part in making or choosing it."""
     table = pd.DataFrame({"label": np.ravel(y), "model": np.ravel(model.predict(X))})
-    if table["model"].isna().to_numpy().any():
-        raise InputError("The model must predict a class for every row, but it gave NaN.")
     settings = {"subject": "member", "confidence": confidence, "max_error": max_error}
     return _certify(
         cells_from_frame(table), Reading(target="label", categorical=("label",)), settings
@@ -60,7 +60,7 @@ def certify_holdout(
 def _certify(
     cells: Cells, reading: Reading, settings: dict[str, Any]
 ) -> tuple[Certificate, list[str]]:
-    table = _table(cells, infer_schema(cells, reading, keep_all=True)[0])
+    table = _table(cells, infer_schema(cells, reading, keep_all=True)[0], "subject" in settings)
     names = table.schema.features
     plan = SettledPlan.checked(
         settings | {"learner": f"{GIVEN}members", "scheme": "external", "splits": len(names)},
@@ -72,12 +72,21 @@ def _certify(
     return certificate, [names[member] for member in evidence.selected]
 
 
-def _table(cells: Cells, schema: Schema) -> Table:
+def _table(cells: Cells, schema: Schema, is_holdout: bool) -> Table:
     """Each member's predictions are read just as the labels are."""
     labels, names = labels_of(cells, schema), [column.name for column in schema.columns]
     if not names or labels.isna().any():
         raise InputError("Give a label in every row, and a column of predictions for each member.")
     columns = {name: labels_of(cells, schema.model_copy(update={"target": name})) for name in names}
+    for name, column in columns.items():
+        unread = cells.frame[name][column.isna()]
+        if is_holdout:  # every row was validated, so a row with no answer is an error
+            columns[name] = column.astype(object).fillna(_NO_ANSWER).astype("category")
+        elif words := sorted(set(unread.dropna().astype(str).str.strip()) - {""}):
+            raise InputError(
+                f"Column {name!r} holds {words[0]!r}. If the member was trained on those rows, "
+                "leave the cells empty; if it gave no answer, write a wrong class."
+            )
     strangers = [
         name
         for name, column in columns.items()

@@ -17,7 +17,7 @@ from .data.files import read_cells
 from .data.labelled import Labelled, read_labelled
 from .data.schema import Schema
 from .data.table import Table
-from .data.unlabeled import Unlabeled, require_fresh, require_not_copied
+from .data.unlabeled import Unlabeled, require_fresh
 from .settling import Shape, settle
 from .training.learners import Learner, build_learner
 
@@ -66,8 +66,7 @@ def prepare_rows(
         if check.outcome == "stop":
             raise InputError(check.message)
     if unlabeled is not None:
-        require_fresh(unlabeled.features, unlabeled.groups, table, str(route))
-        require_not_copied(unlabeled, table)
+        require_fresh(unlabeled, table, str(route))
     _require_memory(points, table)
     return Prepared(labelled, unlabeled, learners, points)
 

@@ -14,7 +14,7 @@ from ..configs.plan import Grid, Recipe, Route, Scheme, SettledPlan, Subject
 from .certificate.conditions import broken_conditions, is_fold_share
 from .certificate.locality import decisive_neighbours, k_of, share_keeping
 
-DEFAULT_SPLITS = 20
+DEFAULT_SPLITS = 24
 _LEAST_USEFUL_AGREEMENT = 0.4
 
 
@@ -138,7 +138,7 @@ def _default_scheme(
 
 def usual_share(units: int) -> float:
     """Small tables need a larger share, because the margin shrinks with its square root."""
-    return 0.5 if units < 2_000 else 0.2
+    return 1 / 2 if units < 5_000 else 1 / 3 if units < 100_000 else 1 / 5
 
 
 def _default_share(

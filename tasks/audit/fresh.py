@@ -52,7 +52,7 @@ def check_fresh(
 
     findings = []
     if table is not None:
-        require_fresh(features, groups, table, "fresh")
+        require_fresh(Unlabeled.of(features, named_groups), table, "fresh")
     else:
         findings.append(note("fresh", "Without --data, the fresh rows are taken to be new."))
     if certificate.plan.group_repeats:

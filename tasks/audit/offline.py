@@ -10,6 +10,11 @@ from ..certificate.wording import attempts_note, bound_percent
 from .consistency import misfits, model_misfits
 from .findings import Finding, differences, first_few, judge, note
 
+_UNSEEN = (
+    "No audit can see learners, plans or versions of the table that were tried and left out. "
+    "Trust the claim printed here, and not report.html, which is no evidence."
+)
+
 
 def check_seal(bundle: Bundle, key: Path | None) -> list[Finding]:
     damage = [f"The file {line}." for line in bundle.damage()]
@@ -32,6 +37,7 @@ def check_claims(bundle: Bundle) -> list[Finding]:
         findings.append(note("attempts", attempts_note(certificate)))
     if certificate.seed.source == "user":
         findings.append(note("seed", "The author gave the seed, and may have tried others."))
+    findings.append(note("unseen", _UNSEEN))
     return findings
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from ...configs.errors import InputError
 from ...configs.learner import GIVEN
@@ -16,7 +17,7 @@ from ..certificate.bundle import LEARNERS, MODEL, Bundle
 from ..certificate.record import current_versions
 from ..certificate.selection import learner_and_split, model_choices
 from ..certifying import train_and_score
-from ..data.features import Features, row_count, take
+from ..data.features import Features, row_count, shape_of, take
 from ..data.fingerprint import row_digests
 from ..data.repeats import scrambled
 from ..data.table import Table
@@ -54,33 +55,34 @@ def replay(bundle: Bundle, table: Table, audit: AuditPlan, runner: Runner) -> li
     with tempfile.TemporaryDirectory(prefix="gibbscert-") as scratch:
         pool, checkpoints = local_pool(workload, audit.workers), Checkpoints(Path(scratch))
         trainer = Trainer(workload, plan.learner, splits_of(certificate), pool, checkpoints, runner)
-        if audit.sample is None or plan.scheme == "all-subsets":
+        # These claims rest on counts that take all the selected members together.
+        joint = plan.scheme == "all-subsets" or evidence.disagreement or evidence.pairs
+        if audit.sample is None or joint:
             wrong, scope = _all_counts(bundle, trainer, unlabeled, runner), "every member"
         else:
             # The auditor's own randomness, which the author could not foresee.
             count = min(audit.sample, len(evidence.selected))
             sample = random.SystemRandom().sample(evidence.selected, count)
+            sample = [evidence.holdout.member] if plan.subject == "member" else sample
             wrong = _sampled_counts(bundle, trainer, sample)
-            scope = f"a random {count:,} of the {len(evidence.selected):,} selected members"
+            scope = f"{len(sample):,} of the {len(evidence.selected):,} selected members"
             if len(choices) > 1:
                 choices = [learner_and_split(plan, member) for member in sample]
         trainer.train(choices, "Train the model")
         strangers = first_few(_other_models(saved.members, trainer, choices))
 
     drift = _version_drift(certificate.versions)
-    outcome = "inconclusive" if drift else "failed"
+    outcome = "inconclusive" if drift and learners else "failed"  # our k-NN is exact in any version
     findings = judge("replay", wrong, f"Trained again, {scope} gave the recorded counts.", outcome)
     findings += judge(
         "replay-model", strangers, "The saved model predicts as the retrained one.", outcome
     )
     if drift:
         advice = " That can explain the differences: install those versions and audit again."
-        findings.append(note("versions", drift + advice * bool(wrong or strangers)))
-    if evidence.disagreement and (unlabeled is None or audit.sample):
-        cure = "That takes --unlabeled FILE, and no --sample."
-        findings.append(note("disagreement", f"The disagreement was not measured again. {cure}"))
-    if evidence.pairs and audit.sample:
-        findings.append(note("pairs", "The counts of pairs are only replayed with no --sample."))
+        findings.append(note("versions", drift + advice * bool(learners and (wrong or strangers))))
+    if evidence.disagreement and unlabeled is None:
+        message = "The claim also rests on the run's unlabeled rows. Give them with --unlabeled."
+        findings.append(Finding(name="disagreement", outcome="inconclusive", message=message))
     return findings
 
 
@@ -127,7 +129,7 @@ def _all_counts(
         problems.append(f"The evidence's {path} is {recorded}, but training again gives {actual}.")
     try:
         if unlabeled:
-            require_fresh(unlabeled.features, unlabeled.groups, trainer.table, plan.route)
+            require_fresh(unlabeled, trainer.table, plan.route)
     except InputError as error:
         problems.insert(0, str(error))
     return first_few(problems)
@@ -191,7 +193,8 @@ def _probe(features: Features) -> Features:
     """Rows of the table, and made-up ones, since any model may have memorised the former."""
     real = take(features, np.arange(min(_PROBE_ROWS, row_count(features))))
     if not isinstance(real, pd.DataFrame):
-        return real
+        shifted = real[:, np.roll(np.arange(shape_of(real)[1]), 1)]
+        return sparse.csr_array(sparse.vstack([real, shifted]))
     return pd.concat([real, scrambled(real, seed=None)], ignore_index=True)
 
 

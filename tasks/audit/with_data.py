@@ -7,9 +7,10 @@ import numpy as np
 from ..certificate.bundle import Bundle
 from ..certificate.locality import missed_most
 from ..certificate.record import Certificate
+from ..certificate.selection import learner_and_split
 from ..data.checks import repeated_rows
 from ..data.labelled import table_of
-from ..data.table import Table
+from ..data.table import Table, per_row
 from ..preparing import read_later_file
 from ..splits import split_digest, splits_sha256
 from ..training.validation import Tally
@@ -58,5 +59,13 @@ def _other_splits(bundle: Bundle, table: Table) -> Iterator[str]:
         yield "The splits that the seed gives are not the recorded ones."
     if missed_most(plan, evidence.selected, splits, table.groups) != evidence.missed_most:
         yield "The splits withhold rows more unevenly than the local route's evidence says."
-    if tuple(Tally(table).units(np.arange(table.rows))[1:]) != evidence.class_units:
+    tally = Tally(table)
+    if tuple(tally.units(np.arange(table.rows))[1:]) != evidence.class_units:
         yield "The classes are spread over other numbers of groups than the evidence says."
+    for place, member in enumerate(evidence.selected):
+        copies = per_row(splits.copies(learner_and_split(plan, member)[1]), table.groups)
+        sizes = tally.units(np.flatnonzero(copies == 0))[1:]
+        sizes = [splits.withheld] * len(sizes) if plan.scheme == "all-subsets" else sizes.tolist()
+        if sizes != [counts.sizes[place] for counts in evidence.by_class]:
+            yield "The splits withhold other numbers of each class than the evidence says."
+            return

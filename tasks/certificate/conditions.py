@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ...configs.learner import neighbour_options
-from ...configs.limits import MAX_TANDEM_MEMBERS
+from ...configs.limits import MAX_ALL_SUBSETS_K, MAX_TANDEM_MEMBERS
 from ...configs.plan import Route, SettledPlan, Subject
 from ..splits import validation_size
 from .budget import claim_delta
@@ -51,7 +51,7 @@ def _of_route(plan: SettledPlan) -> Iterator[str]:
         yield f"The tandem bound takes at most {MAX_TANDEM_MEMBERS:,} members. Lower --splits."
     if plan.method != "auto" and (plan.subject == "member" or plan.route == "tandem"):
         yield "A drawn member and the tandem route have their own bounds. Leave --method out."
-    if plan.route == "unlabeled" and plan.group_repeats:
+    if plan.route in ("unlabeled", "transductive") and plan.group_repeats:
         yield "Unlabeled rows cannot be grouped by their repeats. Name a column with --group."
 
 
@@ -83,10 +83,12 @@ def _of_all_subsets(plan: SettledPlan) -> Iterator[str]:
         yield f"Only k-NN can be validated on all subsets. Use --learner knn. {cure}"
     if plan.subject not in ("full", "gibbs"):
         yield f"All subsets certify the subjects full and gibbs. Choose one of them. {cure}"
-    if plan.select not in ("best-learner", 1 / len(plan.learner)):
+    if selected_count(plan) != plan.splits:
         yield f"All subsets of the best learner are kept, so leave --select out. {cure}"
     if plan.splits != 1:
         yield f"All subsets are every split there is, so leave --splits out. {cure}"
+    if any(one.k > MAX_ALL_SUBSETS_K for one in filter(None, map(neighbour_options, plan.learner))):
+        yield f"All subsets take k up to {MAX_ALL_SUBSETS_K}. Lower k. {cure}"
     if plan.grouped:
         yield "All subsets cannot keep groups whole. Use --scheme kfold."
 

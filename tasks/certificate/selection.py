@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from fractions import Fraction
 
 import numpy as np
 
@@ -19,7 +18,8 @@ def planned_fraction(plan: SettledPlan) -> float:
 def selected_count(plan: SettledPlan) -> int:
     if plan.select == "best-learner":
         return plan.splits
-    return math.ceil(Fraction(str(plan.select)) * plan.splits * len(plan.learner))
+    # Rounded first, so that 1/11 of 11 members is one member.
+    return max(1, math.ceil(round(plan.select * plan.splits * len(plan.learner), 9)))
 
 
 def rates(counts: Counts) -> np.ndarray:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from ...configs.record import digest
 from .features import Features, numbers_of, shape_of, take, texts_of
 
 Digests = NDArray[np.bytes_]
@@ -27,8 +28,29 @@ def row_digests(features: Features, *texts: pd.Series) -> Digests:
     return np.frombuffer(digests, "S32")
 
 
+def in_content_order(features: Features) -> Features:
+    """Columns sorted by what they hold, so that moving them about does not give a new seed."""
+    if isinstance(features, pd.DataFrame):
+        keys = [_column_key(column) for _, column in features.items()]
+        return features.iloc[:, np.argsort(keys, kind="stable")]
+    by_column = features.tocsc()
+    keys = [_numbers_key(part) for part in np.split(by_column.data, by_column.indptr[1:-1])]
+    return features[:, np.argsort(keys, kind="stable")]
+
+
 def table_sha256(digests: Digests) -> str:
     return hashlib.sha256(np.sort(digests).tobytes()).hexdigest()
+
+
+def _column_key(column: pd.Series) -> str:
+    if column.dtype != "category":
+        return _numbers_key(column.to_numpy())
+    return digest(sorted(pair for pair in column.value_counts().items() if pair[1]))
+
+
+def _numbers_key(numbers: NDArray[np.float64]) -> str:
+    present = numbers[np.abs(numbers) > 0]  # neither zero nor missing, as a sparse matrix has them
+    return hashlib.sha256(np.sort(present).astype("<f8").tobytes()).hexdigest()
 
 
 def _cell_digests(column: pd.Series) -> tuple[NDArray[np.uint8], NDArray[np.integer]]:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ..streams import Stream, permutation, seed_of
 from .features import Features, Labels, Rows, take
-from .fingerprint import row_digests, table_sha256
+from .fingerprint import in_content_order, row_digests, table_sha256
 from .schema import Schema
 
 
@@ -25,6 +25,7 @@ class Table:
     """Each row's place among the labelled rows of the file."""
     sha256: str
     seed: int
+    group_names: frozenset[str] = frozenset()
 
     @property
     def rows(self) -> int:
@@ -56,12 +57,15 @@ def arrange(
     codes = label_codes(labels, schema)
     # Labels count by their rank, because formats respell them: a spreadsheet saves +1 as 1.
     ranks = pd.Series(codes, dtype="category").cat.rename_categories(str)
-    digests = row_digests(features, ranks, *([] if groups is None else [groups]))
+    digests = row_digests(in_content_order(features), ranks, *([] if groups is None else [groups]))
     sha256 = table_sha256(digests)
     seed = seed_of(sha256) if seed is None else seed
     order = np.argsort(digests, kind="stable")[permutation(seed, Stream.ROWS, len(digests))]
     table = Table(schema, take(features, order), codes[order], None, order, sha256, seed)
-    return table if groups is None else table.grouped_by(groups.cat.codes.to_numpy()[order])
+    if groups is None:
+        return table
+    named = replace(table, group_names=frozenset(groups.unique()))
+    return named.grouped_by(groups.cat.codes.to_numpy()[order])
 
 
 def label_codes(labels: pd.Series, schema: Schema) -> Labels:

@@ -7,10 +7,10 @@ import pandas as pd
 
 from ...bounds import clopper_pearson
 from ...configs.errors import InputError
-from .cells import Cells
+from .cells import Cells, listed
 from .convert import features_of
 from .features import Features, Rows, row_count, take
-from .fingerprint import row_digests, table_sha256
+from .fingerprint import Digests, row_digests, table_sha256
 from .labelled import required_groups
 from .schema import Schema
 from .table import Table
@@ -20,6 +20,7 @@ from .table import Table
 class Unlabeled:
     features: Features
     groups: Rows | None
+    group_names: frozenset[str]
     sha256: str
 
     @property
@@ -32,18 +33,33 @@ class Unlabeled:
         digests = row_digests(features, *([] if groups is None else [groups]))
         order = np.argsort(digests, kind="stable")
         codes = None if groups is None else pd.factorize(groups.cat.codes.to_numpy()[order])[0]
-        return cls(take(features, order), codes, table_sha256(digests))
+        names = frozenset(() if groups is None else groups.unique())
+        return cls(take(features, order), codes, names, table_sha256(digests))
 
     @classmethod
     def from_cells(cls, cells: Cells, schema: Schema) -> "Unlabeled":
         return cls.of(features_of(cells, schema), required_groups(cells, schema))
 
 
-def require_fresh(features: Features, groups: Rows | None, table: Table, role: str) -> None:
-    """Refuse rows that meet the training rows more often than those meet each other."""
-    if not row_count(features):
+def require_fresh(rows: Unlabeled, table: Table, role: str) -> None:
+    """Refuse rows that are plainly no new, independent sample of the training rows' source."""
+    if not rows.rows:
         raise InputError(f"There are no {role} rows.")
-    training, given = row_digests(table.features), row_digests(features)
+    if known := sorted(rows.group_names & table.group_names):
+        raise InputError(
+            f"The {role} rows come from groups that were trained on: {listed(known, 3)}. "
+            "Give rows of new groups, under names of their own."
+        )
+    training, given = row_digests(table.features), row_digests(rows.features)
+    _require_unseen(given, rows.groups, training, table, role)
+    if rows.groups is None:
+        _require_not_copied(given, training, role)
+
+
+def _require_unseen(
+    given: Digests, groups: Rows | None, training: Digests, table: Table, role: str
+) -> None:
+    """They may meet the training rows only as often as those meet each other."""
     seen = np.isin(given, training)
     if groups is not None:  # one row of each group, so that the rows tested are independent
         seen = seen[np.unique(groups, return_index=True)[1]]
@@ -57,20 +73,19 @@ def require_fresh(features: Features, groups: Rows | None, table: Table, role: s
         )
 
 
-def require_not_copied(unlabeled: Unlabeled, table: Table) -> None:
+def _require_not_copied(digests: Digests, training: Digests, role: str) -> None:
     """Copies would make the sample look larger than it is, and its bound too low."""
-    digests, training = row_digests(unlabeled.features), row_digests(table.features)
     size = min(len(digests), len(training))
     sample = np.random.default_rng(0).permutation(digests)[:size]
     repeated, expected = (1 - len(np.unique(part)) / size for part in (sample, training[:size]))
-    if unlabeled.groups is None and size >= 20 and repeated > expected + 0.3:
+    if size >= 20 and repeated > expected + 0.3:
         raise InputError(
-            f"{repeated:.0%} of the unlabeled rows repeat each other, against {expected:.0%} of "
+            f"{repeated:.0%} of the {role} rows repeat each other, against {expected:.0%} of "
             "the training rows, so they are no random sample. Give each case once."
         )
 
 
-def _share_in_another_unit(digests: np.ndarray, groups: Rows | None) -> float:
+def _share_in_another_unit(digests: Digests, groups: Rows | None) -> float:
     units = pd.Series(np.arange(len(digests)) if groups is None else groups)
     same_row = np.unique(digests, return_inverse=True)[1]
     return float((np.asarray(units.groupby(same_row).transform("nunique")) > 1).mean())

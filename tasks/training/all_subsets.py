@@ -35,7 +35,8 @@ def error_probabilities(graph: Graph, labels: Labels, splits: Splits, k: int) ->
         nearest = np.take_along_axis(nearest, others_first[:, :-1], axis=1)
         unreserved = nearest >= splits.reserved
         correct.append(_chance_correct(labels[rows], labels[nearest], unreserved, splits, k))
-    return (1 - np.concatenate(correct) + _ROUNDING).clip(0, 1)
+    # A count that overflowed must become an error, and never a certainty.
+    return (1 - np.nan_to_num(np.concatenate(correct), nan=0, posinf=0) + _ROUNDING).clip(0, 1)
 
 
 def _chance_correct(

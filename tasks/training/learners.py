@@ -3,6 +3,7 @@
 import importlib
 import inspect
 import sys
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, get_args
@@ -133,6 +134,7 @@ def _import(path: str) -> Any:
 
 def _require_classifier(name: str, estimator: Any) -> None:
     from sklearn.base import is_regressor
+    from sklearn.frozen import FrozenEstimator
 
     complete = all(hasattr(estimator, method) for method in ("fit", "predict", "get_params"))
     if not complete or (hasattr(estimator, "__sklearn_tags__") and is_regressor(estimator)):
@@ -140,12 +142,23 @@ def _require_classifier(name: str, estimator: Any) -> None:
             f"The learner {name} is not a scikit-learn classifier: "
             "it needs fit, predict and get_params, and must predict classes."
         )
-    parts = (estimator, *estimator.get_params().values())
-    if any(type(part).__name__ == "FrozenEstimator" for part in parts):
+    if any(isinstance(part, FrozenEstimator) for part in _parts(estimator)):
         raise InputError(
             f"The learner {name} has a frozen part, which may have seen the validation rows. "
             "Unfreeze it, or certify the fitted model on new rows with certify_holdout."
         )
+
+
+def _parts(value: Any) -> Iterator[Any]:
+    """A setting and all that is nested in it, down into a search's grid."""
+    yield value
+    if hasattr(value, "get_params") and not isinstance(value, type):
+        value = value.get_params(deep=False)
+    if isinstance(value, dict):
+        value = list(value.values())
+    if isinstance(value, list | tuple | set) or getattr(value, "dtype", None) == "O":
+        for item in value:
+            yield from _parts(item)
 
 
 def _require_valid_options(name: str, estimator: Any) -> None:
@@ -158,4 +171,4 @@ def _require_valid_options(name: str, estimator: Any) -> None:
 
 def _is_pipeline(estimator: Any) -> bool:
     """A pipeline is taken to prepare the columns itself."""
-    return any(hasattr(part, "steps") for part in (estimator, *estimator.get_params().values()))
+    return any(hasattr(part, "steps") for part in _parts(estimator))
