@@ -31,7 +31,7 @@ for panel, commands in {
 
 
 class _Terminated(BaseException):
-    pass
+    """Not KeyboardInterrupt, which Typer would swallow."""
 
 
 def _terminate(*_: object) -> None:
@@ -40,7 +40,8 @@ def _terminate(*_: object) -> None:
 
 def main() -> None:
     gc.set_threshold(100_000)  # the imports make millions of objects, and hardly any garbage
-    signal.signal(signal.SIGTERM, _terminate)
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, _terminate)
     try:
         app(prog_name="gibbscert")
     except InputError as error:
@@ -48,7 +49,7 @@ def main() -> None:
     except GibbscertError as error:
         _fail(error, Exit.OTHER)
     except _Terminated:
-        _fail("Stopped. The same command resumes from the members that were finished.", Exit.OTHER)
+        _fail("Stopped. A run that is started again resumes from its finished members.", Exit.OTHER)
     except BrokenPipeError:  # as after `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except MemoryError:

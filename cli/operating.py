@@ -3,7 +3,6 @@
 import signal
 import sys
 import webbrowser
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -116,9 +115,8 @@ def ui(
         say("Ctrl-C stops both.")
         for address in (mlflow, prefect) if browser and sys.stdout.isatty() else ():
             webbrowser.open(address)
-        with suppress(KeyboardInterrupt):
-            while True:
-                signal.pause()
+        while True:
+            signal.pause()
 
 
 def _list(past: list["PastRun"]) -> None:

@@ -24,7 +24,7 @@ from ..tasks.bundling import load_bundled_model, write_bundle
 from ..tasks.certificate.bundle import Bundle
 from ..tasks.certifying import certify_prepared
 from ..tasks.data.cells import cells_from_frame
-from ..tasks.data.convert import labels_of
+from ..tasks.data.convert import groups_of, labels_of
 from ..tasks.data.labelled import FEWEST_UNITS
 from ..tasks.data.schema import Schema
 from ..tasks.data.unlabeled import Unlabeled
@@ -181,11 +181,11 @@ class CertifiedClassifier(ClassifierMixin, BaseEstimator):
     def _unlabeled(self, rows: Any, groups: Any, schema: Schema) -> Unlabeled:
         if (groups is None) != (schema.group is None):
             raise InputError("Pass unlabeled_groups exactly when you pass groups.")
-        named = (
-            None
-            if groups is None
-            else pd.Series(column_or_1d(groups)).astype(str).astype("category")
-        )
+        named = None
+        if groups is not None:
+            named = groups_of(
+                cells_from_frame(pd.DataFrame({schema.group: column_or_1d(groups)})), schema
+            )
         return Unlabeled.of(features_like(self._checked(rows, reset=False), schema), named)
 
 

@@ -5,6 +5,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import bdtrc
 
 from ..bounds import pooled_from_mean
 from ..configs.errors import InputError
@@ -197,6 +198,6 @@ def _expected_agreement(
         return (1 - share) ** neighbours
     if scheme == "bootstrap":
         share = 1 + share * math.log(share)  # rows drawn twice count as missed too
-    if scheme != "kfold":  # some row is withheld far more often than the rest
-        share += math.sqrt(2 * share * (1 - share) * math.log(shape.units) / splits)
-    return 1 - neighbours * share
+    if scheme != "kfold":  # the unluckiest row is withheld far more often than the rest
+        share = np.argmax(bdtrc(np.arange(splits + 1), splits, share) <= 0.5 / shape.units) / splits
+    return float(1 - neighbours * share)

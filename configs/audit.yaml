@@ -1,0 +1,3 @@
+# Audit every run of the experiment. Schedule it to notice edits in MLflow.
+all: true
+experiment: gibbscert

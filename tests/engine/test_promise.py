@@ -1,0 +1,18 @@
+"""A small, seeded run of benchmarks/validity.py."""
+
+import numpy as np
+import pytest
+from validity import CASES, habits, most_failures, trial
+
+TABLES = 20
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_false_certificates_are_as_rare_as_promised(name):
+    bounds, truths = np.array([trial(CASES[name], seed) for seed in range(TABLES)]).T
+    assert (bounds < truths).sum() <= most_failures(TABLES)
+    assert (bounds < 1).any()
+
+
+def test_the_same_count_catches_the_best_of_twenty_holdouts():
+    assert sum(habits("noise", 200, seed)[1] for seed in range(TABLES)) > most_failures(TABLES)

@@ -1,0 +1,269 @@
+import shutil
+
+import jsonschema
+import numpy as np
+import pytest
+from support import ROOT, editing, read_json, redo_hashes, saved, signal_table
+
+from gibbscert.estimator import load
+from gibbscert.tasks.certificate.bundle import Bundle, Manifest
+from gibbscert.tasks.certificate.claims import make_claims
+from gibbscert.tasks.certificate.evidence import Evidence
+from gibbscert.tasks.certificate.model_card import ModelCard
+from gibbscert.tasks.certificate.record import Certificate, Sweep
+from gibbscert.tasks.report.page import report_html
+
+TREES = ("--learner", "tree", "--splits", 4)
+FROZEN = ROOT / "tests" / "frozen"
+
+
+@pytest.fixture
+def bundle(certify, table, here):
+    certify(table, *TREES, "--out", "b")
+    return here / "b"
+
+
+@pytest.fixture
+def audit(cli):
+    return lambda *flags: cli("audit", *flags, "--untracked", "--workers", 1, "--json")
+
+
+def objections(ended):
+    assert ended.status == 4, ended.out + ended.err
+    found = ended.json["findings"]
+    return "\n".join(
+        f"{one['name']}: {one['message']}"
+        for one in found
+        if one["outcome"] in ("failed", "inconclusive")
+    )
+
+
+def redo_claims(path):
+    """What a careful forger does after editing the evidence."""
+    bundle = Bundle.open(path)
+    claims = make_claims(
+        bundle.certificate.plan, bundle.evidence, bundle.certificate.data.class_counts
+    )
+    forged = bundle.certificate.model_copy(update=dict(claims))
+    (path / "certificate.json").write_text(forged.model_dump_json())
+    (path / "report.html").write_text(report_html(forged, bundle.evidence, None))
+    redo_hashes(path)
+
+
+def erase_errors(path):
+    with editing(path / "evidence.json") as evidence:
+        for counts in (evidence["members"], *evidence["by_class"]):
+            counts["errors"] = [0] * len(counts["errors"])
+        evidence["holdout"]["errors"] = 0
+    redo_claims(path)
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "--learner tree --splits 4",
+        "--learner knn --learner knn:k=3",
+        "--learner knn --scheme kfold --splits 10 --group shop",
+        "--learner knn --learner tree --splits 4 --select 0.75",
+        "--learner knn --scheme all-subsets --subject gibbs",
+        "--learner tree --splits 4 --unlabeled new.csv",
+        "--learner knn --splits 4 --subject vote --transductive new.csv",
+        "--learner tree --splits 4 --subject vote --scheme bootstrap --group shop",
+        "--learner tree --splits 4 --subject member --seed 3 --attempts 2",
+        "--learner knn --group-repeats",
+    ],
+)
+def test_an_honest_bundle_passes_when_moved_and_its_data_resaved(certify, audit, here, flags):
+    rows = signal_table().assign(shop=np.arange(300) // 2 * 1.5)
+    saved(signal_table(seed=1).assign(shop=np.arange(300) // 2 * 1.5 + 0.25), here / "new.csv")
+    certify(saved(rows, here / "t.csv"), *flags.split(), "--out", "b")
+    shutil.move("b", "moved")
+    rows.sample(frac=1, random_state=0).to_parquet("t.parquet")
+    for sample in ((), ("--sample", 2)):
+        ended = audit(
+            "moved",
+            "--data",
+            "t.parquet",
+            "--replay",
+            "--unlabeled",
+            "new.csv",
+            "--fresh",
+            "new.csv",
+            *sample,
+        )
+        assert (ended.status, ended.json["verdict"]) == (0, "passed"), ended.out
+        assert {"replay", "replay-model", "fresh", "splits"} <= {
+            one["name"] for one in ended.json["findings"]
+        }
+
+
+def test_a_lowered_bound(bundle, audit):
+    with editing(bundle / "certificate.json") as certificate:
+        certificate["bound"] = 0.01
+    assert "certificate.json was changed" in objections(audit(bundle))
+    redo_hashes(bundle)
+    assert "bound is 0.01, but the evidence gives" in objections(audit(bundle))
+
+
+def test_lowered_counts_need_a_replay(bundle, audit, table):
+    erase_errors(bundle)
+    shallow = audit(bundle, "--data", table)
+    assert (shallow.status, "the author's word" in shallow.out) == (0, True)
+    assert "members.errors[0] is 0.0" in objections(audit(bundle, "--data", table, "--replay"))
+    assert "0 errors on split" in objections(
+        audit(bundle, "--data", table, "--replay", "--sample", 1)
+    )
+
+
+def test_other_library_versions_are_not_called_forgery_but_do_not_pass(bundle, audit, table):
+    with editing(bundle / "certificate.json") as certificate:
+        certificate["versions"]["scikit-learn"] = "0.1"
+    redo_hashes(bundle)
+    honest = audit(bundle, "--data", table, "--replay")
+    assert (honest.status, "scikit-learn 0.1" in honest.out) == (0, True)
+    erase_errors(bundle)
+    doubtful = audit(bundle, "--data", table, "--replay")
+    assert (doubtful.status, doubtful.json["verdict"]) == (4, "inconclusive")
+
+
+def test_a_dropped_member(bundle, audit):
+    with editing(bundle / "evidence.json") as evidence:
+        for key in ("errors", "sizes"):
+            evidence["members"][key].pop()
+    redo_hashes(bundle)
+    assert "The plan has 4 members, but the evidence has 3" in objections(audit(bundle))
+
+
+@pytest.mark.parametrize("flags", [TREES, ("--learner", "knn"), (*TREES, "--unlabeled", "new.csv")])
+def test_a_swapped_model(certify, audit, table, here, flags):
+    saved(signal_table(seed=1), here / "new.csv")
+    certify(table, *flags, "--out", "b")
+    certify(saved(signal_table(seed=2), here / "other.csv"), *flags, "--out", "other")
+    for file in here.glob("other/model/*"):
+        if file.suffix != ".json":
+            shutil.copy(file, "b/model")
+    assert "model/" in objections(audit("b"))
+    redo_hashes(here / "b")
+    assert "The saved model" in objections(
+        audit("b", "--data", table, "--replay", "--unlabeled", "new.csv")
+    )
+
+
+def test_one_flipped_label_in_row_15000(certify, audit, here):
+    rows = signal_table(16_000)
+    certify(saved(rows, here / "t.csv"), "--learner", "logistic", "--splits", 1, "--out", "b")
+    rows.loc[14_999, "label"] = {"sweet": "sour", "sour": "sweet"}[rows.loc[14_999, "label"]]
+    assert "some label differs" in objections(audit("b", "--data", saved(rows, here / "t.csv")))
+
+
+@pytest.mark.parametrize(
+    ("flags", "forge", "found"),
+    [
+        ("", lambda e: e["by_class"][0].update(sizes=[9_000] * 4), "numbers of each class"),
+        ("", lambda e: e["members"].update(sizes=[9_000] * 4), "validation sizes"),
+        (
+            "--select 0.5",
+            lambda e: e.update(selected=sorted({0, 1, 2, 3} - set(e["selected"]))),
+            "rule selects",
+        ),
+        (
+            "--unlabeled new.csv",
+            lambda e: e["disagreement"].update(mean=0, shortfall=0),
+            "--unlabeled",
+        ),
+        (
+            "--subject vote --scheme bootstrap",
+            lambda e: e["pairs"].update(sizes=[9_000] * 10),
+            "pairs.sizes",
+        ),
+    ],
+)
+def test_a_sampled_replay_leaves_no_count_unchecked(
+    certify, audit, table, here, flags, forge, found
+):
+    saved(signal_table(seed=1), here / "new.csv")
+    certify(table, *TREES, *flags.split(), "--out", "b")
+    with editing(here / "b" / "evidence.json") as evidence:
+        forge(evidence)
+    if "select" not in flags:
+        redo_claims(here / "b")
+    assert found in objections(audit("b", "--data", table, "--replay", "--sample", 1))
+
+
+def test_every_missing_extra_and_changed_file_is_listed(bundle, audit, cli, table):
+    (bundle / "model" / "learner-0-split-0.skops").unlink()
+    (bundle / "extra.txt").touch()
+    (bundle / "report.html").write_text("")
+    found = objections(audit(bundle))
+    assert all(
+        line in found
+        for line in ("skops is missing", "extra.txt is extra", "report.html was changed")
+    )
+    assert "damaged" in cli("predict", bundle, table).err
+
+
+def test_signatures(certify, cli, audit, table, bundle, here):
+    for name in ("ours", "theirs"):
+        cli("keygen", name)
+    assert (here / "ours").stat().st_mode & 0o077 == 0
+    assert cli("keygen", "ours").status == 2
+    certify(table, *TREES, "--sign", "ours", "--out", "signed")
+    assert audit("signed", "--key", "ours.pub").status == 0
+    assert "another key" in objections(audit("signed", "--key", "theirs.pub"))
+    assert "no signature" in objections(audit(bundle, "--key", "ours.pub"))
+    assert "nothing shows who made it" in audit(bundle).out
+    erase_errors(here / "signed")
+    assert "a later edit" in objections(audit("signed", "--key", "ours.pub"))
+
+
+def test_fresh_rows_can_refute(bundle, audit, table, here):
+    drifted = signal_table(seed=1).assign(size=lambda rows: -rows["size"])
+    assert "refutes the bound" in objections(
+        audit(bundle, "--fresh", saved(drifted, here / "new.csv"))
+    )
+    assert "training rows again" in audit(bundle, "--data", table, "--fresh", table).err
+
+
+@pytest.mark.parametrize(
+    ("damage", "refusal"),
+    [
+        (lambda b: (b / "manifest.json").unlink(), "not a whole bundle"),
+        (lambda b: (b / "manifest.json").write_text('{"format": 1, "fil'), "cut short"),
+        (lambda b: (b / "manifest.json").write_text('{"format": 2}'), "Upgrade gibbscert"),
+        (
+            lambda b: (b / "manifest.json").write_text(
+                '{"created": 0, "files": {"../table.csv": ""}}'
+            ),
+            "points outside",
+        ),
+        (lambda b: (b / "link").symlink_to(b.parent / "table.csv"), "points outside"),
+    ],
+)
+def test_what_is_no_bundle_is_refused(bundle, audit, damage, refusal):
+    damage(bundle)
+    ended = audit(bundle)
+    assert (ended.status, refusal in ended.err) == (2, True)
+
+
+def test_the_frozen_bundle_of_format_1_opens_whole(audit):
+    rows = FROZEN / "rows.csv"
+    ended = audit(FROZEN / "format-1", "--key", FROZEN / "author.pub", "--data", rows, "--replay")
+    assert ended.status == 0, ended.out
+    table = signal_table(200, seed=3)
+    assert (load(FROZEN / "format-1").predict(table) != table["label"]).mean() < 0.35
+
+
+@pytest.mark.parametrize(
+    ("name", "record"),
+    [
+        ("manifest", Manifest),
+        ("certificate", Certificate),
+        ("evidence", Evidence),
+        ("sweep", Sweep),
+        ("model/model", ModelCard),
+    ],
+)
+def test_the_published_schemas_are_current_and_fit_the_frozen_bundle(name, record):
+    schema = read_json(ROOT / "docs" / "schemas" / f"{name.split('/')[0]}.schema.json")
+    assert schema == record.model_json_schema()
+    jsonschema.validate(read_json(FROZEN / "format-1" / f"{name}.json"), schema)

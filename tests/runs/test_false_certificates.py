@@ -1,0 +1,119 @@
+"""Tables on which other tools certify far less than the true error."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from support import noise_table, saved, signal_table
+
+MEMORISER = ("--learner", "knn", "--subject", "gibbs", "--splits", 10)
+
+
+def five_copies(noise):
+    rows = noise_table(200)
+    copies = rows.loc[rows.index.repeat(5)]
+    jitter = np.random.default_rng(1).normal(0, 1, (1_000, 8)) * noise
+    return (copies.drop(columns="label") + jitter).assign(label=copies["label"])
+
+
+@pytest.fixture
+def outcomes(cli, here):
+    def inspect(rows, *flags):
+        checks = cli("inspect", saved(rows, here / "t.csv"), *flags, "--json").json["checks"]
+        return {check["name"]: check["outcome"] for check in checks if check["outcome"] != "passed"}
+
+    return inspect
+
+
+@pytest.mark.parametrize("noise", [0, 0.01, 0.1])
+def test_repeated_rows_stop_the_run_and_each_cure_works(certify, here, noise):
+    rows = saved(five_copies(noise), here / "t.csv")
+    stopped = certify(rows, *MEMORISER)
+    assert stopped.status == 2
+    assert all(
+        cure in stopped.err for cure in ("--group-repeats", "--group COL", "--allow-repeats")
+    )
+    assert certify(rows, *MEMORISER, "--group-repeats", "--json").json["bound"] > 0.48
+
+    allowed = certify(rows, *MEMORISER, "--allow-repeats", "--json").json
+    assert allowed["checks"][0]["outcome"] == "allowed"
+    assert "repeats-are-real" in allowed["assumptions"]
+
+    named = saved(five_copies(noise).rename_axis("case").reset_index(), here / "named.csv")
+    grouped = certify(named, *MEMORISER, "--group", "case", "--json").json
+    assert (grouped["data"]["units"], grouped["bound"] > 0.48) == (200, True)
+
+
+def test_a_tenth_of_the_rows_copied_is_enough_to_stop(outcomes):
+    rows = noise_table(1_000)
+    assert outcomes(pd.concat([rows, rows[:100]]).sample(frac=1, random_state=0)) == {
+        "repeated-rows": "stop"
+    }
+
+
+def test_chance_repeats_and_clusters_do_not_stop(outcomes):
+    random = np.random.default_rng(0)
+    bits = pd.DataFrame(random.integers(2, size=(600, 3))).add_prefix("x")
+    assert outcomes(bits.assign(label=bits["x0"] ^ bits["x1"])) == {"repeated-rows": "notice"}
+    blobs = noise_table(60, 4)
+    assert "repeated-rows" not in outcomes(blobs.add(50 * blobs["label"], axis=0))
+    assert outcomes(signal_table(2_000)).get("repeated-rows") != "stop"
+
+
+def test_each_warning_has_a_table_that_raises_it(outcomes):
+    rows = noise_table(600)
+    assert outcomes(rows) == {}
+    for name, changed in {
+        "label-leak": rows.assign(refund=np.where(rows["label"], "yes", "no")),
+        "order-drift": rows.assign(x0=rows["x0"] + np.linspace(0, 3, 600)),
+        "continuous-target": rows.assign(label=noise_table(600, seed=1)["x0"].round(1)),
+        "repeated-identifier": rows.assign(
+            patient_id=np.random.default_rng(0).integers(90, size=600)
+        ),
+    }.items():
+        assert outcomes(changed)[name] == "warning"
+    assert outcomes(rows.sort_values("label")) == {"order-drift": "notice"}
+
+
+def test_a_model_that_never_finds_the_rare_class_fails_its_gate(certify, here):
+    rows = saved(noise_table(1_000).assign(label=np.arange(1_000) % 100 == 0), here / "t.csv")
+    flags = (
+        "--learner",
+        "sklearn.dummy.DummyClassifier",
+        "--splits",
+        4,
+        "--max-error",
+        0.05,
+        "--json",
+    )
+    assert certify(rows, *flags).status == 0
+    ended = certify(rows, *flags, "--max-class-error", 0.5)
+    assert ended.status == 3
+    assert [claim["bound"] for claim in ended.json["classes"]][1] == 1
+    assert ended.json["checks"][-1]["outcome"] == "warning"
+
+
+@pytest.mark.parametrize(
+    "learner",
+    [
+        "gradient-boosting:max_iter=5",
+        "logistic",
+        "svm",
+        "knn:k=3",
+        "sklearn.calibration.CalibratedClassifierCV",
+    ],
+)
+def test_tiny_classes_and_a_category_seen_once_do_not_crash(certify, here, learner):
+    rows = signal_table(1_000).assign(label=np.repeat(list("abcd"), [500, 497, 2, 1]))
+    rows.loc[3, "colour"] = "once"
+    certificate = certify(
+        saved(rows, here / "t.csv"), "--learner", learner, "--splits", 4, "--json"
+    ).json
+    assert certificate["bound"] > 0.45
+    assert [claim["bound"] > 0.9 for claim in certificate["classes"][2:]] == [True, True]
+
+
+def test_rows_without_a_label_are_counted(certify, here):
+    rows = signal_table()
+    rows.loc[:6, "label"] = None
+    data = certify(saved(rows, here / "t.csv"), "--learner", "knn", "--json").json["data"]
+    assert (data["rows"], data["rows_without_label"]) == (293, 7)

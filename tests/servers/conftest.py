@@ -1,0 +1,160 @@
+"""Real servers, on loopback."""
+
+import os
+import shutil
+import sqlite3
+import subprocess
+import sys
+import tempfile
+from contextlib import closing
+from dataclasses import dataclass
+from glob import glob
+from pathlib import Path
+
+import pytest
+from support import (
+    PASSWORD,
+    answers,
+    background,
+    end,
+    eventually,
+    free_port,
+    processes_of,
+    saved,
+    signal_table,
+)
+
+
+@dataclass
+class Home:
+    """A workspace, read straight from its stores so that no server has to be up."""
+
+    path: Path
+
+    @property
+    def table(self):
+        return self.path.parent / "table.csv"
+
+    @property
+    def mlflow(self):
+        from mlflow import MlflowClient
+
+        address = f"sqlite:///{self.path}/mlflow/mlflow.db"
+        return MlflowClient(address, address)
+
+    def runs(self, where=""):
+        client = self.mlflow
+        experiments = [one.experiment_id for one in client.search_experiments()]
+        return client.search_runs(experiments, where, order_by=["start_time"])
+
+    def prefect(self, query):
+        with closing(sqlite3.connect(self.path / "prefect" / "prefect.db", timeout=60)) as database:
+            return database.execute(query).fetchall()
+
+
+def new_home(folder):
+    saved(signal_table(), folder / "table.csv")
+    home = Home(folder / "home")
+    yield home
+    for process in processes_of(home.path):
+        if process.pid != os.getpid():
+            end(process)
+
+
+@pytest.fixture
+def home(tmp_path):
+    yield from new_home(tmp_path)
+
+
+@pytest.fixture(scope="module")
+def shared_home(tmp_path_factory):
+    yield from new_home(tmp_path_factory.mktemp("shared"))
+
+
+@pytest.fixture(scope="module")
+def postgres():
+    """The address of a new PostgreSQL server, less its scheme and database."""
+    found = glob("/usr/lib/postgresql/*/bin/initdb") or [shutil.which("initdb")]
+    assert found[-1], "Install PostgreSQL, as .ci/run does."
+    tools, port = Path(found[-1]).parent, free_port()
+    owner = {"user": "postgres"} if os.geteuid() == 0 else {}  # it will not run as root
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        (folder / "password").write_text(PASSWORD)
+        if owner:
+            shutil.chown(folder, "postgres")
+        create = [
+            tools / "initdb",
+            "-D",
+            "data",
+            "-U",
+            "tester",
+            "-A",
+            "password",
+            "--pwfile=password",
+            "-N",
+        ]
+        subprocess.run(create, cwd=folder, check=True, capture_output=True, **owner)
+        serve = [tools / "postgres", "-D", "data", "-h", "127.0.0.1", "-p", port, "-k", "", "-F"]
+        with background(serve, folder / "log", cwd=folder, **owner):
+            for database in ("mlflow", "prefect"):
+                command = [
+                    tools / "createdb",
+                    "-h",
+                    "127.0.0.1",
+                    "-p",
+                    str(port),
+                    "-U",
+                    "tester",
+                    database,
+                ]
+                secret = {"PGPASSWORD": PASSWORD}
+                eventually(
+                    lambda: not subprocess.run(command, env=secret, capture_output=True).returncode
+                )
+            yield f"tester:{PASSWORD}@127.0.0.1:{port}"
+
+
+@pytest.fixture(scope="module")
+def team_servers(postgres, tmp_path_factory):
+    """The environment that points at an MLflow and a Prefect server, both on PostgreSQL."""
+    folder, mlflow_port, prefect_port = tmp_path_factory.mktemp("servers"), free_port(), free_port()
+    mlflow = [
+        sys.executable,
+        "-m",
+        "mlflow",
+        "server",
+        "--host",
+        "127.0.0.1",
+        "--port",
+        mlflow_port,
+    ]
+    mlflow += ["--workers", 1, "--backend-store-uri", f"postgresql+psycopg://{postgres}/mlflow"]
+    prefect = [
+        sys.executable,
+        "-m",
+        "prefect",
+        "server",
+        "start",
+        "--host",
+        "127.0.0.1",
+        "--port",
+        prefect_port,
+    ]
+    settings = os.environ | {
+        "PREFECT_HOME": str(folder),
+        "PREFECT_SERVER_DATABASE_CONNECTION_URL": f"postgresql+asyncpg://{postgres}/prefect",
+        "PREFECT_SERVER_API_AUTH_STRING": f"team:{PASSWORD}",
+        "PREFECT_SERVER_UI_ENABLED": "false",
+    }
+    with (
+        background(mlflow, folder / "mlflow.log", cwd=folder),
+        background(prefect, folder / "prefect.log", cwd=folder, env=settings),
+    ):
+        eventually(lambda: answers(f"http://127.0.0.1:{mlflow_port}/health"))
+        eventually(lambda: answers(f"http://127.0.0.1:{prefect_port}/api/health"))
+        yield {
+            "MLFLOW_TRACKING_URI": f"http://team:{PASSWORD}@127.0.0.1:{mlflow_port}",
+            "PREFECT_API_URL": f"http://team:{PASSWORD}@127.0.0.1:{prefect_port}/api",
+            "PREFECT_HOME": str(folder / "client"),
+        }

@@ -1,0 +1,93 @@
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+from support import eventually, processes_of, run, saved, signal_table, start
+
+pytestmark = pytest.mark.slow
+
+
+def test_a_schedule_certifies_once_for_each_version_of_the_data(home):
+    folder = home.path.parent
+    (folder / "weekly.yaml").write_text("data: table.csv\nlearner: knn\nmax_error: 0.4\n")
+    often = {"PREFECT_RUNNER_POLL_FREQUENCY": "1"}
+
+    def ended():
+        query = "SELECT name, message FROM flow_run_state WHERE type IN ('COMPLETED', 'FAILED') ORDER BY timestamp"
+        return home.prefect(query)
+
+    with start(
+        home.path,
+        "schedule",
+        "weekly.yaml",
+        "--interval",
+        "15s",
+        "--timezone",
+        "Europe/Oslo",
+        env=often,
+    ) as serving:
+        try:
+            assert "Serving" in serving.stdout.readline()
+            eventually(lambda: len(ended()) >= 2)
+            noisy = signal_table().assign(label=signal_table(seed=1)["label"])
+            saved(noisy, folder / "next.csv").rename(home.table)
+            eventually(lambda: ended()[-1][0] == "Failed")
+        finally:
+            serving.send_signal(signal.SIGTERM)
+        assert "Traceback" not in serving.communicate(timeout=120)[1]
+
+    names, messages = zip(*ended(), strict=True)
+    assert names[:2] == ("Completed", "Unchanged")
+    assert "is above the limit of 40%" in messages[names.index("Failed")]
+    assert (
+        len(home.runs("attributes.status = 'FINISHED'"))
+        == len(list(home.path.glob("bundles/*")))
+        == 2
+    )
+    history = home.prefect(
+        "SELECT data FROM artifact WHERE key = 'bound-history' ORDER BY created"
+    )[-1][0]
+    assert (history.count("table.csv"), "each certificate's own" in history) == (2, True)
+    eventually(lambda: not processes_of(home.path), 30)
+    assert not home.prefect("SELECT name FROM flow_run WHERE state_type = 'RUNNING'")
+
+
+def test_a_firing_is_skipped_while_another_runs_but_not_after_a_kill(home, team_servers):
+    folder = home.path.parent
+    (folder / "p.yaml").write_text(
+        "data: table.csv\nlearner: random-forest:n_estimators=200\nsplits: 60\nworkers: 1\n"
+    )
+    script = (
+        "from gibbscert.flows import scheduled; print(scheduled('p.yaml', return_state=True).name)"
+    )
+    firing = {
+        "args": [sys.executable, "-c", script],
+        "cwd": folder,
+        "env": os.environ | team_servers | {"GIBBSCERT_HOME": str(home.path)},
+    }
+    with subprocess.Popen(**firing) as first:
+        eventually(lambda: list(home.path.glob("work/*/*.npy")))
+        first.send_signal(signal.SIGSTOP)
+        try:
+            assert subprocess.check_output(**firing, text=True).strip() == "Skipped"
+        finally:
+            first.kill()
+    (folder / "p.yaml").write_text("data: table.csv\nlearner: knn\nsplits: [1, 10]\n")
+    assert subprocess.check_output(**firing, text=True).strip() == "Completed"
+    (folder / "p.yaml").write_text("all: true\ndata: table.csv\n")
+    saved(signal_table(seed=1), home.table)
+    assert subprocess.check_output(**firing, text=True).strip() == "Failed"
+
+
+@pytest.mark.parametrize(
+    ("flags", "cure"),
+    [
+        ((), "--cron"),
+        (("--cron", "weekly on Monday"), "five fields"),
+        (("--interval", "1d", "--timezone", "Europe/Olso"), "Europe/Oslo"),
+    ],
+)
+def test_a_bad_schedule_is_refused(home, flags, cure):
+    assert cure in run(home.path, "schedule", "p.yaml", *flags, status=2)[1]

@@ -1,0 +1,220 @@
+"""Commands that share one workspace, whose servers `gibbscert ui` keeps up."""
+
+import io
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import httpx
+import pandas as pd
+import pytest
+from support import (
+    ROOT,
+    answers,
+    background,
+    eventually,
+    free_port,
+    processes_of,
+    run,
+    saved,
+    signal_table,
+    start,
+)
+
+pytestmark = pytest.mark.slow
+KNN = ("certify", "table.csv", "--learner", "knn", "--json")
+
+
+@pytest.fixture(scope="module", autouse=True)
+def pages(shared_home):
+    with start(shared_home.path, "ui", "--no-browser") as ui:
+        try:
+            lines = "".join(ui.stdout.readline() for _ in range(3))
+            yield re.findall(r"http://\S+", lines)
+        finally:
+            ui.terminate()
+    eventually(lambda: not processes_of(shared_home.path), 30)
+
+
+@pytest.fixture
+def command(shared_home, request):
+    """In an experiment of this test's own."""
+    experiment = ("--experiment", request.node.name)
+    return lambda *flags, **options: run(shared_home.path, *flags, *experiment, **options)[0]
+
+
+def test_both_servers_are_on_loopback_and_prefect_wants_its_secret(shared_home, pages):
+    mlflow, prefect = pages
+    assert answers(mlflow)
+    listening = [
+        one
+        for own in processes_of(shared_home.path)
+        for one in own.net_connections()
+        if one.status == "LISTEN"
+    ]
+    assert {one.laddr.ip for one in listening} == {"127.0.0.1"}
+    secret = shared_home.path / "prefect" / "secret"
+    assert secret.stat().st_mode & 0o077 == 0
+    statuses = [
+        httpx.post(f"{prefect}/api/flows/filter", auth=auth, trust_env=False).status_code
+        for auth in (None, tuple(secret.read_text().split(":")))
+    ]
+    assert statuses == [401, 200]
+
+
+def test_attempts_are_counted_and_runs_compared(command):
+    plans = [(), ("--max-error", 0.9), ("--drop", "colour"), ("--seed", 1, "--attempts", 5)]
+    attempts = [json.loads(command(*KNN, *flags))["attempts"] for flags in plans]
+    assert [(one["count"], one["joint_confidence"]) for one in attempts] == [
+        (1, 0.95),
+        (1, 0.95),
+        (2, 0.9),
+        (3, 0.89),
+    ]
+    first, *_, last = (one["run_id"][:8] for one in json.loads(command("runs", "--json"))["runs"])
+    assert "each certificate's own" in command("runs")
+    assert re.search(r"seed source +data +user", command("runs", first, last))
+
+
+def test_the_gate_moves_the_alias_only_on_a_pass_and_the_model_is_served(shared_home, command):
+    folder, client = shared_home.path.parent, shared_home.mlflow
+    passed = json.loads(
+        command(*KNN, "--max-error", 0.5, "--register", "fruit@live", "--out", "passed")
+    )
+    command(*KNN, "--max-error", 0.01, "--register", "fruit@live", "--out", "missed", status=3)
+    version = client.get_model_version_by_alias("fruit", "live")
+    assert (int(version.version), float(version.tags["bound"])) == (1, passed["bound"])
+    assert (folder / "missed" / "certificate.json").exists()
+    state, message = shared_home.prefect(
+        "SELECT type, message FROM flow_run_state ORDER BY timestamp"
+    )[-1]
+    assert (state, "above the limit of 1%" in message) == ("FAILED", True)
+    command("audit", "fruit@live", "--data", "table.csv", "--replay")
+
+    rows, port = signal_table(50, seed=1).drop(columns="label"), free_port()
+    expected = pd.read_csv(
+        io.StringIO(run(shared_home.path, "predict", "passed", saved(rows, folder / "new.csv"))[0])
+    )
+    serve = [
+        sys.executable,
+        "-m",
+        "mlflow",
+        "models",
+        "serve",
+        "-m",
+        "models:/fruit@live",
+        "--env-manager",
+        "local",
+    ]
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    env = os.environ | {"MLFLOW_TRACKING_URI": client.tracking_uri, "PATH": path}
+    with background(
+        [*serve, "--host", "127.0.0.1", "--port", port], folder / "serve.log", env=env, cwd=folder
+    ):
+        eventually(lambda: answers(f"http://127.0.0.1:{port}/ping"))
+        request = {"dataframe_split": json.loads(rows.to_json(orient="split", index=False))}
+        served = httpx.post(
+            f"http://127.0.0.1:{port}/invocations", json=request, timeout=120, trust_env=False
+        )
+    assert served.json()["predictions"] == expected["prediction"].tolist()
+
+
+def test_edits_in_mlflow_fail_the_audit_whose_verdict_is_logged(shared_home, command, request):
+    for k in (1, 3):
+        command("certify", "table.csv", "--learner", f"knn:k={k}")
+    edited, _ = (one["run_id"] for one in json.loads(command("runs", "--json"))["runs"])
+    command("audit", edited)
+    shared_home.mlflow.log_metric(edited, "bound", 0.001)
+    model = shared_home.mlflow.get_run(edited).data.tags["gibbscert.model"]
+    next(shared_home.path.glob(f"mlflow/**/{model}/**/rows.parquet")).write_text("swapped")
+    found = command("audit", edited, status=4)
+    assert "MLflow's metric bound is 0.001" in found
+    assert "The model that MLflow serves is not" in found
+    assert "1 of 2 runs passed" in command("audit", ROOT / "configs" / "audit.yaml", status=4)
+    verdicts = shared_home.runs(f"tags.`gibbscert.audited` = '{edited}'")
+    assert [one.data.tags["gibbscert.verdict"] for one in verdicts] == [
+        "passed",
+        "failed",
+        "failed",
+    ]
+
+
+def test_a_sweep_of_ten_thousand_splits_is_a_few_tasks_and_a_run_for_each_point(
+    shared_home, command
+):
+    flags = ("--learner", "knn", "--splits", "1,100,10000", "--json")
+    points = json.loads(command("sweep", "table.csv", *flags))["runs"]
+    (parent,) = shared_home.runs("tags.`gibbscert.kind` = 'sweep'")
+    children = shared_home.runs(f"tags.`mlflow.parentRunId` = '{parent.info.run_id}'")
+    curve = shared_home.mlflow.get_metric_history(parent.info.run_id, "bound_by_splits")
+    expected = [(point["splits"], point["bound"]) for point in points]
+    assert [(one.data.metrics["splits"], one.data.metrics["bound"]) for one in children] == expected
+    assert sorted((one.step, one.value) for one in curve) == expected
+    flow_run = parent.data.tags["prefect.flow_run_id"]
+    assert (
+        0
+        < len(
+            eventually(
+                lambda: shared_home.prefect(
+                    f"SELECT id FROM task_run WHERE flow_run_id = '{flow_run}'"
+                )
+            )
+        )
+        < 20
+    )
+    command("audit", parent.info.run_id, "--untracked")
+
+
+def test_an_untracked_bundle_is_logged_once_and_survives_a_move(shared_home, command, tmp_path):
+    command(*KNN, "--untracked", "--out", "later")
+    logged = command("log", "later")
+    assert command("log", "later") == logged
+    moved = tmp_path / "a new place"
+    shutil.copytree(
+        shared_home.path,
+        tmp_path / "copy",
+        ignore=shutil.ignore_patterns("ui", "prefect.db*", "created"),
+    )
+    run_id = re.search("[0-9a-f]{32}", logged)[0]
+    run(tmp_path / "copy", "audit", run_id, "--untracked")
+    (tmp_path / "copy").rename(moved)
+    shutil.rmtree(next(shared_home.path.glob(f"mlflow/artifacts/{run_id}")))
+    assert "The audit passed" in run(moved, "audit", run_id, "--untracked")[0]
+    assert not (tmp_path / "copy").exists()
+
+
+def test_the_flows_run_inside_a_flow_of_ones_own(shared_home, pages):
+    script = """
+from gibbscert.configs import Plan
+from gibbscert.flows import audit, certify
+from prefect import flow
+
+@flow
+def nightly():
+    bundle = certify(Plan(data="table.csv", learner="knn", experiment="own"))
+    return bundle.certificate.subject, audit(str(bundle.path))[0].verdict
+
+assert nightly() == ("full", "passed")
+"""
+    env = os.environ | {
+        "GIBBSCERT_HOME": str(shared_home.path),
+        "PREFECT_HOME": str(shared_home.path / "prefect"),
+        "PREFECT_API_URL": f"{pages[1]}/api",
+        "PREFECT_API_AUTH_STRING": (shared_home.path / "prefect" / "secret").read_text(),
+    }
+    done = subprocess.run(
+        [sys.executable, "-c", script],
+        cwd=shared_home.path.parent,
+        env=env,
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stderr
+    assert (
+        len(shared_home.prefect("SELECT id FROM flow_run WHERE parent_task_run_id IS NOT NULL"))
+        == 2
+    )

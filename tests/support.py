@@ -1,0 +1,134 @@
+"""Tables, commands and forgeries that several test files use."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import httpx
+import numpy as np
+import pandas as pd
+import psutil
+
+from gibbscert.tasks.certificate.bundle import hash_files
+
+ROOT = Path(__file__).parents[1]
+PASSWORD = "not-for-any-log"
+GIBBSCERT = [sys.executable, "-P", "-m", "gibbscert.cli"]
+
+
+def signal_table(rows=300, seed=0):
+    """Numbers, text and missing cells, with about a tenth of the labels beyond prediction."""
+    random = np.random.default_rng(seed)
+    size, weight = random.normal(size=(2, rows)).round(5)
+    colour = random.choice(["red", "green", "blue"], rows)
+    sweet = size + weight + (colour == "red") + random.normal(0, 0.4, rows) > 0.3
+    table = pd.DataFrame({"size": size, "weight": weight, "colour": colour})
+    return table.mask(random.random(table.shape) < 0.02).assign(
+        label=np.where(sweet, "sweet", "sour")
+    )
+
+
+def noise_table(rows=200, columns=8, seed=0):
+    random = np.random.default_rng(seed)
+    table = pd.DataFrame(random.normal(size=(rows, columns))).add_prefix("x")
+    return table.assign(label=random.integers(2, size=rows))
+
+
+def saved(table, path):
+    table.to_csv(path, index=False)
+    return path
+
+
+def read_json(path):
+    return json.loads(Path(path).read_text())
+
+
+@contextmanager
+def editing(path):
+    content = read_json(path)
+    yield content
+    path.write_text(json.dumps(content))
+
+
+def redo_hashes(bundle):
+    with editing(bundle / "manifest.json") as manifest:
+        manifest["files"] = hash_files(bundle)
+
+
+def start(home, *arguments, env=None, **options):
+    """A command in a process of its own, with its workspace in `home`."""
+    return subprocess.Popen(
+        [*GIBBSCERT, *map(str, arguments)],
+        env=os.environ | {"GIBBSCERT_HOME": str(home), "PYTHONUNBUFFERED": "1"} | (env or {}),
+        cwd=home.parent,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        **options,
+    )
+
+
+def finish(process, status=0):
+    try:
+        out, err = process.communicate(timeout=400)
+    finally:
+        process.kill()
+    assert process.returncode == status, out + err
+    assert "Traceback" not in err, err
+    return out, err
+
+
+def run(home, *arguments, status=0, env=None):
+    return finish(start(home, *arguments, env=env), status)
+
+
+def eventually(condition, seconds=240):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {condition}"
+        time.sleep(0.2)
+    return result
+
+
+def processes_of(home):
+    found = []
+    for process in psutil.process_iter():
+        with suppress(psutil.Error):
+            if process.environ().get("GIBBSCERT_HOME") == str(home):
+                found.append(process)
+    return found
+
+
+def answers(url):
+    with suppress(httpx.HTTPError):
+        return httpx.get(url, trust_env=False).is_success
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+@contextmanager
+def background(command, log, **options):
+    """A server that is ended, with its children, when the block is left."""
+    with Path(log).open("wb") as output:
+        process = psutil.Popen(list(map(str, command)), stdout=output, stderr=output, **options)
+    try:
+        yield process
+    finally:
+        end(process)
+
+
+def end(process):
+    with suppress(psutil.NoSuchProcess):
+        family = [process, *process.children(recursive=True)]
+        for member in family:
+            with suppress(psutil.NoSuchProcess):
+                member.kill()
+        process.wait(30)
