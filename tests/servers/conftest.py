@@ -8,7 +8,6 @@ import sys
 import tempfile
 from contextlib import closing
 from dataclasses import dataclass
-from glob import glob
 from pathlib import Path
 
 import pytest
@@ -74,7 +73,7 @@ def shared_home(tmp_path_factory):
 @pytest.fixture(scope="module")
 def postgres():
     """The address of a new PostgreSQL server, less its scheme and database."""
-    found = glob("/usr/lib/postgresql/*/bin/initdb") or [shutil.which("initdb")]
+    found = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb")) or [shutil.which("initdb")]
     assert found[-1], "Install PostgreSQL, as .ci/run does."
     tools, port = Path(found[-1]).parent, free_port()
     owner = {"user": "postgres"} if os.geteuid() == 0 else {}  # it will not run as root
@@ -97,20 +96,11 @@ def postgres():
         subprocess.run(create, cwd=folder, check=True, capture_output=True, **owner)
         serve = [tools / "postgres", "-D", "data", "-h", "127.0.0.1", "-p", port, "-k", "", "-F"]
         with background(serve, folder / "log", cwd=folder, **owner):
+            where = ["-h", "127.0.0.1", "-p", str(port), "-U", "tester"]
+            eventually(lambda: not subprocess.call([tools / "pg_isready", "-q", *where]))
             for database in ("mlflow", "prefect"):
-                command = [
-                    tools / "createdb",
-                    "-h",
-                    "127.0.0.1",
-                    "-p",
-                    str(port),
-                    "-U",
-                    "tester",
-                    database,
-                ]
-                secret = {"PGPASSWORD": PASSWORD}
-                eventually(
-                    lambda: not subprocess.run(command, env=secret, capture_output=True).returncode
+                subprocess.check_call(
+                    [tools / "createdb", *where, database], env={"PGPASSWORD": PASSWORD}
                 )
             yield f"tester:{PASSWORD}@127.0.0.1:{port}"
 

@@ -15,8 +15,10 @@ def test_a_schedule_certifies_once_for_each_version_of_the_data(home):
     often = {"PREFECT_RUNNER_POLL_FREQUENCY": "1"}
 
     def ended():
-        query = "SELECT name, message FROM flow_run_state WHERE type IN ('COMPLETED', 'FAILED') ORDER BY timestamp"
-        return home.prefect(query)
+        final = "type IN ('COMPLETED', 'FAILED')"
+        return home.prefect(
+            f"SELECT name, message FROM flow_run_state WHERE {final} ORDER BY timestamp"
+        )
 
     with start(
         home.path,

@@ -1,0 +1,49 @@
+"""The manual's examples run, and its links lead somewhere."""
+
+import doctest
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from support import ROOT
+
+from gibbscert.estimator import classifier
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
+
+
+def test_python_examples(here):
+    exec("\n".join(blocks("python.md", "python")), {})
+    assert (here / "bundle" / "report.html").exists()
+    assert doctest.testmod(classifier) == (0, 3)
+
+
+def test_the_example_plan(certify, here):
+    (here / "plan.yaml").write_text(*blocks("commands.md", "yaml"))
+    assert certify("plan.yaml").status == 0
+
+
+@pytest.mark.slow
+def test_the_tutorial(here):
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    script = "\n".join(blocks("tutorial.md", "sh"))
+    done = subprocess.run(["bash", "-ec", script], env=os.environ | {"PATH": path}, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "the confidence is 90%" in done.stdout
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links(page):
+    for file, _, section in re.findall(r"\]\((?!http)([^)#]*)(#([^)]*))?\)", page.read_text()):
+        target = page.parent / file if file else page
+        assert target.exists()
+        if section:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+            assert section in [heading.lower().replace(" ", "-") for heading in headings]
