@@ -11,7 +11,7 @@ import typer
 from ..configs.environment import redacted
 from ..configs.errors import GibbscertError, InputError
 from . import auditing, calculating, certifying, operating, reading
-from .output import Exit, complain
+from .output import Exit, Stopped, complain
 
 app = typer.Typer(
     help="Train a classifier on a table, with a proven upper bound on its error on new data.",
@@ -30,12 +30,8 @@ for panel, commands in {
         app.command(rich_help_panel=panel)(command)
 
 
-class _Terminated(BaseException):
-    """Not KeyboardInterrupt, which Typer would swallow."""
-
-
 def _terminate(*_: object) -> None:
-    raise _Terminated
+    raise Stopped
 
 
 def main() -> None:
@@ -48,7 +44,7 @@ def main() -> None:
         _fail(error, Exit.BAD_INPUT)
     except GibbscertError as error:
         _fail(error, Exit.OTHER)
-    except _Terminated:
+    except Stopped:
         _fail("Stopped. A run that is started again resumes from its finished members.", Exit.OTHER)
     except BrokenPipeError:  # as after `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -3,6 +3,7 @@
 import signal
 import sys
 import webbrowser
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,7 +11,7 @@ import typer
 
 from ..configs.errors import InputError
 from .options import Json
-from .output import Exit, print_json, print_table, say
+from .output import Exit, Stopped, print_json, print_table, say
 
 if TYPE_CHECKING:
     from ..tasks.tracking.history import PastRun
@@ -90,7 +91,7 @@ def schedule(
             "Every firing is tracked and gets its own bundle. Remove `untracked` and `out`."
         )
     check_audit_plan(job) if isinstance(job, AuditPlan) else check_plan(job)
-    with session(preload=".scheduling") as address:
+    with suppress(Stopped), session(preload=".scheduling") as address:
         from ..flows.scheduling import serve
 
         say(f"Serving {plan} {f'at {cron}' if cron else f'every {interval}'} ({timezone}).", "bold")
@@ -108,7 +109,7 @@ def ui(
 
     workspace = Workspace()
     say("Starting both servers …", "dim")
-    with session() as prefect, mlflow_pages(workspace) as mlflow:
+    with suppress(Stopped), session() as prefect, mlflow_pages(workspace) as mlflow:
         say(f"MLflow:  {mlflow}\nPrefect: {prefect}", "bold")
         if (secret := workspace.home / "prefect" / "secret").exists():
             say(f"The workspace's Prefect asks for a password: the text in {secret}")

@@ -27,6 +27,10 @@ class Exit(IntEnum):
     AUDIT_FAILED = 4
 
 
+class Stopped(BaseException):
+    """Ctrl-C or SIGTERM. It is no KeyboardInterrupt, which Typer would swallow."""
+
+
 def plain(text: object, style: str = "") -> Text:
     return Text(_CONTROL.sub("\ufffd", str(text)), style)
 

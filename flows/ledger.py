@@ -4,6 +4,7 @@ import json
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from uuid import UUID
 
 from prefect.client.orchestration import get_client
@@ -50,6 +51,7 @@ def tracked(experiment: str) -> Iterator[tuple[Store, dict[str, str]]]:
             with suppress(Exception):
                 end_runs_of(store, experiment, owner)
                 entry.unlink()
+                Path(workspace.lock(owner).lock_file).unlink()
 
 
 def _tidy(workspace: Workspace, store: Store, store_digest: str) -> None:

@@ -164,8 +164,8 @@ def curve_name(sweep: Sweep, point: SweepPoint) -> str:
 
 SWEEP_LESSON = (
     "More splits do not shrink the margin. They add no price either, and they take the luck of "
-    "one split out of the result. Selecting few members has a price, which pays only when the "
-    "learners really differ."
+    "one split out of the result. Selecting few members has a price, and gives a better model "
+    "only when the learners really differ."
 )
 
 

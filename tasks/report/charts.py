@@ -63,14 +63,21 @@ def members_chart(certificate: Certificate, evidence: Evidence) -> str:
         return svg()
 
 
-def split_count_chart(sweep: Sweep) -> str:
+def split_count_chart(sweep: Sweep, certificate: Certificate, evidence: Evidence) -> str:
     def curve(point: SweepPoint) -> str:
         return curve_name(sweep, point)
 
-    with _chart(3.4) as (axes, svg):
+    with _chart(3.8) as (axes, svg):
         for place, (name, points) in enumerate(groupby(sorted(sweep.runs, key=curve), curve)):
             own = sorted(points, key=lambda point: point.splits)
             _draw(axes, [point.splits for point in own], own, _short(name) or "bound", place)
+        learners = certificate.plan.learner
+        alone = rates(evidence.members)[
+            learners.index(certificate.leading_learner) :: len(learners)
+        ]
+        if len(alone) >= 10:
+            label = "luck of one split: the middle 90%\nof the best learner's errors"
+            axes.axhspan(*np.quantile(alone, [0.05, 0.95]), color="#d9dde3", zorder=0, label=label)
         counts = sorted({point.splits for point in sweep.runs})
         _finish(axes, "splits", counts, [f"{count:,}" for count in counts])
         return svg()

@@ -28,7 +28,7 @@ def report_html(certificate: Certificate, evidence: Evidence, sweep: Sweep | Non
 
     drawn = {"members": charts.members_chart(certificate, evidence)}
     if sweep and len({point.splits for point in sweep.runs}) > 1:
-        drawn["splits"] = charts.split_count_chart(sweep)
+        drawn["splits"] = charts.split_count_chart(sweep, certificate, evidence)
     if sweep and len({point.select for point in sweep.runs}) > 1:
         drawn["selectivity"] = charts.selectivity_chart(sweep)
     template = _TEMPLATES.get_template("report.html.jinja")

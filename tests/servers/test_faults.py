@@ -21,7 +21,7 @@ LONG = (
     "certify",
     "table.csv",
     "--learner",
-    "random-forest:n_estimators=150",
+    "random-forest:n_estimators=25",
     "--splits",
     60,
     "--json",

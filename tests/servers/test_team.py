@@ -27,7 +27,7 @@ FOREST = (
     "certify",
     "table.csv",
     "--learner",
-    "random-forest:n_estimators=100",
+    "random-forest:n_estimators=40",
     "--splits",
     40,
     "--json",
