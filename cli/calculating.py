@@ -15,8 +15,13 @@ Confidence = Annotated[float, typer.Option(help="The chance that the bound holds
 
 
 def bound(
-    errors: Annotated[str, typer.Option(help="The selected members' error counts, as 3,9,14.")],
-    size: Annotated[str, typer.Option(help="Validation rows: one number, or one for each.")],
+    errors: Annotated[
+        list[str], typer.Option(help="The selected members' error counts, as 3,9,14.")
+    ],
+    size: Annotated[
+        list[str],
+        typer.Option(help="Validation rows: one number, as 1000, or one for each member."),
+    ],
     hypotheses: Annotated[
         str | None, typer.Option(help="Members tried, selected or not: 20, or C(1000,100).")
     ] = None,
@@ -43,10 +48,10 @@ def bound(
     from ..bounds import gibbs_bound
     from ..bounds.printing import bound_percent, confidence_percent
 
-    sizes = _numbers("--size", size)
+    sizes = _numbers("--size", ",".join(size))
     try:
         result = gibbs_bound(
-            _numbers("--errors", errors),
+            _numbers("--errors", ",".join(errors)),
             sizes[0] if len(sizes) == 1 else sizes,
             None if hypotheses is None else _count(hypotheses),
             delta=_delta(confidence),

@@ -35,7 +35,7 @@ def certify(source: Source, as_json: Json = False, **flags: Any) -> None:
     from ..configs.loading import load_plan
     from .certificate import show_certificate
 
-    bundle = _run(load_plan(source, **_listed(flags, always=False)))
+    bundle = _run(load_plan(source, **_listed(flags)))
     if as_json:
         print_json(bundle.certificate.model_dump(mode="json"))
     else:
@@ -49,7 +49,7 @@ def sweep(source: Source, as_json: Json = False, **flags: Any) -> None:
     from ..configs.loading import load_plan
     from .certificate import show_certificate, show_sweep
 
-    bundle = _run(load_plan(source, sweep=True, **_listed(flags, always=True)))
+    bundle = _run(load_plan(source, sweep=True, **_listed(flags)))
     assert bundle.sweep is not None
     if as_json:
         best = {
@@ -63,12 +63,11 @@ def sweep(source: Source, as_json: Json = False, **flags: Any) -> None:
     _apply_gate(bundle)
 
 
-def _listed(flags: dict[str, Any], *, always: bool) -> dict[str, Any]:
-    return flags | {
-        axis: [item.strip() for item in text.split(",")]
-        for axis in ("splits", "select", "validation")
-        if (text := flags[axis]) and (always or "," in text)
-    }
+def _listed(flags: dict[str, Any]) -> dict[str, Any]:
+    """An axis may be given with commas, or several times."""
+    given = (axis for axis in ("splits", "select", "validation") if flags[axis])
+    axes = {axis: ",".join(flags[axis]).replace(" ", "").split(",") for axis in given}
+    return flags | {axis: items if len(items) > 1 else items[0] for axis, items in axes.items()}
 
 
 def _run(plan: "Plan") -> "Bundle":

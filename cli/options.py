@@ -82,9 +82,9 @@ MEMBERS = _panel(
         "NAME",
     ),
     scheme=(str, "random, kfold, bootstrap or all-subsets.", "NAME"),
-    splits=(str, "How many splits.", "N"),
-    validation=(str, "The share of rows that a split withholds.", "SHARE"),
-    select=(str, "best-learner (the default), or a fraction of the members.", "RULE"),
+    splits=(list[str], "How many splits.", "N"),
+    validation=(list[str], "The share of rows that a split withholds.", "SHARE"),
+    select=(list[str], "best-learner (the default), or a fraction of the members.", "RULE"),
     reserved=(int, "Rows in every training set, on which k-NN fits its scaling.", "N"),
     expected_error=(float, "A guess, from which k-NN's validation size is chosen.", "RATE"),
     seed=(int, "By default the seed comes from the data, where nobody can shop for it.", "N"),
@@ -119,7 +119,7 @@ OPERATION = _panel(
     experiment=(str, "The MLflow experiment; gibbscert unless given.", "NAME"),
     workers=(int, "Training processes; by default, one for each core.", "N"),
     allow_pickle=(bool, "Save or load a model as a pickle, which can run code."),
-    untracked=(bool, "The same result, sooner, with no Prefect and no MLflow."),
+    untracked=(bool, "The same result, sooner, with no Prefect and nothing logged."),
 )
 
 AUDIT = _panel(

@@ -3,6 +3,7 @@
 import csv
 import re
 import sys
+import warnings
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -30,8 +31,9 @@ def predict(
 
     model = load_bundled_model(Bundle.open(bundle), allow_pickle=bool(flags.pop("allow_pickle")))
     cells = read_cells(data, FileOptions.checked(flags, "option"), model.schema)
-    predictions = model.predict(cells)
-    notices = list(cells.notices)
+    with warnings.catch_warnings(record=True) as raised:
+        predictions = model.predict(cells)
+    notices = [*cells.notices, *dict.fromkeys(str(one.message) for one in raised)]
     as_text = {label: f"'{label}" for label in model.schema.classes if _FORMULA.match(label)}
     if as_text:
         notices.append("Labels that a spreadsheet would run as formulas start with an apostrophe.")

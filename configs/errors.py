@@ -17,6 +17,8 @@ def unknown(kind: str, name: str, valid: Iterable[str]) -> InputError:
     names = list(valid)
     by_folded = {candidate.casefold(): candidate for candidate in names}
     nearest = difflib.get_close_matches(name.casefold(), by_folded, n=1, cutoff=0.5)
+    if "," in name and all(part.strip() in names for part in name.split(",")):
+        return InputError(f"Unknown {kind} {name!r}. To give several, repeat the flag.")
     if nearest:
         return InputError(f"Unknown {kind} {name!r}. Did you mean {by_folded[nearest[0]]!r}?")
     listed = ", ".join(map(repr, names[:20])) + (", …" if len(names) > 20 else "")

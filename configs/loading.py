@@ -1,6 +1,7 @@
 """Make a plan from a YAML file and from flags, which override the file."""
 
 import os
+from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -68,21 +69,28 @@ def _settings(source: str | Path | None, key: str, flags: Mapping[str, Any]) -> 
     return written | given
 
 
+def _spelt(key: object) -> str:
+    plain = str(key).replace("-", "_")
+    return _OTHER_SPELLINGS.get(plain, plain)
+
+
 def _read_yaml(path: Path) -> dict[str, Any]:
     try:
-        written = yaml.safe_load(path.read_bytes())
+        text = path.read_bytes()
+        written = yaml.safe_load(text)
     except OSError as error:
         raise InputError(f"Cannot read the plan {path}: {error.strerror}.") from None
     except yaml.YAMLError as error:
         raise InputError(f"The plan {path} is not valid YAML: {error}") from None
     if not isinstance(written, dict):
         raise InputError(f"The plan {path} must hold `key: value` lines, such as `data: a.csv`.")
-    keys = (str(key).replace("-", "_") for key in written)
-    settings = {
-        _OTHER_SPELLINGS.get(key, key): value
-        for key, value in zip(keys, written.values(), strict=True)
-        if value is not None
-    }
+    # From the text, because the parsed plan keeps only the last of two equal keys.
+    keys = Counter(_spelt(key.value) for key, _ in yaml.compose(text, yaml.SafeLoader).value)
+    if twice := [key for key, count in keys.items() if count > 1]:
+        raise InputError(
+            f"The plan {path} sets {twice[0]} twice. Set it once, to a list if need be."
+        )
+    settings = {_spelt(key): value for key, value in written.items() if value is not None}
     # Paths are relative to the plan, so that it means the same from any folder.
     for key in _PATH_KEYS:
         if isinstance(value := settings.get(key), str) and not value.startswith("sklearn:"):

@@ -34,7 +34,8 @@ class Record(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
             return str(unknown(key, str(problem["input"]), choices))
         if problem["type"] == "value_error":
             return problem["msg"].removeprefix("Value error, ")
-        return f"{key}: {problem['msg'].replace('Input', 'it')}, not {problem['input']!r}."
+        percent = " Write 5% as 0.05." * (problem.get("ctx") == {"lt": 1})
+        return f"{key}: {problem['msg'].replace('Input', 'it')}, not {problem['input']!r}.{percent}"
 
 
 def _choices(annotation: Any) -> list[str]:

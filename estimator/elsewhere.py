@@ -79,7 +79,7 @@ def _table(cells: Cells, schema: Schema, is_holdout: bool) -> Table:
         raise InputError("Give a label in every row, and a column of predictions for each member.")
     columns = {name: labels_of(cells, schema.model_copy(update={"target": name})) for name in names}
     for name, column in columns.items():
-        unread = cells.frame[name][column.isna()]
+        unread = cells.frame.loc[column.isna(), name]
         if is_holdout:  # every row was validated, so a row with no answer is an error
             columns[name] = column.astype(object).fillna(_NO_ANSWER).astype("category")
         elif words := sorted(set(unread.dropna().astype(str).str.strip()) - {""}):

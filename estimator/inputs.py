@@ -44,7 +44,7 @@ def extras_of(X: Any, y: Any, groups: Any) -> pd.DataFrame:
     check_classification_targets(labels)
     wanted = [(str(getattr(y, "name", None) or "label"), labels)]
     if groups is not None:
-        wanted.append(("group", column_or_1d(groups)))
+        wanted.append(("group", column_or_1d(groups, input_name="groups")))
     extras, taken = {}, set(map(str, getattr(X, "columns", ())))
     for name, values in wanted:
         while name in taken or name in extras or name.isdecimal():

@@ -45,7 +45,7 @@ def write_bundle(
 
 
 def load_bundled_model(bundle: Bundle, *, allow_pickle: bool = False) -> Model:
-    bundle.require_intact()
+    bundle.require_intact(MODEL)
     return load_model(bundle.path / MODEL, allow_pickle=allow_pickle)
 
 

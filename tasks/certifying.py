@@ -26,6 +26,7 @@ from .certificate.record import (
 from .certificate.selection import model_choices
 from .data.checks import baseline_check
 from .models.model import Model
+from .models.profile import profile_of
 from .preparing import Prepared
 from .runner import Runner
 from .splits import Splits
@@ -113,7 +114,9 @@ def assemble_model(plan: SettledPlan, evidence: Evidence, trainer: Trainer) -> M
         )
         for learner in dict(choices)
     }
-    return Model(plan.subject, trainer.table.schema, members, choices)
+    return Model(
+        plan.subject, trainer.table.schema, members, choices, profile_of(trainer.table.features)
+    )
 
 
 def issue_certificate(

@@ -44,8 +44,8 @@ def settle(recipe: Recipe, shape: Shape) -> list[SettledPlan]:
     if local and _all_neighbours(recipe):
         agreement = _expected_agreement(recipe, shape, scheme, min(counts), max(shares))
         if recipe.subject is None and recipe.route is None and agreement < _LEAST_USEFUL_AGREEMENT:
-            subject = "gibbs"
-        elif agreement <= 0 and recipe.sweep is None:
+            return settle(recipe.model_copy(update={"subject": "gibbs"}), shape)
+        if agreement <= 0 and recipe.sweep is None:
             raise InputError(
                 "With these splits, some input's nearest rows may be withheld by every member, so "
                 "the full classifier's bound would be 100%. Use --scheme all-subsets, or kfold "
@@ -149,7 +149,7 @@ def _default_share(
         return math.exp(-1)
     if recipe.scheme == "kfold" and counts:
         most = min(math.gcd(*counts), 10)
-        return 1 / max((k for k in range(2, most + 1) if math.gcd(*counts) % k == 0), default=10)
+        return 1 / max((k for k in range(2, most + 1) if math.gcd(*counts) % k == 0), default=5)
     if _all_neighbours(recipe) and (scheme == "all-subsets" or (local and not counts)):
         pool = shape.units - _reserved(recipe, shape)
         neighbours = _decisive(recipe, shape, scheme) if local else 1

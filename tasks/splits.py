@@ -74,7 +74,7 @@ def _random(splits: Splits, split: int) -> NDArray[np.bool_]:
     """Draw until enough units differ, on the smaller side. No round can overshoot."""
     wanted = min(splits.withheld, splits.pool - splits.withheld)
     source, drawn = generator(splits.seed, Stream.SPLITS, split), np.zeros(splits.pool, bool)
-    while short := wanted - np.count_nonzero(drawn):
+    while short := wanted - int(np.count_nonzero(drawn)):
         drawn[_units(source, short, splits.pool)] = True
     return ~drawn if wanted == splits.withheld else drawn
 

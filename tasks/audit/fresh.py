@@ -9,6 +9,7 @@ from ...bounds import clopper_pearson, kl_bound
 from ...configs.errors import InputError
 from ..certificate.bundle import MODEL, Bundle
 from ..certificate.wording import bound_percent, percent
+from ..data.cells import listed
 from ..data.convert import features_of, labels_of
 from ..data.features import Rows, take
 from ..data.labelled import required_groups
@@ -33,6 +34,11 @@ def check_fresh(
     if not len(rows):
         raise InputError(f"{source} has no labels in {schema.target!r}, so it can refute nothing.")
     features, labels = take(features_of(cells, schema), rows), label_codes(written, schema)[rows]
+    if (labels < 0).mean() > 0.5:
+        raise InputError(
+            f"Most labels in {source} are not among the classes, {listed(schema.classes)}. "
+            "Spell them as the training table did."
+        )
     named_groups = required_groups(cells, schema, rows)
     groups = None if named_groups is None else named_groups.cat.codes.to_numpy(np.intp)
     model = load_model(bundle.path / MODEL, allow_pickle=allow_pickle)
@@ -72,7 +78,11 @@ def check_fresh(
                     f"The model errs on {percent(rate)} of the fresh rows of {claim.label!r}, "
                     f"which refutes that class's bound of {bound_percent(claim.bound)}."
                 )
-    strength = "confirms the bound by itself" if most <= bound else "is consistent with the bound"
+    strength = (
+        "confirms the bound by itself"
+        if most <= bound and table
+        else "is consistent with the bound"
+    )
     return judge("fresh", refuted, f"{found}, which {strength}.") + findings
 
 

@@ -92,8 +92,10 @@ class Bundle:
             ),
         ]
 
-    def require_intact(self) -> None:
-        if damage := [line for line in self.damage() if not line.endswith(" is extra")]:
+    def require_intact(self, part: str = "") -> None:
+        """Extra files do no harm here, since nothing reads them."""
+        own = (line for line in self.damage() if line.startswith(part))
+        if damage := [line for line in own if not line.endswith(" is extra")]:
             raise InputError(
                 f"The bundle {self.path} is damaged: {damage[0]}. Copy it again; "
                 "`gibbscert audit` lists all that is wrong."

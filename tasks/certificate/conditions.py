@@ -35,6 +35,8 @@ def broken_conditions(plan: SettledPlan, units: int) -> Iterator[str]:
         yield f"The {plan.route} route gives no bound for each class here. Drop --max-class-error."
     if plan.group is not None and plan.group_repeats:
         yield "--group and --group-repeats both say what a group is. Use one of them."
+    if plan.tau != 1 and plan.route not in ("unlabeled", "transductive"):
+        yield "--tau only applies with --unlabeled or --transductive rows. Leave it out."
 
 
 def _of_route(plan: SettledPlan) -> Iterator[str]:

@@ -19,12 +19,19 @@ class LearnerCard(Record, frozen=True):
     formats: dict[int, Literal["skops", "pickle"]] = {}  # noqa: RUF012 (pydantic copies it)
 
 
+class ColumnProfile(Record, frozen=True):
+    missing: float
+    span: tuple[float, float] | None
+    words: tuple[str, ...] | None
+
+
 class ModelCard(Record, frozen=True):
     subject: Subject
     columns: Schema
     learners: dict[str, LearnerCard]
     choices: tuple[tuple[str, int | None], ...]
     splits: Splits | None
+    profile: dict[str, ColumnProfile]
 
     @property
     def pickled(self) -> bool:

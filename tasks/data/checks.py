@@ -47,7 +47,9 @@ def baseline_check(bound: float, baseline_error: float) -> Check:
 def repeated_rows(table: Table, recipe: Recipe) -> Check:
     name = "repeated-rows"
     if recipe.group_repeats:
-        return _passed(name, f"Repeated rows are split together, as {table.units:,} groups.")
+        return _notice(
+            name, f"Copies are split together, which leaves {table.units:,} groups to count."
+        )
     repeats = measure_repeats(table)
     found = f"{repeats.exact_share:.1%} of the rows repeat another row's features"
     if repeats.suspicious:

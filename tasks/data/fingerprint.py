@@ -48,7 +48,7 @@ def _column_key(column: pd.Series) -> str:
     return digest(sorted(pair for pair in column.value_counts().items() if pair[1]))
 
 
-def _numbers_key(numbers: NDArray[np.float64]) -> str:
+def _numbers_key(numbers: NDArray) -> str:
     present = numbers[np.abs(numbers) > 0]  # neither zero nor missing, as a sparse matrix has them
     return hashlib.sha256(np.sort(present).astype("<f8").tobytes()).hexdigest()
 

@@ -101,7 +101,7 @@ def _guess_from_text(name: str, column: pd.Series) -> Guess:
     counts = spellings.counts[present]
     filled = counts.sum()
     if not filled:
-        return _left_out(name, "empty", "it has no values", "--numeric")
+        return Guess("empty", f"Left out column {name!r}: it has no values.")
     if counts[[is_date(text) for text in texts]].sum() >= NEARLY_ALL * filled:
         return _left_out(name, "date", "it holds dates", "--numeric", " as days since 1970")
     many = len(texts) >= MANY_TEXTS

@@ -1,17 +1,21 @@
 """The deployable predictor: the very model that a certificate is about."""
 
+import warnings
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from ...configs.plan import Subject
+from ..certificate.model_card import ColumnProfile
 from ..data.cells import Cells, cells_from_frame
 from ..data.convert import features_of
 from ..data.features import Features, Labels, row_count
 from ..data.schema import Schema
 from .members import Members
+from .profile import surprises
 
 Choice = tuple[str, int | None]
 """A learner and a split. A split of None stands for all subsets, of which one is drawn."""
@@ -25,13 +29,25 @@ class Model:
     schema: Schema
     members: dict[str, Members]
     choices: list[Choice]
+    profile: dict[str, ColumnProfile]
     # Seeded by the system and kept between calls, or rows sent one by one would all get one member.
     _random: np.random.Generator = field(default_factory=np.random.default_rng, repr=False)
 
-    def predict(self, table: pd.DataFrame | Cells) -> NDArray[np.str_]:
-        """The predicted label of each row, as the training table wrote it."""
-        cells = table if isinstance(table, Cells) else cells_from_frame(table)
-        return np.array(self.schema.classes)[self.predict_labels(features_of(cells, self.schema))]
+    def predict(self, rows: Any) -> NDArray[np.str_]:
+        """Each row's label, as text. Columns are matched by name or, with no names, by position."""
+        cells = rows if isinstance(rows, Cells) else cells_from_frame(self._named(rows))
+        features = features_of(cells, self.schema)
+        if found := list(surprises(features, self.profile)):
+            advice = "Check the file's columns and spellings: the bound may not cover these rows."
+            warnings.warn(" ".join([*found[:5], advice]), stacklevel=2)
+        return np.array(self.schema.classes)[self.predict_labels(features)]
+
+    def _named(self, rows: Any) -> pd.DataFrame:
+        frame = rows.to_frame().T if isinstance(rows, pd.Series) else pd.DataFrame(rows)
+        names = [column.name for column in self.schema.columns]
+        if isinstance(frame.columns, pd.RangeIndex) and frame.shape[1] == len(names):
+            return frame.set_axis(names, axis="columns")
+        return frame
 
     def predict_labels(self, features: Features) -> Labels:
         rows = np.arange(row_count(features))

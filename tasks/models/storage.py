@@ -37,6 +37,7 @@ def save_model(model: Model, folder: Path, *, allow_pickle: bool) -> None:
         learners=cards,
         choices=tuple(model.choices),
         splits=None if rows is None else rows.splits,
+        profile=model.profile,
     )
     (folder / MODEL_CARD).write_text(card.model_dump_json(), encoding="utf-8")
 
@@ -60,7 +61,7 @@ def load_model(folder: Path, *, allow_pickle: bool = False) -> Model:
                 for split, kind in saved.formats.items()
             }
             members[learner] = FittedMembers(card.columns, packed)
-    return Model(card.subject, card.columns, members, list(card.choices))
+    return Model(card.subject, card.columns, members, list(card.choices), card.profile)
 
 
 def _save_rows(rows: StoredRows, path: Path) -> None:

@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, get_args
 
+import numpy as np
+
 from ...configs.errors import InputError, unknown
 from ...configs.learner import GIVEN, NEIGHBOURS, LearnerSpec
 
@@ -156,7 +158,9 @@ def _parts(value: Any) -> Iterator[Any]:
         value = value.get_params(deep=False)
     if isinstance(value, dict):
         value = list(value.values())
-    if isinstance(value, list | tuple | set) or getattr(value, "dtype", None) == "O":
+    if isinstance(value, np.ndarray) and value.dtype == object:
+        value = value.tolist()
+    if isinstance(value, list | tuple | set):
         for item in value:
             yield from _parts(item)
 

@@ -1,6 +1,7 @@
 """Where jobs run: in this process, on this machine's cores, or on a Dask cluster."""
 
 import os
+import signal
 import threading
 import time
 import warnings
@@ -48,6 +49,8 @@ def local_pool(workload: Workload, workers: int | None) -> Pool:
 
 def _follow_parent(parent: int) -> None:
     """End this worker when the command is killed, which gives it no chance to tell us."""
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches us too; the command acts on it
 
     def watch() -> None:
         while os.getppid() == parent:

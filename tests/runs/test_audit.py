@@ -221,6 +221,8 @@ def test_fresh_rows_can_refute(bundle, audit, table, here):
     assert "refutes the bound" in objections(
         audit(bundle, "--fresh", saved(drifted, here / "new.csv"))
     )
+    recoded = saved(drifted.replace({"label": {"sweet": "1", "sour": "0"}}), here / "new.csv")
+    assert "Spell them as" in audit(bundle, "--fresh", recoded).err
     assert "training rows again" in audit(bundle, "--data", table, "--fresh", table).err
 
 

@@ -112,6 +112,18 @@ def test_labels_come_back_as_written_and_never_as_formulas(certify, cli, here):
     ]
 
 
+def test_rows_unlike_the_training_rows_get_a_notice(certify, cli, table, here):
+    certify(table, *QUICK, "--out", "b")
+    rows = signal_table(seed=1)
+    assert cli("predict", "b", saved(rows, here / "new.csv")).err == ""
+    odd = rows.assign(colour=rows["colour"].str.upper(), size=np.nan, weight=rows["weight"] * 1_000)
+    notice = cli("predict", "b", saved(odd, here / "new.csv")).err
+    assert all(
+        part in notice for part in ("'colour' is unlike", "'weight' is unlike", "'size' is missing")
+    )
+    assert len(load("b").predict(rows.drop(columns="label").to_numpy())) == 300
+
+
 def test_the_bound_decides_the_gate_and_the_bundle_is_kept(certify, here):
     five = pd.DataFrame({"x": [0.1, 0.2, 0.3, 9.1, 9.2, 9.3], "label": list("aaabbb")})
     ended = certify(

@@ -33,6 +33,9 @@ from support import noise_table, saved, signal_table
         ("--transductive table.csv --group-repeats", "--group"),
         ("--splits 1000000", "100000"),
         ("--splits 1,10", "gibbscert sweep"),
+        ("--splits 2 --splits 4", "gibbscert sweep"),
+        ("--learner knn,tree", "repeat the flag"),
+        ("--max-error 5", "Write 5% as 0.05"),
         ("--select 2", "fraction"),
         ("--confidence 95", "less than 1"),
         ("--out table.csv", "never overwritten"),
@@ -64,6 +67,7 @@ def test_a_table_that_cannot_be_certified(cli, here, rows, cure):
     ("text", "cure"),
     [
         ("data: table.csv\nsplitz: 3", "Did you mean 'splits'"),
+        ("max_error: 0.01\nmax-error: 0.9", "sets max_error twice"),
         ("a: [", "not valid YAML"),
         ("splits: 3", "names no table"),
     ],
