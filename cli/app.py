@@ -9,7 +9,7 @@ import sys
 import typer
 
 from ..configs.environment import redacted
-from ..configs.errors import GibbscertError, InputError
+from ..configs.errors import GibbscertError, InputError, ServerLost
 from . import auditing, calculating, certifying, operating, reading
 from .output import Exit, Stopped, complain
 
@@ -36,12 +36,17 @@ def _terminate(*_: object) -> None:
 
 def main() -> None:
     gc.set_threshold(100_000)  # the imports make millions of objects, and hardly any garbage
+    # After an abrupt end, joblib's helper tidies up the workers' files, and need not say so.
+    os.environ.setdefault("PYTHONWARNINGS", "ignore:resource_tracker")
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, _terminate)
     try:
         app(prog_name="gibbscert")
     except InputError as error:
         _fail(error, Exit.BAD_INPUT)
+    except ServerLost as error:
+        complain(redacted(error))
+        os._exit(Exit.OTHER)  # at a normal exit, Prefect retries each unsent event for seconds
     except GibbscertError as error:
         _fail(error, Exit.OTHER)
     except Stopped:

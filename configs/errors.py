@@ -12,6 +12,10 @@ class InputError(GibbscertError, ValueError):
     """The data, the plan or the bundle cannot be used as given."""
 
 
+class ServerLost(GibbscertError):
+    """Prefect's server refused a running command, or went away."""
+
+
 def unknown(kind: str, name: str, valid: Iterable[str]) -> InputError:
     """The error for a misspelt name, which offers the nearest valid one."""
     names = list(valid)

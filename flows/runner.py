@@ -9,7 +9,7 @@ import httpx
 from prefect import Task
 from prefect.cache_policies import NO_CACHE
 
-from ..configs.errors import GibbscertError
+from ..configs.errors import ServerLost
 from ..tasks.runner import Progress, Result, Runner, silent
 
 # Not a parameter of the flows, because those must be plain data.
@@ -26,7 +26,7 @@ def watched(progress: Progress) -> Iterator[None]:
         if not isinstance(error, httpx.HTTPError) and "API" not in str(error):
             raise
         cause = (str(error) or type(error).__name__).splitlines()[0]
-        raise GibbscertError(
+        raise ServerLost(
             f"Prefect's server refused us or went away: {cause}. "
             "Check PREFECT_API_URL and PREFECT_API_AUTH_STRING. A bundle that was finished is "
             "kept, at --out or in the workspace's bundles folder."

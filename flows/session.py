@@ -27,6 +27,7 @@ def session(*, preload: str | None = None) -> Iterator[str]:
     require_reachable()
     os.environ["GIBBSCERT_HOME"] = str(workspace.home)  # for firings, which are other processes
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
+    os.environ.setdefault("PREFECT_LOGGING_INTERNAL_LEVEL", "CRITICAL")
     if named := os.environ.get("PREFECT_API_URL"):
         with _flushed():
             yield _connect(named)
