@@ -7,19 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from uuid import UUID
 
-from prefect.client.orchestration import get_client
-from prefect.client.schemas.filters import (
-    FlowRunFilter,
-    FlowRunFilterId,
-    FlowRunFilterState,
-    FlowRunFilterStateType,
-)
-from prefect.client.schemas.objects import StateType
-from prefect.events.worker import EventsWorker
-from prefect.exceptions import ObjectNotFound
-from prefect.logging.handlers import APILogWorker
 from prefect.runtime import flow_run
-from prefect.states import Crashed
 
 from ..configs.record import digest
 from ..tasks.tracking.address import named_store
@@ -27,8 +15,7 @@ from ..tasks.tracking.store import Store
 from ..tasks.tracking.summary import OWNER
 from ..tasks.tracking.tracker import end_runs_of
 from ..tasks.workspace import Workspace
-
-_KILLED = "The process was killed."
+from .records import crash
 
 
 @contextmanager
@@ -65,31 +52,3 @@ def _tidy(workspace: Workspace, store: Store, store_digest: str) -> None:
             if left.get("store", store_digest) == store_digest:
                 end_runs_of(store, left.get("experiment", ""), entry.stem)
                 entry.unlink()
-
-
-def crash(flow_run_id: UUID) -> None:
-    """End a flow run and its tasks, if they are still open."""
-    with suppress(ObjectNotFound), get_client(sync_client=True) as client:
-        state = client.read_flow_run(flow_run_id).state
-        if state and not state.is_final():
-            client.set_flow_run_state(flow_run_id, Crashed(message=_KILLED), force=True)
-        own = FlowRunFilter(id=FlowRunFilterId(any_=[flow_run_id]))
-        for task_run in client.read_task_runs(flow_run_filter=own):
-            if task_run.state and not task_run.state.is_final():
-                client.set_task_run_state(task_run.id, Crashed(message=_KILLED), force=True)
-
-
-def crash_all_open() -> None:
-    """For a server that nobody else is using: whatever is open there has no process."""
-    unfinished = FlowRunFilterStateType(any_=[StateType.PENDING, StateType.RUNNING])
-    with get_client(sync_client=True) as client:
-        stranded = client.read_flow_runs(
-            flow_run_filter=FlowRunFilter(state=FlowRunFilterState(type=unfinished))
-        )
-    for run in stranded:
-        crash(run.id)
-
-
-def flush(seconds: float) -> None:
-    EventsWorker.drain_all(timeout=seconds)
-    APILogWorker.drain_all(timeout=seconds)

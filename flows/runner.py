@@ -3,11 +3,13 @@
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
-from typing import Any
+from typing import Any, ClassVar
+from uuid import UUID
 
 import httpx
 from prefect import Task
 from prefect.cache_policies import NO_CACHE
+from prefect.runtime import task_run
 
 from ..configs.errors import ServerLost
 from ..tasks.runner import Progress, Result, Runner, silent
@@ -36,6 +38,9 @@ def watched(progress: Progress) -> Iterator[None]:
 
 
 class PrefectRunner(Runner):
+    last_task_run: ClassVar[UUID | None] = None
+    """The task run that this process ended last."""
+
     def __init__(self) -> None:
         super().__init__(_progress.get())
 
@@ -44,7 +49,10 @@ class PrefectRunner(Runner):
 
         # No arguments and no result, or Prefect would walk through every table and array.
         def step() -> None:
-            results.append(work())
+            try:
+                results.append(work())
+            finally:
+                PrefectRunner.last_task_run = UUID(task_run.id)
 
         Task(step, name=name, task_run_name=name, cache_policy=NO_CACHE, persist_result=False)()
         return results[0]

@@ -14,7 +14,6 @@ from ..tasks.workspace import Workspace
 from .server import leased_server, leases, secret_file, wait_until_ready
 
 _PROBE_SECONDS = 4
-_FLUSH_SECONDS = 3
 
 
 @contextmanager
@@ -28,10 +27,19 @@ def session(*, preload: str | None = None) -> Iterator[str]:
     os.environ["GIBBSCERT_HOME"] = str(workspace.home)  # for firings, which are other processes
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
     os.environ.setdefault("PREFECT_LOGGING_INTERNAL_LEVEL", "CRITICAL")
-    if named := os.environ.get("PREFECT_API_URL"):
-        with _flushed():
-            yield _connect(named)
-        return
+    named = os.environ.get("PREFECT_API_URL")
+    with _named_server(named) if named else _own_server(workspace, preload) as address:
+        from . import records
+
+        try:
+            yield address
+        finally:
+            with suppress(Exception):
+                records.send_all()
+
+
+@contextmanager
+def _own_server(workspace: Workspace, preload: str | None) -> Iterator[str]:
     with leased_server(workspace) as server:
         os.environ |= {
             "PREFECT_API_URL": f"{server.url}/api",
@@ -39,18 +47,31 @@ def session(*, preload: str | None = None) -> Iterator[str]:
             "PREFECT_HOME": str(workspace.folder("prefect")),
             "no_proxy": f"127.0.0.1,{os.environ.get('no_proxy', os.environ.get('NO_PROXY', ''))}",
         }
+        # All that is slow happens now, while the server is starting.
+        from ..tasks.tracking.store import Store
+        from . import records
+
         if preload:
             import_module(preload, __package__)
-            import_module("..tasks.tracking.store", __package__).Store.open(workspace)
+        Store.open(workspace)
+
+        def close_stranded_runs() -> None:
+            with workspace.lock("prefect"):
+                if leases(workspace) == 1:
+                    records.crash_all_open()
+
         wait_until_ready(server, workspace)
-        with workspace.lock("prefect"):
-            if leases(workspace) == 1:
-                import_module(".ledger", __package__).crash_all_open()
-        with _flushed():
+        close_stranded_runs()
+        try:
             yield server.url
+        finally:
+            with suppress(Exception):
+                records.wait_until_stored()
+                close_stranded_runs()
 
 
-def _connect(named: str) -> str:
+@contextmanager
+def _named_server(named: str) -> Iterator[str]:
     address, credentials = split_credentials(named)
     if credentials:
         os.environ |= {"PREFECT_API_URL": address, "PREFECT_API_AUTH_STRING": ":".join(credentials)}
@@ -62,14 +83,4 @@ def _connect(named: str) -> str:
             redacted(f"Cannot reach Prefect at {address} ({error}). ")
             + "Start it, correct or unset PREFECT_API_URL, or pass --untracked."
         ) from None
-    return address.removesuffix("/").removesuffix("/api")
-
-
-@contextmanager
-def _flushed() -> Iterator[None]:
-    """Prefect sends task states and logs in the background. They must arrive before we leave."""
-    try:
-        yield
-    finally:
-        with suppress(Exception):
-            import_module(".ledger", __package__).flush(_FLUSH_SECONDS)
+    yield address.removesuffix("/").removesuffix("/api")

@@ -14,6 +14,7 @@ from .evidence import Count, Rate
 
 FORMAT = 1
 
+Sha256 = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
 Assumption = Literal[
     "independent-rows",
     "independent-groups",
@@ -43,9 +44,9 @@ class Data(Record, frozen=True):
     rows_without_label: Count
     class_counts: dict[str, Count]
     columns: Schema
-    sha256: Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
+    sha256: Sha256
     """Of the values in use, in any order and without the columns' names."""
-    source_sha256: str
+    source_sha256: Sha256
     """Of every column, in use or not, so that leaving one out still counts as another attempt."""
     notices: tuple[str, ...]
 
