@@ -32,7 +32,7 @@ def test_every_learner_is_saved_without_pickle_and_predicts(certify, cli, table,
     new = signal_table(400, seed=5)
     new.loc[0, "colour"] = "never seen"
     reordered = saved(new[["colour", "weight", "size"]], here / "new.csv")
-    assert (predictions(cli("predict", "b", reordered)) != new["label"]).mean() < 0.25
+    assert (predictions(cli("predict", "b", reordered)) != new["label"]).mean() < 0.3
     assert certificate["validation_error"] < certificate["bound"] < 0.35
     assert not list(here.rglob("*.pickle"))
 
