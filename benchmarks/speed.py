@@ -91,7 +91,7 @@ def neighbours(data: Path, folder: Path) -> Iterator[Row]:
         letter, learner="knn:scale=none", scheme="random", splits=1_000, validation=0.2
     )
     prepared = prepare(plan)
-    ours = seconds(lambda: certify_prepared(prepared, plan, Runner(), folder), 3)
+    ours = seconds(lambda: certify_prepared(prepared, plan, Runner(), folder), 9)
     whole = np.median(
         [
             gibbscert("certify", letter, *KNN, "--splits", 1_000, "--untracked").seconds

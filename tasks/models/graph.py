@@ -38,8 +38,10 @@ class Graph:
 
     def vote(self, queries: Rows, copies: Copies, k: int) -> Labels:
         """The k-NN predictions of the member that trains on `copies` of each stored row."""
-        predicted = np.empty(len(queries), np.int16)
-        pending, depth = np.arange(len(queries)), min(k + 2, self._nearest.shape[1])
+        predicted, pending = np.empty(len(queries), np.int16), np.arange(len(queries))
+        if k == 1:
+            predicted, pending = self._first_kept(queries, copies)
+        depth = min(k + 2, self._nearest.shape[1])
         while len(pending):
             short = []
             step = max(1, _BLOCK_CELLS // depth)
@@ -53,12 +55,20 @@ class Graph:
             pending, depth = np.concatenate(short), max(self._nearest.shape[1], 2 * depth)
         return predicted
 
+    def _first_kept(self, queries: Rows, copies: Copies) -> tuple[Labels, Rows]:
+        """A short cut for 1-NN. Also gives the queries that keep none of the neighbours on hand."""
+        points = self._point_of_query[queries]
+        nearest, pending = np.empty(len(queries), np.int32), np.arange(len(queries))
+        for of_points in self._nearest.T:
+            nearest[pending] = rows = of_points[points]
+            withheld = np.flatnonzero(copies.take(rows) == 0)
+            pending, points = pending[withheld], points[withheld]
+            if not len(pending):
+                break
+        return self._labels.take(nearest), pending
+
     def _tally(self, nearest: NDArray, kept: Copies, k: int) -> tuple[NDArray, NDArray[np.bool_]]:
         """The vote of the first k rows kept, and whether there were k."""
-        queries = np.arange(len(nearest))
-        if k == 1:
-            first = (kept > 0).argmax(axis=1)
-            return self._labels[nearest[queries, first]], kept[queries, first] > 0
         so_far = np.cumsum(kept, axis=1, dtype=np.int32)
         votes = (k - (so_far - kept)).clip(0, kept)
         return plurality(self._labels[nearest], votes), so_far[:, -1] >= k

@@ -1,7 +1,7 @@
 """Exact nearest rows, ordered by distance and then by row number.
 
-scikit-learn proposes candidates quickly, with its own rounding and its own order for ties. We
-measure them again, and ask for more until no row outside them can belong to the answer.
+Proposals come with their own rounding and their own order for ties. We measure them again, and ask
+for more until no row outside them can belong to the answer.
 """
 
 from typing import Any
@@ -12,9 +12,9 @@ from scipy import sparse
 
 from ..data.features import Features, Rows, texts_of
 from .metric import Metric, Points
+from .proposals import proposer
 
 _BLOCK_CELLS = 1_000_000
-_TREE_COLUMNS = 8  # past this, a tree is slower than brute force
 _DENSE_TEXT_COLUMNS = 400
 
 
@@ -22,8 +22,6 @@ class Search:
     """Stores each distinct point once, so repeated rows cost no time and little memory."""
 
     def __init__(self, metric: Metric, features: Features) -> None:
-        from sklearn.neighbors import NearestNeighbors
-
         self.metric = metric
         self._vocabularies = [text.cat.categories for text in texts_of(features)]
         self.points, self.point_of_row = self.embed(features).distinct()
@@ -35,8 +33,7 @@ class Search:
         self._ever_missing = self.points.missing.any(axis=0)
         vectors = self._vectors(self.points)
         self._width = vectors.shape[1]
-        algorithm = "kd_tree" if self._width <= _TREE_COLUMNS else "brute"
-        self._finder = NearestNeighbors(algorithm=algorithm, p=metric.power).fit(vectors)
+        self._propose = proposer(vectors, metric.power)
 
     def embed(self, features: Features) -> Points:
         return self.metric.points(features, self._vocabularies)
@@ -60,10 +57,10 @@ class Search:
 
     def candidates(self, queries: Points, count: int) -> tuple[Rows, NDArray[np.float64]]:
         """About the nearest `count` distinct points, sorted by their exact distance."""
-        found = self._finder.kneighbors(self._vectors(queries), count, return_distance=False)
-        distances = self.metric.distances(queries, self.points, np.asarray(found))
+        found = self._propose(self._vectors(queries), count)
+        distances = self.metric.distances(queries, self.points, found)
         order = np.argsort(distances, axis=1)
-        return np.take_along_axis(np.asarray(found), order, 1), np.sort(distances, axis=1)
+        return np.take_along_axis(found, order, 1), np.sort(distances, axis=1)
 
     def _covers(self, queries: Points, chosen: Rows, distances: NDArray, depth: int) -> NDArray:
         """Whether the last row wanted is nearer than any point that was not proposed."""

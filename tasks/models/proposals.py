@@ -1,0 +1,68 @@
+"""Propose each query's nearest vectors quickly, up to rounding and in any order for ties."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+from joblib import cpu_count
+from numpy.typing import NDArray
+from threadpoolctl import ThreadpoolController
+
+Proposer = Callable[[Any, int], Any]
+"""From queries and a count to a row of that many vectors' numbers for each query."""
+
+_TREE_COLUMNS = 8  # past this, a tree is slower than brute force
+_QUERIES, _TILE = 64, 20_000  # the scores of one block stay in the processor's cache
+_GROUP = 16
+
+
+def proposer(vectors: Any, power: int) -> Proposer:
+    narrow = vectors.shape[1] <= _TREE_COLUMNS
+    if power == 2 and isinstance(vectors, np.ndarray) and not narrow:
+        # The usual case, which whole-array steps do sooner than scikit-learn's heaps.
+        return partial(_by_products, np.column_stack([-2 * vectors, (vectors**2).sum(axis=1)]))
+
+    from sklearn.neighbors import NearestNeighbors
+
+    finder = NearestNeighbors(algorithm="kd_tree" if narrow else "brute", p=power).fit(vectors)
+    return partial(finder.kneighbors, return_distance=False)
+
+
+def _by_products(weights: NDArray, queries: NDArray, count: int) -> NDArray[np.intp]:
+    """A query q scores v by |v|² − 2 q·v, which is their squared distance less |q|²."""
+
+    def nearest(start: int) -> NDArray[np.intp]:
+        block = np.insert(queries[start : start + _QUERIES], queries.shape[1], 1, axis=1)
+        places, scores = np.empty((len(block), 0), np.intp), np.empty((len(block), 0))
+        for first in range(0, len(weights), _TILE):
+            of_tile = block @ weights[first : first + _TILE].T
+            promising = _promising(of_tile, count)
+            places = np.hstack([places, first + promising])
+            scores = np.hstack([scores, np.take_along_axis(of_tile, promising, 1)])
+            best = _least(scores, min(count, scores.shape[1]))
+            places, scores = (np.take_along_axis(own, best, 1) for own in (places, scores))
+        return places
+
+    with _thread_pools().limit(limits=1), ThreadPoolExecutor(cpu_count()) as threads:
+        return np.vstack(list(threads.map(nearest, range(0, len(queries), _QUERIES))))
+
+
+def _promising(scores: NDArray, count: int) -> NDArray[np.intp]:
+    """Columns that include each row's `count` least: those of the groups with the least minima."""
+    rows, columns = scores.shape
+    groups = columns // _GROUP
+    if groups <= count:
+        return np.broadcast_to(np.arange(columns), scores.shape)
+    minima = scores[:, : groups * _GROUP].reshape(rows, _GROUP, groups).min(axis=1)
+    grouped = _least(minima, count)[:, :, None] + groups * np.arange(_GROUP)
+    left_over = np.tile(np.arange(groups * _GROUP, columns), (rows, 1))
+    return np.hstack([grouped.reshape(rows, -1), left_over])
+
+
+def _least(scores: NDArray, count: int) -> NDArray[np.intp]:
+    return np.argpartition(scores, count - 1, axis=1)[:, :count]
+
+
+_thread_pools = cache(ThreadpoolController)
