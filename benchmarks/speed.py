@@ -106,15 +106,20 @@ def neighbours(data: Path, folder: Path) -> Iterator[Row]:
 
 
 def fits(data: Path, folder: Path) -> Iterator[Row]:
-    adult, splits = data / "adult.csv.gz", 100
-    for name in ("gradient-boosting", "random-forest"):
-        prepared = prepare(load_plan(adult, learner=name, splits=splits))
+    """Enough fits to take scikit-learn a minute on two cores."""
+    for name, source, splits in (
+        ("svm", "letter", 48),
+        ("gradient-boosting", "adult", 150),
+        ("random-forest", "adult", 72),
+    ):
+        file = data / f"{source}.csv.gz"
+        prepared = prepare(load_plan(file, learner=name, splits=splits))
         table = prepared.labelled.table
-        ours = gibbscert("certify", adult, "--learner", name, "--splits", splits, "--untracked")
+        ours = gibbscert("certify", file, "--learner", name, "--splits", splits, "--untracked")
         estimator = untrained_member(prepared.learners[name], table.schema, seed=0)
         theirs = cross_validation_seconds(estimator, for_learner(table.features, "frame"), prepared)
         yield (
-            f"{splits} fits of {name} on adult: our command / cross_validate",
+            f"{splits} fits of {name} on {source}: our command / cross_validate",
             ours.seconds,
             theirs,
             "s",

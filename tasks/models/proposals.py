@@ -42,7 +42,8 @@ def _by_products(weights: NDArray, queries: NDArray, count: int) -> NDArray[np.i
             places = np.hstack([places, first + promising])
             scores = np.hstack([scores, np.take_along_axis(of_tile, promising, 1)])
             best = _least(scores, min(count, scores.shape[1]))
-            places, scores = (np.take_along_axis(own, best, 1) for own in (places, scores))
+            places = np.take_along_axis(places, best, 1)
+            scores = np.take_along_axis(scores, best, 1)
         return places
 
     with _thread_pools().limit(limits=1), ThreadPoolExecutor(cpu_count()) as threads:
