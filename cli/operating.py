@@ -100,6 +100,7 @@ def schedule(
 
 
 def ui(
+    experiment: Experiment = "gibbscert",
     browser: Annotated[bool, typer.Option(help="Open both pages in a browser.")] = True,
 ) -> None:
     """Open the workspace in MLflow and in Prefect, until you stop this command."""
@@ -109,7 +110,7 @@ def ui(
 
     workspace = Workspace()
     say("Starting both servers …", "dim")
-    with suppress(Stopped), session() as prefect, mlflow_pages(workspace) as mlflow:
+    with suppress(Stopped), session() as prefect, mlflow_pages(workspace, experiment) as mlflow:
         say(f"MLflow:  {mlflow}\nPrefect: {prefect}", "bold")
         if (secret := workspace.home / "prefect" / "secret").exists():
             say(f"The workspace's Prefect asks for a password: the text in {secret}")

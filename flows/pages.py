@@ -18,12 +18,18 @@ _START_SECONDS = 120
 
 
 @contextmanager
-def mlflow_pages(workspace: Workspace) -> Iterator[str]:
-    from ..tasks.tracking.store import Store
+def mlflow_pages(workspace: Workspace, experiment: str) -> Iterator[str]:
+    """The address of the experiment's runs, or of the list of experiments if it has none."""
+    from ..tasks.tracking.store import Store, explained
 
-    address = Store.open(workspace).address
+    store = Store.open(workspace)
+    with explained("Cannot read MLflow's experiments"):
+        address, found = store.address, store.client.get_experiment_by_name(experiment)
+    runs = f"/{found.experiment_id}/runs" if found else ""
+    # MLflow otherwise opens in its mode for language models, with the runs out of sight.
+    page = f"/#/experiments{runs}?workflowType=machine_learning"
     if address.startswith("http"):
-        yield address
+        yield address.rstrip("/") + page
         return
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
@@ -46,7 +52,7 @@ def mlflow_pages(workspace: Workspace) -> Iterator[str]:
             if child.poll() is not None or time.monotonic() > deadline:
                 raise GibbscertError(f"MLflow's server did not start. See {log.name}.")
             time.sleep(0.3)
-        yield url
+        yield url + page
     finally:
         with suppress(ProcessLookupError):
             os.killpg(child.pid, signal.SIGTERM)

@@ -57,6 +57,8 @@ def members_chart(certificate: Certificate, evidence: Evidence) -> str:
                 )
         axes.set_yticks(range(len(learners)), [_short(name) for name in learners])
         axes.set_ylim(len(learners) - 0.5, -0.5)
+        if np.ptp(rate) == 0:  # or the axis would zoom in on one value
+            axes.set_xlim(0, min(1.0, 2 * rate[0] + 0.01))
         axes.set_xlabel("validation error")
         axes.xaxis.set_major_formatter(PercentFormatter(1))
         axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, borderaxespad=0)
