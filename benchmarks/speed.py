@@ -43,13 +43,12 @@ def seconds(work: Callable[[], Any], repeats: int = 1) -> float:
     return float(np.median(times))
 
 
-def cross_validation_seconds(estimator: Any, features: Any, prepared: Prepared) -> float:
+def cross_validation_seconds(
+    estimator: Any, features: Any, prepared: Prepared, numbers: range
+) -> float:
     table, plan = prepared.labelled.table, prepared.points[0]
     splits = Splits.of(plan, table.units, table.seed)
-    same = [
-        (np.flatnonzero(own), np.flatnonzero(own == 0))
-        for own in map(splits.copies, range(plan.splits))
-    ]
+    same = [(np.flatnonzero(own), np.flatnonzero(own == 0)) for own in map(splits.copies, numbers)]
     return seconds(lambda: cross_validate(estimator, features, table.labels, cv=same, n_jobs=-1))
 
 
@@ -91,18 +90,19 @@ def neighbours(data: Path, folder: Path) -> Iterator[Row]:
         letter, learner="knn:scale=none", scheme="random", splits=1_000, validation=0.2
     )
     prepared = prepare(plan)
-    ours = seconds(lambda: certify_prepared(prepared, plan, Runner(), folder), 9)
-    whole = np.median(
-        [
-            gibbscert("certify", letter, *KNN, "--splits", 1_000, "--untracked").seconds
-            for _ in range(3)
-        ]
-    )
-    theirs = cross_validation_seconds(
-        KNeighborsClassifier(1), np.asarray(prepared.labelled.table.features), prepared
-    )
+    features, turns = np.asarray(prepared.labelled.table.features), []
+    for first in range(0, 1_000, 100):  # in turns, so that a busy spell slows both sides
+        tenth = range(first, first + 100)
+        turns.append(
+            (
+                10 * cross_validation_seconds(KNeighborsClassifier(1), features, prepared, tenth),
+                seconds(lambda: certify_prepared(prepared, plan, Runner(), folder)),
+                gibbscert("certify", letter, *KNN, "--splits", 1_000, "--untracked").seconds,
+            )
+        )
+    theirs, ours, whole = np.mean(turns, axis=0)
     yield "1,000 splits of 1-NN on letter: cross_validate / ours in process", theirs, ours, "s"
-    yield "the same: cross_validate / our whole command", theirs, float(whole), "s"
+    yield "the same: cross_validate / our whole command", theirs, whole, "s"
 
 
 def fits(data: Path, folder: Path) -> Iterator[Row]:
@@ -117,7 +117,8 @@ def fits(data: Path, folder: Path) -> Iterator[Row]:
         table = prepared.labelled.table
         ours = gibbscert("certify", file, "--learner", name, "--splits", splits, "--untracked")
         estimator = untrained_member(prepared.learners[name], table.schema, seed=0)
-        theirs = cross_validation_seconds(estimator, for_learner(table.features, "frame"), prepared)
+        features = for_learner(table.features, "frame")
+        theirs = cross_validation_seconds(estimator, features, prepared, range(splits))
         yield (
             f"{splits} fits of {name} on {source}: our command / cross_validate",
             ours.seconds,

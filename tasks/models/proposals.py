@@ -22,7 +22,8 @@ def proposer(vectors: Any, power: int) -> Proposer:
     narrow = vectors.shape[1] <= _TREE_COLUMNS
     if power == 2 and isinstance(vectors, np.ndarray) and not narrow:
         # The usual case, which whole-array steps do sooner than scikit-learn's heaps.
-        return partial(_by_products, np.column_stack([-2 * vectors, (vectors**2).sum(axis=1)]))
+        weights = np.column_stack([-2 * vectors, (vectors**2).sum(axis=1)])
+        return partial(_by_products, weights.astype(_precision(vectors), copy=False))
 
     from sklearn.neighbors import NearestNeighbors
 
@@ -32,6 +33,7 @@ def proposer(vectors: Any, power: int) -> Proposer:
 
 def _by_products(weights: NDArray, queries: NDArray, count: int) -> NDArray[np.intp]:
     """A query q scores v by |v|² − 2 q·v, which is their squared distance less |q|²."""
+    queries = queries.astype(_precision(queries), copy=False)
 
     def nearest(start: int) -> NDArray[np.intp]:
         block = np.insert(queries[start : start + _QUERIES], queries.shape[1], 1, axis=1)
@@ -48,6 +50,16 @@ def _by_products(weights: NDArray, queries: NDArray, count: int) -> NDArray[np.i
 
     with _thread_pools().limit(limits=1), ThreadPoolExecutor(cpu_count()) as threads:
         return np.vstack(list(threads.map(nearest, range(0, len(queries), _QUERIES))))
+
+
+def _precision(vectors: NDArray) -> type[np.floating]:
+    """Single precision is twice as fast, and exact for scores of short vectors of halves.
+
+    Those are counts and pixels less their median. Every partial sum is then a multiple of ¼
+    below 2²². A product with a vector in double precision is taken in double.
+    """
+    in_halves = (np.rint(2 * vectors) == 2 * vectors).all()
+    return np.float32 if in_halves and ((vectors**2).sum(axis=1) < 2**20).all() else np.float64
 
 
 def _promising(scores: NDArray, count: int) -> NDArray[np.intp]:

@@ -65,6 +65,17 @@ def test_a_table_of_several_tiles_is_searched_whole(depth):
     assert (found == naive_order(queries, stored, 2)[:, :depth]).all()
 
 
+@pytest.mark.parametrize("gap", [1_000, 100_000])
+@pytest.mark.parametrize("shift", [0, 0.5, 1e-6])
+def test_whole_numbers_lose_nothing_to_single_precision(gap, shift):
+    random = np.random.default_rng(0)
+    stored = pd.DataFrame(random.integers(3, size=(1_500, 12)).astype(float))
+    stored[0] += gap * (random.random(1_500) < 0.4)
+    queries, search = stored[:200] + shift * random.integers(2, size=(200, 12)), search_of(stored)
+    expected = naive_order(queries.assign(word=""), stored.assign(word=""), 2)[:, :5]
+    assert (search.nearest_rows(search.embed(queries), 5) == expected).all()
+
+
 def test_huge_values_do_not_hide_small_differences():
     random = np.random.default_rng(0)
     stored = tied_rows(random, 400, 12, 2).fillna(dict.fromkeys(range(12), 0))
