@@ -13,7 +13,7 @@ from ..tasks.audit.findings import Audit
 from ..tasks.audit.levels import check_audit_plan
 from ..tasks.tracking.audits import audits_of, log_audit
 from .ledger import tracked
-from .runner import PrefectRunner
+from .runner import PrefectRunner, without_braces
 
 
 class AuditFailed(GibbscertError):
@@ -31,7 +31,7 @@ class AuditFailed(GibbscertError):
 def _run_name() -> str:
     plan = flow_run.parameters["plan"]
     name = plan.audit or f"all of {plan.experiment}" if isinstance(plan, AuditPlan) else plan
-    return f"audit {Path(name).name}".replace("{", "(").replace("}", ")")
+    return without_braces(f"audit {Path(name).name}")
 
 
 @flow(flow_run_name=_run_name, persist_result=False)

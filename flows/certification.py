@@ -15,7 +15,7 @@ from ..tasks.pipeline import run_plan
 from ..tasks.tracking.summary import as_markdown
 from ..tasks.tracking.tracker import RunTracker
 from .ledger import tracked
-from .runner import PrefectRunner
+from .runner import PrefectRunner, without_braces
 
 
 class LimitMissed(GibbscertError):
@@ -32,7 +32,7 @@ class LimitMissed(GibbscertError):
 def _run_name() -> str:
     plan = flow_run.parameters["plan"]
     source = plan.data if isinstance(plan, Plan) else plan
-    name = Path(str(source)).name.replace("{", "(").replace("}", ")")
+    name = without_braces(Path(str(source)).name)
     return f"{flow_run.flow_name} {name}"
 
 

@@ -9,9 +9,8 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-import httpx
-
 from ..configs.errors import GibbscertError
+from ..tasks.health import is_ready
 from ..tasks.workspace import Workspace
 
 _START_SECONDS = 120
@@ -48,7 +47,7 @@ def mlflow_pages(workspace: Workspace, experiment: str) -> Iterator[str]:
         )
     try:
         deadline = time.monotonic() + _START_SECONDS
-        while not _answers(url):
+        while not is_ready(url):
             if child.poll() is not None or time.monotonic() > deadline:
                 raise GibbscertError(f"MLflow's server did not start. See {log.name}.")
             time.sleep(0.3)
@@ -57,9 +56,3 @@ def mlflow_pages(workspace: Workspace, experiment: str) -> Iterator[str]:
         with suppress(ProcessLookupError):
             os.killpg(child.pid, signal.SIGTERM)
         child.wait()
-
-
-def _answers(url: str) -> bool:
-    with suppress(httpx.HTTPError):
-        return httpx.get(f"{url}/health", timeout=2, trust_env=False).is_success
-    return False

@@ -37,6 +37,11 @@ def watched(progress: Progress) -> Iterator[None]:
         _progress.reset(token)
 
 
+def without_braces(name: str) -> str:
+    """Prefect reads a run's name as a template."""
+    return name.replace("{", "(").replace("}", ")")
+
+
 class PrefectRunner(Runner):
     last_task_run: ClassVar[UUID | None] = None
     """The task run that this process ended last."""

@@ -25,12 +25,13 @@ from ..tasks.tracking.tracker import Unchanged
 from ..tasks.workspace import Workspace
 from .auditing import audit_tracked
 from .certification import certify_tracked
+from .runner import without_braces
 
 _HISTORY_ROWS = 104
 
 
 def _run_name() -> str:
-    name = Path(flow_run.parameters["plan_file"]).stem.replace("{", "(").replace("}", ")")
+    name = without_braces(Path(flow_run.parameters["plan_file"]).stem)
     return f"{name} {flow_run.scheduled_start_time:%Y-%m-%d %H:%M:%S}"
 
 

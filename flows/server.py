@@ -16,10 +16,10 @@ from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-import httpx
 import psutil
 
 from ..configs.errors import GibbscertError
+from ..tasks.health import is_ready
 from ..tasks.workspace import Workspace
 
 _START_SECONDS = 240
@@ -66,10 +66,9 @@ def leased_server(workspace: Workspace) -> Iterator[Server]:
 def wait_until_ready(server: Server, workspace: Workspace) -> None:
     deadline = time.monotonic() + _START_SECONDS
     while server.process() and time.monotonic() < deadline:
-        with suppress(httpx.HTTPError):
-            if httpx.get(f"{server.url}/api/health", timeout=2, trust_env=False).is_success:
-                (workspace.folder("prefect") / "created").touch()
-                return
+        if is_ready(f"{server.url}/api"):
+            (workspace.folder("prefect") / "created").touch()
+            return
         time.sleep(0.1)
     log = workspace.folder("prefect") / "server.log"
     raise GibbscertError(f"Prefect's server did not start. See {log}, or pass --untracked.")

@@ -9,11 +9,10 @@ import httpx
 
 from ..configs.environment import redacted, split_credentials
 from ..configs.errors import GibbscertError
+from ..tasks.health import probe
 from ..tasks.tracking.address import require_reachable
 from ..tasks.workspace import Workspace
 from .server import leased_server, leases, secret_file, wait_until_ready
-
-_PROBE_SECONDS = 4
 
 
 @contextmanager
@@ -76,8 +75,7 @@ def _named_server(named: str) -> Iterator[str]:
     if credentials:
         os.environ |= {"PREFECT_API_URL": address, "PREFECT_API_AUTH_STRING": ":".join(credentials)}
     try:
-        # Any answer will do, so no trust is placed in it and nothing secret is sent.
-        httpx.get(f"{address.rstrip('/')}/health", timeout=_PROBE_SECONDS, verify=False)
+        probe(address)
     except (httpx.HTTPError, httpx.InvalidURL) as error:
         raise GibbscertError(
             redacted(f"Cannot reach Prefect at {address} ({error}). ")

@@ -8,8 +8,8 @@ import httpx
 
 from ...configs.environment import redacted, split_credentials
 from ...configs.errors import GibbscertError
+from ..health import PROBE_SECONDS, probe
 
-_PROBE_SECONDS = 4
 _DATABASE_PORTS = {"postgresql": 5432, "mysql": 3306, "mssql": 1433}
 
 
@@ -28,10 +28,9 @@ def require_reachable() -> None:
     try:
         parts = urlsplit(address)
         if parts.scheme in ("http", "https"):
-            # Any answer will do, so no trust is placed in it and nothing secret is sent.
-            httpx.get(f"{address.rstrip('/')}/health", timeout=_PROBE_SECONDS, verify=False)
+            probe(address)
         elif parts.hostname and (port := _DATABASE_PORTS.get(parts.scheme.split("+")[0])):
-            socket.create_connection((parts.hostname, parts.port or port), _PROBE_SECONDS).close()
+            socket.create_connection((parts.hostname, parts.port or port), PROBE_SECONDS).close()
     except (httpx.HTTPError, httpx.InvalidURL, OSError, ValueError) as error:
         cause = "the address is not valid" if isinstance(error, ValueError) else error
         raise GibbscertError(

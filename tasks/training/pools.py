@@ -12,6 +12,7 @@ from itertools import islice
 from typing import Any
 
 from ...configs.errors import GibbscertError, InputError
+from ..models.packing import Packed, pickled
 from .fitting import Job, Outcome, Workload, run_job
 
 Pool = Callable[[Sequence[Job]], Generator[list[Outcome]]]
@@ -63,7 +64,7 @@ def _follow_parent(parent: int) -> None:
 def dask_pool(workload: Workload, client: Any) -> Pool:
     # A task and not `scatter`, whose data is lost for good with the worker that holds it.
     with warnings.catch_warnings(action="ignore"):
-        shared = client.submit(_unpickled, _pickled(workload), pure=False)
+        shared = client.submit(Packed.load, pickled(workload), pure=False)
 
     def run(jobs: Sequence[Job]) -> Generator[list[Outcome]]:
         futures = (client.submit(run_job, shared, job, pure=False) for job in jobs)
@@ -76,18 +77,6 @@ def dask_pool(workload: Workload, client: Any) -> Pool:
             client.cancel(list(running))
 
     return run
-
-
-def _pickled(workload: Workload) -> bytes:
-    import cloudpickle
-
-    return cloudpickle.dumps(workload)
-
-
-def _unpickled(content: bytes) -> Workload:
-    import cloudpickle
-
-    return cloudpickle.loads(content)
 
 
 def local_cluster_options(workers: int | None) -> dict[str, Any]:
