@@ -61,6 +61,11 @@ def certify(cli):
 
 
 @pytest.fixture
+def audit(cli):
+    return lambda *flags: cli("audit", *flags, "--untracked", "--workers", 1, "--json")
+
+
+@pytest.fixture
 def table(here):
     signal_table().to_csv(here / "table.csv", index=False)
     return here / "table.csv"

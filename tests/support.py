@@ -17,6 +17,7 @@ import psutil
 from gibbscert.tasks.certificate.bundle import hash_files
 
 ROOT = Path(__file__).parents[1]
+RELEASE = ROOT / "tests" / "frozen" / "release-0.1"
 PASSWORD = "not-for-any-log"
 GIBBSCERT = [sys.executable, "-P", "-m", "gibbscert.cli"]
 

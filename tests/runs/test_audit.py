@@ -23,11 +23,6 @@ def bundle(certify, table, here):
     return here / "b"
 
 
-@pytest.fixture
-def audit(cli):
-    return lambda *flags: cli("audit", *flags, "--untracked", "--workers", 1, "--json")
-
-
 def objections(ended):
     assert ended.status == 4, ended.out + ended.err
     found = ended.json["findings"]
