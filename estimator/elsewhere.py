@@ -1,10 +1,12 @@
 """Certificates for members that were trained elsewhere. Their splits are taken on trust."""
 
+import warnings
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.utils import _safe_indexing, indexable
 
 from ..configs.errors import InputError
 from ..configs.learner import GIVEN
@@ -21,6 +23,7 @@ from ..tasks.data.files import read_cells
 from ..tasks.data.labelled import describe
 from ..tasks.data.schema import Column, Schema
 from ..tasks.data.table import Table, arrange
+from ..tasks.training.row_by_row import MANY_ROWS, require_row_by_row
 
 _NO_ANSWER = "?"  # never a class
 
@@ -50,11 +53,28 @@ def certify_holdout(
     model: Any, X: Any, y: Any, *, confidence: float = 0.95, max_error: float | None = None
 ) -> Certificate:
     """Certify one fitted model on rows that played no part in making or choosing it."""
-    table = pd.DataFrame({"label": np.ravel(y), "model": np.ravel(model.predict(X))})
+    answers = np.ravel(model.predict(X))
+    _check_row_by_row(model, X, answers)
+    table = pd.DataFrame({"label": np.ravel(y), "model": answers})
     settings = {"subject": "member", "confidence": confidence, "max_error": max_error}
     return _certify(
         cells_from_frame(table), Reading(target="label", categorical=("label",)), settings
     )[0]
+
+
+def _check_row_by_row(model: Any, X: Any, answers: np.ndarray) -> None:
+    def predict_one(row: int) -> Any:
+        alone = np.ravel(model.predict(_safe_indexing(indexable(X)[0], [row])))
+        if len(alone) == 1:
+            return alone[0]
+        warnings.warn(
+            "The model gives several answers for one row, so it is taken on trust that they do "
+            "not depend on the batch.",
+            stacklevel=2,
+        )
+        return answers[row]
+
+    require_row_by_row("the model", answers, predict_one, MANY_ROWS)
 
 
 def _certify(

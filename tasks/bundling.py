@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from ..configs.errors import InputError
 from .certificate.bundle import (
     CERTIFICATE,
     EVIDENCE,
@@ -51,6 +52,12 @@ def load_bundled_model(bundle: Bundle, *, allow_pickle: bool = False) -> Model:
 
 def _load_back(folder: Path) -> None:
     """A model that cannot be loaded must fail now, and not on the day that it is needed."""
-    for members in load_model(folder, allow_pickle=True).members.values():
-        if isinstance(members, FittedMembers):
-            next(iter(members.packed.values())).load()
+    try:
+        for members in load_model(folder, allow_pickle=True).members.values():
+            for packed in members.packed.values() if isinstance(members, FittedMembers) else ():
+                packed.load()
+    except Exception as error:  # loading runs the learner's code, which can raise anything
+        raise InputError(
+            f"A member was saved but cannot be loaded again, so no bundle was written "
+            f"({type(error).__name__}: {error}). Check that the learner survives saving."
+        ) from None

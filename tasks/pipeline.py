@@ -59,5 +59,10 @@ def _resume_key(plan: Plan, prepared: Prepared) -> str | None:
     """None for a learner of the user's, whose code may have changed without our seeing it."""
     if not all(map(is_on_allow_list, plan.learner)):
         return None
-    columns = prepared.labelled.table.schema.model_dump()
-    return digest(prepared.attempt_key, columns, plan.allow_pickle, current_versions())[:32]
+    table = prepared.labelled.table
+    settings = {
+        name: (repr(one.estimator.get_params()), one.prepare)
+        for name, one in prepared.learners.items()
+    }
+    rows = (table.schema.model_dump(), table.layout_sha256)
+    return digest(prepared.attempt_key, rows, settings, plan.allow_pickle, current_versions())[:32]

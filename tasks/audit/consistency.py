@@ -72,7 +72,7 @@ def _of_record(certificate: Certificate, evidence: Evidence) -> Iterator[str]:
         or (plan.group is None) != (data.columns.group is None)
     ):
         yield "The numbers of rows, groups and classes do not agree with each other."
-    if certificate.assumptions != assumptions_of(plan):
+    if certificate.assumptions != assumptions_of(plan, certificate.format):
         yield "The certificate does not list the assumptions that its plan makes."
     if certificate.attempts.joint_confidence > 1 - run_delta(plan) + 1e-12:
         yield "The confidence over all attempts is higher than this one's own."

@@ -42,6 +42,7 @@ def audit_bundle(
 
 
 def _deeper(bundle: Bundle, plan: AuditPlan, runner: Runner, failed: set[str]) -> list[Finding]:
+    from ..training.row_by_row import DependsOnBatch
     from .fresh import check_fresh
     from .replay import replay
     from .with_data import check_rows, check_splits, read_table
@@ -56,7 +57,10 @@ def _deeper(bundle: Bundle, plan: AuditPlan, runner: Runner, failed: set[str]) -
             table = read
             findings += runner.step("Compare the splits", lambda: check_splits(bundle, read))
     if plan.replay and table is not None and loadable:
-        findings += replay(bundle, table, plan, runner)
+        try:
+            findings += replay(bundle, table, plan, runner)
+        except DependsOnBatch as error:
+            findings += judge("replay", [str(error)], "")
     elif plan.replay:
         findings.append(note("replay", "Not replayed, because of the failures above."))
     if fresh is not None and loadable:

@@ -39,6 +39,10 @@ from .consistency import splits_of
 from .findings import Finding, differences, first_few, judge, note
 
 _PROBE_ROWS = 1_000
+_UNSEEDED = (
+    "Bundles of format 1 did not seed a search's splitter or the estimators in its grid. If this "
+    "learner has either, the run cannot be repeated: certify it again."
+)
 
 
 def replay(bundle: Bundle, table: Table, audit: AuditPlan, runner: Runner) -> list[Finding]:
@@ -72,7 +76,10 @@ def replay(bundle: Bundle, table: Table, audit: AuditPlan, runner: Runner) -> li
         strangers = first_few(_other_models(saved.members, trainer, choices))
 
     drift = _version_drift(certificate.versions)
-    outcome = "inconclusive" if drift and learners else "failed"  # our k-NN is exact in any version
+    # Format 1 left some randomness unseeded, in learners that are not built in.
+    unseeded = certificate.format == 1 and not all(one.built_in for one in learners.values())
+    # Our k-NN is exact in any version.
+    outcome = "inconclusive" if (drift and learners) or unseeded else "failed"
     findings = judge("replay", wrong, f"Trained again, {scope} gave the recorded counts.", outcome)
     findings += judge(
         "replay-model", strangers, "The saved model predicts as the retrained one.", outcome
@@ -80,6 +87,8 @@ def replay(bundle: Bundle, table: Table, audit: AuditPlan, runner: Runner) -> li
     if drift:
         advice = " That can explain the differences: install those versions and audit again."
         findings.append(note("versions", drift + advice * bool(learners and (wrong or strangers))))
+    if unseeded and (wrong or strangers):
+        findings.append(note("seeding", _UNSEEDED))
     if evidence.disagreement and unlabeled is None:
         message = "The claim also rests on the run's unlabeled rows. Give them with --unlabeled."
         findings.append(Finding(name="disagreement", outcome="inconclusive", message=message))
@@ -202,6 +211,6 @@ def _version_drift(recorded: dict[str, str]) -> str:
     differing = [
         f"{name} {recorded.get(name)} (here {version})"
         for name, version in current_versions().items()
-        if name not in ("python", "skops") and recorded.get(name) != version
+        if name not in ("python", "skops", "gibbscert") and recorded.get(name) != version
     ]
     return f"The run used {', '.join(differing)}." if differing else ""

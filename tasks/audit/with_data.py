@@ -41,6 +41,8 @@ def _other_rows(certificate: Certificate, table: Table) -> Iterator[str]:
         elif table.class_counts != data.class_counts:
             how = "other class counts, so some label differs"
         yield f"The data's SHA-256 is not the certificate's. The file has {how}."
+    elif data.layout_sha256 not in (None, table.layout_sha256):
+        yield "The file has the certificate's values, but some columns have changed places."
     elif (table.seed, table.units, table.class_counts) != (
         certificate.seed.value,
         data.units,

@@ -30,7 +30,7 @@ Stored = TypeVar("Stored", bound=Record)
 
 
 class Manifest(Record, frozen=True):
-    format: Literal[1] = FORMAT
+    format: Literal[1, 2] = FORMAT
     created: datetime
     files: dict[str, str]
     """The SHA-256 of every file but the manifest and its signature."""

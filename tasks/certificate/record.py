@@ -12,7 +12,7 @@ from ..data.schema import Schema
 from .claims import Claims, Terms
 from .evidence import Count, Rate
 
-FORMAT = 1
+FORMAT = 2
 
 Sha256 = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
 Assumption = Literal[
@@ -22,6 +22,7 @@ Assumption = Literal[
     "seed-not-chosen",
     "plan-fixed",
     "no-outside-fitting",
+    "row-by-row",
     "repeats-are-real",
     "repeats-are-groups",
     "unlabeled-rows-fresh",
@@ -48,6 +49,8 @@ class Data(Record, frozen=True):
     """Of the values in use, in any order and without the columns' names."""
     source_sha256: Sha256
     """Of every column, in use or not, so that leaving one out still counts as another attempt."""
+    layout_sha256: Sha256 | None = None
+    """Of the order of the columns in use, which shapes the members. Format 1 lacks it."""
     notices: tuple[str, ...]
 
 
@@ -67,7 +70,7 @@ class Attempts(Record, frozen=True):
 
 
 class Certificate(Claims, frozen=True):
-    format: Literal[1] = FORMAT
+    format: Literal[1, 2] = FORMAT
     plan: SettledPlan
     data: Data
     seed: Seed
@@ -109,7 +112,7 @@ class Sweep(Record, frozen=True):
     runs: tuple[SweepPoint, ...]
 
 
-def assumptions_of(plan: SettledPlan) -> tuple[Assumption, ...]:
+def assumptions_of(plan: SettledPlan, format: int = FORMAT) -> tuple[Assumption, ...]:
     applies: dict[Assumption, bool] = {
         "independent-rows": not plan.grouped,
         "independent-groups": plan.grouped,
@@ -117,6 +120,7 @@ def assumptions_of(plan: SettledPlan) -> tuple[Assumption, ...]:
         "seed-not-chosen": plan.seed is not None,
         "plan-fixed": True,
         "no-outside-fitting": True,
+        "row-by-row": format > 1,
         "repeats-are-real": plan.allow_repeats,
         "repeats-are-groups": plan.group_repeats,
         "unlabeled-rows-fresh": plan.route in ("unlabeled", "transductive"),
@@ -126,7 +130,7 @@ def assumptions_of(plan: SettledPlan) -> tuple[Assumption, ...]:
 
 
 def attempt_key(plan: SettledPlan, data: Data, unlabeled_sha256: str | None) -> str:
-    """The same for two runs that can only give the same bound."""
+    """With the columns' order, the same for two runs that can only give the same bound."""
     file_options = {"sheet", "separator", "encoding", "decimal", "header", "skip_rows"}
     column_options = {"target", "group", "numeric", "categorical", "drop"}  # the SHA-256 has them
     ignored = file_options | column_options | {"max_error", "max_class_error", "allow_repeats"}

@@ -30,6 +30,7 @@ ASSUMPTIONS: dict[Assumption, str] = {
     "seed-not-chosen": "The seed that the author gave was picked at random, before any result.",
     "plan-fixed": "The plan and the column types were not chosen by looking at results.",
     "no-outside-fitting": "No column was selected, scaled or built from these rows beforehand.",
+    "row-by-row": "Each prediction depends on its own row alone, and not on the rest of a batch.",
     "repeats-are-real": "Repeated rows recur just as often in new data (--allow-repeats).",
     "repeats-are-groups": "Rows that look alike are copies of one case, and no others are.",
     "unlabeled-rows-fresh": "The unlabeled rows are a random sample that served for nothing else.",

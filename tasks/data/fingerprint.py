@@ -28,14 +28,14 @@ def row_digests(features: Features, *texts: pd.Series) -> Digests:
     return np.frombuffer(digests, "S32")
 
 
-def in_content_order(features: Features) -> Features:
+def content_order(features: Features) -> NDArray[np.intp]:
     """Columns sorted by what they hold, so that moving them about does not give a new seed."""
     if isinstance(features, pd.DataFrame):
         keys = [_column_key(column) for _, column in features.items()]
-        return features.iloc[:, np.argsort(keys, kind="stable")]
-    by_column = features.tocsc()
-    keys = [_numbers_key(part) for part in np.split(by_column.data, by_column.indptr[1:-1])]
-    return features[:, np.argsort(keys, kind="stable")]
+    else:
+        by_column = features.tocsc()
+        keys = [_numbers_key(part) for part in np.split(by_column.data, by_column.indptr[1:-1])]
+    return np.argsort(keys, kind="stable")
 
 
 def table_sha256(digests: Digests) -> str:

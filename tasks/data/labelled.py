@@ -91,6 +91,7 @@ def describe(table: Table, name: str, file_format: str) -> Data:
         columns=table.schema,
         sha256=table.sha256,
         source_sha256=table.sha256,
+        layout_sha256=table.layout_sha256,
         notices=(),
     )
 

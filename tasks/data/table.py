@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from ...configs.record import digest
 from ..streams import Stream, permutation, seed_of
 from .features import Features, Labels, Rows, take
-from .fingerprint import in_content_order, row_digests, table_sha256
+from .fingerprint import content_order, row_digests, table_sha256
 from .schema import Schema
 
 
@@ -24,6 +25,8 @@ class Table:
     file_rows: Rows
     """Each row's place among the labelled rows of the file."""
     sha256: str
+    layout_sha256: str
+    """Of the columns' order, which `sha256` ignores and a learner does not."""
     seed: int
     group_names: frozenset[str] = frozenset()
 
@@ -57,11 +60,14 @@ def arrange(
     codes = label_codes(labels, schema)
     # Labels count by their rank, because formats respell them: a spreadsheet saves +1 as 1.
     ranks = pd.Series(codes, dtype="category").cat.rename_categories(str)
-    digests = row_digests(in_content_order(features), ranks, *([] if groups is None else [groups]))
+    columns = content_order(features)
+    by_content = (features.iloc if isinstance(features, pd.DataFrame) else features)[:, columns]
+    digests = row_digests(by_content, ranks, *([] if groups is None else [groups]))
     sha256 = table_sha256(digests)
     seed = seed_of(sha256) if seed is None else seed
     order = np.argsort(digests, kind="stable")[permutation(seed, Stream.ROWS, len(digests))]
-    table = Table(schema, take(features, order), codes[order], None, order, sha256, seed)
+    layout = digest(columns.tolist())
+    table = Table(schema, take(features, order), codes[order], None, order, sha256, layout, seed)
     if groups is None:
         return table
     named = replace(table, group_names=frozenset(groups.unique()))

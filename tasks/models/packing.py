@@ -23,7 +23,11 @@ TRUSTED = [
     "sklearn.metrics._dist_metrics.ManhattanDistance64",
     "sklearn.metrics._scorer._PassthroughScorer",
     "sklearn.model_selection._split.KFold",
+    "sklearn.model_selection._split.RepeatedKFold",
+    "sklearn.model_selection._split.RepeatedStratifiedKFold",
+    "sklearn.model_selection._split.ShuffleSplit",
     "sklearn.model_selection._split.StratifiedKFold",
+    "sklearn.model_selection._split.StratifiedShuffleSplit",
     "sklearn.neighbors._ball_tree.BallTree",
     "sklearn.neighbors._kd_tree.KDTree",
     "sklearn.neural_network._stochastic_optimizers.AdamOptimizer",
@@ -45,6 +49,11 @@ class Packed:
         """The file with this name and either format's suffix."""
         safe = stem.with_suffix(".skops")
         return cls("skops", safe) if safe.exists() else cls("pickle", stem.with_suffix(".pickle"))
+
+    @property
+    def path(self) -> Path:
+        assert isinstance(self.content, Path)
+        return self.content
 
     def read(self) -> bytes:
         return self.content if isinstance(self.content, bytes) else self.content.read_bytes()

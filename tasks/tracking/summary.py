@@ -11,7 +11,7 @@ from ..certificate.wording import curve_name
 
 KIND, TABLE, ATTEMPT, RISK = (f"gibbscert.{name}" for name in ("kind", "table", "attempt", "risk"))
 BUNDLE, OWNER, MODEL_ID = "gibbscert.bundle", "gibbscert.owner", "gibbscert.model"
-AUDITED, VERDICT = "gibbscert.audited", "gibbscert.verdict"
+AUDITED, VERDICT, VARIANT = "gibbscert.audited", "gibbscert.verdict", "gibbscert.variant"
 NOTE = "mlflow.note.content"
 
 _LONGEST_PARAM = 6_000

@@ -18,7 +18,7 @@ from ..certificate.wording import attempts_note, curve_name, sentence, verdict
 from . import summary
 from .models import log_model, register
 from .store import Store, explained
-from .summary import ATTEMPT, BUNDLE, KIND, MODEL_ID, NOTE, OWNER, RISK, TABLE
+from .summary import ATTEMPT, BUNDLE, KIND, MODEL_ID, NOTE, OWNER, RISK, TABLE, VARIANT
 
 _BATCH = 800
 _LIMITS = ("max_error", "max_class_error")
@@ -58,23 +58,26 @@ class RunTracker:
         with explained("Cannot start a run in MLflow"):
             self._experiment_id = self._store.experiment_id(self._experiment)
             if self._skip_unchanged:
-                _require_change(self._store.runs(self._experiment, table), plan, key)
+                _require_change(self._store.runs(self._experiment, table), plan, data, key)
             kind = "sweep" if plan.sweep else "certificate"
             tags = {
                 KIND: kind,
                 TABLE: data.source_sha256,
                 ATTEMPT: key,
                 RISK: repr(run_delta(plan)),
-            }
+            } | ({VARIANT: data.layout_sha256} if data.layout_sha256 else {})
             name = f"{Path(data.name).name.split('.')[0]} {plan.subject} {kind}"
             self.run_id = self._create_run(name, tags)
             tried = self._store.runs(self._experiment, table, deleted_too=True)
         # A run that was stopped showed no bound, unless it got as far as a bundle.
         risks = {
-            run.data.tags[ATTEMPT]: float(run.data.tags[RISK])
+            (run.data.tags[ATTEMPT], run.data.tags.get(VARIANT)): float(run.data.tags[RISK])
             for run in tried
             if run.info.status in ("RUNNING", "FINISHED") or BUNDLE in run.data.tags
         }
+        # A run of format 1 has no variant, and is taken to be one of the later ones of its plan.
+        for key in {key for key, variant in risks if variant}:
+            risks.pop((key, None), None)
         left = max(0.0, round(1 - math.fsum(risks.values()), 14))
         return Attempts(counted=True, count=len(risks), joint_confidence=left)
 
@@ -176,9 +179,10 @@ def log_values(
         store.client.log_batch(run_id, values[start : start + _BATCH])
 
 
-def _require_change(runs: list[Run], plan: SettledPlan, key: str) -> None:
+def _require_change(runs: list[Run], plan: SettledPlan, data: Data, key: str) -> None:
     limits = [None if (limit := getattr(plan, name)) is None else repr(limit) for name in _LIMITS]
     for run in reversed(runs):
         same = run.data.tags[ATTEMPT] == key and list(map(run.data.params.get, _LIMITS)) == limits
+        same = same and run.data.tags.get(VARIANT) in (None, data.layout_sha256)
         if same and run.info.status == "FINISHED":
             raise Unchanged(run)

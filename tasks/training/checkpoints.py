@@ -1,5 +1,6 @@
 """Finished members wait on disk, so memory stays flat and a killed run can resume."""
 
+import hashlib
 import io
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,38 +8,46 @@ from pathlib import Path
 import numpy as np
 
 from ...configs.record import digest
-from ..data.features import Labels
 from ..models.packing import Packed
 from ..splits import Splits
 from .fitting import Outcome
+
+_SEAL_BYTES = 32
 
 
 @dataclass(frozen=True)
 class Checkpoints:
     folder: Path
 
-    def has(self, splits: Splits, learner: str, split: int) -> bool:
-        return self._path(splits, learner, split, "npy").exists()
-
     def save(self, splits: Splits, learner: str, split: int, outcome: Outcome) -> None:
-        if outcome.packed:
-            kind = outcome.packed.format
-            self._path(splits, learner, split, kind).write_bytes(outcome.packed.read())
-        content = io.BytesIO()
+        """Store a member, in place of whatever was there."""
+        stem, content = self._stem(splits, learner, split), io.BytesIO()
         np.save(content, outcome.on_withheld)
         np.save(content, outcome.on_unlabeled)
-        # The predictions appear last and at once: they are the sign that the member is whole.
-        partial = self._path(splits, learner, split, "partial")
-        partial.write_bytes(content.getvalue())
-        partial.rename(partial.with_suffix(".npy"))
+        Packed.at(stem).path.unlink(missing_ok=True)
+        if outcome.packed:
+            stem.with_suffix(f".{outcome.packed.format}").write_bytes(outcome.packed.read())
+        seal = _seal(stem, content.getvalue(), outcome.packed)
+        stem.with_suffix(".npy").write_bytes(content.getvalue() + seal)
 
-    def predictions(self, splits: Splits, learner: str, split: int) -> tuple[Labels, Labels]:
-        """On the withheld rows, and on the unlabeled ones."""
-        with self._path(splits, learner, split, "npy").open("rb") as file:
-            return np.load(file), np.load(file)
+    def load(self, splits: Splits, learner: str, split: int) -> Outcome | None:
+        """The member exactly as it was saved. None if it is absent, damaged or another's."""
+        stem = self._stem(splits, learner, split)
+        packed = Packed.at(stem) if Packed.at(stem).path.exists() else None
+        try:
+            stored = stem.with_suffix(".npy").read_bytes()
+            if stored[-_SEAL_BYTES:] != _seal(stem, stored[:-_SEAL_BYTES], packed):
+                return None
+        except OSError:
+            return None
+        content = io.BytesIO(stored)
+        return Outcome(np.load(content), np.load(content), packed)
 
-    def packed(self, splits: Splits, learner: str, split: int) -> Packed:
-        return Packed.at(self._path(splits, learner, split, "skops"))
+    def _stem(self, splits: Splits, learner: str, split: int) -> Path:
+        return self.folder / f"{digest(splits.model_dump(), learner)[:16]}-{split}"
 
-    def _path(self, splits: Splits, learner: str, split: int, suffix: str) -> Path:
-        return self.folder / f"{digest(splits.model_dump(), learner)[:16]}-{split}.{suffix}"
+
+def _seal(stem: Path, predictions: bytes, packed: Packed | None) -> bytes:
+    """Ties predictions to their model, and both to the run and the member that the path names."""
+    model = packed and (packed.format, hashlib.sha256(packed.read()).hexdigest())
+    return bytes.fromhex(digest(stem.parts[-2:], hashlib.sha256(predictions).hexdigest(), model))

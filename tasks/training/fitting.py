@@ -18,6 +18,8 @@ from ..models.packing import Packed, pack, pickled
 from ..splits import FULL, Splits
 from ..streams import Stream, below
 from .learners import Learner
+from .row_by_row import FEW_ROWS, MANY_ROWS, require_row_by_row
+from .seeding import seeded_copy, seeded_globals
 
 _RARE = 5  # rows of a class; scikit-learn's inner cross-validation wants five
 _MOST_CATEGORIES = 200
@@ -65,15 +67,24 @@ def _outcome(workload: Workload, splits: Splits, name: str, split: int) -> Outco
     table, learner, unlabeled = workload.table, workload.learners[name], workload.unlabeled
     copies = per_row(splits.copies(split), table.groups)
     seed = below(2**31, table.seed, Stream.LEARNERS, int(digest(name)[:8], 16), split + 1)
-    try:
-        fitted = _fit(learner, table, np.repeat(np.arange(table.rows), copies), seed)
-        withheld = take(table.features, np.flatnonzero(copies == 0))
-        on_withheld = predict_labels(fitted, withheld, table.schema)
-        on_unlabeled = np.empty(0, np.int16)
-        if unlabeled is not None and row_count(unlabeled):
-            on_unlabeled = predict_labels(fitted, unlabeled, table.schema)
-    except Exception as error:
-        raise _failure(learner, split, error) from None
+    withheld = take(table.features, np.flatnonzero(copies == 0))
+    with seeded_globals(seed):
+        try:
+            fitted = _fit(learner, table, np.repeat(np.arange(table.rows), copies), seed)
+            on_withheld = predict_labels(fitted, withheld, table.schema)
+            on_unlabeled = np.empty(0, np.int16)
+            if unlabeled is not None and row_count(unlabeled):
+                on_unlabeled = predict_labels(fitted, unlabeled, table.schema)
+        except Exception as error:
+            raise _failure(learner, split, error) from None
+        if not learner.built_in:
+            rows, answers = (unlabeled, on_unlabeled) if split == FULL else (withheld, on_withheld)
+            require_row_by_row(
+                f"the learner {name}",
+                answers,
+                lambda row: predict_labels(fitted, take(rows, np.array([row])), table.schema)[0],  # pyright: ignore[reportArgumentType]
+                MANY_ROWS if split in (0, FULL) else FEW_ROWS,
+            )
     if not workload.keep_members and split != FULL:
         return Outcome(on_withheld, on_unlabeled, None)
     if workload.in_memory:
@@ -102,16 +113,9 @@ def _fit(learner: Learner, table: Table, rows: Rows, seed: int) -> Any:
 
 
 def untrained_member(learner: Learner, schema: Schema, seed: int) -> Any:
-    from sklearn.base import clone
     from sklearn.pipeline import make_pipeline
 
-    estimator: Any = clone(learner.estimator)
-    for key, value in estimator.get_params().items():
-        last = key.rpartition("__")[2]
-        if last == "random_state" and value is None:
-            estimator.set_params(**{key: seed})
-        elif last == "n_jobs" and value is not None:
-            estimator.set_params(**{key: 1})
+    estimator = seeded_copy(learner.estimator, seed)
     if learner.prepare == "none" or schema.container == "sparse":
         return estimator
     return make_pipeline(_preparation(learner, schema), estimator)

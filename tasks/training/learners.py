@@ -144,14 +144,14 @@ def _require_classifier(name: str, estimator: Any) -> None:
             f"The learner {name} is not a scikit-learn classifier: "
             "it needs fit, predict and get_params, and must predict classes."
         )
-    if any(isinstance(part, FrozenEstimator) for part in _parts(estimator)):
+    if any(isinstance(part, FrozenEstimator) for part in parts_of(estimator)):
         raise InputError(
             f"The learner {name} has a frozen part, which may have seen the validation rows. "
             "Unfreeze it, or certify the fitted model on new rows with certify_holdout."
         )
 
 
-def _parts(value: Any) -> Iterator[Any]:
+def parts_of(value: Any) -> Iterator[Any]:
     """A setting and all that is nested in it, down into a search's grid."""
     yield value
     if hasattr(value, "get_params") and not isinstance(value, type):
@@ -162,7 +162,7 @@ def _parts(value: Any) -> Iterator[Any]:
         value = value.tolist()
     if isinstance(value, list | tuple | set):
         for item in value:
-            yield from _parts(item)
+            yield from parts_of(item)
 
 
 def _require_valid_options(name: str, estimator: Any) -> None:
@@ -175,4 +175,4 @@ def _require_valid_options(name: str, estimator: Any) -> None:
 
 def _is_pipeline(estimator: Any) -> bool:
     """A pipeline is taken to prepare the columns itself."""
-    return any(hasattr(part, "steps") for part in _parts(estimator))
+    return any(hasattr(part, "steps") for part in parts_of(estimator))

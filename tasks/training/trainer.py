@@ -7,6 +7,7 @@ from functools import partial
 
 import numpy as np
 
+from ...configs.errors import GibbscertError
 from ...configs.learner import neighbour_options
 from ..data.features import Labels, Rows, row_count, take
 from ..data.table import per_row
@@ -46,7 +47,7 @@ class Trainer:
         self._searches: dict[Metric, Search] = {}
 
     def train(self, members: Sequence[tuple[str, int]], name: str = "Train members") -> None:
-        """Make ready these pairs of learner and split. Those already on disk are not redone."""
+        """Make ready these pairs of learner and split. Those that are whole on disk are kept."""
         fresh = [
             learner
             for learner in {learner for learner, _ in members} & self.neighbours.keys()
@@ -58,7 +59,7 @@ class Trainer:
             (learner, split)
             for learner, split in members
             if learner not in self.neighbours
-            and not self._checkpoints.has(self.splits, learner, split)
+            and self._checkpoints.load(self.splits, learner, split) is None
         ]
         jobs = [Job(self.splits, tuple(part)) for part in _parts(missing, _MOST_JOBS)]
         done = 0
@@ -76,19 +77,19 @@ class Trainer:
     def on_withheld(self, learner: str, split: int, copies: Copies, rows: Rows) -> Labels:
         if learner in self.neighbours:
             return self.graph(learner).vote(rows, copies, self.neighbours[learner].k)
-        return self._checkpoints.predictions(self.splits, learner, split)[0]
+        return self._outcome(learner, split).on_withheld
 
     def on_unlabeled(self, learner: str, split: int) -> Labels:
         assert self._unlabeled is not None
         if learner in self.neighbours:
             answer = self.neighbours[learner].answer_from(self.graph(learner, unlabeled=True))
             return answer(split, np.arange(row_count(self._unlabeled)))
-        return self._checkpoints.predictions(self.splits, learner, split)[1]
+        return self._outcome(learner, split).on_unlabeled
 
     def members(self, learner: str, splits: Sequence[int]) -> Members:
         if learner in self.neighbours:
             return self.neighbours[learner]
-        packed = {split: self._checkpoints.packed(self.splits, learner, split) for split in splits}
+        packed = {split: one for split in splits if (one := self._outcome(learner, split).packed)}
         return FittedMembers(self.table.schema, packed)
 
     def graph(self, learner: str, *, unlabeled: bool = False) -> Graph:
@@ -105,6 +106,18 @@ class Trainer:
             graph = Graph(self._searches[metric], self.table.labels, depth, queries)
             self._graphs[metric, unlabeled] = graph
         return self._graphs[metric, unlabeled]
+
+    def _outcome(self, learner: str, split: int) -> Outcome:
+        """Trained again if its checkpoint has been damaged since."""
+        load = partial(self._checkpoints.load, self.splits, learner, split)
+        if outcome := load():
+            return outcome
+        self.train([(learner, split)])
+        if outcome := load():
+            return outcome
+        raise GibbscertError(
+            f"What is written to {self._checkpoints.folder} does not read back. Check that disk."
+        )
 
     def _neighbour_members(self, learners: Sequence[str]) -> dict[str, NeighbourMembers]:
         table = self.table

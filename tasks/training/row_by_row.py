@@ -1,0 +1,43 @@
+"""A bound counts each row's error on its own, so an answer must depend on its own row alone."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from ...configs.errors import InputError
+
+MANY_ROWS, FEW_ROWS = 100, 4
+_CURE = (
+    "The bound would not hold for rows that arrive singly, or in other batches. Make each step "
+    "learn what it needs in fit, as StandardScaler does, and not from the rows being predicted."
+)
+
+
+class DependsOnBatch(InputError):
+    """A model answered a row otherwise on its own than among others."""
+
+
+def require_row_by_row(
+    name: str, in_batch: NDArray, predict_one: Callable[[int], Any], most: int
+) -> None:
+    """Raise DependsOnBatch unless `most` of the rows get the same answers singly."""
+    answers = pd.Series(pd.factorize(in_batch)[0])
+    # Each answer in turn, so that a rare class is tried too.
+    rows = np.argsort(answers.groupby(answers).cumcount().to_numpy(), kind="stable")[:most]
+    try:
+        singly = [predict_one(row) for row in rows.tolist()]
+    except Exception as error:
+        cause = str(error).partition("\n")[0].rstrip(".") + "."
+        raise DependsOnBatch(
+            f"The predictions of {name} depend on the batch: on one row alone it fails with "
+            f"{type(error).__name__}: {cause} {_CURE}"
+        ) from None
+    pairs = zip(singly, in_batch[rows], strict=True)
+    if differing := sum(str(alone) != str(together) for alone, together in pairs):
+        raise DependsOnBatch(
+            f"The predictions of {name} depend on the batch: {differing} of {len(rows)} rows get "
+            f"another answer one at a time. {_CURE}"
+        )
