@@ -14,7 +14,7 @@ from .options import Json, with_flags
 from .output import complain, print_json, print_table, say
 
 # A sign alone, or a number, is a label. Anything else that starts so is a spreadsheet's formula.
-_FORMULA = re.compile(r"[=@\t\r]|[+-](?![\d.]*$|\w*$)")
+_FORMULA = re.compile(r"[=@\t\r]|[+-](?!\d*\.?\d*(\d[eE][+-]?\d+)?\Z)", re.ASCII)
 
 
 @with_flags({"allow_pickle": options.OPERATION["allow_pickle"]}, options.FILE)
@@ -24,14 +24,14 @@ def predict(
     **flags: Any,
 ) -> None:
     """Apply a bundle's model to a table, and print the predictions as CSV."""
-    from ..configs.reading import FileOptions
+    from ..configs.reading import RowsToPredict
     from ..tasks.bundling import load_bundled_model
     from ..tasks.certificate.bundle import Bundle
     from ..tasks.data.files import read_cells
 
     model = load_bundled_model(Bundle.open(bundle), allow_pickle=bool(flags.pop("allow_pickle")))
-    cells = read_cells(data, FileOptions.checked(flags, "option"), model.schema)
-    with warnings.catch_warnings(record=True) as raised:
+    cells = read_cells(data, RowsToPredict.checked(flags, "option"), model.schema)
+    with warnings.catch_warnings(record=True, action="always", category=UserWarning) as raised:
         predictions = model.predict(cells)
     notices = [*cells.notices, *dict.fromkeys(str(one.message) for one in raised)]
     as_text = {label: f"'{label}" for label in model.schema.classes if _FORMULA.match(label)}

@@ -28,3 +28,7 @@ class Reading(FileOptions, frozen=True):
     numeric: Names = ()
     categorical: Names = ()
     drop: Names = ()
+
+
+class RowsToPredict(FileOptions, frozen=True):
+    """A file in which every row needs an answer, so that none may be skipped on a guess."""

@@ -26,14 +26,15 @@ from ..tasks.certifying import certify_prepared
 from ..tasks.data.cells import cells_from_frame
 from ..tasks.data.convert import groups_of, labels_of
 from ..tasks.data.labelled import FEWEST_UNITS
-from ..tasks.data.schema import Schema
+from ..tasks.data.table import Table
 from ..tasks.data.unlabeled import Unlabeled
 from ..tasks.models.members import FittedMembers
 from ..tasks.models.model import Model
 from ..tasks.models.packing import Packed
+from ..tasks.models.profile import as_trained, profile_of
 from ..tasks.preparing import build_learners, prepare_rows
 from ..tasks.runner import Runner
-from .inputs import extras_of, features_like, labelled_of
+from .inputs import extras_of, features_like, in_fitted_order, labelled_of
 
 _PLAN_KEYS = ("subject", "scheme", "splits", "validation", "select", "confidence", "max_error")
 
@@ -110,7 +111,7 @@ class CertifiedClassifier(ClassifierMixin, BaseEstimator):
         route, rows = (
             ("transductive", transductive) if unlabeled is None else ("unlabeled", unlabeled)
         )
-        extra = None if rows is None else self._unlabeled(rows, unlabeled_groups, schema)
+        extra = None if rows is None else self._unlabeled(rows, unlabeled_groups, labelled.table)
         built = build_learners(plan.learner, given)
         prepared = prepare_rows(plan, labelled, built, extra, None if extra is None else route)
         with tempfile.TemporaryDirectory(prefix="gibbscert-") as scratch:
@@ -132,7 +133,9 @@ class CertifiedClassifier(ClassifierMixin, BaseEstimator):
         """The certified model's classes. A Gibbs ensemble draws a member anew for each row."""
         check_is_fitted(self)
         model = self._certified.model
-        labels = model.predict_labels(features_like(self._checked(X, reset=False), model.schema))
+        labels = model.predict_watchfully(
+            features_like(self._checked(X, reset=False), model.schema)
+        )
         return self.classes_[self._class_of_label][labels]
 
     def save(
@@ -157,6 +160,11 @@ class CertifiedClassifier(ClassifierMixin, BaseEstimator):
                 "ensure_all_finite": False,
             }
             X = check_array(X, ensure_min_samples=FEWEST_UNITS if reset else 1, **lenient)
+        # scikit-learn compares only names that are text.
+        if reset:
+            self._names = getattr(X, "columns", None)
+        elif isinstance(X, pd.DataFrame) and self._names is not None:
+            X = in_fitted_order(X, self._names)
         return validate_data(self, X, reset=reset, skip_check_array=True)  # pyright: ignore[reportArgumentType]
 
     def _named_learners(self) -> dict[str, Any]:
@@ -178,7 +186,8 @@ class CertifiedClassifier(ClassifierMixin, BaseEstimator):
         own = {"target": target, "group": group, "categorical": categorical, "workers": workers}
         return Plan.checked(settings | own | {"learner": learners}, "option")
 
-    def _unlabeled(self, rows: Any, groups: Any, schema: Schema) -> Unlabeled:
+    def _unlabeled(self, rows: Any, groups: Any, table: Table) -> Unlabeled:
+        schema = table.schema
         if (groups is None) != (schema.group is None):
             raise InputError("Pass unlabeled_groups exactly when you pass groups.")
         named = None
@@ -186,7 +195,8 @@ class CertifiedClassifier(ClassifierMixin, BaseEstimator):
             named = groups_of(
                 cells_from_frame(pd.DataFrame({schema.group: column_or_1d(groups)})), schema
             )
-        return Unlabeled.of(features_like(self._checked(rows, reset=False), schema), named)
+        features = features_like(self._checked(rows, reset=False), schema)
+        return Unlabeled.of(as_trained(features, profile_of(table.features)), named)
 
 
 def load(bundle: str | Path, *, allow_pickle: bool = False) -> Model:

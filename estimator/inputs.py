@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_consistent_length, column_or_1d
 
 from ..configs.errors import InputError
 from ..configs.plan import Plan
-from ..tasks.data.cells import cells_from_frame, check_size
+from ..tasks.data.cells import cells_from_frame, check_size, listed
 from ..tasks.data.checks import run_checks
 from ..tasks.data.columns import infer_schema
 from ..tasks.data.convert import features_of, labels_of
@@ -64,8 +64,23 @@ def labelled_of(X: Any, extras: pd.DataFrame, plan: Plan, *, as_given: bool) -> 
     return read_labelled(cells, plan, "X", keep_all=as_given or not is_frame, container=container)
 
 
+def in_fitted_order(X: pd.DataFrame, fitted: pd.Index) -> pd.DataFrame:
+    """Match columns by names that are not text. 0, 1, 2, … on either side may be no names."""
+    if X.columns.equals(fitted) or fitted.inferred_type == X.columns.inferred_type == "string":
+        return X
+    as_text = X.rename(columns=str)  # as after a round trip through a file
+    if sorted(as_text.columns) == sorted(map(str, fitted)) and fitted.is_unique:
+        return as_text.reindex(columns=fitted.map(str)).set_axis(fitted, axis="columns")
+    if any(list(names) == list(range(len(names))) for names in (X.columns, fitted)):
+        return X
+    raise InputError(
+        f"X has the columns {listed(map(str, X.columns))}, but was fitted with "
+        f"{listed(map(str, fitted))}. Give it the same columns."
+    )
+
+
 def features_like(X: Any, schema: Schema) -> Features:
-    """By position, since scikit-learn has already compared any names."""
+    """By position, since any names have been compared."""
     if schema.container == "sparse":
         return sparse.csr_array(X, dtype=np.float64)
     names = [column.name for column in schema.columns]
@@ -84,4 +99,6 @@ def _sparse_labelled(X: sparse.csr_array, extras: pd.DataFrame, plan: Plan) -> L
     table = make_table(
         schema, take(X, rows), labels.take(rows), required_groups(cells, schema, rows), plan
     )
-    return Labelled(table, describe(table, "X", "sparse matrix"), run_checks(table, plan, {}))
+    return Labelled(
+        table, describe(table, "X", "sparse matrix"), run_checks(table, plan, cells, rows)
+    )

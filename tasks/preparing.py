@@ -1,6 +1,6 @@
 """Everything that can be refused before training: the files, the learners and the plan."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +13,13 @@ from ..configs.reading import FileOptions
 from .certificate.record import attempt_key
 from .certificate.selection import selected_count
 from .data.cells import Cells
+from .data.checks import extra_rows_check
 from .data.files import read_cells
 from .data.labelled import Labelled, read_labelled
 from .data.schema import Schema
 from .data.table import Table
 from .data.unlabeled import Unlabeled, require_fresh
+from .models.profile import profile_of, surprise
 from .settling import Shape, settle
 from .training.learners import Learner, build_learner
 
@@ -46,7 +48,7 @@ def prepare(plan: Plan) -> Prepared:
     unlabeled, route = None, None
     if source := plan.unlabeled or plan.transductive:
         schema = labelled.table.schema
-        unlabeled = Unlabeled.from_cells(read_later_file(source, schema, plan), schema)
+        unlabeled = Unlabeled.from_cells(read_later_file(source, schema, plan), labelled.table)
         route = "unlabeled" if plan.unlabeled else "transductive"
     return prepare_rows(plan, labelled, learners, unlabeled, route)
 
@@ -67,6 +69,10 @@ def prepare_rows(
             raise InputError(check.message)
     if unlabeled is not None:
         require_fresh(unlabeled, table, str(route))
+        check = extra_rows_check(
+            surprise(unlabeled.features, profile_of(table.features)), str(route)
+        )
+        labelled = replace(labelled, checks=[*labelled.checks, check])
     _require_memory(points, table)
     return Prepared(labelled, unlabeled, learners, points)
 

@@ -1,5 +1,6 @@
 """Tables, commands and forgeries that several test files use."""
 
+import io
 import json
 import os
 import socket
@@ -43,6 +44,10 @@ def noise_table(rows=200, columns=8, seed=0):
 def saved(table, path):
     table.to_csv(path, index=False)
     return path
+
+
+def predictions(ended):
+    return pd.read_csv(io.StringIO(ended.out), dtype=str, keep_default_na=False)["prediction"]
 
 
 def read_json(path):

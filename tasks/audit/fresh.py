@@ -15,6 +15,7 @@ from ..data.features import Rows, take
 from ..data.labelled import required_groups
 from ..data.table import Table, label_codes, mean_over_units
 from ..data.unlabeled import Unlabeled, require_fresh
+from ..models.profile import as_trained
 from ..models.storage import load_model
 from ..preparing import read_later_file
 from .findings import Finding, judge, note
@@ -42,6 +43,7 @@ def check_fresh(
     named_groups = required_groups(cells, schema, rows)
     groups = None if named_groups is None else named_groups.cat.codes.to_numpy(np.intp)
     model = load_model(bundle.path / MODEL, allow_pickle=allow_pickle)
+    features = as_trained(features, model.profile)
     wrong = model.predict_labels(features) != labels
 
     if certificate.route == "transductive":

@@ -122,7 +122,7 @@ def _unlabeled(bundle: Bundle, table: Table, audit: AuditPlan) -> Unlabeled | No
     if audit.unlabeled is None or bundle.evidence.disagreement is None:
         return None
     cells = read_later_file(audit.unlabeled, table.schema, bundle.certificate.plan)
-    return Unlabeled.from_cells(cells, table.schema)
+    return Unlabeled.from_cells(cells, table)
 
 
 def _all_counts(

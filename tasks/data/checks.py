@@ -6,14 +6,16 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
-from scipy.special import chdtrc
 
 from ...configs.plan import Recipe
 from ..certificate.record import Check
-from .cells import counted, listed
+from .cells import Cells, counted, listed
+from .dates import times_of
+from .drift import Column, drifting
+from .features import Rows
 from .numerals import is_number
 from .repeats import measure_repeats
+from .spellings import category_of, spellings_of
 from .table import Table
 
 _SAMPLE_ROWS = 20_000
@@ -25,13 +27,17 @@ _IDENTIFIER = re.compile(
 )
 
 
-def run_checks(table: Table, recipe: Recipe, left_out: dict[str, pd.Series]) -> list[Check]:
-    """`left_out` has the identifier columns, which are not among the features."""
+def run_checks(table: Table, recipe: Recipe, cells: Cells, labelled: Rows) -> list[Check]:
+    """`cells` also has the columns that are not features, and `labelled` says which rows count."""
+    left_out = {
+        name: spellings_of(pd.Series(cells.frame[name])).categories(category_of)
+        for name in table.schema.named("identifier")
+    }
     return [
         repeated_rows(table, recipe),
         _repeated_identifier(table, left_out),
         _label_leak(table),
-        _order_drift(table),
+        _order_drift(table, cells.frame.take(labelled[table.file_rows[:_SAMPLE_ROWS]])),
         _continuous_target(table),
         _rare_classes(table),
     ]
@@ -42,6 +48,15 @@ def baseline_check(bound: float, baseline_error: float) -> Check:
     if bound < baseline_error:
         return _passed(name, f"The bound is below the error of {guessing}.")
     return _warning(name, f"The bound is no better than the error of {guessing}.")
+
+
+def extra_rows_check(surprise: str | None, role: str) -> Check:
+    """Members may agree on misread rows, and the bound on their disagreement is then too low."""
+    if surprise is None:
+        return _passed("unlike-rows", f"The {role} rows look like the training rows.")
+    return _warning(
+        "unlike-rows", f"The {role} rows may not come from the table's source. {surprise}"
+    )
 
 
 def repeated_rows(table: Table, recipe: Recipe) -> Check:
@@ -79,6 +94,8 @@ def _repeated_identifier(table: Table, left_out: dict[str, pd.Series]) -> Check:
         named = _IDENTIFIER.search(re.sub(r"(?<=[a-z])(?=I[Dd]$)", "_", str(label)))
         if not named and column.dtype != "category":
             continue
+        if not named and label in left_out and all(map(is_number, column.cat.categories)):
+            continue  # row numbers that start again
         values, rows = column.nunique(), column.count()
         if (10 if named else max(50, rows / 50)) <= values <= 0.9 * rows:
             return _warning(
@@ -116,30 +133,37 @@ def _label_leak(table: Table) -> Check:
     )
 
 
-def _order_drift(table: Table) -> Check:
-    name = "order-drift"
-    fifth = (table.file_rows * 5 // table.rows)[:_SAMPLE_ROWS]
+def _order_drift(table: Table, written: pd.DataFrame) -> Check:
+    """`written` has every column of the table's first rows, as the file has them."""
+    name, target = "order-drift", table.schema.target
+    clocks: dict[str | None, np.ndarray] = {
+        str(column): times
+        for column, values in written.items()
+        if column != target and (times := times_of(str(column), values)) is not None
+    }
     in_file_order = table.labels[np.argsort(table.file_rows)]
-    if np.count_nonzero(np.diff(in_file_order)) < len(table.schema.classes):
-        return _notice(name, "The file is sorted by label, which is harmless: rows are shuffled.")
+    by_label = np.count_nonzero(np.diff(in_file_order)) < len(table.schema.classes)
+    if not by_label:
+        clocks[None] = table.file_rows[:_SAMPLE_ROWS].astype(float)
+    sample = np.arange(len(written))
     if table.groups is not None:
-        sample = np.unique(table.groups[:_SAMPLE_ROWS], return_index=True)[1]
-    else:
-        sample = np.arange(len(fifth))
-    columns = [(table.schema.target, table.labels[:_SAMPLE_ROWS], True)]
-    columns += _columns(table, most=_SAMPLE_COLUMNS)
-    drifting = [
-        column
-        for column, values, is_text in columns
-        if _depends(_bins(values[sample], is_text), fifth[sample], 1e-4 / len(columns))
+        sample = np.sort(np.unique(table.groups[:_SAMPLE_ROWS], return_index=True)[1])
+    columns = [
+        (own, values[sample], text) for own, values, text in _columns(table, _SAMPLE_COLUMNS)
     ]
-    if not drifting:
-        return _passed(name, "Early and late rows of the file look alike.")
-    return _warning(
-        name,
-        f"Early and late rows of the file differ in {listed(drifting, 4)}. If the file is in time "
-        "order, the data drift, and the bound does not cover later rows.",
-    )
+    clocks = {clock: times[sample] for clock, times in clocks.items()}
+    for clock, changed in drifting(clocks, columns, target, table.labels[sample]):
+        rows = "rows of the file" if clock is None else f"rows, by {clock!r},"
+        cause = "the file is in time order" if clock is None else "that is when rows arose"
+        return _warning(
+            name,
+            f"Early and late {rows} differ in {listed(changed, 4)}. If {cause}, the data drift, "
+            "and the bound does not cover later rows.",
+        )
+    if by_label:
+        return _notice(name, "The file is sorted by label, which is harmless: rows are shuffled.")
+    dates = f", and by {listed(filter(None, clocks))}," if len(clocks) > 1 else ""
+    return _passed(name, f"Early and late rows of the file{dates} look alike.")
 
 
 def _continuous_target(table: Table) -> Check:
@@ -166,31 +190,12 @@ def _rare_classes(table: Table) -> Check:
     )
 
 
-def _columns(table: Table, most: int | None) -> Iterator[tuple[str, NDArray, bool]]:
+def _columns(table: Table, most: int | None) -> Iterator[Column]:
     if not isinstance(table.features, pd.DataFrame):
         return
     for name, column in table.features.iloc[:_SAMPLE_ROWS, :most].items():
         is_text = column.dtype == "category"
         yield str(name), (column.cat.codes if is_text else column).to_numpy(), is_text
-
-
-def _bins(values: NDArray, is_text: bool) -> NDArray[np.intp]:
-    if is_text:
-        return np.unique(values, return_inverse=True)[1] % 30
-    values = np.nan_to_num(values, nan=np.finfo(float).max)
-    return np.searchsorted(np.sort(values)[len(values) // 5 :: max(1, len(values) // 5)], values)
-
-
-def _depends(bins: NDArray, fifth: NDArray, level: float) -> bool:
-    """Pearson's test, and an effect that is large enough to matter."""
-    counts = np.bincount(bins * 5 + fifth, minlength=(bins.max() + 1) * 5).reshape(-1, 5)
-    counts = counts[counts.sum(axis=1) >= 15][:, counts.sum(axis=0) > 0]
-    if min(counts.shape) < 2:
-        return False
-    expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
-    statistic = ((counts - expected) ** 2 / np.maximum(expected, 1e-9)).sum()
-    freedom = (counts.shape[0] - 1) * (counts.shape[1] - 1)
-    return chdtrc(freedom, statistic) < level and statistic - freedom > 0.01 * counts.sum()
 
 
 def _passed(name: str, message: str) -> Check:

@@ -8,7 +8,7 @@ import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
 from ...configs.errors import InputError
-from .spellings import Spellings, category_of
+from .spellings import Spellings, category_of, spellings_of
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DAYS = (
@@ -19,6 +19,11 @@ _DAYS = (
     rf"{_MONTH} [0-3]?\d,? \d{{4}}",
 )
 _DATE = re.compile(rf"(?:{'|'.join(_DAYS)})(?:[T ,]+\d\d?:\d\d.{{0,20}})?", re.IGNORECASE)
+_MONTHS = re.compile(r"(?:19|20)\d\d-[01]\d")
+_TIME_NAME = re.compile(
+    r"(?i:(^|[\W_])(date|datetime|timestamp|epoch|ts)($|[\W_])|ed[\W_]at$)|[a-z]Date$"
+)
+_PROBED_CELLS = 30
 _EPOCH = pd.Timestamp(0, unit="s", tz="UTC")
 
 
@@ -31,7 +36,8 @@ def days_of(name: str, spellings: Spellings) -> np.ndarray | None:
     dates = sorted(text for text in spellings.texts if category_of(text) is not None)
     if not dates or not all(map(is_date, dates)):
         return None
-    readings = [days for layout in _layouts(dates[0]) if (days := _days(dates, layout)) is not None]
+    readings = [_days(dates, layout) for layout in _layouts(dates[0])]
+    readings = [days for days in readings if not np.isnan(days).any()]
     if not readings:
         raise InputError(
             f"The dates in column {name!r} are not all real days, written one way. "
@@ -44,6 +50,27 @@ def days_of(name: str, spellings: Spellings) -> np.ndarray | None:
         )
     by_text = pd.Series(readings[0], index=dates)
     return by_text.reindex(spellings.texts).to_numpy()[spellings.codes]
+
+
+def times_of(name: str, column: pd.Series) -> np.ndarray | None:
+    """Numbers that put the rows in time order, with NaN for none. None unless it tells the time.
+
+    This only serves a check, so unlike `days_of` it takes the likeliest reading and never refuses.
+    """
+    if _TIME_NAME.search(name):
+        numbers = np.asarray(pd.to_numeric(column.astype(object), errors="coerce"), np.float64)
+        if np.isfinite(numbers).mean() > 0.5:  # seconds since 1970, 20240131, a sheet's serials
+            return numbers
+    if column.dtype.kind in "biuf":
+        return None
+    present = column.loc[column.notna() & (column.astype(object) != "")]
+    probe = spellings_of(present.iloc[:_PROBED_CELLS]).texts
+    dates = [text for text in probe if is_date(text) or _MONTHS.fullmatch(text)]
+    if 2 * len(dates) <= len(probe):
+        return None
+    spellings = spellings_of(column)
+    readings = [_days(spellings.texts, layout) for layout in (*_layouts(dates[0]), "mixed")[:2]]
+    return min(readings, key=lambda days: np.isnan(days).sum())[spellings.codes]
 
 
 def _layouts(date: str) -> list[str]:
@@ -61,9 +88,8 @@ def _layouts(date: str) -> list[str]:
     return layouts[:1] if re.match(r"\d+\.", date) else layouts
 
 
-def _days(dates: list[str], layout: str) -> np.ndarray | None:
-    try:
-        moments = pd.to_datetime(dates, format=layout, utc=True)
-    except ValueError:
-        return None
+def _days(dates: list[str], layout: str) -> np.ndarray:
+    """NaN for a text that does not fit the layout."""
+    with warnings.catch_warnings(action="ignore"):
+        moments = pd.to_datetime(dates, format=layout, utc=True, errors="coerce")
     return np.asarray((moments - _EPOCH) / pd.Timedelta(days=1), np.float64)

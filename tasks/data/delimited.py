@@ -58,7 +58,7 @@ def read_delimited(text: str, options: FileOptions, expected: Schema | None) -> 
         if not columns:
             columns, ragged = _read_irregular(text, separator, body[0], width, header)
             notices += ragged
-    cells = cells_from_grid(header, columns, expected)
+    cells = cells_from_grid(header, columns, options, expected)
     decimal, guessed = (
         (options.decimal, []) if options.decimal else find_decimal(columns, separator)
     )

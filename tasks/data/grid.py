@@ -8,9 +8,10 @@ import pandas as pd
 import pyarrow as pa
 
 from ...configs.errors import InputError
+from ...configs.reading import FileOptions, RowsToPredict
 from .cells import Cells, check_size, counted, unique_names
-from .header import Layout
-from .numerals import is_number
+from .header import HEAD_ROWS, Layout
+from .numerals import NO_NUMBER, is_number
 from .positions import name_by_position
 from .schema import Schema
 from .spellings import PADDING, compute
@@ -48,7 +49,7 @@ def skipped_rows(head: list[list[str]], layout: Layout) -> list[str]:
 
 
 def cells_from_grid(
-    header: list[str] | None, columns: list[pa.Array], expected: Schema | None
+    header: list[str] | None, columns: list[pa.Array], options: FileOptions, expected: Schema | None
 ) -> Cells:
     """The data below `header`, less the rows and columns that are only furniture."""
     if not columns or not len(columns[0]):
@@ -56,7 +57,7 @@ def cells_from_grid(
     check_size(len(columns[0]), len(columns))
     cells = compute.utf8_trim(pa.concat_arrays(columns), PADDING)
     filled = compute.binary_length(cells).to_numpy().reshape(len(columns), -1) > 0
-    keep, notices = _rows_to_keep(header, columns, filled, expected)
+    keep, notices = _rows_to_keep(header, columns, filled, options, expected)
     if not keep.any():
         raise InputError("The file has no rows of data, only empty ones. Export it again.")
     if not keep.all():
@@ -75,7 +76,11 @@ def cells_from_grid(
 
 
 def _rows_to_keep(
-    header: list[str] | None, columns: list[pa.Array], filled: np.ndarray, expected: Schema | None
+    header: list[str] | None,
+    columns: list[pa.Array],
+    filled: np.ndarray,
+    options: FileOptions,
+    expected: Schema | None,
 ) -> tuple[np.ndarray, list[str]]:
     keep, notices = np.ones(filled.shape[1], bool), []
     if header is not None and (repeats := _rows_equal_to(header, columns)):
@@ -86,8 +91,12 @@ def _rows_to_keep(
         cells = [column[row].as_py().strip(PADDING) for column in columns]
         if not _is_footer(cells, columns, may_be_note=expected is None):
             break
+        first = next(filter(None, cells))
+        if isinstance(options, RowsToPredict) and not _holds_numbers(columns[cells.index(first)]):
+            notices.append(f"The row {first!r} may be a total, and is predicted like any other.")
+            break
         keep[row] = False
-        notices.append(f"Skipped a total or note below the data: {next(filter(None, cells))!r}.")
+        notices.append(f"Skipped a total or note below the data: {first!r}.")
     if expected is None:
         keep &= sizes > 0
     elif empty := int((sizes == 0).sum()):
@@ -114,3 +123,10 @@ def _is_footer(cells: list[str], columns: list[pa.Array], may_be_note: bool) -> 
     if is_number(first) or not (is_total or is_note):
         return False
     return compute.sum(compute.equal(columns[cells.index(first)], first)).as_py() <= 1
+
+
+def _holds_numbers(column: pa.Array) -> bool:
+    """Whether a word stands in a column of numbers, where no row of data could have it."""
+    others = [text.strip(PADDING) for text in column[:HEAD_ROWS].to_pylist()]
+    numbers = sum(map(is_number, others))
+    return numbers > 0 and sum(text.lower() not in NO_NUMBER for text in others) <= numbers + 1

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 
-from ...configs.reading import FileOptions, Reading
+from ...configs.reading import FileOptions, Reading, RowsToPredict
 from .cells import TARGET_NAMES, folded
 from .dates import is_date
 from .numerals import NO_NUMBER, is_number
@@ -56,7 +56,10 @@ def find_layout(rows: list[list[str]], options: FileOptions, expected: Schema | 
         first = next(row for row in range(starts[0] + 1) if row == starts[0] or head.fits(row))
         return Layout(None, first)
     below = next((row for row in head.filled if row > header), None)
-    return Layout(header, (below if below and head.reads_as_units(below) else header) + 1)
+    has_units = below is not None and head.reads_as_units(below)
+    if below is not None and isinstance(options, RowsToPredict):
+        has_units = has_units and head.has_words_over_numbers(below)  # dashes may be gaps
+    return Layout(header, (below if below and has_units else header) + 1)
 
 
 def _is_value(cell: str) -> bool:

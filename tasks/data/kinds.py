@@ -19,9 +19,15 @@ MANY_VALUES = 10
 MANY_TEXTS = 20
 FEW_TYPOS = 3
 WORDS_IN_FREE_TEXT = 5
+RUNS_APART = 10
+"""A counter's longest run has this many values for each time that it starts again."""
 
+_NO_NAME = re.compile(r"|unnamed: ?\d+|level_\d+", re.IGNORECASE)
+_ROW_NUMBER_NAME = re.compile(
+    r"#|no\.?|nr\.?|index|idx|id|key|row|row.?(names?|num(ber)?|no|id)", re.IGNORECASE
+)
 _IDENTIFIER_NAME = re.compile(
-    r"(?i:^(|#|no\.?|nr\.?|index|idx|key|row|row.?(names?|num(ber)?|no|id)|unnamed: ?\d+)$"
+    rf"(?i:^({_NO_NAME.pattern}|{_ROW_NUMBER_NAME.pattern})$"
     r"|(^|[\W_])(id|uuid|guid|identifier)$|^id[\W_]"
     r"|(serial|account|record|case|code|customer|order|invoice|patient)[\W_]?(number|no\.?|id)$)"
     r"|[a-z](Id|ID)$"
@@ -69,11 +75,31 @@ def guess_feature(name: str, column: pd.Series, decimal: str) -> Guess:
 def _are_serial_numbers(name: str, column: pd.Series, values: np.ndarray) -> bool:
     if not (np.isfinite(values) & (values == np.floor(values))).all():
         return False
+    if _restarts(name, values):
+        return True
     if _IDENTIFIER_NAME.search(name):
         # Counted as text, since long identifiers collide as floats.
         return len(spellings_of(column).texts) >= NEARLY_ALL * len(values)
     # Measurements can all differ too, but they do not fill a range without a gap.
     return MANY_VALUES <= len(column) == np.ptp(values) + 1 == len(np.unique(values))
+
+
+def _restarts(name: str, values: np.ndarray) -> bool:
+    """Whether these number the rows of several tables, which were then put one below the other.
+
+    The high numbers then give away which table, and often which class, a row came from.
+    """
+    distinct, counts = np.unique(values, return_counts=True)
+    if len(distinct) < MANY_VALUES:
+        return False
+    if _NO_NAME.fullmatch(name):
+        return True
+    from_the_start = distinct[0] in (0, 1) and np.ptp(distinct) + 1 == len(distinct)
+    if not from_the_start or (np.diff(counts) > 0).any():
+        return False
+    # Runs of equal length, such as the hours of whole days, are an ordinary feature.
+    uneven = counts[0] > counts[-1] and len(distinct) >= RUNS_APART * counts[0]
+    return uneven or bool(_ROW_NUMBER_NAME.fullmatch(name))
 
 
 def _guess_from_mixture(

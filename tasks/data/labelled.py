@@ -46,10 +46,6 @@ def read_labelled(
     table = table_of(cells, schema, recipe)
     if dropped := len(cells.frame) - table.rows:
         notices.append(f"Left out {counted(dropped, 'row')} with no label.")
-    identifiers = {
-        column: spellings_of(pd.Series(cells.frame[column])).categories(category_of)
-        for column in schema.named("identifier")
-    }
     data = describe(table, name, cells.format).model_copy(
         update={
             "rows_without_label": dropped,
@@ -57,7 +53,8 @@ def read_labelled(
             "notices": (*cells.notices, *notices),
         }
     )
-    return Labelled(table, data, run_checks(table, recipe, identifiers))
+    labelled = np.flatnonzero(labels_of(cells, schema).notna())
+    return Labelled(table, data, run_checks(table, recipe, cells, labelled))
 
 
 def table_of(cells: Cells, schema: Schema, recipe: Recipe) -> Table:

@@ -41,7 +41,7 @@ def read_workbook(data: bytes, options: FileOptions, expected: Schema | None) ->
     rows = [[_text(value, decimal) for value in row] for row in values]
     layout = find_layout(rows[:HEAD_ROWS], options, expected)
     header = None if layout.header is None else rows[layout.header]
-    cells = cells_from_grid(header, columns_of(rows[layout.data :], sheet.width), expected)
+    cells = cells_from_grid(header, columns_of(rows[layout.data :], sheet.width), options, expected)
     where = "no header"
     if layout.header is not None:
         where = f"header in row {margin + skipped + layout.header + 1}"

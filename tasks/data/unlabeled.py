@@ -7,12 +7,12 @@ import pandas as pd
 
 from ...bounds import clopper_pearson
 from ...configs.errors import InputError
+from ..models.profile import as_trained, profile_of
 from .cells import Cells, listed
 from .convert import features_of
 from .features import Features, Rows, row_count, take
 from .fingerprint import Digests, row_digests, table_sha256
 from .labelled import required_groups
-from .schema import Schema
 from .table import Table
 
 
@@ -37,8 +37,9 @@ class Unlabeled:
         return cls(take(features, order), codes, names, table_sha256(digests))
 
     @classmethod
-    def from_cells(cls, cells: Cells, schema: Schema) -> "Unlabeled":
-        return cls.of(features_of(cells, schema), required_groups(cells, schema))
+    def from_cells(cls, cells: Cells, table: Table) -> "Unlabeled":
+        features = as_trained(features_of(cells, table.schema), profile_of(table.features))
+        return cls.of(features, required_groups(cells, table.schema))
 
 
 def require_fresh(rows: Unlabeled, table: Table, role: str) -> None:

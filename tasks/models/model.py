@@ -13,9 +13,10 @@ from ..certificate.model_card import ColumnProfile
 from ..data.cells import Cells, cells_from_frame
 from ..data.convert import features_of
 from ..data.features import Features, Labels, row_count
+from ..data.positions import is_positional
 from ..data.schema import Schema
 from .members import Members
-from .profile import surprises
+from .profile import as_trained, surprise
 
 Choice = tuple[str, int | None]
 """A learner and a split. A split of None stands for all subsets, of which one is drawn."""
@@ -36,18 +37,30 @@ class Model:
     def predict(self, rows: Any) -> NDArray[np.str_]:
         """Each row's label, as text. Columns are matched by name or, with no names, by position."""
         cells = rows if isinstance(rows, Cells) else cells_from_frame(self._named(rows))
-        features = features_of(cells, self.schema)
-        if found := list(surprises(features, self.profile)):
-            advice = "Check the file's columns and spellings: the bound may not cover these rows."
-            warnings.warn(" ".join([*found[:5], advice]), stacklevel=2)
-        return np.array(self.schema.classes)[self.predict_labels(features)]
+        labels = self.predict_watchfully(features_of(cells, self.schema))
+        return np.array(self.schema.classes)[labels]
+
+    def predict_watchfully(self, features: Features) -> Labels:
+        """For a user's rows: a warning says if they are plainly unlike the training rows."""
+        features = as_trained(features, self.profile)
+        if found := surprise(features, self.profile):
+            warnings.warn(found, stacklevel=3)
+        return self.predict_labels(features)
 
     def _named(self, rows: Any) -> pd.DataFrame:
         frame = rows.to_frame().T if isinstance(rows, pd.Series) else pd.DataFrame(rows)
-        names = [column.name for column in self.schema.columns]
-        if isinstance(frame.columns, pd.RangeIndex) and frame.shape[1] == len(names):
+        names, width = [column.name for column in self.schema.columns], frame.shape[1]
+        is_named = isinstance(rows, pd.Series | pd.DataFrame)
+        if list(frame.columns) != list(range(width)) or (
+            is_named and set(map(str, frame.columns)) == set(names)
+        ):
+            return frame
+        if width == len(names):
             return frame.set_axis(names, axis="columns")
-        return frame
+        # pandas numbers a headerless file's columns from 0, and we from 1.
+        return (
+            frame.rename(columns=lambda place: place + 1) if is_positional(self.schema) else frame
+        )
 
     def predict_labels(self, features: Features) -> Labels:
         rows = np.arange(row_count(features))

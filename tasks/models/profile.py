@@ -1,9 +1,8 @@
-"""What the training columns looked like, so that a file that does not match gets a notice.
-
-It never changes a prediction.
-"""
+"""What the training rows looked like, so that later rows are read alike, or get a warning."""
 
 from collections.abc import Iterator
+from itertools import islice
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,9 +10,12 @@ import pandas as pd
 from ..certificate.model_card import ColumnProfile
 from ..data.features import Features
 
-_MOST_WORDS = 50  # a column with more has new ones all the time
+_FEW_WORDS, _MOST_WORDS = 50, 1_000
+_SELDOM_NEW = 0.05  # the share of words seen once, which is about the chance of a new one
 _MOST_COLUMNS = 1_000
 _SURPRISING_SHARE = 0.2
+_TRUTH_SPELLINGS = ({"0": "False", "1": "True"}, {"False": "0", "True": "1"})
+_ADVICE = "Check the columns and their spellings: the bound may not cover these rows."
 
 
 def profile_of(features: Features) -> dict[str, ColumnProfile]:
@@ -22,7 +24,7 @@ def profile_of(features: Features) -> dict[str, ColumnProfile]:
     profile = {}
     for name, column in features.iloc[:, :_MOST_COLUMNS].items():
         present, span, words = column.dropna(), None, None
-        if column.dtype == "category" and present.nunique() <= _MOST_WORDS:
+        if column.dtype == "category" and _has_settled_words(present):
             words = tuple(sorted(present.unique()))
         elif column.dtype != "category" and len(present):
             span = (float(np.min(present)), float(np.max(present)))
@@ -31,7 +33,29 @@ def profile_of(features: Features) -> dict[str, ColumnProfile]:
     return profile
 
 
-def surprises(features: pd.DataFrame, profile: dict[str, ColumnProfile]) -> Iterator[str]:
+def as_trained(features: Any, profile: dict[str, ColumnProfile]) -> Features:
+    """True and false spelt as in training, where they come as 1 and 0, or the other way round."""
+    for name, known in profile.items():
+        for spelling in _TRUTH_SPELLINGS:
+            if known.words and set(known.words) <= set(spelling.values()):
+                words = features[name].astype("str").replace(spelling)
+                features = features.assign(**{name: words.astype("category")})
+    return features
+
+
+def surprise(features: Features, profile: dict[str, ColumnProfile]) -> str | None:
+    """How these rows plainly differ from the training rows, if they do."""
+    found = list(islice(_surprises(features, profile), 5))
+    return " ".join([*found, _ADVICE]) if found else None
+
+
+def _has_settled_words(present: pd.Series) -> bool:
+    counts = present.value_counts()
+    distinct, once = (counts > 0).sum(), (counts == 1).sum()
+    return distinct <= _FEW_WORDS or (distinct <= _MOST_WORDS and once < _SELDOM_NEW * len(present))
+
+
+def _surprises(features: Features, profile: dict[str, ColumnProfile]) -> Iterator[str]:
     for name, known in profile.items():
         column = pd.Series(features[name])
         strange = column[:0]

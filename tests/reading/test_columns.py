@@ -155,3 +155,21 @@ def test_na_is_no_label_when_it_is_rare_and_marks_gaps_in_the_features(read):
     assert "--categorical label" in table.notices
     assert read(rare, categorical="label").labels[0] == "NA"
     assert read(rare + "3,NA\n" * 5).labels[0] == "NA"
+
+
+@pytest.mark.parametrize(
+    ("name", "runs", "kind"),
+    [
+        ("", [range(90), range(30)], "identifier"),
+        ("Unnamed: 0", [range(0, 90, 2), range(0, 90, 3)], "identifier"),
+        ("index", [range(12), range(10), range(12)], "identifier"),
+        ("id", [range(1, 41), range(1, 41)], "identifier"),
+        ("n", [range(1, 91), range(1, 31), range(1, 11)], "identifier"),
+        ("hour", [range(24), range(24), range(24), range(5)], "numeric"),
+        ("day", [range(1, 366), range(1, 366)], "numeric"),
+        ("index", [range(6), range(5)], "numeric"),
+    ],
+)
+def test_a_row_number_that_starts_again_is_no_feature(read, name, runs, kind):
+    shuffled = np.random.default_rng(0).permutation(np.concatenate(runs))
+    assert read(one_column(*shuffled, name=name)).kinds == {name: kind}

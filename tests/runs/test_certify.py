@@ -1,20 +1,15 @@
-import io
 import subprocess
 import sys
 
 import numpy as np
 import pandas as pd
 import pytest
-from support import ROOT, noise_table, read_json, saved, signal_table
+from support import ROOT, noise_table, predictions, read_json, saved, signal_table
 
 from gibbscert.estimator import load
 from gibbscert.tasks.training.learners import BUILT_IN
 
 QUICK = ("--learner", "tree", "--splits", 4)
-
-
-def predictions(ended):
-    return pd.read_csv(io.StringIO(ended.out), dtype=str, keep_default_na=False)["prediction"]
 
 
 def test_the_terminal_says_the_claim_and_what_it_is_made_of(certify, table):
@@ -101,27 +96,6 @@ def test_an_ensemble_of_neighbours_holds_the_rows_once(certify, table, here):
         "contains_training_rows"
     ]
     assert sorted(file.name for file in here.glob("b/model/*")) == ["model.json", "rows.parquet"]
-
-
-def test_labels_come_back_as_written_and_never_as_formulas(certify, cli, here):
-    labels = np.repeat(["None", "NA", "+1", "01", "1", "=SUM(A1)"], 20)
-    rows = saved(pd.DataFrame({"x": np.arange(120) * 1.01, "label": labels}), here / "t.csv")
-    certify(rows, "--learner", "knn", "--out", "b")
-    assert predictions(cli("predict", "b", rows)).tolist() == [
-        label.replace("=", "'=") for label in labels
-    ]
-
-
-def test_rows_unlike_the_training_rows_get_a_notice(certify, cli, table, here):
-    certify(table, *QUICK, "--out", "b")
-    rows = signal_table(seed=1)
-    assert cli("predict", "b", saved(rows, here / "new.csv")).err == ""
-    odd = rows.assign(colour=rows["colour"].str.upper(), size=np.nan, weight=rows["weight"] * 1_000)
-    notice = cli("predict", "b", saved(odd, here / "new.csv")).err
-    assert all(
-        part in notice for part in ("'colour' is unlike", "'weight' is unlike", "'size' is missing")
-    )
-    assert len(load("b").predict(rows.drop(columns="label").to_numpy())) == 300
 
 
 def test_the_bound_decides_the_gate_and_the_bundle_is_kept(certify, here):

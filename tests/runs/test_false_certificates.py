@@ -74,6 +74,39 @@ def test_each_warning_has_a_table_that_raises_it(outcomes):
     assert outcomes(rows.sort_values("label")) == {"order-drift": "notice"}
 
 
+DAYS = pd.date_range("2023-01-01", periods=600)
+CLOCKS = {
+    "seen": DAYS.strftime("%Y-%m-%d"),
+    "day first": DAYS.strftime("%d/%m/%Y"),
+    "month first": DAYS.strftime("%m/%d/%y"),
+    "with gaps": pd.Series(DAYS.strftime("%d.%m.%Y %H:%M")).mask(np.arange(600) % 20 == 0),
+    "month": DAYS.strftime("%Y-%m"),
+    "timestamp": DAYS.astype("datetime64[s]").astype(int),
+    "order_date": DAYS.strftime("%Y%m%d"),
+}
+
+
+@pytest.mark.parametrize("name", CLOCKS)
+def test_drift_is_found_along_the_dates_of_a_shuffled_file(outcomes, name):
+    steady = noise_table(600, 3).assign(**{name: np.asarray(CLOCKS[name])})
+    late = np.arange(600) >= 300
+    for rows in (
+        steady.assign(x0=steady["x0"] + late),
+        steady.assign(label=(steady["x0"] > 0) ^ late),  # each column alone looks steady
+    ):
+        assert outcomes(rows.sample(frac=1, random_state=0))["order-drift"] == "warning"
+        assert outcomes(rows.sort_values("label"), "--drop", name)["order-drift"] == "warning"
+    assert "order-drift" not in outcomes(steady.sample(frac=1, random_state=0))
+
+
+def test_an_index_that_restarts_with_each_class_is_left_out(certify, here):
+    parts = (noise_table(rows, seed=rows).assign(label=rows) for rows in (600, 200))
+    pd.concat(parts).to_csv(here / "t.csv")
+    ended = certify("t.csv", "--learner", "tree:max_depth=3", "--splits", 2)
+    assert "Left out column '': it numbers" in ended.out
+    assert "repeated-identifier" not in ended.out
+
+
 def test_a_model_that_never_finds_the_rare_class_fails_its_gate(certify, here):
     rows = saved(noise_table(1_000).assign(label=np.arange(1_000) % 100 == 0), here / "t.csv")
     flags = (
