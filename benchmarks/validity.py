@@ -16,7 +16,7 @@ from measuring import print_table
 from scipy.stats import binom
 from sklearn.model_selection import KFold, ShuffleSplit
 from sklearn.tree import DecisionTreeClassifier
-from worlds import WORLDS, World
+from worlds import HUB_ROWS, WORLDS, World
 
 from gibbscert.bounds import clopper_pearson
 from gibbscert.configs import InputError, Plan
@@ -38,6 +38,7 @@ class Case:
     rows: int
     plan: dict[str, Any] = field(default_factory=dict)
     extra_rows: str | None = None
+    extra_count: int = 500
 
 
 def _knn(**settings: Any) -> dict[str, Any]:
@@ -50,42 +51,59 @@ CASES = {
     "gibbs, label-sorted": Case(
         "label-sorted", 200, _knn(subject="gibbs", splits=2, scheme="random")
     ),
-    "gibbs, 1 of 200 selected": Case(
-        "noise", 200, _knn(subject="gibbs", splits=200, scheme="random", select=0.005)
-    ),
     "gibbs, a learner that memorises": Case("noise", 200, {"learner": MEMORISER, "splits": 4}),
     "gibbs, groups": Case("grouped noise", 100, _knn(subject="gibbs", splits=10, group="case")),
     "gibbs, a sweep's chosen point": Case("noise", 200, _knn(subject="gibbs", sweep=_SWEEP)),
     "member, one holdout": Case("label-sorted", 200, _knn(subject="member", splits=1)),
-    "member, 5 of 50 selected": Case(
-        "noise", 200, _knn(subject="member", splits=50, scheme="random", select=0.1)
-    ),
     "full, local, heavy ties": Case("ties", 300, _knn(scheme="kfold", splits=10)),
     "full, local, groups": Case(
         "grouped noise", 200, _knn(scheme="kfold", splits=10, group="case")
     ),
     "full, all subsets, heavy ties": Case("ties", 300, _knn()),
     "full, all subsets, k of 1 or 3": Case("signal", 300, {"learner": ["knn", "knn:k=3"]}),
-    "full, unlabeled": Case(
+    "full, unlabeled, a learner that memorises": Case(
         "signal", 300, {"learner": MEMORISER, "splits": 5, "validation": 0.2}, "unlabeled"
-    ),
-    "full, transductive": Case("signal", 300, _knn(splits=5, validation=0.2), "transductive"),
-    "vote, first order": Case("signal", 300, _knn(subject="vote", splits=10)),
-    "vote, tandem": Case("signal", 300, _knn(subject="vote", scheme="bootstrap", splits=10)),
-    "vote, unlabeled": Case(
-        "ties", 300, _knn(subject="vote", splits=5, validation=0.2), "unlabeled"
-    ),
-    "vote, transductive": Case(
-        "signal", 300, _knn(subject="vote", splits=5, validation=0.2), "transductive"
     ),
 }
 
 
-def trial(case: Case, seed: int) -> tuple[float, float] | None:
-    """The certified bound and the true error, or None if the table was refused."""
+def _hub(extra_rows: str | None = None, world: str = "one hub", **settings: Any) -> Case:
+    return Case(world, HUB_ROWS, _knn(allow_repeats=True, **settings), extra_rows)
+
+
+_HALVES = {"scheme": "kfold", "splits": 2}
+_MANY = {"splits": 200, "scheme": "random", "validation": 0.25}
+TIGHT_CASES = {
+    "gibbs, 1 of 200 selected": Case("noise", 200, _knn(subject="gibbs", select=0.005, **_MANY)),
+    "gibbs, 4 of 200 selected": Case("noise", 200, _knn(subject="gibbs", select=0.02, **_MANY)),
+    "member, 4 of 200 selected": Case("noise", 200, _knn(subject="member", select=0.02, **_MANY)),
+    "full, local": _hub(subject="full", **_HALVES),
+    "full, all subsets": _hub(subject="full", validation=0.4),
+    "full, all subsets, k = 3": _hub(
+        world="two hubs", subject="full", validation=0.3, learner=f"{KNN},k=3"
+    ),
+    "full, unlabeled": _hub("unlabeled", **_HALVES),
+    "full, transductive": _hub("transductive", **_HALVES),
+    "full, transductive, 5 rows": Case(
+        "signal",
+        1_000,
+        {"learner": "naive-bayes:prepare=none", "allow_repeats": True, **_HALVES},
+        "transductive",
+        5,
+    ),
+    "vote, first order": _hub(subject="vote", **_HALVES),
+    "vote, tandem": _hub(subject="vote", scheme="bootstrap", validation=0.45, splits=16),
+    "vote, unlabeled": _hub("unlabeled", subject="vote", **_HALVES),
+    "vote, transductive": _hub("transductive", subject="vote", **_HALVES),
+}
+"""Each route's price is needed here: without it, far more than δ of the certificates are false."""
+
+
+def trial(case: Case, seed: int) -> tuple[float, float, float] | None:
+    """The bound, the bound less its route's price, and the true error. None if refused."""
     world, random = WORLDS[case.world], np.random.default_rng(seed)
     plan = Plan.checked({"target": "label", "workers": 1, **case.plan})
-    table, extra = world.draw(case.rows, random), world.draw(500, random)
+    table, extra = world.draw(case.rows, random), world.draw(case.extra_count, random)
     inputs = extra[world.points.columns].astype(float)
     with tempfile.TemporaryDirectory() as scratch:
         try:
@@ -100,7 +118,11 @@ def trial(case: Case, seed: int) -> tuple[float, float] | None:
             truth = float((certified.model.predict_labels(inputs) != extra["label"]).mean())
         else:
             truth = true_error(certified.model, world)
-    return certified.certificate.bound, truth
+    bound, terms = certified.certificate.bound, certified.certificate.terms
+    price = (
+        terms.selectivity_price if certified.certificate.route == "direct" else terms.subject_price
+    )
+    return bound, bound - price, truth
 
 
 def true_error(model: Model, world: World) -> float:
@@ -151,15 +173,15 @@ def main() -> None:
 
     def certificates(name: str, case: Case) -> list[object]:
         results = parallel(delayed(trial)(case, seed) for seed in range(tables))
-        bounds, truths = np.array([result for result in results if result]).T
+        bounds, unpriced, truths = np.array([result for result in results if result]).T
         false = int((bounds < truths).sum())
         broken.extend([name] * (false > most_failures(tables)))
         return [
             name,
             case.rows,
             len(bounds),
-            false,
             f"{false / tables:.1%}",
+            f"{(unpriced < truths).sum() / tables:.1%}",
             f"{truths.mean():.3f}",
             f"{bounds.mean():.3f}",
         ]
@@ -170,8 +192,16 @@ def main() -> None:
         )
         return [world, rows, *(f"{share:.1%}" for share in shares)]
 
-    header = ["case", "rows", "certified", "false", "rate", "mean true error", "mean bound"]
-    print_table(header, (certificates(*pair) for pair in CASES.items()))
+    header = [
+        "case",
+        "rows",
+        "certified",
+        "false",
+        "false with no price",
+        "mean true error",
+        "mean bound",
+    ]
+    print_table(header, (certificates(*pair) for pair in (CASES | TIGHT_CASES).items()))
     worlds = (
         ("signal", 50),
         ("signal", 300),

@@ -7,6 +7,7 @@ import pandas as pd
 from scipy.special import expit
 
 _POINTS = 2_000
+HUB_ROWS = 600
 
 
 @dataclass(frozen=True)
@@ -17,9 +18,13 @@ class World:
     copies: int = 1
     """Above 1, each draw is a group of up to so many equal rows."""
     sorted_by_label: bool = False
+    weights: np.ndarray | None = None
+    """How often each point is drawn, if not equally."""
 
     def draw(self, size: int, random: np.random.Generator) -> pd.DataFrame:
         chosen = random.integers(len(self.points), size=size)
+        if self.weights is not None:
+            chosen = random.choice(len(self.points), size, p=self.weights)
         labels = (random.random(size) < self.chance[chosen]).astype(int)
         rows = self.points.iloc[chosen].assign(label=labels).reset_index(drop=True)
         if self.copies > 1:
@@ -28,7 +33,24 @@ class World:
         return rows.sort_values("label") if self.sorted_by_label else rows
 
     def error(self, predicted: np.ndarray) -> float:
-        return float(np.where(predicted == 1, 1 - self.chance, self.chance).mean())
+        return float(
+            np.average(np.where(predicted == 1, 1 - self.chance, self.chance), weights=self.weights)
+        )
+
+
+def _hub(random: np.random.Generator, share: float) -> World:
+    """A rare point, nearer to every point of a sphere than those are to each other, misleads them.
+
+    k-NN errs on nearly all of the sphere if it has the hub, and nowhere if not. So withholding
+    rows makes members better than the full classifier, and a vote errs just when half of its
+    members do: every route's inequality is close to an equality. The other rows lie far away.
+    """
+    sphere = random.normal(size=(_POINTS, 48))
+    sphere /= np.linalg.norm(sphere, axis=1, keepdims=True)
+    points = pd.DataFrame(np.vstack([np.zeros(48), np.full(48, 9), sphere])).add_prefix("x")
+    chance = np.append([0.0, 0.0], np.ones(_POINTS))
+    weights = np.append([share, 0.5 - share], np.full(_POINTS, 0.5 / _POINTS))
+    return World(points, chance, weights=weights)
 
 
 def _worlds() -> dict[str, World]:
@@ -44,6 +66,8 @@ def _worlds() -> dict[str, World]:
         "noise": World(normal, coin),
         "ties": World(bits, np.where(bits.sum(axis=1) >= 2, 0.85, 0.15)),
         "grouped noise": World(normal, coin, copies=6),
+        "one hub": _hub(random, 1 / HUB_ROWS),
+        "two hubs": _hub(random, 2 / HUB_ROWS),
     }
 
 

@@ -12,6 +12,7 @@ from ..configs.environment import redacted
 from ..configs.errors import GibbscertError, InputError, ServerLost
 from . import auditing, calculating, certifying, operating, reading
 from .output import Exit, Stopped, complain
+from .repeats import NoticingRepeats
 
 app = typer.Typer(
     help="Train a classifier on a table, with a proven upper bound on its error on new data.",
@@ -27,7 +28,7 @@ for panel, commands in {
     "Operate": [operating.schedule, operating.log],
 }.items():
     for command in commands:
-        app.command(rich_help_panel=panel)(command)
+        app.command(cls=NoticingRepeats, rich_help_panel=panel)(command)
 
 
 def _terminate(*_: object) -> None:

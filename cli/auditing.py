@@ -88,9 +88,18 @@ def _run(plan: "AuditPlan") -> list["Audit"]:
 
 
 def _show(audit: "Audit") -> None:
+    from ..bounds.printing import bound_percent
+
     say(f"\n{audit.audited}", "bold")
     if audit.claim:
         say(f"It claims: {audit.claim}")
+    if audit.limits:
+        say(audit.limits, "" if audit.meets_limit else "red")
+    for check in audit.warnings:
+        say(f"Warning ({check.name}): {check.message}", "yellow")
+    if audit.classes:
+        say("Error on each class, at most:")
+        print_table(((claim.label, bound_percent(claim.bound)) for claim in audit.classes), "<>")
     say()
     rows = (
         (plain(one.outcome, _STYLES[one.outcome]), one.name, one.message) for one in audit.findings
@@ -98,3 +107,5 @@ def _show(audit: "Audit") -> None:
     print_table(rows, "<<<")
     ending = "is inconclusive" if audit.verdict == "inconclusive" else audit.verdict
     say(f"\nThe audit {ending}.", f"bold {_STYLES[audit.verdict]}")
+    if audit.reservations:
+        say(audit.reservations, "bold yellow")

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from ..configs.errors import InputError
+from ..configs.limits import MAX_ROWS, MAX_SPLITS
 from .options import Json
 from .output import print_json, print_table, say
 
@@ -87,14 +88,15 @@ def size(
     error: Annotated[float, typer.Option(help="The error that you expect, as 0.03.")],
     max_error: Annotated[float | None, typer.Option(help="How many rows certify this?")] = None,
     rows: Annotated[int | None, typer.Option(min=5, help="What can these rows certify?")] = None,
-    learners: Annotated[int, typer.Option(min=1, help="How many learners compete.")] = 3,
+    learners: Annotated[
+        int, typer.Option(min=1, max=MAX_SPLITS, help="How many learners compete.")
+    ] = 3,
     validation: Annotated[float | None, typer.Option(help="The share withheld.")] = None,
     confidence: Confidence = 0.95,
     as_json: Json = False,
 ) -> None:
     """Say how many rows a bound needs, or what bound some rows can give. Nothing is trained."""
     from ..bounds.printing import bound_percent
-    from ..configs.limits import MAX_ROWS
     from ..tasks.sizing import Question, rows_needed
 
     for flag, rate in (
@@ -143,7 +145,9 @@ def size(
 
 def figures(
     out: Annotated[Path, typer.Option(help="The folder for the two pictures.")] = Path("figures"),
-    size: Annotated[int, typer.Option(min=1, help="Validation rows of each member.")] = 10_000,
+    size: Annotated[
+        int, typer.Option(min=1, max=10**10, help="Validation rows of each member.")
+    ] = 10_000,
     confidence: Annotated[float, typer.Option(min=0.64, help="The bounds' confidence.")] = 0.95,
 ) -> None:
     """Redraw the figures of Bax and Kooti's paper: margin against selectivity, and variety."""

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from ..tasks.certificate import wording
 from ..tasks.certificate.bundle import REPORT, Bundle
-from ..tasks.certificate.record import Check, Sweep
+from ..tasks.certificate.record import Certificate, Check, Sweep
 from ..tasks.certificate.wording import bound_percent, percent
 from .output import plain, print_table, say
 
@@ -15,8 +15,7 @@ def show_certificate(bundle: Bundle) -> None:
     certificate = bundle.certificate
     say()
     say(wording.sentence(certificate), "bold")
-    if verdict := wording.verdict(certificate):
-        say(verdict, "green" if certificate.meets_limit else "red")
+    show_verdict(certificate)
     say()
     terms = wording.named_terms(certificate.terms, certificate.subject)
     print_table(((name, percent(size), plain(why, "dim")) for name, size, why in terms), "<><")
@@ -30,15 +29,26 @@ def show_certificate(bundle: Bundle) -> None:
 
     if worst := sorted(certificate.classes, key=lambda claim: -claim.bound)[:_WORST_CLASSES]:
         which = "each class" if len(worst) == len(certificate.classes) else "the hardest classes"
-        say(f"\nError on {which}, at most (each a claim of its own):")
+        say(f"\nError on {which}, at most ({wording.classes_note(certificate)}):")
         print_table(((claim.label, bound_percent(claim.bound)) for claim in worst), "<>")
 
     say()
-    show_checks(certificate.data.notices, certificate.checks)
+    show_checks(certificate.data.notices, (one for one in certificate.checks if not one.warns))
     say(wording.attempts_note(certificate), "yellow" if certificate.attempts.count > 1 else "dim")
     for note in filter(None, (wording.sweep_note(certificate), wording.subject_note(certificate))):
         say(note, "dim")
     say(f"\nBundle: {bundle.path}\nReport: {bundle.path / REPORT}")
+
+
+def show_verdict(certificate: Certificate) -> None:
+    if verdict := wording.verdict(certificate):
+        passed = "yellow" if certificate.warnings else "green"
+        say(
+            f"{wording.standing(certificate)} {verdict}",
+            passed if certificate.meets_limit else "red",
+        )
+    for line in wording.warning_lines(certificate):
+        say(line, "yellow")
 
 
 def show_checks(notices: Iterable[str], checks: Iterable[Check]) -> None:

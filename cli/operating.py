@@ -11,7 +11,7 @@ import typer
 
 from ..configs.errors import InputError
 from .options import Json
-from .output import Exit, Stopped, print_json, print_table, say
+from .output import Exit, Stopped, plain, print_json, print_table, say
 
 if TYPE_CHECKING:
     from ..tasks.tracking.history import PastRun
@@ -61,10 +61,12 @@ def log(
     from ..tasks.tracking.store import Store
     from ..tasks.tracking.tracker import log_bundle
     from ..tasks.workspace import Workspace
+    from .certificate import show_verdict
 
     say(f"Logged as the run {log_bundle(Store.open(Workspace()), opened, experiment, register)}.")
+    show_verdict(opened.certificate)
     if register and opened.certificate.meets_limit is False:
-        say("It misses its limit, so it was not registered.", "red")
+        say("It does not pass, so it was not registered.", "red")
         raise typer.Exit(Exit.ABOVE_LIMIT)
 
 
@@ -135,11 +137,14 @@ def _list(past: list["PastRun"]) -> None:
             bound_percent(run.metrics["bound"]),
             {None: "", 1.0: "met", 0.0: "missed"}.get(run.metrics.get("meets_limit")),
             "█" * round(_BAR * run.metrics["bound"] / highest),
+            plain(", ".join(run.warnings), "yellow"),
         )
         for run in past
     )
     print_table(
-        rows, "<<<<>><<", ("run", "started", "data", "subject", "confidence", "bound", "limit", "")
+        rows,
+        "<<<<>><<<",
+        ("run", "started", "data", "subject", "confidence", "bound", "limit", "", "warnings"),
     )
     say(f"\n{history_note([run.metrics['confidence'] for run in past])}", "dim")
 
@@ -166,6 +171,7 @@ def _compare(first: "PastRun", second: "PastRun") -> None:
         values = [run.params.get(key, "") for run in pair]
         if values[0] != values[1] or key == "subject":
             rows.append((key.replace("_", " "), *(value[:40] for value in values)))
+    rows.append(("warnings", *(", ".join(run.warnings) or "none" for run in pair)))
     print_table(rows, "<<<", ("", first.run_id[:8], second.run_id[:8]))
     say(
         "\nA lower bound need not mean a better model, and preferring it is another attempt.", "dim"

@@ -103,6 +103,11 @@ CLAIM = _panel(
     disagreement_share=(float, "The share of the risk that unlabeled rows get.", "SHARE"),
     max_error=(float, "Exit with status 3 if the bound is above this.", "RATE"),
     max_class_error=(float, "The same for each class's bound.", "RATE"),
+    fail_on=(
+        list[str],
+        "The same if one of these checks warns, as order-drift,label-leak.",
+        "CHECK,...",
+    ),
 )
 
 RESULT = _panel(

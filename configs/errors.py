@@ -1,6 +1,7 @@
 """The failures that we explain to the user in a sentence, with no traceback."""
 
 import difflib
+import reprlib
 from collections.abc import Iterable
 
 
@@ -14,6 +15,14 @@ class InputError(GibbscertError, ValueError):
 
 class ServerLost(GibbscertError):
     """Prefect's server refused a running command, or went away."""
+
+
+def shown(value: object) -> str:
+    """A value for a message, cut short if it is long or deep."""
+    try:
+        return reprlib.repr(value)
+    except ValueError:  # Python prints no integer of thousands of digits
+        return "a huge number"
 
 
 def unknown(kind: str, name: str, valid: Iterable[str]) -> InputError:

@@ -5,7 +5,8 @@ import re
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from .errors import InputError
+from .errors import InputError, shown
+from .limits import MAX_ROWS
 from .record import Record
 
 NEIGHBOURS = "knn"
@@ -54,10 +55,10 @@ class LearnerSpec:
 def canonical(learner: Any) -> str:
     """One spelling for each learner. YAML may also give `{name: knn, k: 3}`."""
     if isinstance(learner, dict) and "name" in learner:
-        options = {key: value for key, value in learner.items() if key != "name"}
-        learner = str(LearnerSpec(learner["name"], options))
+        options = {str(key): value for key, value in learner.items() if key != "name"}
+        learner = str(LearnerSpec(str(learner["name"]), options))
     if not isinstance(learner, str):
-        raise InputError(f"A learner is written like knn:k=3, not {learner!r}.")
+        raise InputError(f"A learner is written like knn:k=3, not {shown(learner)}.")
     return str(LearnerSpec.parse(learner))
 
 
@@ -68,8 +69,8 @@ def neighbour_options(learner: str) -> NeighbourOptions | None:
         return None
     written = {key: "none" if value is None else value for key, value in spec.options.items()}
     options = NeighbourOptions.checked(written, "knn option")
-    if options.k < 1:
-        raise InputError(f"k must be at least 1, not {options.k}.")
+    if not 1 <= options.k <= MAX_ROWS:
+        raise InputError(f"k must be at least 1 and at most the rows, not {shown(options.k)}.")
     return options
 
 
@@ -80,6 +81,11 @@ def _literal(text: str) -> Any:
         return ast.literal_eval(text)
     except (ValueError, SyntaxError):
         return text
+    except (TypeError, MemoryError, RecursionError):
+        raise InputError(
+            f"Cannot read the learner's option {shown(text)}. Write a number, a word, or a plain "
+            "list or dictionary, such as class_weight={'yes':5}."
+        ) from None
 
 
 def _spelt(value: Any) -> str:

@@ -8,3 +8,13 @@ MAX_SPLITS = 100_000
 MAX_TANDEM_MEMBERS = 1_000
 MAX_ALL_SUBSETS_K = 101
 MAX_SWEEP_POINTS = 500
+MAX_ATTEMPTS = 10**12
+MAX_WORKERS = 1_024
+LEAST_SHARE = 1e-30
+"""Of rows, members or risk. Below it, products of shares would underflow."""
+MAX_PLAN_BYTES = 1_000_000
+MAX_RECORD_BYTES = 256_000_000
+"""Of a file in a bundle that is read whole as text."""
+MAX_UNPACKING = 100
+"""A compressed file may grow so many times, or to `ALWAYS_UNPACKED_BYTES` if that is more."""
+ALWAYS_UNPACKED_BYTES = 256_000_000

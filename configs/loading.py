@@ -9,11 +9,13 @@ from typing import Any
 import yaml
 
 from .errors import InputError
+from .limits import MAX_PLAN_BYTES
 from .plan import STRATIFIED, AuditPlan, Grid, Plan
 from .record import as_tuple
 
 _AXES = ("splits", "select", "validation")
 _PATH_KEYS = ("data", "unlabeled", "transductive", "out", "sign", "key", "fresh")
+_MOST_NESTING = 20
 _OTHER_SPELLINGS = {"learners": "learner", "register": "register_as"}
 
 
@@ -74,14 +76,36 @@ def _spelt(key: object) -> str:
     return _OTHER_SPELLINGS.get(plain, plain)
 
 
+def _require_modest(text: bytes) -> None:
+    """Before YAML builds anything: depth costs it quadratic time, and aliases can multiply."""
+    if len(text) > MAX_PLAN_BYTES:
+        raise yaml.YAMLError(f"it is over {MAX_PLAN_BYTES:,} bytes. Is it a table?")
+    depth = aliases = 0
+    for event in yaml.parse(text, yaml.SafeLoader):
+        depth += isinstance(event, yaml.CollectionStartEvent)
+        depth -= isinstance(event, yaml.CollectionEndEvent)
+        aliases += isinstance(event, yaml.AliasEvent)
+        if max(depth, aliases) > _MOST_NESTING:
+            raise yaml.YAMLError(
+                f"it nests lists or uses aliases more than {_MOST_NESTING} times. Write it flat."
+            )
+
+
 def _read_yaml(path: Path) -> dict[str, Any]:
     try:
-        text = path.read_bytes()
+        with path.open("rb") as file:
+            text = file.read(MAX_PLAN_BYTES + 1)
+        _require_modest(text)
         written = yaml.safe_load(text)
     except OSError as error:
         raise InputError(f"Cannot read the plan {path}: {error.strerror}.") from None
     except yaml.YAMLError as error:
         raise InputError(f"The plan {path} is not valid YAML: {error}") from None
+    except (ValueError, LookupError, AttributeError) as error:  # from YAML's dates and numbers
+        raise InputError(
+            f"The plan {path} has a value that YAML cannot read: {error}. "
+            "Correct it, or put it in quotes if it is text."
+        ) from None
     if not isinstance(written, dict):
         raise InputError(f"The plan {path} must hold `key: value` lines, such as `data: a.csv`.")
     # From the text, because the parsed plan keeps only the last of two equal keys.
@@ -94,7 +118,7 @@ def _read_yaml(path: Path) -> dict[str, Any]:
     # Paths are relative to the plan, so that it means the same from any folder.
     for key in _PATH_KEYS:
         if isinstance(value := settings.get(key), str) and not value.startswith("sklearn:"):
-            settings[key] = os.path.normpath(path.parent / Path(value).expanduser())
+            settings[key] = os.path.normpath(path.parent / os.path.expanduser(value))  # noqa: PTH111 (Path's raises)
     if (path.parent / str(settings.get("audit"))).is_dir():
         settings["audit"] = str(path.parent / settings["audit"])
     return settings

@@ -5,16 +5,27 @@ from collections import Counter
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, field_validator
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, field_validator
 
 from ..bounds import METHODS
-from .errors import InputError, unknown
+from .errors import InputError, shown, unknown
 from .learner import canonical
-from .limits import MAX_SPLITS
-from .reading import Reading
+from .limits import LEAST_SHARE, MAX_ATTEMPTS, MAX_ROWS, MAX_SPLITS, MAX_WORKERS
+from .reading import Names, Reading
 from .record import Record, as_tuple
 
 DEFAULT_LEARNERS = ("gradient-boosting", "extra-trees", "logistic")
+
+CHECKS = (
+    "repeated-rows",
+    "repeated-identifier",
+    "label-leak",
+    "order-drift",
+    "continuous-target",
+    "rare-classes",
+    "unlike-rows",
+    "beats-guessing",
+)
 
 Subject = Literal["gibbs", "full", "vote", "member"]
 Scheme = Literal["random", "kfold", "bootstrap", "all-subsets"]
@@ -27,11 +38,13 @@ def _selection(value: Any) -> Any:
     if value == "best-learner":
         return value
     try:
-        if 0 < float(value) <= 1:
+        if LEAST_SHARE <= float(value) <= 1:
             return float(value)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         pass
-    raise InputError(f"select is 'best-learner' or a fraction above 0 and up to 1, not {value!r}.")
+    raise InputError(
+        f"select is 'best-learner' or a fraction up to 1, such as 0.25, not {shown(value)}."
+    )
 
 
 def registry_name(target: str) -> tuple[str, str]:
@@ -45,7 +58,19 @@ def registry_name(target: str) -> tuple[str, str]:
     return parts[1], parts[2] or "certified"
 
 
-Share = Annotated[float, Field(gt=0, lt=1)]
+def _leaves_some_risk(confidence: float) -> float:
+    if round(1 - confidence, 15) == 0:
+        raise InputError(f"A confidence of {confidence} leaves no risk. Lower it, such as to 0.99.")
+    return confidence
+
+
+def _not_vanishing(share: float, field: ValidationInfo) -> float:
+    if share < LEAST_SHARE:
+        raise InputError(f"{field.field_name}: {share} is next to nothing. Give a share like 0.2.")
+    return share
+
+
+Share = Annotated[float, Field(gt=0, lt=1), AfterValidator(_not_vanishing)]
 SplitCount = Annotated[int, Field(ge=1, le=MAX_SPLITS)]
 Selection = Annotated[Literal["best-learner"] | float, BeforeValidator(_selection)]
 
@@ -72,14 +97,14 @@ class Recipe(Reading, frozen=True):
     scheme: Scheme | None = None
     splits: SplitCount | None = None
     validation: Share | None = None
-    reserved: Annotated[int, Field(ge=0)] | None = None
+    reserved: Annotated[int, Field(ge=0, le=MAX_ROWS)] | None = None
     select: Selection = "best-learner"
     method: str = "auto"
-    confidence: Annotated[float, Field(ge=0.5, lt=1)] = 0.95
-    attempts: Annotated[int, Field(ge=1)] = 1
+    confidence: Annotated[float, Field(ge=0.5, lt=1), AfterValidator(_leaves_some_risk)] = 0.95
+    attempts: Annotated[int, Field(ge=1, le=MAX_ATTEMPTS)] = 1
     subject: Subject | None = None
     route: Route | None = None
-    tau: Annotated[float, Field(gt=0, le=1)] = 1.0
+    tau: Annotated[float, Field(gt=0, le=1), AfterValidator(_not_vanishing)] = 1.0
     disagreement_share: Share = 0.3
     expected_error: Share = 0.05
     seed: Annotated[int, Field(ge=0)] | None = None
@@ -87,6 +112,7 @@ class Recipe(Reading, frozen=True):
     group_repeats: bool = False
     max_error: Share | None = None
     max_class_error: Share | None = None
+    fail_on: Names = ()
     sweep: Grid | None = None
 
     @property
@@ -108,6 +134,14 @@ class Recipe(Reading, frozen=True):
             raise InputError(STRATIFIED)
         return scheme
 
+    @field_validator("fail_on")
+    @classmethod
+    def _known_checks(cls, lists: tuple[str, ...]) -> tuple[str, ...]:
+        names = [name for items in lists for name in items.replace(",", " ").split()]
+        if wrong := [name for name in names if name not in CHECKS]:
+            raise unknown("check", wrong[0], CHECKS)
+        return tuple(sorted(set(names)))
+
     @field_validator("method")
     @classmethod
     def _known_method(cls, method: str) -> str:
@@ -120,7 +154,7 @@ class Operation(Record, frozen=True):
     """Settings that certifications and audits share, and that change no claim."""
 
     experiment: str = Field("gibbscert", min_length=1)
-    workers: Annotated[int, Field(ge=1)] | None = None
+    workers: Annotated[int, Field(ge=1, le=MAX_WORKERS)] | None = None
     allow_pickle: bool = False
     untracked: bool = False
 

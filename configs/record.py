@@ -8,7 +8,7 @@ from typing import Any, Self, get_args
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from .errors import InputError, unknown
+from .errors import InputError, shown, unknown
 
 
 class Record(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
@@ -34,8 +34,8 @@ class Record(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
             return str(unknown(key, str(problem["input"]), choices))
         if problem["type"] == "value_error":
             return problem["msg"].removeprefix("Value error, ")
-        percent = " Write 5% as 0.05." * (problem.get("ctx") == {"lt": 1})
-        return f"{key}: {problem['msg'].replace('Input', 'it')}, not {problem['input']!r}.{percent}"
+        rule = f"{key}: {problem['msg'].replace('Input', 'it')}, not {shown(problem['input'])}."
+        return f"{rule} Write 5% as 0.05." if problem.get("ctx") == {"lt": 1} else rule
 
 
 def _choices(annotation: Any) -> list[str]:

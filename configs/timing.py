@@ -10,7 +10,7 @@ from .errors import InputError, unknown
 from .record import Record
 
 _SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
-_INTERVAL = re.compile(r"([1-9]\d*) ?([smhdw]?)")
+_INTERVAL = re.compile(r"([1-9]\d{0,7}) ?([smhdw]?)")
 
 
 class Timing(Record, frozen=True):

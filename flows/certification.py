@@ -10,7 +10,7 @@ from ..configs.errors import GibbscertError, InputError
 from ..configs.loading import load_plan
 from ..configs.plan import Plan
 from ..tasks.certificate.bundle import Bundle
-from ..tasks.certificate.wording import sentence, verdict
+from ..tasks.certificate.wording import in_brief
 from ..tasks.pipeline import run_plan
 from ..tasks.tracking.summary import as_markdown
 from ..tasks.tracking.tracker import RunTracker
@@ -19,14 +19,14 @@ from .runner import PrefectRunner, without_braces
 
 
 class LimitMissed(GibbscertError):
-    """The run was certified and logged, but its bound is above the plan's limit."""
+    """The run was certified and logged, but missed a limit, or a check of `fail_on` warned."""
 
     def __init__(self, bundle: Bundle) -> None:
         super().__init__(bundle)
         self.bundle = bundle
 
     def __str__(self) -> str:
-        return str(verdict(self.bundle.certificate))
+        return " ".join(in_brief(self.bundle.certificate)[1:])
 
 
 def _run_name() -> str:
@@ -60,7 +60,8 @@ def certify_tracked(plan: Plan, *, skip_unchanged: bool = False) -> Bundle:
         )
         with tracker.ending_runs():
             bundle = run_plan(plan, PrefectRunner(), tracker)
-    claim = f"{as_markdown(sentence(bundle.certificate))}\n\nMLflow run `{tracker.run_id}`"
+    said = map(as_markdown, in_brief(bundle.certificate))
+    claim = "\n\n".join([*said, f"MLflow run `{tracker.run_id}`"])
     create_markdown_artifact(claim, key="certificate", description="The claim of this run")
     if bundle.certificate.meets_limit is False:
         raise LimitMissed(bundle)

@@ -17,7 +17,7 @@ from ..configs.loading import load_job
 from ..configs.plan import AuditPlan, Plan
 from ..configs.record import digest
 from ..configs.timing import Timing
-from ..tasks.certificate.wording import bound_percent, history_note, sentence
+from ..tasks.certificate.wording import bound_percent, history_note, in_brief
 from ..tasks.tracking.history import PastRun, certified_runs
 from ..tasks.tracking.store import Store
 from ..tasks.tracking.summary import as_markdown
@@ -70,7 +70,9 @@ def serve(plan_file: Path, timing: Timing) -> None:
 
 def _fire(plan: Plan | AuditPlan) -> State[Any]:
     if isinstance(plan, AuditPlan):
-        return Completed(message=f"Audits passed: {len(audit_tracked(plan))}.")
+        audits = audit_tracked(plan)
+        noted = (f"{one.audited}: {one.reservations}" for one in audits if one.reservations)
+        return Completed(message=" ".join([f"Audits passed: {len(audits)}.", *noted]))
     try:
         bundle = certify_tracked(plan.model_copy(update={"out": None}), skip_unchanged=True)
     except Unchanged as unchanged:
@@ -79,17 +81,18 @@ def _fire(plan: Plan | AuditPlan) -> State[Any]:
         return Completed(name="Unchanged", message=str(unchanged))
     finally:
         _show_history(plan.experiment)
-    return Completed(message=sentence(bundle.certificate))
+    return Completed(message=" ".join(in_brief(bundle.certificate)))
 
 
 def _show_history(experiment: str) -> None:
     runs = [PastRun.of(run) for run in certified_runs(Store.open(Workspace()), experiment)]
-    lines = ["| started (UTC) | data | subject | bound |", "| --- | --- | --- | --- |"]
+    lines = ["| started (UTC) | data | subject | bound | warnings |", "|" + " --- |" * 5]
     for run in runs[-_HISTORY_ROWS:]:
         cells = (
             as_markdown(run.params["data"]),
             run.params["subject"],
             bound_percent(run.metrics["bound"]),
+            ", ".join(run.warnings),
         )
         lines.append(f"| {run.started:%Y-%m-%d %H:%M} | {' | '.join(cells)} |")
     text = "\n".join([*lines, "", history_note([run.metrics["confidence"] for run in runs])])

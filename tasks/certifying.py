@@ -22,6 +22,7 @@ from .certificate.record import (
     SweepPoint,
     assumptions_of,
     current_versions,
+    gated,
 )
 from .certificate.selection import model_choices
 from .data.checks import baseline_check
@@ -128,13 +129,14 @@ def issue_certificate(
     attempts: Attempts | None,
 ) -> Certificate:
     claims = make_claims(plan, evidence, data.class_counts)
+    checks = [*checks, baseline_check(claims.bound, claims.baseline_error)]
     holds_rows = {keeps_rows(learner) for learner, _ in model_choices(plan, evidence)}
     return Certificate(
-        **dict(claims),
+        **dict(gated(claims, plan, checks)),
         plan=plan,
         data=data,
         seed=Seed(value=seed, source="data" if plan.seed is None else "user"),
-        checks=(*checks, baseline_check(claims.bound, claims.baseline_error)),
+        checks=tuple(checks),
         assumptions=assumptions_of(plan),
         attempts=attempts or Attempts(counted=False, count=1, joint_confidence=1 - run_delta(plan)),
         contains_training_rows=True in holds_rows or (None if None in holds_rows else False),

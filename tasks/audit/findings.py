@@ -5,6 +5,9 @@ from collections.abc import Iterable, Iterator
 from typing import Any, Literal
 
 from ...configs.record import Record
+from ..certificate.claims import ClassClaim
+from ..certificate.record import Certificate, Check
+from ..certificate.wording import sentence, verdict
 
 Outcome = Literal["passed", "note", "inconclusive", "failed"]
 
@@ -22,21 +25,39 @@ class Audit(Record, frozen=True):
     """The certificate in words, if it could be read."""
     bundle_sha256: str | None
     findings: tuple[Finding, ...]
+    meets_limit: bool | None = None
+    limits: str | None = None
+    """The run's own verdict in words. An audit passes an honest run that missed its limits."""
+    classes: tuple[ClassClaim, ...] = ()
+    warnings: tuple[Check, ...] = ()
 
     @classmethod
     def of(
-        cls, audited: str, claim: str | None, sha256: str | None, findings: list[Finding]
+        cls, audited: str, run: Certificate | None, sha256: str | None, findings: list[Finding]
     ) -> "Audit":
         outcomes = {finding.outcome for finding in findings}
         doubt = "inconclusive" if "inconclusive" in outcomes else "passed"
-        verdict = "failed" if "failed" in outcomes else doubt
         return cls(
             audited=audited,
-            verdict=verdict,
-            claim=claim,
+            verdict="failed" if "failed" in outcomes else doubt,
+            claim=run and sentence(run),
             bundle_sha256=sha256,
             findings=tuple(findings),
+            meets_limit=run and run.meets_limit,
+            limits=run and verdict(run),
+            classes=run.classes if run else (),
+            warnings=tuple(run.warnings) if run else (),
         )
+
+    @property
+    def reservations(self) -> str:
+        """What a reader of the verdict alone must not miss."""
+        names = ", ".join(check.name for check in self.warnings)
+        said = {
+            "The run does not pass its own gate.": self.meets_limit is False,
+            f"The run has warnings: {names}.": bool(names),
+        }
+        return " ".join(text for text, applies in said.items() if applies)
 
     @property
     def objections(self) -> list[str]:

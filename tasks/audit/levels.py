@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from ...configs.errors import InputError
 from ...configs.plan import AuditPlan
 from ..certificate.bundle import Bundle
-from ..certificate.wording import sentence
 from ..runner import Runner
 from .findings import Audit, Finding, judge, note
 from .offline import check_claims, check_seal
@@ -38,7 +37,7 @@ def audit_bundle(
     if not plan.replay:
         message = "The error counts are the author's word. --data FILE --replay tests them."
         findings.append(note("replay", message))
-    return Audit.of(name, sentence(bundle.certificate), bundle.sha256, findings)
+    return Audit.of(name, bundle.certificate, bundle.sha256, findings)
 
 
 def _deeper(bundle: Bundle, plan: AuditPlan, runner: Runner, failed: set[str]) -> list[Finding]:

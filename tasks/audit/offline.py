@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ..certificate.bundle import REPORT, SIGNATURE, Bundle
 from ..certificate.claims import Claims, make_claims
+from ..certificate.record import gated
 from ..certificate.signing import is_signed_by, public_key
 from ..certificate.wording import attempts_note, bound_percent
 from .consistency import misfits, model_misfits
@@ -13,6 +14,10 @@ from .findings import Finding, differences, first_few, judge, note
 _UNSEEN = (
     "No audit can see learners, plans or versions of the table that were tried and left out. "
     "Trust the claim printed here, and not report.html, which is no evidence."
+)
+_OLD_GATE = (
+    "This bundle of format 1 tested each class at the whole risk. Each bound holds on its own, but "
+    "a pass does not prove, at the stated confidence, that every class meets the limit."
 )
 
 
@@ -33,6 +38,13 @@ def check_claims(bundle: Bundle) -> list[Finding]:
     findings += judge("claims", wrong, "Every claim follows from the evidence.")
     if not problems:
         findings += judge("model", model_misfits(bundle), "The model lists the claim's members.")
+    plan = certificate.plan
+    if not wrong and certificate.format == 1 and plan.max_class_error and plan.subject != "member":
+        shared = make_claims(plan, bundle.evidence, certificate.data.class_counts)
+        outcome = "meets" if shared.meets_limit else "misses"
+        findings.append(
+            note("class-gate", f"{_OLD_GATE} Sharing it, the run {outcome} its limits.")
+        )
     if certificate.attempts.count > 1 or not certificate.attempts.counted:
         findings.append(note("attempts", attempts_note(certificate)))
     if certificate.seed.source == "user":
@@ -60,7 +72,9 @@ def _signature(bundle: Bundle, key: Path | None) -> list[Finding]:
 
 def _wrong_claims(bundle: Bundle) -> Iterator[str]:
     certificate = bundle.certificate
-    found = make_claims(certificate.plan, bundle.evidence, certificate.data.class_counts)
+    plan, counts = certificate.plan, certificate.data.class_counts
+    found = make_claims(plan, bundle.evidence, counts, format=certificate.format)
+    found = gated(found, plan, certificate.checks)
     stated = certificate.model_dump(include=set(Claims.model_fields))
     for path, claimed, actual in differences(stated, found.model_dump()):
         yield f"The certificate's {path} is {claimed}, but the evidence gives {actual}."

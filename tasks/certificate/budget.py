@@ -32,3 +32,17 @@ def run_delta(plan: SettledPlan) -> float:
 def claim_delta(plan: SettledPlan) -> float:
     """The share of one point of the run."""
     return run_delta(plan) / paid_choices(plan)
+
+
+def gate_deltas(plan: SettledPlan, classes: int) -> tuple[float, float]:
+    """The levels of the overall bound and of each class's.
+
+    Which of an ensemble's requirements is false depends on the validation rows, so they share δ.
+    A drawn member's is settled by its training rows, so each may have all of it.
+    """
+    delta = claim_delta(plan)
+    if plan.max_class_error is None or plan.subject == "member":
+        return delta, delta
+    if plan.max_error is None:
+        return delta, delta / classes
+    return delta / (classes + 1), delta / (classes + 1)

@@ -16,6 +16,7 @@ import psutil
 from pydantic import ValidationError
 
 from ...configs.errors import InputError
+from ...configs.limits import MAX_RECORD_BYTES
 from ...configs.record import Record
 from .evidence import Evidence
 from .model_card import MODEL_CARD, ModelCard
@@ -50,6 +51,7 @@ class Bundle:
                 "Give the folder that `gibbscert certify` printed, with all of its files."
             )
         _refuse_outside(path, [str(entry) for entry in path.rglob("*") if not _is_plain(entry)])
+        _refuse_huge(path)
         manifest = _read(path, MANIFEST, Manifest)
         _refuse_outside(path, [name for name in manifest.files if not _stays_inside(name)])
         return cls(path, manifest)
@@ -124,6 +126,7 @@ def sealing(path: Path, key: Path | None) -> Iterator[Path]:
     partial.mkdir()
     try:
         yield partial
+        _refuse_huge(partial)
         manifest = Manifest(created=datetime.now(UTC), files=hash_files(partial))
         content = manifest.model_dump_json(indent=1).encode()
         if key is not None:
@@ -150,6 +153,23 @@ def _refuse_outside(bundle: Path, names: list[str]) -> None:
             f"The bundle {bundle} points outside itself, with {names[0]}. "
             "Ask its author for a plain copy."
         )
+
+
+def _refuse_huge(bundle: Path) -> None:
+    for name in (
+        MANIFEST,
+        SIGNATURE,
+        CERTIFICATE,
+        EVIDENCE,
+        SWEEP,
+        REPORT,
+        f"{MODEL}/{MODEL_CARD}",
+    ):
+        if (file := bundle / name).is_file() and file.stat().st_size > MAX_RECORD_BYTES:
+            raise InputError(
+                f"The bundle's {name} has {file.stat().st_size / 1e6:,.0f} MB, and the limit is "
+                f"{MAX_RECORD_BYTES / 1e6:.0f} MB. Copy it again, or certify with fewer --splits."
+            )
 
 
 def _is_plain(entry: Path) -> bool:

@@ -5,7 +5,7 @@ from typing import Literal
 
 from ...configs.plan import Route, SettledPlan, Subject
 from ...configs.record import Record
-from .budget import claim_delta
+from .budget import claim_delta, gate_deltas
 from .evidence import Counts, Evidence, Rate
 from .gibbs import Ensemble
 from .routes import Priced, has_class_bounds, price, price_class
@@ -64,12 +64,17 @@ class Claims(Record, frozen=True):
 def headline(plan: SettledPlan, evidence: Evidence) -> tuple[float, Terms]:
     """The bound and its terms alone, which is all that a sweep needs of most points."""
     ensemble = Ensemble(plan, evidence)
-    priced = price(ensemble, claim_delta(plan))
+    priced = price(ensemble, gate_deltas(plan, len(evidence.class_units))[0])
     return priced.bound, _terms(ensemble, priced)
 
 
-def make_claims(plan: SettledPlan, evidence: Evidence, class_counts: dict[str, int]) -> Claims:
-    ensemble, delta = Ensemble(plan, evidence), claim_delta(plan)
+def make_claims(
+    plan: SettledPlan, evidence: Evidence, class_counts: dict[str, int], *, format: int = 2
+) -> Claims:
+    ensemble = Ensemble(plan, evidence)
+    delta, class_delta = gate_deltas(plan, len(class_counts))
+    if format == 1:
+        delta = class_delta = claim_delta(plan)
     priced = price(ensemble, delta)
     terms = _terms(ensemble, priced)
     classes = ()
@@ -77,7 +82,7 @@ def make_claims(plan: SettledPlan, evidence: Evidence, class_counts: dict[str, i
         classes = tuple(
             ClassClaim(
                 label=label,
-                bound=price_class(ensemble, place, delta),
+                bound=price_class(ensemble, place, class_delta),
                 validation_error=_class_rate(ensemble, place),
             )
             for place, label in enumerate(class_counts)

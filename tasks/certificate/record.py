@@ -1,6 +1,7 @@
 """certificate.json and sweep.json."""
 
 import platform
+from collections.abc import Sequence
 from importlib import metadata
 from typing import Annotated, Literal
 
@@ -34,6 +35,10 @@ class Check(Record, frozen=True):
     name: str
     outcome: Literal["passed", "notice", "warning", "allowed", "stop"]
     message: str
+
+    @property
+    def warns(self) -> bool:
+        return self.outcome in ("warning", "allowed")
 
 
 class Data(Record, frozen=True):
@@ -81,6 +86,10 @@ class Certificate(Claims, frozen=True):
     """None when the model is a learner of the user's, whose insides we do not know."""
     versions: dict[str, str]
 
+    @property
+    def warnings(self) -> list[Check]:
+        return [check for check in self.checks if check.warns]
+
     def _repr_html_(self) -> str:
         from ..report.page import summary_html
 
@@ -112,6 +121,23 @@ class Sweep(Record, frozen=True):
     runs: tuple[SweepPoint, ...]
 
 
+def failed_checks(plan: SettledPlan, checks: Sequence[Check]) -> list[str]:
+    """The checks of `fail_on` that warn. `rare-classes` never does, so its notice counts."""
+    return [
+        check.name
+        for check in checks
+        if check.name in plan.fail_on
+        and (check.warns or (check.name, check.outcome) == ("rare-classes", "notice"))
+    ]
+
+
+def gated(claims: Claims, plan: SettledPlan, checks: Sequence[Check]) -> Claims:
+    if not plan.fail_on:
+        return claims
+    passes = claims.meets_limit is not False and not failed_checks(plan, checks)
+    return claims.model_copy(update={"meets_limit": passes})
+
+
 def assumptions_of(plan: SettledPlan, format: int = FORMAT) -> tuple[Assumption, ...]:
     applies: dict[Assumption, bool] = {
         "independent-rows": not plan.grouped,
@@ -133,7 +159,9 @@ def attempt_key(plan: SettledPlan, data: Data, unlabeled_sha256: str | None) -> 
     """With the columns' order, the same for two runs that can only give the same bound."""
     file_options = {"sheet", "separator", "encoding", "decimal", "header", "skip_rows"}
     column_options = {"target", "group", "numeric", "categorical", "drop"}  # the SHA-256 has them
-    ignored = file_options | column_options | {"max_error", "max_class_error", "allow_repeats"}
+    ignored = (
+        file_options | column_options | {"max_error", "max_class_error", "fail_on", "allow_repeats"}
+    )
     if plan.sweep:  # one attempt, whichever point it chose
         ignored |= {
             axis for axis in ("splits", "select", "validation") if getattr(plan.sweep, axis)

@@ -6,7 +6,7 @@ from ...bounds.printing import bound_percent, confidence_percent
 from ...configs.plan import Selection
 from .budget import paid_choices, split_count_is_free
 from .claims import Comparison, Terms
-from .record import Assumption, Certificate, Sweep, SweepPoint
+from .record import Assumption, Certificate, Sweep, SweepPoint, failed_checks
 
 SUBJECTS = {
     "gibbs": "Gibbs ensemble",
@@ -99,14 +99,46 @@ def verdict(certificate: Certificate) -> str | None:
         side = "meets" if certificate.bound <= plan.max_error else "is above"
         bound = bound_percent(certificate.bound)
         parts.append(f"The bound of {bound} {side} the limit of {100 * plan.max_error:g}%.")
-    if plan.max_class_error is not None:
+    if plan.max_class_error is not None and certificate.classes:
         worst = max(certificate.classes, key=lambda claim: claim.bound)
         side = "meets" if worst.bound <= plan.max_class_error else "is above"
         parts.append(
             f"The highest bound of a class, {bound_percent(worst.bound)} for {worst.label!r}, "
             f"{side} the limit of {100 * plan.max_class_error:g}%."
         )
+    if failed := failed_checks(plan, certificate.checks):
+        parts.append(f"The plan fails on a warning of {', '.join(failed)}.")
+    elif plan.fail_on:
+        parts.append(f"There is no warning of {', '.join(plan.fail_on)}.")
     return " ".join(parts) or None
+
+
+def standing(certificate: Certificate) -> str | None:
+    """The gate's result in a word, which never hides that there are warnings."""
+    count = len(certificate.warnings)
+    if certificate.meets_limit and count:
+        return f"Passes, with {'a warning' if count == 1 else f'{count} warnings'}."
+    return {True: "Passes.", False: "Does not pass.", None: None}[certificate.meets_limit]
+
+
+def warning_lines(certificate: Certificate) -> list[str]:
+    return [f"Warning ({check.name}): {check.message}" for check in certificate.warnings]
+
+
+def in_brief(certificate: Certificate) -> list[str]:
+    """The claim, the verdict and the warnings, which are always shown together."""
+    gate = " ".join(filter(None, (standing(certificate), verdict(certificate))))
+    return [sentence(certificate), *filter(None, [gate]), *warning_lines(certificate)]
+
+
+def classes_note(certificate: Certificate) -> str:
+    if (
+        certificate.plan.max_class_error is None
+        or certificate.subject == "member"
+        or certificate.format == 1
+    ):
+        return "each a claim of its own"
+    return "all together, as the gate needs"
 
 
 def attempts_note(certificate: Certificate) -> str:

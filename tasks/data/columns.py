@@ -66,7 +66,7 @@ def _find_column(cells: Cells, asked: str, role: str) -> str:
         return asked
     if matches := match_names([asked], names):
         return matches[asked]
-    if asked.isdecimal() and 1 <= int(asked) <= len(names):
+    if asked.isdecimal() and 1 <= float(asked) <= len(names):
         return str(names[int(asked) - 1])
     if not cells.has_header:
         raise InputError(

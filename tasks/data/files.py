@@ -66,7 +66,10 @@ def _read_text(text: str, options: FileOptions, expected: Schema | None) -> Cell
     if text.startswith("version https://git-lfs"):
         raise InputError("The file is a Git LFS pointer. Fetch the table with `git lfs pull`.")
     if is_json(text):
-        return read_json(text, options.decimal or ".")
+        try:
+            return read_json(text, options.decimal or ".")
+        except RecursionError:
+            raise InputError("The JSON is nested too deeply. Save flat rows.") from None
     if is_arff(text):
         return read_arff(text)
     if is_libsvm(text):

@@ -17,6 +17,7 @@ import psutil
 import pyarrow as pa
 
 from ...configs.errors import InputError
+from ...configs.limits import ALWAYS_UNPACKED_BYTES, MAX_UNPACKING
 from .cells import listed
 
 _DECOMPRESSORS: dict[str, tuple[bytes, Callable[[io.BytesIO], Any]]] = {
@@ -57,10 +58,13 @@ def read_bytes(path: Path) -> tuple[bytes, list[str]]:
     except OSError as error:
         raise InputError(f"The file cannot be opened: {error.strerror}.") from None
     layers: list[str] = []
+    most = max(ALWAYS_UNPACKED_BYTES, MAX_UNPACKING * len(data))
     try:
-        while len(layers) < _MOST_LAYERS and (packed := _open_packed(data)):
+        while len(layers) < _MOST_LAYERS and (packed := _open_packed(data, most)):
             layers.append(packed[0])
-            data = _drain(packed[1])
+            _measure(packed[1](), most)
+            with packed[1]() as stream:
+                data = stream.read()
     except _DAMAGE as error:
         raise InputError(
             f"The compressed file is cut short, damaged or locked ({error}). "
@@ -69,21 +73,22 @@ def read_bytes(path: Path) -> tuple[bytes, list[str]]:
     return data, layers
 
 
-def _open_packed(data: bytes) -> tuple[str, Any] | None:
+def _open_packed(data: bytes, most: int) -> tuple[str, Callable[[], Any]] | None:
     for name, (magic, open_stream) in _DECOMPRESSORS.items():
         if re.match(magic, data):
-            return name, open_stream(io.BytesIO(data))
+            return name, lambda opener=open_stream: opener(io.BytesIO(data))
     if not data.startswith(b"PK\x03\x04"):
         return None
     archive = zipfile.ZipFile(io.BytesIO(data))
     if _WORKBOOK_PARTS.intersection(archive.namelist()):
+        _check_unpacked(sum(part.file_size for part in archive.infolist()), most)
         return None
     members = [name for name in archive.namelist() if _may_be_table(name)]
     if len(members) != 1:
         raise InputError(
             f"The archive holds {listed(members) or 'no table'}. Unpack it and name one file."
         )
-    return "zip", archive.open(members[0])
+    return "zip", lambda: archive.open(members[0])
 
 
 def _may_be_table(member: str) -> bool:
@@ -91,13 +96,22 @@ def _may_be_table(member: str) -> bool:
     return not member.endswith("/") and not name.startswith((".", "readme", "license"))
 
 
-def _drain(stream: Any) -> bytes:
-    content = io.BytesIO()
+def _measure(stream: Any, most: int) -> None:
+    """Without keeping any of it, so that a refusal costs no memory."""
+    size = 0
     with stream:
         while block := stream.read(_BLOCK):
-            content.write(block)
-            _check_memory(content.tell())
-    return content.getvalue()
+            size += len(block)
+            _check_unpacked(size, most)
+
+
+def _check_unpacked(size: int, most: int) -> None:
+    if size > most:
+        raise InputError(
+            f"The file unpacks to over {most / 1e6:,.0f} MB, more than {MAX_UNPACKING} times its "
+            "size, which is the limit. If it is a real table, unpack it first."
+        )
+    _check_memory(size)
 
 
 def _check_memory(size: int) -> None:

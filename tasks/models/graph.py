@@ -81,9 +81,9 @@ def plurality(labels: NDArray, votes: NDArray) -> NDArray[np.intp]:
     return np.bincount(cells.ravel(), votes.ravel(), rows * classes).reshape(rows, -1).argmax(1)
 
 
-def depth_for(k: int, withheld_share: float, risk: float) -> int:
+def depth_for(k: int, withheld_share: float, risk: float, rows: int) -> int:
     """How many neighbours hold k kept ones, but for a chance of about `risk`."""
     depth = k
-    while bdtr(k - 1, depth, 1 - withheld_share) > risk:
+    while depth < rows and bdtr(k - 1, depth, 1 - withheld_share) > risk:
         depth += 1
     return depth + 1  # a stored row is its own neighbour

@@ -63,7 +63,7 @@ class NeighbourMembers:
         return Search(self.metric, self.rows.features)
 
     def answer(self, features: Features) -> Answer:
-        depth = depth_for(self.k, self.rows.splits.validation, risk=1e-4)
+        depth = depth_for(self.k, self.rows.splits.validation, 1e-4, len(self.rows.labels))
         return self.answer_from(Graph(self.search, self.rows.labels, depth, features))
 
     def answer_from(self, graph: Graph) -> Answer:

@@ -49,8 +49,11 @@ def log_audit(
 ) -> None:
     client = store.client
     with explained("Cannot log the audit to MLflow"):
-        lines = [f"{one.outcome}, {one.name}: {one.message}" for one in audit.findings]
-        note = summary.as_markdown("\n\n".join(lines))[:5000]
+        lines = [
+            audit.reservations,
+            *(f"{one.outcome}, {one.name}: {one.message}" for one in audit.findings),
+        ]
+        note = summary.as_markdown("\n\n".join(lines).strip())[:5000]
         own = {KIND: "audit", VERDICT: audit.verdict, NOTE: note}
         name = audited.info.run_name if audited else Path(audit.audited).name
         if audited:

@@ -10,7 +10,7 @@ from ...configs.errors import InputError
 from ...configs.plan import registry_name
 from ...configs.record import Record
 from .store import Store, explained
-from .summary import BUNDLE
+from .summary import BUNDLE, WARNINGS
 
 
 class PastRun(Record, frozen=True):
@@ -18,12 +18,19 @@ class PastRun(Record, frozen=True):
     started: datetime
     params: dict[str, str]
     metrics: dict[str, float]
+    warnings: tuple[str, ...]
 
     @classmethod
     def of(cls, run: Run) -> "PastRun":
         started = datetime.fromtimestamp(run.info.start_time / 1000, UTC)
         metrics = {key: value for key, value in run.data.metrics.items() if "/" not in key}
-        return cls(run_id=run.info.run_id, started=started, params=run.data.params, metrics=metrics)
+        return cls(
+            run_id=run.info.run_id,
+            started=started,
+            params=run.data.params,
+            metrics=metrics,
+            warnings=tuple(run.data.tags.get(WARNINGS, "").replace(",", " ").split()),
+        )
 
 
 def certified_runs(store: Store, experiment: str) -> list[Run]:

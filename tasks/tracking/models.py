@@ -14,9 +14,9 @@ from mlflow.types.schema import AnyType, ColSpec, Schema
 
 from ...configs.plan import registry_name
 from ..certificate.bundle import MODEL, Bundle
-from ..certificate.wording import sentence
+from ..certificate.wording import in_brief, sentence
 from .store import Store
-from .summary import BUNDLE, as_markdown
+from .summary import BUNDLE, as_markdown, warning_tags
 
 _SHIPPED = ("bounds", "configs", "tasks")
 _NEEDED = ("mlflow", "numpy", "pandas", "pyarrow", "pydantic", "scikit-learn", "scipy", "skops")
@@ -48,7 +48,7 @@ def register(store: Store, run_id: str, model_id: str, bundle: Bundle, target: s
         client.get_logged_model(model_id).artifact_location,
         run_id,
         tags=_claim_tags(bundle),
-        description=as_markdown(sentence(bundle.certificate)),
+        description=as_markdown("\n\n".join(in_brief(bundle.certificate)))[:5000],
         model_id=model_id,
     )
     client.set_registered_model_alias(name, alias, version.version)
@@ -62,7 +62,7 @@ def _claim_tags(bundle: Bundle) -> dict[str, str]:
         "confidence": repr(certificate.confidence),
         "claim": sentence(certificate),
         BUNDLE: bundle.sha256,
-    }
+    } | warning_tags(certificate)
 
 
 def _save(bundle: Bundle, scratch: Path, model: Model) -> None:

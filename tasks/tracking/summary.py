@@ -12,6 +12,7 @@ from ..certificate.wording import curve_name
 KIND, TABLE, ATTEMPT, RISK = (f"gibbscert.{name}" for name in ("kind", "table", "attempt", "risk"))
 BUNDLE, OWNER, MODEL_ID = "gibbscert.bundle", "gibbscert.owner", "gibbscert.model"
 AUDITED, VERDICT, VARIANT = "gibbscert.audited", "gibbscert.verdict", "gibbscert.variant"
+WARNINGS = "gibbscert.warnings"
 NOTE = "mlflow.note.content"
 
 _LONGEST_PARAM = 6_000
@@ -31,7 +32,16 @@ def params_of(certificate: Certificate) -> dict[str, str]:
         "hypotheses": certificate.hypotheses,
         "selected": certificate.selected,
     }
-    return {key: _text(value) for key, value in params.items() if value not in (None, [])}
+    return as_params(params)
+
+
+def as_params(values: dict[str, Any]) -> dict[str, str]:
+    return {key: _text(value) for key, value in values.items() if value not in (None, [])}
+
+
+def warning_tags(certificate: Certificate) -> dict[str, str]:
+    names = ", ".join(check.name for check in certificate.warnings)
+    return {WARNINGS: names} if names else {}
 
 
 def metrics_of(certificate: Certificate) -> dict[str, float]:

@@ -14,21 +14,25 @@ from ...configs.plan import SettledPlan
 from ..certificate.budget import run_delta
 from ..certificate.bundle import REPORT, Bundle
 from ..certificate.record import Attempts, Data, Sweep, attempt_key
-from ..certificate.wording import attempts_note, curve_name, sentence, verdict
+from ..certificate.wording import attempts_note, curve_name, in_brief, verdict
 from . import summary
 from .models import log_model, register
 from .store import Store, explained
 from .summary import ATTEMPT, BUNDLE, KIND, MODEL_ID, NOTE, OWNER, RISK, TABLE, VARIANT
 
 _BATCH = 800
-_LIMITS = ("max_error", "max_class_error")
+_LIMITS = ("max_error", "max_class_error", "fail_on")
 
 
 class Unchanged(Exception):
     """This plan has already certified these rows."""
 
     def __init__(self, run: Run) -> None:
-        super().__init__(f"The data and the plan are unchanged since the run {run.info.run_id}.")
+        names = run.data.tags.get(summary.WARNINGS)
+        warned = f" It has warnings: {names}." if names else ""
+        super().__init__(
+            f"The data and the plan are unchanged since the run {run.info.run_id}.{warned}"
+        )
         self.missed_limit = run.data.metrics.get("meets_limit") == 0
         self.verdict = run.data.tags.get(summary.VERDICT, "")
 
@@ -87,10 +91,9 @@ class RunTracker:
             f"The bundle is kept. Log it later with: gibbscert log {shlex.quote(str(bundle.path))}"
         )
         with explained("Cannot log the run to MLflow", cure):
-            said = filter(
-                None, (sentence(certificate), verdict(certificate), attempts_note(certificate))
-            )
-            tags = {BUNDLE: bundle.sha256, NOTE: summary.as_markdown("\n\n".join(said))}
+            said = "\n\n".join([*in_brief(certificate), attempts_note(certificate)])
+            tags = {BUNDLE: bundle.sha256, NOTE: summary.as_markdown(said)[:5000]}
+            tags |= summary.warning_tags(certificate)
             if certificate.meets_limit is not None:
                 tags[summary.VERDICT] = verdict(certificate) or ""
             params, metrics = summary.params_of(certificate), summary.metrics_of(certificate)
@@ -180,7 +183,7 @@ def log_values(
 
 
 def _require_change(runs: list[Run], plan: SettledPlan, data: Data, key: str) -> None:
-    limits = [None if (limit := getattr(plan, name)) is None else repr(limit) for name in _LIMITS]
+    limits = list(map(summary.as_params(plan.model_dump(mode="json")).get, _LIMITS))
     for run in reversed(runs):
         same = run.data.tags[ATTEMPT] == key and list(map(run.data.params.get, _LIMITS)) == limits
         same = same and run.data.tags.get(VARIANT) in (None, data.layout_sha256)

@@ -19,7 +19,7 @@ _ROUNDING = 1e-12
 
 
 def walk_depth(k: int, splits: Splits) -> int:
-    return depth_for(k, splits.withheld / splits.pool, _UNEXPLORED)
+    return depth_for(k, splits.withheld / splits.pool, _UNEXPLORED, splits.units)
 
 
 def error_probabilities(graph: Graph, labels: Labels, splits: Splits, k: int) -> NDArray:

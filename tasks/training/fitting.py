@@ -150,4 +150,6 @@ def _failure(learner: Learner, split: int, error: Exception) -> GibbscertError:
     message = f"The learner {learner.name} failed on {where}: {type(error).__name__}: {error}"
     if learner.prepare == "none" and isinstance(error, ValueError):
         message += "\nIf it cannot take text or missing cells, give it the option prepare=one-hot."
-    return (InputError if isinstance(error, ValueError) else GibbscertError)(message)
+    return (InputError if isinstance(error, ValueError | OverflowError) else GibbscertError)(
+        message
+    )

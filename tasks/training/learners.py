@@ -111,10 +111,10 @@ def _instance(path: str, options: dict[str, Any]) -> Any:
     found = _import(path)
     if not callable(found):
         return found
-    accepted = inspect.signature(found).parameters
     try:
+        accepted = inspect.signature(found).parameters
         return found(**{key: options.pop(key) for key in list(options) if key in accepted})
-    except TypeError as error:
+    except (TypeError, ValueError) as error:
         raise InputError(f"Cannot make the learner {path}: {error}.") from None
 
 

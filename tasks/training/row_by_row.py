@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ...configs.errors import InputError
 
-MANY_ROWS, FEW_ROWS = 100, 4
+MANY_ROWS, FEW_ROWS = 64, 4
 _CURE = (
     "The bound would not hold for rows that arrive singly, or in other batches. Make each step "
     "learn what it needs in fit, as StandardScaler does, and not from the rows being predicted."

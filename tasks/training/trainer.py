@@ -99,7 +99,7 @@ class Trainer:
             if metric not in self._searches:
                 self._searches[metric] = Search(metric, self.table.features)
             k = max(other.k for other in self.neighbours.values() if other.metric == metric)
-            depth = depth_for(k, self.splits.validation, risk=0.05 / self.table.rows)
+            depth = depth_for(k, self.splits.validation, 0.05 / self.table.rows, self.table.rows)
             if self.splits.scheme == "all-subsets":
                 depth = walk_depth(k, self.splits)
             queries = self._unlabeled if unlabeled else None

@@ -53,3 +53,10 @@ def test_a_slightly_lower_bound_is_still_a_forgery(audit, bundle, here):
     redo_hashes(here / "forged")
     ended = audit("forged")
     assert (ended.status, "but the evidence gives" in ended.out) == (4, True)
+
+
+@pytest.mark.parametrize(("name", "doubted"), [("gibbs-class-gate", True), ("member", False)])
+def test_the_audit_says_what_an_ensembles_class_gate_did_not_prove(audit, name, doubted):
+    ended = audit(RELEASE / "bundles" / name)
+    assert (ended.status, ended.json["meets_limit"]) == (0, True)
+    assert ("a pass does not prove" in ended.out) == doubted

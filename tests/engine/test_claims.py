@@ -74,6 +74,12 @@ def test_all_subsets_need_only_a_majority_of_two_classes(certified):
     )
 
 
+def test_a_majority_is_not_enough_among_three_classes(certify, here):
+    rows = saved(noise_table(300).assign(label=np.arange(300) % 3), here / "t.csv")
+    flags = ("--learner", "knn:k=5,scale=none", "--validation", 0.02, "--json")
+    assert certify(rows, *flags).json["agreement"] == pytest.approx(comb(295, 6) / comb(300, 6))
+
+
 def test_all_subsets_keep_one_of_eleven_learners(certified):
     learners = [flag for k in range(1, 12) for flag in ("--learner", f"knn:k={k}")]
     _, evidence = certified(

@@ -2,7 +2,9 @@ import shutil
 
 import jsonschema
 import numpy as np
+import pandas as pd
 import pytest
+from scipy.stats import binom
 from support import ROOT, editing, read_json, redo_hashes, saved, signal_table
 
 from gibbscert.estimator import load
@@ -183,6 +185,24 @@ def test_a_sampled_replay_leaves_no_count_unchecked(
     if "select" not in flags:
         redo_claims(here / "b")
     assert found in objections(audit("b", "--data", table, "--replay", "--sample", 1))
+
+
+@pytest.mark.parametrize(("errors", "refuted"), [(0, False), (1, True)])
+def test_the_classes_share_one_chance_of_being_refuted(certify, audit, here, errors, refuted):
+    def rows(labels, places):
+        return saved(pd.DataFrame({"x": places, "label": labels}), here / "t.csv")
+
+    labels = np.arange(1_000) % 10
+    places = labels + np.random.default_rng(0).uniform(0, 0.1, 1_000)
+    bound = certify(rows(labels, places), *TREES, "--out", "b", "--json").json["classes"][0][
+        "bound"
+    ]
+    # The most errors in 100 rows that a true claim makes over once in 1,000 times.
+    errors += int(binom.isf(0.01 / 10, 100, bound))
+    assert binom.sf(errors - 1, 100, bound) < 0.01
+    places[np.flatnonzero(labels == 0)[:errors]] += 1
+    ended = audit("b", "--fresh", rows(labels, places))
+    assert ("refutes that class's bound" in ended.out) == refuted
 
 
 def test_every_missing_extra_and_changed_file_is_listed(bundle, audit, cli, table):

@@ -1,7 +1,12 @@
 """Bad input ends with status 2 and its cure, before any server starts."""
 
+import gzip
+import os
+import shutil
+import tracemalloc
+
 import pytest
-from support import noise_table, saved, signal_table
+from support import RELEASE, noise_table, saved, signal_table
 
 
 @pytest.mark.parametrize(
@@ -38,6 +43,14 @@ from support import noise_table, saved, signal_table
         ("--max-error 5", "Write 5% as 0.05"),
         ("--select 2", "fraction"),
         ("--confidence 95", "less than 1"),
+        ("--confidence 0.9999999999999999", "leaves no risk"),
+        ("--validation 1e-320", "next to nothing"),
+        ("--tau 1e-320", "next to nothing"),
+        ("--select 1e-320", "such as 0.25"),
+        pytest.param("--attempts " + "9" * 400, "attempts: it should be less", id="huge attempts"),
+        pytest.param("--learner knn:k=" + "9" * 400, "at most the rows", id="huge k"),
+        ("--learner logistic:C={[1]:2}", "Cannot read the learner's option"),
+        ("--fail-on label-leak,order-drif", "Did you mean 'order-drift'"),
         ("--out table.csv", "never overwritten"),
         ("--sign table.csv", "gibbscert keygen"),
         ("--register a@latest", "NAME@ALIAS"),
@@ -70,6 +83,10 @@ def test_a_table_that_cannot_be_certified(cli, here, rows, cure):
         ("max_error: 0.01\nmax-error: 0.9", "sets max_error twice"),
         ("a: [", "not valid YAML"),
         ("splits: 3", "names no table"),
+        ("data: table.csv\ntarget: 2026-13-45", "put it in quotes"),
+        ("data: table.csv\nseed: !!bool maybe", "cannot read"),
+        pytest.param("learner: " + "[" * 100_000, "Write it flat", id="deep"),
+        pytest.param("a: &a [1]\nb: [" + "*a," * 99 + "]", "Write it flat", id="aliases"),
     ],
 )
 def test_a_bad_plan_file(cli, table, here, text, cure):
@@ -96,3 +113,46 @@ def test_a_learner_that_raises_is_named_with_its_split_and_cause(certify, table,
     ended = certify(table, "--learner", "sklearn.naive_bayes.MultinomialNB", "--out", "b")
     assert "MultinomialNB failed on split 1: ValueError: Negative values" in ended.err
     assert (ended.status, list(here.glob("*b*"))) == (2, [table])
+
+
+def test_deeply_nested_json(cli, here):
+    (here / "t.json").write_text('{"a":' * 50_000 + "1" + "}" * 50_000)
+    ended = cli("certify", "t.json")
+    assert (ended.status, "nested too deeply" in ended.err) == (2, True)
+
+
+def test_withholding_nearly_everything_ends(certify, table):
+    flags = ("--learner", "knn", "--subject", "gibbs", "--validation", 0.999999999)
+    assert certify(table, *flags, "--splits", 2, "--json").json["bound"] > 0.1
+
+
+def test_a_flag_given_twice_keeps_the_last_and_says_so(certify, table):
+    flags = ("--learner", "knn", "--learner", "knn:k=3", "--json", "--json")
+    ended = certify(table, *flags, "--max-error", 0.01, "--max-error=0.9")
+    assert ended.json["plan"]["max_error"] == 0.9
+    assert [line for line in ended.err.splitlines() if "times" in line] == [
+        "Notice: --max-error was given 2 times. The last one counts."
+    ]
+
+
+def peak_megabytes(work):
+    tracemalloc.start()
+    try:
+        return work(), tracemalloc.get_traced_memory()[1] / 1e6
+    finally:
+        tracemalloc.stop()
+
+
+def test_a_file_that_unpacks_without_end_is_refused_and_never_held(cli, here):
+    (here / "t.csv.gz").write_bytes(gzip.compress(b"0,1\n" * 2_500_000) * 100)
+    ended, peak = peak_megabytes(lambda: cli("certify", "t.csv.gz"))
+    assert (ended.status, "unpack it first" in ended.err, peak < 200) == (2, True, True)
+
+
+@pytest.mark.parametrize("name", ["evidence.json", "report.html", "model/model.json"])
+def test_a_bundle_with_a_huge_record_is_refused_unread(cli, table, here, name):
+    shutil.copytree(RELEASE / "bundles" / "member", "b")
+    os.truncate(here / "b" / name, 2_000_000_000)
+    for command in (("audit", "b", "--untracked"), ("predict", "b", table)):
+        ended = cli(*command)
+        assert (ended.status, f"{name} has 2,000 MB" in ended.err) == (2, True)

@@ -66,16 +66,21 @@ def test_both_servers_are_on_loopback_and_prefect_wants_its_secret(shared_home, 
     assert statuses == [401, 200]
 
 
-def test_attempts_are_counted_and_runs_compared(command):
+def test_attempts_are_counted_and_runs_compared(shared_home, command):
     plans = [(), ("--max-error", 0.9), ("--drop", "colour"), ("--seed", 1, "--attempts", 5)]
+    moved = signal_table()[["weight", "colour", "size", "label"]]
+    plans.append(("--data", saved(moved, shared_home.path.parent / "moved.csv")))
     attempts = [json.loads(command(*KNN, *flags))["attempts"] for flags in plans]
     assert [(one["count"], one["joint_confidence"]) for one in attempts] == [
         (1, 0.95),
         (1, 0.95),
         (2, 0.9),
         (3, 0.89),
+        (4, 0.84),
     ]
-    first, *_, last = (one["run_id"][:8] for one in json.loads(command("runs", "--json"))["runs"])
+    first, *_, last, _ = (
+        one["run_id"][:8] for one in json.loads(command("runs", "--json"))["runs"]
+    )
     assert "each certificate's own" in command("runs")
     assert re.search(r"seed source +data +user", command("runs", first, last))
 
@@ -121,6 +126,18 @@ def test_the_gate_moves_the_alias_only_on_a_pass_and_the_model_is_served(shared_
             f"http://127.0.0.1:{port}/invocations", json=request, timeout=120, trust_env=False
         )
     assert served.json()["predictions"] == expected["prediction"].tolist()
+
+
+def test_a_warning_follows_the_run_and_can_stop_its_registration(shared_home, command):
+    rows = signal_table().assign(size=lambda rows: rows["size"] + rows.index / 100)
+    flags = ("--data", saved(rows, shared_home.path.parent / "drift.csv"), "--register", "drifty")
+    command(*KNN, *flags, "--max-error", 0.9)
+    command(*KNN, *flags, "--fail-on", "order-drift", status=3)
+    (version,) = shared_home.mlflow.search_model_versions("name = 'drifty'")
+    note = shared_home.mlflow.get_run(version.run_id).data.tags["mlflow.note.content"]
+    for text in (version.description, note):
+        assert "Passes, with a warning" in text and "Early and late rows" in text
+    assert command("runs").count("order-drift") == 2
 
 
 def test_edits_in_mlflow_fail_the_audit_whose_verdict_is_logged(shared_home, command, request):

@@ -1,0 +1,83 @@
+"""A gate on every class passes wrongly no more often than δ, in a case built to make it."""
+
+from bisect import bisect_left
+
+import numpy as np
+import pytest
+from scipy.stats import binom
+from support import read_json
+
+from gibbscert.bounds import clopper_pearson, gibbs_bound
+from gibbscert.configs import Plan
+from gibbscert.tasks.certificate.claims import make_claims
+from gibbscert.tasks.certificate.evidence import Counts, Evidence, Holdout
+from gibbscert.tasks.certificate.selection import select
+from gibbscert.tasks.settling import Shape, settle
+
+CLASSES, ROWS, HARD = 10, 100_000, 0.3
+
+
+def passes(luckiest, **options):
+    """Nineteen members err on the hard rows of every small class, and ten more on those of one.
+
+    Those ten also err on all of a large class, so only the luckiest of them is selected. Its own
+    class then has a true error of exactly HARD, which is just over the limit: a pass is wrong.
+    """
+    hard = np.array([luckiest, *[round(HARD * ROWS)] * (CLASSES - 1)])
+    large = CLASSES * ROWS
+    errors = np.array([[*hard, 0]] * 19 + [[*own, large] for own in np.diag(hard)])
+    sizes = np.array([ROWS] * CLASSES + [large])
+    recipe = Plan(learner="tree", splits=29, select=20 / 29, max_class_error=HARD - 1e-9)
+    (plan,) = settle(recipe, Shape(4 * large, CLASSES + 1))
+    members = Counts(errors=errors.sum(axis=1).tolist(), sizes=[2 * large] * 29)
+    evidence = Evidence(
+        units=4 * large,
+        class_units=(2 * sizes).tolist(),
+        members=members,
+        selected=select(plan, members),
+        by_class=[
+            Counts(errors=own[:20].tolist(), sizes=[n] * 20)
+            for own, n in zip(errors.T, sizes, strict=True)
+        ],
+        holdout=Holdout(member=0, errors=members.errors[0], size=2 * large),
+        splits_sha256=None,
+    )
+    counts = {str(label): 2 * size for label, size in enumerate(sizes.tolist())}
+    return make_claims(plan, evidence, counts, **options).meets_limit
+
+
+def chance_of_a_wrong_pass(**options):
+    first_to_fail = bisect_left(
+        range(round(HARD * ROWS)), True, 28_000, key=lambda k: not passes(k, **options)
+    )
+    return 1 - binom.sf(first_to_fail - 1, ROWS, HARD) ** CLASSES
+
+
+def test_an_ensembles_classes_share_the_risk():
+    assert 0.005 < chance_of_a_wrong_pass() <= 0.05
+    assert chance_of_a_wrong_pass(format=1) == pytest.approx(0.115, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("limits", "overall", "of_class"),
+    [
+        ("--max-error 0.5", 1, 1),
+        ("--max-class-error 0.5", 1, 2),
+        ("--max-error 0.5 --max-class-error 0.5", 3, 3),
+    ],
+)
+def test_only_required_claims_take_a_share(certify, table, limits, overall, of_class):
+    flags = ("--learner", "tree", "--splits", 4, *limits.split(), "--out", "b", "--json")
+    certificate, evidence = certify(table, *flags).json, read_json("b/evidence.json")
+    for claim, counts, shares in (
+        (certificate, evidence["members"], overall),
+        (certificate["classes"][1], evidence["by_class"][1], of_class),
+    ):
+        assert claim["bound"] == pytest.approx(gibbs_bound(**counts, delta=0.05 / shares).bound)
+
+
+def test_a_drawn_member_tests_each_class_at_the_whole_risk(certify, table):
+    flags = ("--learner", "tree", "--subject", "member", "--splits", 1, "--max-class-error", 0.5)
+    claim = certify(table, *flags, "--out", "b", "--json").json["classes"][0]
+    counts = read_json("b/evidence.json")["by_class"][0]
+    assert claim["bound"] == clopper_pearson(counts["errors"][0], counts["sizes"][0], 0.05)

@@ -1,0 +1,60 @@
+"""A warning stands wherever the verdict does, and can be made to stop the gate."""
+
+import pytest
+from support import editing, redo_hashes, saved, signal_table
+
+TREES = ("--learner", "tree", "--splits", 4)
+
+
+@pytest.fixture
+def drifting(here):
+    rows = signal_table().assign(size=lambda rows: rows["size"] + rows.index / 100)
+    return saved(rows, here / "t.csv")
+
+
+def test_a_pass_with_a_warning_says_so_everywhere(certify, cli, audit, drifting, here):
+    ended = certify(drifting, *TREES, "--max-error", 0.5, "--max-class-error", 0.6, "--out", "b")
+    verdict, warning = ended.out.strip().splitlines()[1:3]
+    assert verdict.startswith("Passes, with a warning.") and "order-drift" in warning
+
+    report = (here / "b" / "report.html").read_text()
+    assert report.index("Early and late rows") < report.index("Passes, with a warning")
+    assert "banner met" not in report
+
+    audited = cli("audit", "b", "--untracked")
+    assert audited.status == 0
+    assert all(part in audited.out for part in (warning, "limit of 50%", "limit of 60%", "sour"))
+    assert audited.out.endswith("The audit passed.\nThe run has warnings: order-drift.\n")
+    record = audit("b").json
+    assert ([one["name"] for one in record["warnings"]], len(record["classes"])) == (
+        ["order-drift"],
+        2,
+    )
+
+
+@pytest.mark.parametrize(
+    ("checks", "status"),
+    [("label-leak,order-drift", 3), ("label-leak, beats-guessing", 0), ("rare-classes", 0)],
+)
+def test_fail_on_stops_on_the_named_checks_alone(certify, audit, drifting, checks, status):
+    ended = certify(drifting, *TREES, "--fail-on", checks, "--out", "b", "--json")
+    assert (ended.status, ended.json["meets_limit"]) == (status, status == 0)
+    assert audit("b").status == 0
+
+
+def test_a_plan_can_fail_on_a_rare_class(certify, here):
+    rows = signal_table()
+    rows.loc[:2, "label"] = "bitter"
+    saved(rows, here / "t.csv")
+    (here / "p.yaml").write_text("data: t.csv\nlearner: knn\nfail-on: [rare-classes]\n")
+    ended = certify("p.yaml")
+    assert (ended.status, "fails on a warning of rare-classes" in ended.out) == (3, True)
+
+
+def test_the_audit_recomputes_that_gate(certify, cli, drifting, here):
+    certify(drifting, *TREES, "--fail-on", "order-drift", "--out", "b")
+    assert "does not pass its own gate" in cli("audit", "b", "--untracked").out
+    with editing(here / "b" / "certificate.json") as certificate:
+        certificate["meets_limit"] = True
+    redo_hashes(here / "b")
+    assert cli("audit", "b", "--untracked").status == 4
