@@ -21,11 +21,11 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from gibbscert.bounds import gibbs_bound, optimal_schedule, pooled_limit
 from gibbscert.configs import load_plan
-from gibbscert.tasks.certifying import certify_prepared
-from gibbscert.tasks.data.features import for_learner
-from gibbscert.tasks.preparing import Prepared, prepare
-from gibbscert.tasks.runner import Runner
-from gibbscert.tasks.splits import Splits
+from gibbscert.tasks.running.progress import Runner
+from gibbscert.tasks.sampling.splits import Splits
+from gibbscert.tasks.steps.certifying import certify_prepared
+from gibbscert.tasks.steps.preparing import Prepared, prepare
+from gibbscert.tasks.table.features import for_learner
 from gibbscert.tasks.training.fitting import untrained_member
 
 Row = tuple[str, float, float, str]

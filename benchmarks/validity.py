@@ -20,13 +20,13 @@ from worlds import HUB_ROWS, WORLDS, World
 
 from gibbscert.bounds import clopper_pearson
 from gibbscert.configs import InputError, Plan
-from gibbscert.tasks.certifying import certify_prepared
-from gibbscert.tasks.data.cells import cells_from_frame
-from gibbscert.tasks.data.labelled import read_labelled
-from gibbscert.tasks.data.unlabeled import Unlabeled
-from gibbscert.tasks.models.model import Model
-from gibbscert.tasks.preparing import build_learners, prepare_rows
-from gibbscert.tasks.runner import Runner
+from gibbscert.tasks.model.served import Model
+from gibbscert.tasks.running.progress import Runner
+from gibbscert.tasks.steps.certifying import certify_prepared
+from gibbscert.tasks.steps.labelled import read_labelled
+from gibbscert.tasks.steps.preparing import build_learners, prepare_rows
+from gibbscert.tasks.table.cells import cells_from_frame
+from gibbscert.tasks.table.unlabeled import Unlabeled
 
 DELTA = 0.05
 KNN, MEMORISER = "knn:scale=none", "tree:prepare=none"

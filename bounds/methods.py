@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from . import checks
 from .design import Design
 from .ideal import ideal
+from .one_classifier import chosen_alone
 from .optimal import optimal
 from .pac_bayes import pac_bayes
 from .pooled import pooled
 from .problem import Problem, Solution
 from .rounding import outward
 from .schedule import Margin, margin_of
-from .single import chosen_alone
 from .tails import scheduled_bound
 from .telescoping import closed_form, telescoping
 from .uniform import nearly_uniform, nearly_uniform_observed, uniform

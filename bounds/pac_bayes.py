@@ -4,8 +4,8 @@ import math
 
 from . import checks
 from .design import Design
+from .one_classifier import member_bound
 from .problem import Problem, Solution
-from .single import member_bound
 from .surprise import KlSurprise
 
 

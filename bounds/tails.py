@@ -5,10 +5,10 @@ from itertools import pairwise
 
 import numpy as np
 
+from .one_classifier import Kind, member_bounds
 from .problem import Problem, Solution
 from .rounding import outward
 from .schedule import Margin, levels
-from .single import Kind, member_bounds
 from .surprise import ExactSurprise, KlSurprise
 
 _SHARPER: dict[str, Kind] = {"kl": KlSurprise, "binomial": ExactSurprise}

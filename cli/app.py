@@ -10,9 +10,15 @@ import typer
 
 from ..configs.environment import redacted
 from ..configs.errors import GibbscertError, InputError, ServerLost
-from . import auditing, calculating, certifying, operating, reading
+from . import (
+    calculator_commands,
+    certify_commands,
+    review_commands,
+    table_commands,
+    workspace_commands,
+)
 from .output import Exit, Stopped, complain
-from .repeats import NoticingRepeats
+from .repeated_flags import NoticingRepeats
 
 app = typer.Typer(
     help="Train a classifier on a table, with a proven upper bound on its error on new data.",
@@ -22,10 +28,20 @@ app = typer.Typer(
 )
 
 for panel, commands in {
-    "Certify": [certifying.certify, certifying.sweep, reading.predict, reading.inspect],
-    "Calculate": [calculating.bound, calculating.size, calculating.figures],
-    "Review": [auditing.audit, auditing.keygen, operating.runs, operating.ui],
-    "Operate": [operating.schedule, operating.log],
+    "Certify": [
+        certify_commands.certify,
+        certify_commands.sweep,
+        table_commands.predict,
+        table_commands.inspect,
+    ],
+    "Calculate": [calculator_commands.bound, calculator_commands.size, calculator_commands.figures],
+    "Review": [
+        review_commands.audit,
+        review_commands.keygen,
+        workspace_commands.runs,
+        workspace_commands.ui,
+    ],
+    "Operate": [workspace_commands.schedule, workspace_commands.log],
 }.items():
     for command in commands:
         app.command(cls=NoticingRepeats, rich_help_panel=panel)(command)

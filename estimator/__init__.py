@@ -1,6 +1,6 @@
 """Certificates from Python, with no Prefect and no MLflow."""
 
-from ..tasks.certificate.record import Certificate
+from ..tasks.certificate.document import Certificate
 from .classifier import CertifiedClassifier, load
 from .elsewhere import certify_holdout, certify_predictions
 

@@ -20,20 +20,20 @@ from ..configs.errors import InputError
 from ..configs.learner import GIVEN
 from ..configs.plan import DEFAULT_LEARNERS, Plan
 from ..configs.record import as_tuple
-from ..tasks.bundling import load_bundled_model, write_bundle
-from ..tasks.certificate.bundle import Bundle
-from ..tasks.certifying import certify_prepared
-from ..tasks.data.cells import cells_from_frame
-from ..tasks.data.convert import groups_of, labels_of
-from ..tasks.data.labelled import FEWEST_UNITS
-from ..tasks.data.table import Table
-from ..tasks.data.unlabeled import Unlabeled
-from ..tasks.models.members import FittedMembers
-from ..tasks.models.model import Model
-from ..tasks.models.packing import Packed
-from ..tasks.models.profile import as_trained, profile_of
-from ..tasks.preparing import build_learners, prepare_rows
-from ..tasks.runner import Runner
+from ..tasks.bundle.folder import Bundle
+from ..tasks.model.members import FittedMembers
+from ..tasks.model.packing import Packed
+from ..tasks.model.served import Model
+from ..tasks.running.progress import Runner
+from ..tasks.steps.bundling import load_bundled_model, write_bundle
+from ..tasks.steps.certifying import certify_prepared
+from ..tasks.steps.labelled import FEWEST_UNITS
+from ..tasks.steps.preparing import build_learners, prepare_rows
+from ..tasks.table.arranged import Table
+from ..tasks.table.cells import cells_from_frame
+from ..tasks.table.convert import groups_of, labels_of
+from ..tasks.table.profile import as_trained, profile_of
+from ..tasks.table.unlabeled import Unlabeled
 from .inputs import extras_of, features_like, in_fitted_order, labelled_of
 
 _PLAN_KEYS = ("subject", "scheme", "splits", "validation", "select", "confidence", "max_error")

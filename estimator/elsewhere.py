@@ -12,17 +12,17 @@ from ..configs.errors import InputError
 from ..configs.learner import GIVEN
 from ..configs.plan import SettledPlan
 from ..configs.reading import Reading
+from ..tasks.certificate.document import Certificate
 from ..tasks.certificate.evidence import Counts, Evidence, Holdout
-from ..tasks.certificate.record import Certificate
 from ..tasks.certificate.selection import drawn_member, select
-from ..tasks.certifying import issue_certificate
-from ..tasks.data.cells import Cells, cells_from_frame, listed
-from ..tasks.data.columns import infer_schema
-from ..tasks.data.convert import labels_of
-from ..tasks.data.files import read_cells
-from ..tasks.data.labelled import describe
-from ..tasks.data.schema import Column, Schema
-from ..tasks.data.table import Table, arrange
+from ..tasks.sources.files import read_cells
+from ..tasks.steps.certifying import issue_certificate
+from ..tasks.steps.labelled import describe
+from ..tasks.table.arranged import Table, arrange
+from ..tasks.table.cells import Cells, cells_from_frame, listed
+from ..tasks.table.columns import infer_schema
+from ..tasks.table.convert import labels_of
+from ..tasks.table.schema import Column, Schema
 from ..tasks.training.row_by_row import MANY_ROWS, require_row_by_row
 
 _NO_ANSWER = "?"  # never a class

@@ -10,12 +10,8 @@ from sklearn.utils.validation import check_consistent_length, column_or_1d
 
 from ..configs.errors import InputError
 from ..configs.plan import Plan
-from ..tasks.data.cells import cells_from_frame, check_size, listed
-from ..tasks.data.checks import run_checks
-from ..tasks.data.columns import infer_schema
-from ..tasks.data.convert import features_of, labels_of
-from ..tasks.data.features import Features, shape_of, take
-from ..tasks.data.labelled import (
+from ..tasks.checks.signs import run_checks
+from ..tasks.steps.labelled import (
     Labelled,
     describe,
     make_table,
@@ -23,7 +19,11 @@ from ..tasks.data.labelled import (
     require_usable,
     required_groups,
 )
-from ..tasks.data.schema import Column, Schema
+from ..tasks.table.cells import cells_from_frame, check_size, listed
+from ..tasks.table.columns import infer_schema
+from ..tasks.table.convert import features_of, labels_of
+from ..tasks.table.features import Features, shape_of, take
+from ..tasks.table.schema import Column, Schema
 
 
 def frame_of(X: Any) -> pd.DataFrame:

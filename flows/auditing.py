@@ -12,8 +12,8 @@ from ..configs.plan import AuditPlan
 from ..tasks.audit.findings import Audit
 from ..tasks.audit.levels import check_audit_plan
 from ..tasks.tracking.audits import audits_of, log_audit
+from .handles import PrefectRunner, without_braces
 from .ledger import tracked
-from .runner import PrefectRunner, without_braces
 
 
 class AuditFailed(GibbscertError):

@@ -9,13 +9,13 @@ from prefect.runtime import flow_run
 from ..configs.errors import GibbscertError, InputError
 from ..configs.loading import load_plan
 from ..configs.plan import Plan
-from ..tasks.certificate.bundle import Bundle
+from ..tasks.bundle.folder import Bundle
 from ..tasks.certificate.wording import in_brief
-from ..tasks.pipeline import run_plan
+from ..tasks.steps.pipeline import run_plan
 from ..tasks.tracking.summary import as_markdown
 from ..tasks.tracking.tracker import RunTracker
+from .handles import PrefectRunner, without_braces
 from .ledger import tracked
-from .runner import PrefectRunner, without_braces
 
 
 class LimitMissed(GibbscertError):

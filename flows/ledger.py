@@ -10,12 +10,12 @@ from uuid import UUID
 from prefect.runtime import flow_run
 
 from ..configs.record import digest
+from ..tasks.running.workspace import Workspace
 from ..tasks.tracking.address import named_store
 from ..tasks.tracking.store import Store
 from ..tasks.tracking.summary import OWNER
 from ..tasks.tracking.tracker import end_runs_of
-from ..tasks.workspace import Workspace
-from .records import crash
+from .upkeep import crash
 
 
 @contextmanager

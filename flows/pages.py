@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from ..configs.errors import GibbscertError
-from ..tasks.health import is_ready
-from ..tasks.workspace import Workspace
+from ..tasks.running.health import is_ready
+from ..tasks.running.workspace import Workspace
 
 _START_SECONDS = 120
 

@@ -18,14 +18,14 @@ from ..configs.plan import AuditPlan, Plan
 from ..configs.record import digest
 from ..configs.timing import Timing
 from ..tasks.certificate.wording import bound_percent, history_note, in_brief
+from ..tasks.running.workspace import Workspace
 from ..tasks.tracking.history import PastRun, certified_runs
 from ..tasks.tracking.store import Store
 from ..tasks.tracking.summary import as_markdown
 from ..tasks.tracking.tracker import Unchanged
-from ..tasks.workspace import Workspace
 from .auditing import audit_tracked
 from .certification import certify_tracked
-from .runner import without_braces
+from .handles import without_braces
 
 _HISTORY_ROWS = 104
 

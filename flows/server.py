@@ -19,8 +19,8 @@ from pathlib import Path
 import psutil
 
 from ..configs.errors import GibbscertError
-from ..tasks.health import is_ready
-from ..tasks.workspace import Workspace
+from ..tasks.running.health import is_ready
+from ..tasks.running.workspace import Workspace
 
 _START_SECONDS = 240
 _STOP_SECONDS = 8

@@ -7,7 +7,7 @@ import sys
 import threading
 import time
 
-from ..tasks.workspace import Workspace
+from ..tasks.running.workspace import Workspace
 from .server import leases
 
 

@@ -9,9 +9,9 @@ import httpx
 
 from ..configs.environment import redacted, split_credentials
 from ..configs.errors import GibbscertError
-from ..tasks.health import probe
+from ..tasks.running.health import probe
+from ..tasks.running.workspace import Workspace
 from ..tasks.tracking.address import require_reachable
-from ..tasks.workspace import Workspace
 from .server import leased_server, leases, secret_file, wait_until_ready
 
 
@@ -28,13 +28,13 @@ def session(*, preload: str | None = None) -> Iterator[str]:
     os.environ.setdefault("PREFECT_LOGGING_INTERNAL_LEVEL", "CRITICAL")
     named = os.environ.get("PREFECT_API_URL")
     with _named_server(named) if named else _own_server(workspace, preload) as address:
-        from . import records
+        from . import upkeep
 
         try:
             yield address
         finally:
             with suppress(Exception):
-                records.send_all()
+                upkeep.send_all()
 
 
 @contextmanager
@@ -48,7 +48,7 @@ def _own_server(workspace: Workspace, preload: str | None) -> Iterator[str]:
         }
         # All that is slow happens now, while the server is starting.
         from ..tasks.tracking.store import Store
-        from . import records
+        from . import upkeep
 
         if preload:
             import_module(preload, __package__)
@@ -57,7 +57,7 @@ def _own_server(workspace: Workspace, preload: str | None) -> Iterator[str]:
         def close_stranded_runs() -> None:
             with workspace.lock("prefect"):
                 if leases(workspace) == 1:
-                    records.crash_all_open()
+                    upkeep.crash_all_open()
 
         wait_until_ready(server, workspace)
         close_stranded_runs()
@@ -65,7 +65,7 @@ def _own_server(workspace: Workspace, preload: str | None) -> Iterator[str]:
             yield server.url
         finally:
             with suppress(Exception):
-                records.wait_until_stored()
+                upkeep.wait_until_stored()
                 close_stranded_runs()
 
 

@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 import psutil
 
-from gibbscert.tasks.certificate.bundle import hash_files
+from gibbscert.tasks.bundle.folder import hash_files
 
 ROOT = Path(__file__).parents[1]
 RELEASE = ROOT / "tests" / "frozen" / "release-0.1"

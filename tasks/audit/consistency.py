@@ -6,12 +6,12 @@ import numpy as np
 
 from ...configs.learner import neighbour_options
 from ...configs.limits import MAX_ROWS
+from ..bundle.folder import MODEL, Bundle
 from ..certificate.budget import run_delta
-from ..certificate.bundle import MODEL, Bundle
 from ..certificate.conditions import broken_conditions
+from ..certificate.document import Certificate, assumptions_of
 from ..certificate.evidence import Counts, Evidence
 from ..certificate.locality import k_of
-from ..certificate.record import Certificate, assumptions_of
 from ..certificate.selection import (
     drawn_member,
     leading_learner,
@@ -19,8 +19,8 @@ from ..certificate.selection import (
     model_choices,
     select,
 )
-from ..splits import Splits
-from ..streams import seed_of
+from ..sampling.splits import Splits
+from ..sampling.streams import seed_of
 
 
 def misfits(certificate: Certificate, evidence: Evidence) -> list[str]:

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from ...configs.record import Record
 from ..certificate.claims import ClassClaim
-from ..certificate.record import Certificate, Check
+from ..certificate.document import Certificate, Check
 from ..certificate.wording import sentence, verdict
 
 Outcome = Literal["passed", "note", "inconclusive", "failed"]

@@ -7,17 +7,17 @@ from numpy.typing import NDArray
 
 from ...bounds import clopper_pearson, kl_bound
 from ...configs.errors import InputError
-from ..certificate.bundle import MODEL, Bundle
+from ..bundle.folder import MODEL, Bundle
 from ..certificate.wording import bound_percent, percent
-from ..data.cells import listed
-from ..data.convert import features_of, labels_of
-from ..data.features import Rows, take
-from ..data.labelled import required_groups
-from ..data.table import Table, label_codes, mean_over_units
-from ..data.unlabeled import Unlabeled, require_fresh
-from ..models.profile import as_trained
-from ..models.storage import load_model
-from ..preparing import read_later_file
+from ..model.storage import load_model
+from ..steps.labelled import required_groups
+from ..steps.preparing import read_later_file
+from ..table.arranged import Table, label_codes, mean_over_units
+from ..table.cells import listed
+from ..table.convert import features_of, labels_of
+from ..table.features import Rows, take
+from ..table.profile import as_trained
+from ..table.unlabeled import Unlabeled, require_fresh
 from .findings import Finding, judge, note
 
 LEVEL = 0.01

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from ...configs.errors import InputError
 from ...configs.plan import AuditPlan
-from ..certificate.bundle import Bundle
-from ..runner import Runner
+from ..bundle.folder import Bundle
+from ..running.progress import Runner
 from .findings import Audit, Finding, judge, note
 from .offline import check_claims, check_seal
 

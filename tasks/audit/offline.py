@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from ..certificate.bundle import REPORT, SIGNATURE, Bundle
+from ..bundle.folder import REPORT, SIGNATURE, Bundle
+from ..bundle.signing import is_signed_by, public_key
 from ..certificate.claims import Claims, make_claims
-from ..certificate.record import gated
-from ..certificate.signing import is_signed_by, public_key
+from ..certificate.document import gated
 from ..certificate.wording import attempts_note, bound_percent
 from .consistency import misfits, model_misfits
 from .findings import Finding, differences, first_few, judge, note

@@ -13,28 +13,28 @@ from scipy import sparse
 from ...configs.errors import InputError
 from ...configs.learner import GIVEN
 from ...configs.plan import AuditPlan
-from ..certificate.bundle import LEARNERS, MODEL, Bundle
-from ..certificate.record import current_versions
+from ..bundle.folder import LEARNERS, MODEL, Bundle
+from ..certificate.document import current_versions
 from ..certificate.selection import learner_and_split, model_choices
-from ..certifying import train_and_score
-from ..data.features import Features, row_count, shape_of, take
-from ..data.fingerprint import row_digests
-from ..data.repeats import scrambled
-from ..data.table import Table
-from ..data.unlabeled import Unlabeled, require_fresh
-from ..models.members import Members, NeighbourMembers
-from ..models.packing import Packed
-from ..models.storage import load_model
-from ..preparing import build_learners, read_later_file
-from ..runner import Runner
-from ..splits import FULL
+from ..checks.twins import scrambled
+from ..model.members import Members, NeighbourMembers
+from ..model.packing import Packed
+from ..model.storage import load_model
+from ..running.progress import Runner
+from ..sampling.splits import FULL
+from ..steps.certifying import train_and_score
+from ..steps.gathering import gather
+from ..steps.preparing import build_learners, read_later_file
+from ..steps.validating import score
+from ..table.arranged import Table
+from ..table.features import Features, row_count, shape_of, take
+from ..table.fingerprint import row_digests
+from ..table.unlabeled import Unlabeled, require_fresh
 from ..training.checkpoints import Checkpoints
 from ..training.fitting import Workload
-from ..training.gathering import gather
 from ..training.learners import is_on_allow_list
 from ..training.pools import local_pool
 from ..training.trainer import Trainer
-from ..training.validation import score
 from .consistency import splits_of
 from .findings import Finding, differences, first_few, judge, note
 

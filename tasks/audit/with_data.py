@@ -4,16 +4,16 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..certificate.bundle import Bundle
+from ..bundle.folder import Bundle
+from ..certificate.document import Certificate
 from ..certificate.locality import missed_most
-from ..certificate.record import Certificate
 from ..certificate.selection import learner_and_split
-from ..data.checks import repeated_rows
-from ..data.labelled import table_of
-from ..data.table import Table, per_row
-from ..preparing import read_later_file
-from ..splits import split_digest, splits_sha256
-from ..training.validation import Tally
+from ..checks.signs import repeated_rows
+from ..sampling.splits import split_digest, splits_sha256
+from ..steps.labelled import table_of
+from ..steps.preparing import read_later_file
+from ..steps.validating import Tally
+from ..table.arranged import Table, per_row
 from .consistency import splits_of
 from .findings import Finding, judge
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ...configs.learner import neighbour_options
 from ...configs.limits import MAX_ALL_SUBSETS_K, MAX_TANDEM_MEMBERS
 from ...configs.plan import Route, SettledPlan, Subject
-from ..splits import validation_size
+from ..sampling.splits import validation_size
 from .budget import claim_delta
 from .routes import has_class_bounds
 from .selection import selected_count

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from ...configs.learner import neighbour_options
 from ...configs.plan import SettledPlan
-from ..splits import Splits, validation_size
+from ..sampling.splits import Splits, validation_size
 from .evidence import Evidence
 from .selection import leading_learner, learner_and_split
 

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...configs.plan import SettledPlan
-from ..splits import FULL
-from ..streams import Stream, below
+from ..sampling.splits import FULL
+from ..sampling.streams import Stream, below
 from .evidence import Counts, Evidence
 
 

@@ -6,7 +6,7 @@ from ...bounds.printing import bound_percent, confidence_percent
 from ...configs.plan import Selection
 from .budget import paid_choices, split_count_is_free
 from .claims import Comparison, Terms
-from .record import Assumption, Certificate, Sweep, SweepPoint, failed_checks
+from .document import Assumption, Certificate, Sweep, SweepPoint, failed_checks
 
 SUBJECTS = {
     "gibbs": "Gibbs ensemble",

@@ -12,8 +12,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator, PercentFormatter
 
+from ..certificate.document import Certificate, Sweep, SweepPoint
 from ..certificate.evidence import Evidence
-from ..certificate.record import Certificate, Sweep, SweepPoint
 from ..certificate.selection import rates
 from ..certificate.wording import curve_name
 

@@ -6,8 +6,8 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from ..certificate import wording
+from ..certificate.document import Certificate, Sweep
 from ..certificate.evidence import Evidence
-from ..certificate.record import Certificate, Sweep
 
 _TEMPLATES = Environment(
     loader=FileSystemLoader(Path(__file__).parent),

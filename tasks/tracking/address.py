@@ -8,7 +8,7 @@ import httpx
 
 from ...configs.environment import redacted, split_credentials
 from ...configs.errors import GibbscertError
-from ..health import PROBE_SECONDS, probe
+from ..running.health import PROBE_SECONDS, probe
 
 _DATABASE_PORTS = {"postgresql": 5432, "mysql": 3306, "mssql": 1433}
 

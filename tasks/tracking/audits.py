@@ -12,8 +12,8 @@ from ...configs.errors import InputError
 from ...configs.plan import AuditPlan
 from ..audit.findings import Audit, Finding, differences, first_few, judge
 from ..audit.levels import audit_bundle
-from ..certificate.bundle import MODEL, REPORT, Bundle, file_sha256, hash_files
-from ..runner import Runner
+from ..bundle.folder import MODEL, REPORT, Bundle, file_sha256, hash_files
+from ..running.progress import Runner
 from . import summary
 from .history import certified_runs, find_run
 from .store import Store, explained

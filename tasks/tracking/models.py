@@ -13,7 +13,7 @@ from mlflow.models import Model, ModelSignature
 from mlflow.types.schema import AnyType, ColSpec, Schema
 
 from ...configs.plan import registry_name
-from ..certificate.bundle import MODEL, Bundle
+from ..bundle.folder import MODEL, Bundle
 from ..certificate.wording import in_brief, sentence
 from .store import Store
 from .summary import BUNDLE, as_markdown, warning_tags

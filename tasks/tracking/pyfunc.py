@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..models.model import Model
-from ..models.storage import load_model
+from ..model.served import Model
+from ..model.storage import load_model
 
 
 @dataclass(frozen=True)

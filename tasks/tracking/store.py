@@ -13,7 +13,7 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from ...configs.environment import redacted
 from ...configs.errors import GibbscertError, InputError
-from ..workspace import Workspace
+from ..running.workspace import Workspace
 from .address import named_store, require_reachable
 
 _PATH_COLUMNS = (

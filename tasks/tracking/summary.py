@@ -4,8 +4,8 @@ import json
 import re
 from typing import Any
 
-from ..certificate.bundle import Bundle
-from ..certificate.record import Certificate, SweepPoint
+from ..bundle.folder import Bundle
+from ..certificate.document import Certificate, SweepPoint
 from ..certificate.selection import rates
 from ..certificate.wording import curve_name
 

@@ -11,9 +11,9 @@ from mlflow.entities import Metric, Param, Run, RunTag
 
 from ...configs.errors import GibbscertError
 from ...configs.plan import SettledPlan
+from ..bundle.folder import REPORT, Bundle
 from ..certificate.budget import run_delta
-from ..certificate.bundle import REPORT, Bundle
-from ..certificate.record import Attempts, Data, Sweep, attempt_key
+from ..certificate.document import Attempts, Data, Sweep, attempt_key
 from ..certificate.wording import attempts_note, curve_name, in_brief, verdict
 from . import summary
 from .models import log_model, register

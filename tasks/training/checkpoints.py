@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from ...configs.record import digest
-from ..models.packing import Packed
-from ..splits import Splits
+from ..model.packing import Packed
+from ..sampling.splits import Splits
 from .fitting import Outcome
 
 _SEAL_BYTES = 32

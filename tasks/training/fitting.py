@@ -10,13 +10,13 @@ from threadpoolctl import ThreadpoolController
 
 from ...configs.errors import GibbscertError, InputError
 from ...configs.record import digest
-from ..data.features import Features, Labels, Rows, for_learner, row_count, take
-from ..data.schema import Schema
-from ..data.table import Table, per_row
-from ..models.members import class_values, predict_labels
-from ..models.packing import Packed, pack, pickled
-from ..splits import FULL, Splits
-from ..streams import Stream, below
+from ..model.members import class_values, predict_labels
+from ..model.packing import Packed, pack, pickled
+from ..sampling.splits import FULL, Splits
+from ..sampling.streams import Stream, below
+from ..table.arranged import Table, per_row
+from ..table.features import Features, Labels, Rows, for_learner, row_count, take
+from ..table.schema import Schema
 from .learners import Learner
 from .row_by_row import FEW_ROWS, MANY_ROWS, require_row_by_row
 from .seeding import seeded_copy, seeded_globals

@@ -12,7 +12,7 @@ from itertools import islice
 from typing import Any
 
 from ...configs.errors import GibbscertError, InputError
-from ..models.packing import Packed, pickled
+from ..model.packing import Packed, pickled
 from .fitting import Job, Outcome, Workload, run_job
 
 Pool = Callable[[Sequence[Job]], Generator[list[Outcome]]]

@@ -9,18 +9,18 @@ import numpy as np
 
 from ...configs.errors import GibbscertError
 from ...configs.learner import neighbour_options
-from ..data.features import Labels, Rows, row_count, take
-from ..data.table import per_row
-from ..models.graph import Graph, depth_for
-from ..models.members import FittedMembers, Members, NeighbourMembers, StoredRows
-from ..models.metric import Metric
-from ..models.search import Search
-from ..runner import Runner
-from ..splits import FULL, Copies, Splits
-from .all_subsets import walk_depth
+from ..model.distance import Distance
+from ..model.graph import Graph, depth_for
+from ..model.members import FittedMembers, Members, NeighbourMembers, StoredRows
+from ..model.search import Search
+from ..running.progress import Runner
+from ..sampling.splits import FULL, Copies, Splits
+from ..table.arranged import per_row
+from ..table.features import Labels, Rows, row_count, take
 from .checkpoints import Checkpoints
 from .fitting import Job, Outcome, Workload
 from .pools import Pool
+from .subset_walk import walk_depth
 
 _MOST_JOBS = 400  # each costs a message to a worker
 _MOST_BATCHES = 10  # each is a Prefect task
@@ -43,8 +43,8 @@ class Trainer:
         self._unlabeled = workload.unlabeled
         self._pool, self._checkpoints, self._runner = pool, checkpoints, runner
         self.neighbours = self._neighbour_members(learners)
-        self._graphs: dict[tuple[Metric, bool], Graph] = {}
-        self._searches: dict[Metric, Search] = {}
+        self._graphs: dict[tuple[Distance, bool], Graph] = {}
+        self._searches: dict[Distance, Search] = {}
 
     def train(self, members: Sequence[tuple[str, int]], name: str = "Train members") -> None:
         """Make ready these pairs of learner and split. Those that are whole on disk are kept."""
@@ -125,7 +125,7 @@ class Trainer:
         is_reserved = per_row(np.arange(table.units) < self.splits.reserved, table.groups)
         reserved = take(table.features, np.flatnonzero(is_reserved))
         return {
-            learner: NeighbourMembers(rows, Metric.fit(options, reserved), options.k)
+            learner: NeighbourMembers(rows, Distance.fit(options, reserved), options.k)
             for learner in learners
             if (options := neighbour_options(learner))
         }

@@ -16,7 +16,7 @@ from gibbscert.tasks.certificate.budget import claim_delta
 from gibbscert.tasks.certificate.claims import headline
 from gibbscert.tasks.certificate.evidence import Counts, Evidence, Holdout
 from gibbscert.tasks.certificate.selection import select
-from gibbscert.tasks.settling import Shape, settle
+from gibbscert.tasks.steps.settling import Shape, settle
 
 KNN = ("--learner", "knn:scale=none")
 

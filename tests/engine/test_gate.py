@@ -12,7 +12,7 @@ from gibbscert.configs import Plan
 from gibbscert.tasks.certificate.claims import make_claims
 from gibbscert.tasks.certificate.evidence import Counts, Evidence, Holdout
 from gibbscert.tasks.certificate.selection import select
-from gibbscert.tasks.settling import Shape, settle
+from gibbscert.tasks.steps.settling import Shape, settle
 
 CLASSES, ROWS, HARD = 10, 100_000, 0.3
 

@@ -11,15 +11,15 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from gibbscert.configs.learner import NeighbourOptions
 from gibbscert.estimator import CertifiedClassifier
-from gibbscert.tasks.models.graph import Graph
-from gibbscert.tasks.models.metric import Metric
-from gibbscert.tasks.models.search import Search
-from gibbscert.tasks.splits import FULL, Splits
-from gibbscert.tasks.training.all_subsets import error_probabilities
+from gibbscert.tasks.model.distance import Distance
+from gibbscert.tasks.model.graph import Graph
+from gibbscert.tasks.model.search import Search
+from gibbscert.tasks.sampling.splits import FULL, Splits
+from gibbscert.tasks.training.subset_walk import error_probabilities
 
 
 def search_of(frame, metric="euclidean"):
-    return Search(Metric.fit(NeighbourOptions(metric=metric, scale="none"), frame), frame)
+    return Search(Distance.fit(NeighbourOptions(metric=metric, scale="none"), frame), frame)
 
 
 def tied_rows(random, rows, numbers, words):

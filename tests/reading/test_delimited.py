@@ -197,6 +197,6 @@ def test_paths_that_are_not_files(read, tmp_path):
 
 
 def test_the_row_limit(read, monkeypatch):
-    monkeypatch.setattr("gibbscert.tasks.data.cells.MAX_ROWS", 3)
+    monkeypatch.setattr("gibbscert.tasks.table.cells.MAX_ROWS", 3)
     with pytest.raises(InputError, match="4 rows, and the limit is 3"):
         read(CLEAN)

@@ -8,11 +8,11 @@ from scipy.stats import binom
 from support import ROOT, editing, read_json, redo_hashes, saved, signal_table
 
 from gibbscert.estimator import load
-from gibbscert.tasks.certificate.bundle import Bundle, Manifest
+from gibbscert.tasks.bundle.folder import Bundle, Manifest
 from gibbscert.tasks.certificate.claims import make_claims
+from gibbscert.tasks.certificate.document import Certificate, Sweep
 from gibbscert.tasks.certificate.evidence import Evidence
-from gibbscert.tasks.certificate.model_card import ModelCard
-from gibbscert.tasks.certificate.record import Certificate, Sweep
+from gibbscert.tasks.model.card import ModelCard
 from gibbscert.tasks.report.page import report_html
 
 TREES = ("--learner", "tree", "--splits", 4)

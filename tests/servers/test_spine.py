@@ -57,7 +57,7 @@ import mlflow, pandas
 model = mlflow.pyfunc.load_model("runs:/{shared_home.runs()[0].info.run_id}/model")
 rows = pandas.read_csv("new.csv")
 assert model.metadata.signature.inputs.input_names() == ["size", "weight", "colour"]
-assert "/code/gibbscert/" in sys.modules["gibbscert.tasks.models.model"].__file__
+assert "/code/gibbscert/" in sys.modules["gibbscert.tasks.model.served"].__file__
 assert (model.predict(rows) != rows["label"]).mean() < 0.35
 """
     store = {"MLFLOW_TRACKING_URI": shared_home.mlflow.tracking_uri}

@@ -1,0 +1,181 @@
+"""bound, size and figures, which need no data."""
+
+import math
+import re
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..configs.errors import InputError
+from ..configs.limits import MAX_ROWS, MAX_SPLITS
+from .options import Json
+from .output import print_json, print_table, say
+
+Confidence = Annotated[float, typer.Option(help="The chance that the bound holds.")]
+
+
+def bound(
+    errors: Annotated[
+        list[str], typer.Option(help="The selected members' error counts, as 3,9,14.")
+    ],
+    size: Annotated[
+        list[str],
+        typer.Option(help="Validation rows: one number, as 1000, or one for each member."),
+    ],
+    hypotheses: Annotated[
+        str | None, typer.Option(help="Members tried, selected or not: 20, or C(1000,100).")
+    ] = None,
+    method: Annotated[
+        str,
+        typer.Option(
+            help="auto, pooled, uniform, nearly-uniform, nearly-uniform-observed, telescoping, "
+            "closed-form, optimal-telescoping, ideal or pac-bayes-kl."
+        ),
+    ] = "auto",
+    confidence: Confidence = 0.95,
+    side: Annotated[str, typer.Option(help="upper or lower.")] = "upper",
+    tail: Annotated[str, typer.Option(help="hoeffding, kl or binomial.")] = "hoeffding",
+    weights: Annotated[str | None, typer.Option(help="How often each member is drawn.")] = None,
+    fraction: Annotated[
+        float | None, typer.Option(help="The share to be selected, as planned beforehand.")
+    ] = None,
+    least_size: Annotated[
+        int | None, typer.Option(help="The fewest validation rows of any member tried.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Bound a Gibbs ensemble's error from its members' validation counts."""
+    from ..bounds import gibbs_bound
+    from ..bounds.printing import bound_percent, confidence_percent
+
+    sizes = _numbers("--size", ",".join(size))
+    try:
+        result = gibbs_bound(
+            _numbers("--errors", ",".join(errors)),
+            sizes[0] if len(sizes) == 1 else sizes,
+            None if hypotheses is None else _count(hypotheses),
+            delta=_delta(confidence),
+            method=method,
+            side=side,
+            tail=tail,
+            weights=None if weights is None else _numbers("--weights", weights),
+            fraction=fraction,
+            least_size=least_size,
+        )
+    except ValueError as error:
+        raise InputError(str(error)) from None
+    tried = result.hypotheses if result.hypotheses < 2**53 else hypotheses
+    if as_json:
+        shown = ("bound", "side", "validation_error", "method", "selected")
+        print_json(
+            {key: getattr(result, key) for key in shown}
+            | {"hypotheses": tried, "confidence": confidence}
+        )
+        return
+    limit = f"at most {bound_percent(result.bound)}"
+    if side == "lower":
+        limit = f"at least {math.floor(result.bound * 1e4) / 100:.2f}%"
+    say(
+        f"With {confidence_percent(confidence)} confidence, the Gibbs ensemble of "
+        f"{result.selected:,} of {tried} members misclassifies {limit} of new rows.",
+        "bold",
+    )
+    say(f"Its validation error is {result.validation_error:.2%}; the method is {result.method}.")
+
+
+def size(
+    error: Annotated[float, typer.Option(help="The error that you expect, as 0.03.")],
+    max_error: Annotated[float | None, typer.Option(help="How many rows certify this?")] = None,
+    rows: Annotated[int | None, typer.Option(min=5, help="What can these rows certify?")] = None,
+    learners: Annotated[
+        int, typer.Option(min=1, max=MAX_SPLITS, help="How many learners compete.")
+    ] = 3,
+    validation: Annotated[float | None, typer.Option(help="The share withheld.")] = None,
+    confidence: Confidence = 0.95,
+    as_json: Json = False,
+) -> None:
+    """Say how many rows a bound needs, or what bound some rows can give. Nothing is trained."""
+    from ..bounds.printing import bound_percent
+    from ..tasks.steps.sizing import Question, rows_needed
+
+    for flag, rate in (
+        ("--error", error),
+        ("--max-error", max_error),
+        ("--validation", validation),
+    ):
+        if rate is not None and not (0 < rate < 1 or (flag, rate) == ("--error", 0)):
+            raise InputError(f"{flag} is a rate between 0 and 1, such as 0.03, not {rate:g}.")
+    if (rows is None) == (max_error is None):
+        raise InputError("Ask one question: --max-error RATE (how many rows?) or --rows N.")
+    if max_error is not None and max_error <= error:
+        raise InputError(
+            "No number of rows certifies less than the error itself. Raise --max-error."
+        )
+    if rows is not None and rows > MAX_ROWS:
+        raise InputError(f"A table may have up to {MAX_ROWS:,} rows. Lower --rows.")
+    question = Question(error, _delta(confidence), learners, validation)
+    subjects = {"gibbs": question.gibbs, "full": question.nearest_neighbour}
+    answers = {
+        subject: bound_at(rows) if rows is not None else rows_needed(bound_at, max_error or 0)
+        for subject, bound_at in subjects.items()
+    }
+    if as_json:
+        print_json({"rows" if rows is None else "bound": answers})
+        return
+    if rows is None:
+        say(
+            f"To certify {100 * (max_error or 0):g}% at a validation error of {100 * error:g}%:",
+            "bold",
+        )
+        shown = [
+            f"about {count:,} rows" if count else f"over {MAX_ROWS:,} rows"
+            for count in answers.values()
+        ]
+    else:
+        say(f"{rows:,} rows, at a validation error of {100 * error:g}%, certify:", "bold")
+        shown = [f"about {bound_percent(limit or 0)}" for limit in answers.values()]
+    names = (
+        f"Gibbs ensemble of the best of {learners} learner{'s' * (learners > 1)}",
+        "1-NN trained on all rows",
+    )
+    print_table(zip(names, shown, strict=True), "<>")
+    say("The error that you measure is higher about half the time, so allow some more rows.", "dim")
+
+
+def figures(
+    out: Annotated[Path, typer.Option(help="The folder for the two pictures.")] = Path("figures"),
+    size: Annotated[
+        int, typer.Option(min=1, max=10**10, help="Validation rows of each member.")
+    ] = 10_000,
+    confidence: Annotated[float, typer.Option(min=0.64, help="The bounds' confidence.")] = 0.95,
+) -> None:
+    """Redraw the figures of Bax and Kooti's paper: margin against selectivity, and variety."""
+    from ..tasks.report.figures import draw_figures
+
+    for path in draw_figures(out, size, _delta(confidence)):
+        say(path)
+
+
+def _delta(confidence: float) -> float:
+    if not 0 < round(1 - confidence, 15) < 1:
+        raise InputError(f"--confidence is between 0 and 1, such as 0.95, not {confidence:g}.")
+    return round(1 - confidence, 15)
+
+
+def _numbers(flag: str, text: str) -> list[float]:
+    try:
+        numbers = [float(item) for item in text.replace(",", " ").split()]
+    except ValueError:
+        raise InputError(f"{flag} takes numbers with commas between them, not {text!r}.") from None
+    return [int(number) if number.is_integer() else number for number in numbers]
+
+
+def _count(text: str) -> int:
+    if subsets := re.fullmatch(r"C\((\d{1,7}), ?(\d+)\)", text):
+        return math.comb(int(subsets[1]), int(subsets[2]))
+    if power := re.fullmatch(r"(\d+)e(\d{1,6})", text):
+        return int(power[1]) * 10 ** int(power[2])
+    if not text.isdecimal():
+        raise InputError(f"--hypotheses is a count, such as 20, 1e9 or C(1000,100), not {text!r}.")
+    return int(text)

@@ -1,0 +1,100 @@
+"""certify and sweep."""
+
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from . import options
+from .options import Json, option, with_flags
+from .output import Exit, print_json, watching
+
+if TYPE_CHECKING:
+    from ..configs.plan import Plan
+    from ..tasks.bundle.folder import Bundle
+
+Source = Annotated[
+    str,
+    typer.Argument(metavar="DATA|PLAN.yaml", help="A table, sklearn:iris or the like, or a plan."),
+]
+
+_FLAGS = (
+    options.COLUMNS,
+    options.MEMBERS,
+    options.CLAIM,
+    options.RESULT,
+    options.OPERATION,
+    options.FILE,
+    # Only so that the refusal can give its reason.
+    {"stratified": Annotated[bool | None, typer.Option("--stratified", "--stratify", hidden=True)]},
+)
+
+
+@with_flags(*_FLAGS)
+def certify(source: Source, as_json: Json = False, **flags: Any) -> None:
+    """Train on a table, and bound the model's error on new rows."""
+    from ..configs.loading import load_plan
+    from .showing import show_certificate
+
+    bundle = _run(load_plan(source, **_listed(flags)))
+    if as_json:
+        print_json(bundle.certificate.model_dump(mode="json"))
+    else:
+        show_certificate(bundle)
+    _apply_gate(bundle)
+
+
+@with_flags(*_FLAGS, {"each_learner": option(bool, "Try each learner alone.", "--each-learner")})
+def sweep(source: Source, as_json: Json = False, **flags: Any) -> None:
+    """Compare lists of --splits, --select and --validation, and certify the best point."""
+    from ..configs.loading import load_plan
+    from .showing import show_certificate, show_sweep
+
+    bundle = _run(load_plan(source, sweep=True, **_listed(flags)))
+    assert bundle.sweep is not None
+    if as_json:
+        best = {
+            "certificate": bundle.certificate.model_dump(mode="json"),
+            "bundle": str(bundle.path),
+        }
+        print_json(bundle.sweep.model_dump(mode="json") | best)
+    else:
+        show_sweep(bundle.sweep)
+        show_certificate(bundle)
+    _apply_gate(bundle)
+
+
+def _listed(flags: dict[str, Any]) -> dict[str, Any]:
+    """An axis may be given with commas, or several times."""
+    given = (axis for axis in ("splits", "select", "validation") if flags[axis])
+    axes = {axis: ",".join(flags[axis]).replace(" ", "").split(",") for axis in given}
+    return flags | {axis: items if len(items) > 1 else items[0] for axis, items in axes.items()}
+
+
+def _run(plan: "Plan") -> "Bundle":
+    with watching() as watch:
+        watch("Read and check the table")
+        from ..tasks.running.progress import Runner
+        from ..tasks.steps.pipeline import check_plan, run_plan
+
+        prepared = check_plan(plan)  # so that a mistake is reported before any server starts
+        if plan.untracked:
+            return run_plan(plan, Runner(watch), prepared=prepared)
+        del prepared
+
+        from ..flows.session import session
+
+        watch("Start Prefect and MLflow")
+        with session(preload=".certification"):
+            from .. import flows
+            from ..flows.handles import watched
+
+            try:
+                with watched(watch):
+                    return (flows.sweep if plan.sweep else flows.certify)(plan)
+            except flows.LimitMissed as missed:
+                return missed.bundle
+
+
+def _apply_gate(bundle: "Bundle") -> None:
+    if bundle.certificate.meets_limit is False:
+        raise typer.Exit(Exit.ABOVE_LIMIT)

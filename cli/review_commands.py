@@ -1,0 +1,111 @@
+"""audit and keygen."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from . import options
+from .options import Json, with_flags
+from .output import Exit, plain, print_json, print_table, say, watching
+
+if TYPE_CHECKING:
+    from ..configs.plan import AuditPlan
+    from ..tasks.audit.findings import Audit
+
+_STYLES = {"passed": "green", "note": "dim", "inconclusive": "yellow", "failed": "red"}
+
+
+@with_flags(options.AUDIT, options.OPERATION)
+def audit(
+    source: Annotated[
+        str | None,
+        typer.Argument(metavar="BUNDLE|RUN_ID|NAME", help="A folder, a run or a registered model."),
+    ] = None,
+    as_json: Json = False,
+    **flags: Any,
+) -> None:
+    """Check a certified run without trusting its author. Exits with status 4 unless it passes."""
+    from ..configs.loading import load_audit_plan
+
+    plan = load_audit_plan(source, **flags)
+    audits = _run(plan)
+    passed = sum(one.verdict == "passed" for one in audits)
+    if as_json:
+        records = [one.model_dump(mode="json") for one in audits]
+        print_json({"audits": records} if plan.all else records[0])
+    else:
+        for one in audits:
+            _show(one)
+        if plan.all:
+            say(f"\n{passed:,} of {len(audits):,} runs passed.", "bold")
+    if passed < len(audits):
+        raise typer.Exit(Exit.AUDIT_FAILED)
+
+
+def keygen(
+    path: Annotated[Path, typer.Argument(metavar="KEY", help="Where to write the private key.")],
+) -> None:
+    """Make an Ed25519 key pair for signing bundles."""
+    from ..tasks.bundle.signing import make_key
+
+    public = make_key(path)
+    say(f"Keep {path} secret, and sign with `certify --sign`.")
+    say(f"Give {public} to auditors, for `audit --key`.")
+
+
+def _run(plan: "AuditPlan") -> list["Audit"]:
+    from ..tasks.audit.levels import audit_bundle, check_audit_plan
+    from ..tasks.bundle.folder import Bundle
+    from ..tasks.running.progress import Runner
+    from ..tasks.running.workspace import Workspace
+
+    check_audit_plan(plan)
+    name = plan.audit or ""
+    is_folder = plan.audit and (Path(name).exists() or name.startswith(("/", ".", "~")))
+    bundle = Bundle.open(name) if is_folder else None
+    with watching() as watch:
+        if plan.untracked and bundle:
+            return [audit_bundle(bundle, name, plan, Runner(watch))]
+        if plan.untracked:  # a run can only be fetched with MLflow, but nothing is logged
+            from ..tasks.tracking.audits import audits_of
+            from ..tasks.tracking.store import Store
+
+            return [one for one, _ in audits_of(Store.open(Workspace()), plan, Runner(watch))]
+
+        from ..flows.session import session
+
+        watch("Start Prefect and MLflow")
+        with session(preload=".auditing"):
+            from .. import flows
+            from ..flows.handles import watched
+
+            try:
+                with watched(watch):
+                    return flows.audit(plan)
+            except flows.AuditFailed as failed:
+                return failed.audits
+
+
+def _show(audit: "Audit") -> None:
+    from ..bounds.printing import bound_percent
+
+    say(f"\n{audit.audited}", "bold")
+    if audit.claim:
+        say(f"It claims: {audit.claim}")
+    if audit.limits:
+        say(audit.limits, "" if audit.meets_limit else "red")
+    for check in audit.warnings:
+        say(f"Warning ({check.name}): {check.message}", "yellow")
+    if audit.classes:
+        say("Error on each class, at most:")
+        print_table(((claim.label, bound_percent(claim.bound)) for claim in audit.classes), "<>")
+    say()
+    rows = (
+        (plain(one.outcome, _STYLES[one.outcome]), one.name, one.message) for one in audit.findings
+    )
+    print_table(rows, "<<<")
+    ending = "is inconclusive" if audit.verdict == "inconclusive" else audit.verdict
+    say(f"\nThe audit {ending}.", f"bold {_STYLES[audit.verdict]}")
+    if audit.reservations:
+        say(audit.reservations, "bold yellow")

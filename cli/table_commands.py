@@ -1,0 +1,79 @@
+"""predict and inspect."""
+
+import csv
+import re
+import sys
+import warnings
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from . import options
+from .options import Json, with_flags
+from .output import complain, print_json, print_table, say
+
+# A sign alone, or a number, is a label. Anything else that starts so is a spreadsheet's formula.
+_FORMULA = re.compile(r"[=@\t\r]|[+-](?!\d*\.?\d*(\d[eE][+-]?\d+)?\Z)", re.ASCII)
+
+
+@with_flags({"allow_pickle": options.OPERATION["allow_pickle"]}, options.FILE)
+def predict(
+    bundle: Annotated[Path, typer.Argument(metavar="BUNDLE", help="A run's folder.")],
+    data: Annotated[str, typer.Argument(metavar="DATA", help="Rows with the same columns.")],
+    **flags: Any,
+) -> None:
+    """Apply a bundle's model to a table, and print the predictions as CSV."""
+    from ..configs.reading import RowsToPredict
+    from ..tasks.bundle.folder import Bundle
+    from ..tasks.sources.files import read_cells
+    from ..tasks.steps.bundling import load_bundled_model
+
+    model = load_bundled_model(Bundle.open(bundle), allow_pickle=bool(flags.pop("allow_pickle")))
+    cells = read_cells(data, RowsToPredict.checked(flags, "option"), model.schema)
+    with warnings.catch_warnings(record=True, action="always", category=UserWarning) as raised:
+        predictions = model.predict(cells)
+    notices = [*cells.notices, *dict.fromkeys(str(one.message) for one in raised)]
+    as_text = {label: f"'{label}" for label in model.schema.classes if _FORMULA.match(label)}
+    if as_text:
+        notices.append("Labels that a spreadsheet would run as formulas start with an apostrophe.")
+    for notice in notices:
+        complain(f"Notice: {notice}", "")
+    rows = ([as_text.get(label, label)] for label in predictions.tolist())
+    csv.writer(sys.stdout, lineterminator="\n").writerows([["prediction"], *rows])
+
+
+@with_flags(options.COLUMNS, options.FILE)
+def inspect(
+    data: Annotated[str, typer.Argument(metavar="DATA|PLAN.yaml", help="A table, or a plan.")],
+    as_json: Json = False,
+    **flags: Any,
+) -> None:
+    """Show how a file is read, and what looks wrong with it."""
+    from ..configs.loading import is_plan_file, load_plan
+    from ..tasks.steps.inspecting import inspect_table
+    from .showing import show_checks
+
+    found = inspect_table(load_plan(data, sweep=is_plan_file(data), **flags))
+    if as_json:
+        print_json(found.model_dump(mode="json"))
+        return
+    say(f"{found.name}: {found.format}", "bold")
+    say(f"{found.rows:,} labelled rows, {len(found.classes):,} classes in {found.target!r}\n")
+    commonest = sorted(found.classes.items(), key=lambda pair: -pair[1])[:30]
+    print_table(((name, f"{count:,}") for name, count in commonest), "<>", ("class", "rows"))
+    say()
+    roles = {"numeric": found.numeric, "categorical": found.categorical}
+    columns = [
+        (name, kind, f"{found.missing[name]:,}" if name in found.missing else "")
+        for kind, names in roles.items()
+        for name in names
+    ]
+    left_out = [(name, f"left out: {kind}", "") for name, kind in found.left_out.items()]
+    print_table([*columns[:200], *left_out[:200]], "<<>", ("column", "read as", "missing"))
+    if len(columns) > 200:
+        say(f"  … and {len(columns) - 200:,} more; --json lists all.")
+    say()
+    show_checks(found.notices, found.checks)
+    if passed := [check.name for check in found.checks if check.outcome == "passed"]:
+        say(f"Passed: {', '.join(passed)}.", "dim")

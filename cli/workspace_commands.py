@@ -1,0 +1,178 @@
+"""runs, log, schedule and ui, which work on the workspace."""
+
+import signal
+import sys
+import webbrowser
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ..configs.errors import InputError
+from .options import Json
+from .output import Exit, Stopped, plain, print_json, print_table, say
+
+if TYPE_CHECKING:
+    from ..tasks.tracking.history import PastRun
+
+Experiment = Annotated[str, typer.Option(help="The MLflow experiment.")]
+_BAR = 20
+
+
+def runs(
+    compared: Annotated[
+        list[str] | None, typer.Argument(metavar="[RUN RUN]", help="Two runs to compare.")
+    ] = None,
+    experiment: Experiment = "gibbscert",
+    as_json: Json = False,
+) -> None:
+    """List earlier runs with their bounds, or compare two of them."""
+    if compared and len(compared) != 2:
+        raise InputError("Name two runs to compare them, or none to list all.")
+    from ..tasks.running.workspace import Workspace
+    from ..tasks.tracking.history import PastRun, certified_runs, find_run
+    from ..tasks.tracking.store import Store
+
+    store = Store.open(Workspace())
+    found = [find_run(store, name, experiment)[0] for name in compared or ()]
+    past = [PastRun.of(run) for run in found or certified_runs(store, experiment)]
+    if as_json:
+        print_json({"runs": [run.model_dump(mode="json") for run in past]})
+    elif compared:
+        _compare(*past)
+    elif past:
+        _list(past)
+    else:
+        say(f"The experiment {experiment!r} has no certified run yet.")
+
+
+def log(
+    bundle: Annotated[Path, typer.Argument(metavar="BUNDLE", help="A run's folder.")],
+    experiment: Experiment = "gibbscert",
+    register: Annotated[
+        str | None, typer.Option(metavar="NAME@ALIAS", help="On a pass, register the model.")
+    ] = None,
+) -> None:
+    """Log a bundle that was made untracked, or while MLflow was away."""
+    from ..tasks.bundle.folder import Bundle
+
+    opened = Bundle.open(bundle)
+    from ..tasks.running.workspace import Workspace
+    from ..tasks.tracking.store import Store
+    from ..tasks.tracking.tracker import log_bundle
+    from .showing import show_verdict
+
+    say(f"Logged as the run {log_bundle(Store.open(Workspace()), opened, experiment, register)}.")
+    show_verdict(opened.certificate)
+    if register and opened.certificate.meets_limit is False:
+        say("It does not pass, so it was not registered.", "red")
+        raise typer.Exit(Exit.ABOVE_LIMIT)
+
+
+def schedule(
+    plan: Annotated[
+        Path, typer.Argument(metavar="PLAN.yaml", help="A certification, sweep or audit.")
+    ],
+    cron: Annotated[str | None, typer.Option(help='When to fire, as "0 6 * * MON".')] = None,
+    interval: Annotated[str | None, typer.Option(help="How often, as 15m, 6h or 7d.")] = None,
+    timezone: Annotated[str, typer.Option(help="Such as Europe/Oslo.")] = "UTC",
+) -> None:
+    """Serve a plan as a Prefect deployment, until you stop this command."""
+    from ..configs.loading import load_job
+    from ..configs.plan import AuditPlan
+    from ..configs.timing import Timing
+    from ..flows.session import session
+    from ..tasks.audit.levels import check_audit_plan
+    from ..tasks.steps.pipeline import check_plan
+
+    timing = Timing.checked({"cron": cron, "interval": interval, "timezone": timezone})
+    job = load_job(plan)
+    if job.untracked or getattr(job, "out", None):
+        raise InputError(
+            "Every firing is tracked and gets its own bundle. Remove `untracked` and `out`."
+        )
+    check_audit_plan(job) if isinstance(job, AuditPlan) else check_plan(job)
+    with suppress(Stopped), session(preload=".scheduling") as address:
+        from ..flows.scheduling import serve
+
+        say(f"Serving {plan} {f'at {cron}' if cron else f'every {interval}'} ({timezone}).", "bold")
+        say(f"Watch it at {address}, or with `gibbscert runs` and `gibbscert ui`. Ctrl-C stops it.")
+        serve(plan, timing)
+
+
+def ui(
+    experiment: Experiment = "gibbscert",
+    browser: Annotated[bool, typer.Option(help="Open both pages in a browser.")] = True,
+) -> None:
+    """Open the workspace in MLflow and in Prefect, until you stop this command."""
+    from ..flows.pages import mlflow_pages
+    from ..flows.session import session
+    from ..tasks.running.workspace import Workspace
+
+    workspace = Workspace()
+    say("Starting both servers …", "dim")
+    with suppress(Stopped), session() as prefect, mlflow_pages(workspace, experiment) as mlflow:
+        say(f"MLflow:  {mlflow}\nPrefect: {prefect}", "bold")
+        if (secret := workspace.home / "prefect" / "secret").exists():
+            say(f"The workspace's Prefect asks for a password: the text in {secret}")
+        say("Ctrl-C stops both.")
+        for address in (mlflow, prefect) if browser and sys.stdout.isatty() else ():
+            webbrowser.open(address)
+        while True:
+            signal.pause()
+
+
+def _list(past: list["PastRun"]) -> None:
+    from ..tasks.certificate.wording import bound_percent, confidence_percent, history_note
+
+    highest = max(run.metrics["bound"] for run in past) or 1
+    rows = (
+        (
+            run.run_id[:8],
+            f"{run.started.astimezone():%Y-%m-%d %H:%M}",
+            run.params["data"],
+            run.params["subject"],
+            confidence_percent(run.metrics["confidence"]),
+            bound_percent(run.metrics["bound"]),
+            {None: "", 1.0: "met", 0.0: "missed"}.get(run.metrics.get("meets_limit")),
+            "█" * round(_BAR * run.metrics["bound"] / highest),
+            plain(", ".join(run.warnings), "yellow"),
+        )
+        for run in past
+    )
+    print_table(
+        rows,
+        "<<<<>><<<",
+        ("run", "started", "data", "subject", "confidence", "bound", "limit", "", "warnings"),
+    )
+    say(f"\n{history_note([run.metrics['confidence'] for run in past])}", "dim")
+
+
+def _compare(first: "PastRun", second: "PastRun") -> None:
+    from ..tasks.certificate.wording import bound_percent, percent
+
+    pair, rows = (first, second), []
+    for key in (
+        "bound",
+        "validation_error",
+        "sampling_margin",
+        "selectivity_price",
+        "subject_price",
+    ):
+        shown = bound_percent if key == "bound" else percent
+        rows.append(
+            (
+                key.replace("_", " "),
+                *(shown(run.metrics[key]) if key in run.metrics else "" for run in pair),
+            )
+        )
+    for key in sorted(first.params.keys() | second.params.keys()):
+        values = [run.params.get(key, "") for run in pair]
+        if values[0] != values[1] or key == "subject":
+            rows.append((key.replace("_", " "), *(value[:40] for value in values)))
+    rows.append(("warnings", *(", ".join(run.warnings) or "none" for run in pair)))
+    print_table(rows, "<<<", ("", first.run_id[:8], second.run_id[:8]))
+    say(
+        "\nA lower bound need not mean a better model, and preferring it is another attempt.", "dim"
+    )

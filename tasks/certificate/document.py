@@ -1,0 +1,176 @@
+"""certificate.json and sweep.json."""
+
+import platform
+from collections.abc import Sequence
+from importlib import metadata
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from ...configs.plan import Selection, SettledPlan
+from ...configs.record import Record, digest
+from ..table.schema import Schema
+from .claims import Claims, Terms
+from .evidence import Count, Rate
+
+FORMAT = 2
+
+Sha256 = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
+Assumption = Literal[
+    "independent-rows",
+    "independent-groups",
+    "hash-is-random",
+    "seed-not-chosen",
+    "plan-fixed",
+    "no-outside-fitting",
+    "row-by-row",
+    "repeats-are-real",
+    "repeats-are-groups",
+    "unlabeled-rows-fresh",
+    "validation-as-reported",
+]
+
+
+class Check(Record, frozen=True):
+    name: str
+    outcome: Literal["passed", "notice", "warning", "allowed", "stop"]
+    message: str
+
+    @property
+    def warns(self) -> bool:
+        return self.outcome in ("warning", "allowed")
+
+
+class Data(Record, frozen=True):
+    name: str
+    format: str
+    rows: Count
+    units: Count
+    """Groups, or else rows."""
+    rows_without_label: Count
+    class_counts: dict[str, Count]
+    columns: Schema
+    sha256: Sha256
+    """Of the values in use, in any order and without the columns' names."""
+    source_sha256: Sha256
+    """Of every column, in use or not, so that leaving one out still counts as another attempt."""
+    layout_sha256: Sha256 | None = None
+    """Of the order of the columns in use, which shapes the members. Format 1 lacks it."""
+    notices: tuple[str, ...]
+
+
+class Seed(Record, frozen=True):
+    value: Count
+    source: Literal["data", "user"]
+
+
+class Attempts(Record, frozen=True):
+    """The different plans and seeds that the experiment has tried on this table, this one too."""
+
+    counted: bool
+    """False for an untracked run, which cannot see earlier ones."""
+    count: int
+    joint_confidence: Rate
+    """The chance that all of their certificates hold, and so also the one that was preferred."""
+
+
+class Certificate(Claims, frozen=True):
+    format: Literal[1, 2] = FORMAT
+    plan: SettledPlan
+    data: Data
+    seed: Seed
+    checks: tuple[Check, ...]
+    assumptions: tuple[Assumption, ...]
+    attempts: Attempts
+    contains_training_rows: bool | None
+    """None when the model is a learner of the user's, whose insides we do not know."""
+    versions: dict[str, str]
+
+    @property
+    def warnings(self) -> list[Check]:
+        return [check for check in self.checks if check.warns]
+
+    def _repr_html_(self) -> str:
+        from ..report.page import summary_html
+
+        return summary_html(self)
+
+    def __str__(self) -> str:
+        from .wording import sentence
+
+        return sentence(self)
+
+    def __repr__(self) -> str:
+        return f"<Certificate: {self}>"
+
+
+class SweepPoint(Record, frozen=True):
+    splits: int
+    select: Selection
+    validation: float
+    learner: tuple[str, ...]
+    hypotheses: int
+    selected: int
+    bound: Rate
+    validation_error: Rate
+    terms: Terms
+    chosen: bool
+
+
+class Sweep(Record, frozen=True):
+    runs: tuple[SweepPoint, ...]
+
+
+def failed_checks(plan: SettledPlan, checks: Sequence[Check]) -> list[str]:
+    """The checks of `fail_on` that warn. `rare-classes` never does, so its notice counts."""
+    return [
+        check.name
+        for check in checks
+        if check.name in plan.fail_on
+        and (check.warns or (check.name, check.outcome) == ("rare-classes", "notice"))
+    ]
+
+
+def gated(claims: Claims, plan: SettledPlan, checks: Sequence[Check]) -> Claims:
+    if not plan.fail_on:
+        return claims
+    passes = claims.meets_limit is not False and not failed_checks(plan, checks)
+    return claims.model_copy(update={"meets_limit": passes})
+
+
+def assumptions_of(plan: SettledPlan, format: int = FORMAT) -> tuple[Assumption, ...]:
+    applies: dict[Assumption, bool] = {
+        "independent-rows": not plan.grouped,
+        "independent-groups": plan.grouped,
+        "hash-is-random": plan.seed is None,
+        "seed-not-chosen": plan.seed is not None,
+        "plan-fixed": True,
+        "no-outside-fitting": True,
+        "row-by-row": format > 1,
+        "repeats-are-real": plan.allow_repeats,
+        "repeats-are-groups": plan.group_repeats,
+        "unlabeled-rows-fresh": plan.route in ("unlabeled", "transductive"),
+        "validation-as-reported": plan.scheme == "external",
+    }
+    return tuple(name for name, holds in applies.items() if holds)
+
+
+def attempt_key(plan: SettledPlan, data: Data, unlabeled_sha256: str | None) -> str:
+    """With the columns' order, the same for two runs that can only give the same bound."""
+    file_options = {"sheet", "separator", "encoding", "decimal", "header", "skip_rows"}
+    column_options = {"target", "group", "numeric", "categorical", "drop"}  # the SHA-256 has them
+    ignored = (
+        file_options | column_options | {"max_error", "max_class_error", "fail_on", "allow_repeats"}
+    )
+    if plan.sweep:  # one attempt, whichever point it chose
+        ignored |= {
+            axis for axis in ("splits", "select", "validation") if getattr(plan.sweep, axis)
+        }
+        ignored |= {"learner"} if plan.sweep.each_learner else set()
+    settings = plan.model_dump(mode="json", exclude=ignored, exclude_defaults=True)
+    return digest(settings, data.sha256, unlabeled_sha256)
+
+
+def current_versions() -> dict[str, str]:
+    packages = ("gibbscert", "numpy", "scipy", "pandas", "scikit-learn", "skops")
+    return {"python": platform.python_version()} | {one: metadata.version(one) for one in packages}

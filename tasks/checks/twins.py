@@ -1,0 +1,138 @@
+"""Rows that are copies or near copies of each other, and whether they flatter validation.
+
+A row's twins are the rows equal to it, and any that are far nearer to it than the rest are.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from ...configs.learner import NeighbourOptions
+from ..model.distance import Distance
+from ..model.search import Search
+from ..table.arranged import Table
+from ..table.features import Features, Labels, Rows, shape_of
+
+_SAMPLE = 1_000
+_MOST_NEAR_TWINS = 40
+_GAP = 0.4  # twins are within this share of the distance to the next row
+_WIDEST = 200  # wider tables are projected, which keeps near rows near
+
+
+@dataclass(frozen=True)
+class Repeats:
+    exact_share: float
+    """Of rows that repeat an earlier row's features."""
+    twin_share: float
+    flattery: float
+    """How much lower 1-NN's error looks when it may use twins."""
+    suspicious: bool
+
+
+def measure_repeats(table: Table) -> Repeats:
+    features, labels = _narrow(table.features), table.labels
+    if table.groups is not None:  # twins within one group are split together, and do no harm
+        firsts = np.sort(np.unique(table.groups, return_index=True)[1])
+        features, labels = features.take(firsts), labels[firsts]
+    search = _search(features)
+    exact_share = 1 - len(search.points) / search.rows
+    twin, stranger = _twins_and_strangers(search)
+    has_twin, own = twin >= 0, labels[: len(twin)]
+    gains = has_twin * ((labels[twin] == own).astype(int) - (labels[stranger] == own))
+    share, flattery = float(has_twin.mean()), float(gains.mean())
+
+    cases = len(search.points) if exact_share > 0.25 else _cases(search, has_twin)
+    flatters = flattery >= 0.01 and gains.sum() >= 3 * np.sqrt(np.abs(gains).sum())
+    flatters = flatters and cases >= max(15, 2 * len(table.schema.classes))
+    suspicious = _is_stacked(search, labels)
+    if not suspicious and (flatters or exact_share > 0.25):
+        # Few columns with few values give twins by chance, and new rows will have them too.
+        by_chance = _search(scrambled(features, seed=0))
+        excess_copies = exact_share - (1 - len(by_chance.points) / by_chance.rows)
+        excess_twins = share - (_twins_and_strangers(by_chance)[0] >= 0).mean()
+        one_column = features.shape[1] == 1 and exact_share < 0.25
+        suspicious = excess_copies > 0.25 or (flatters and (excess_twins > 0.02 or one_column))
+    return Repeats(exact_share, share, flattery, bool(suspicious))
+
+
+def repeat_groups(table: Table) -> Rows:
+    """A group for each row, shared with its twins and with theirs."""
+    search = _search(_narrow(table.features))
+    points = np.arange(len(search.points))
+    links = []
+    for block in np.array_split(points, len(points) // 20_000 + 1):
+        near, twins = _near_points(search, block)
+        own, place = np.nonzero(np.arange(near.shape[1]) < twins[:, None])
+        links.append((block[own], near[own, place]))
+    first, second = map(np.concatenate, zip(*links, strict=True))
+    graph = sparse.coo_array((np.ones(len(first)), (first, second)), shape=(len(points),) * 2)
+    return connected_components(graph, directed=False)[1][search.point_of_row]
+
+
+def _search(features: Features) -> Search:
+    return Search(Distance.fit(NeighbourOptions(), features), features)
+
+
+def _near_points(search: Search, points: Rows) -> tuple[Rows, Rows]:
+    """The other points nearest to each point, and how many of them are its twins."""
+    count = min(_MOST_NEAR_TWINS + 2, max(2, len(search.points) // 8), len(search.points))
+    near, squares = search.candidates(search.points[points], count)
+    if count < 3:
+        return near[:, -1:], np.zeros(len(points), np.intp)
+    gaps = squares[:, 1:-1] < _GAP**2 * squares[:, 2:]
+    return near[:, 1:], (gaps * np.arange(1, count - 1)).max(axis=1)
+
+
+def _twins_and_strangers(search: Search) -> tuple[Rows, Rows]:
+    """For a sample of rows, a twin (or −1) and the nearest row that is no twin."""
+    rows = np.arange(min(_SAMPLE, search.rows))  # the table is shuffled
+    point = search.point_of_row
+    first = np.unique(point, return_index=True)[1]
+    last = search.rows - 1 - np.unique(point[::-1], return_index=True)[1]
+    copy = np.where(first[point[rows]] == rows, last[point[rows]], first[point[rows]])
+    near, twins = _near_points(search, point[rows])
+    twin = np.where(copy != rows, copy, np.where(twins > 0, first[near[:, 0]], -1))
+    return twin, first[near[rows, twins]]
+
+
+def _cases(search: Search, has_twin: NDArray[np.bool_]) -> int:
+    """How many separate sets of twins the sample meets. A few are clusters, and not copies."""
+    points = search.point_of_row[np.flatnonzero(has_twin)]
+    if not len(points):
+        return 0
+    near, twins = _near_points(search, points)
+    among = np.where(np.arange(near.shape[1]) < twins[:, None], near, points[:, None])
+    return len(np.unique(np.minimum(among.min(axis=1), points)))
+
+
+def _is_stacked(search: Search, labels: Labels) -> bool:
+    """Whether every labelled row comes a multiple of some number of times."""
+    counts = np.unique(search.point_of_row * (int(labels.max()) + 1) + labels, return_counts=True)[
+        1
+    ]
+    return len(counts) >= 12 and np.gcd.reduce(counts) > 1
+
+
+def scrambled(features: pd.DataFrame, seed: int | None) -> pd.DataFrame:
+    """Each column shuffled on its own."""
+    random, rows = np.random.default_rng(seed), len(features)
+    columns = {name: own.array.take(random.permutation(rows)) for name, own in features.items()}
+    return pd.DataFrame(columns)
+
+
+def _narrow(features: Features) -> pd.DataFrame:
+    random = np.random.default_rng(0)
+    if not isinstance(features, pd.DataFrame):
+        projected = features @ random.normal(size=(shape_of(features)[1], 32))
+        return pd.DataFrame(np.nan_to_num(projected))
+    numbers = features.select_dtypes("number")
+    if numbers.shape[1] <= _WIDEST:
+        return features
+    scaled = Distance.fit(NeighbourOptions(), numbers).points(numbers, []).numbers
+    # In single precision, so that equal rows stay equal however the product is rounded.
+    projected = (scaled @ random.normal(size=(numbers.shape[1], 64))).astype(np.float32)
+    return pd.concat([pd.DataFrame(projected), features.select_dtypes("category")], axis="columns")

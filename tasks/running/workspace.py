@@ -1,0 +1,91 @@
+"""The folder that holds both stores, the bundles and the checkpoints of unfinished runs."""
+
+import os
+import re
+import secrets
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from filelock import AcquireReturnProxy, FileLock, Timeout
+
+from ...configs.errors import InputError
+
+_KEEP_CHECKPOINTS_SECONDS = 7 * 24 * 3600
+
+
+def _home() -> Path:
+    return Path(os.environ.get("GIBBSCERT_HOME") or ".gibbscert").expanduser().resolve()
+
+
+@dataclass(frozen=True)
+class Workspace:
+    home: Path = field(default_factory=_home)
+
+    def folder(self, name: str) -> Path:
+        path = self.home / name
+        try:
+            path.mkdir(parents=True, exist_ok=True)
+        except (PermissionError, FileExistsError, NotADirectoryError) as error:
+            raise InputError(
+                f"Cannot use the workspace {self.home}: {error.strerror}. "
+                "Set GIBBSCERT_HOME to a folder that you can write to."
+            ) from None
+        if not (ignore := self.home / ".gitignore").exists():
+            ignore.write_text("*\n")  # it holds training rows and a secret
+        return path
+
+    def lock(self, name: str) -> FileLock:
+        """The system frees it when its holder dies, however that happens."""
+        return FileLock(self.folder("locks") / f"{name}.lock", thread_local=False)
+
+    def is_held(self, name: str) -> bool:
+        try:
+            with self.lock(name).acquire(blocking=False):
+                return False
+        except Timeout:
+            return True
+
+    def new_bundle_path(self, data_name: str) -> Path:
+        stem = re.sub(r"\W+", "-", data_name.split(".")[0]).strip("-")[:40] or "table"
+        return (
+            self.folder("bundles")
+            / f"{stem}-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
+        )
+
+    @contextmanager
+    def scratch(self, key: str | None) -> Iterator[Path]:
+        """A folder for checkpoints. With a key, an unfinished run leaves it for the next one."""
+        self._drop_old_checkpoints()
+        name, held = self._first_free(key or f"once-{secrets.token_hex(8)}")
+        with held:
+            folder = self.folder("work") / name
+            folder.mkdir(mode=0o700, exist_ok=True)
+            resumable = False
+            try:
+                yield folder
+            except BaseException as error:
+                resumable = key is not None and not isinstance(error, InputError | OSError)
+                raise
+            finally:
+                if not resumable:
+                    shutil.rmtree(folder, ignore_errors=True)
+
+    def _first_free(self, key: str) -> tuple[str, AcquireReturnProxy]:
+        """Two runs of one plan at once get a folder each."""
+        copy = 0
+        while True:
+            with suppress(Timeout):
+                return f"{key}-{copy}", self.lock(f"{key}-{copy}").acquire(blocking=False)
+            copy += 1
+
+    def _drop_old_checkpoints(self) -> None:
+        for folder in self.folder("work").iterdir():
+            with suppress(FileNotFoundError, Timeout):
+                old = time.time() - folder.stat().st_mtime > _KEEP_CHECKPOINTS_SECONDS
+                if old or folder.name.startswith("once-"):
+                    with self.lock(folder.name).acquire(blocking=False):
+                        shutil.rmtree(folder)

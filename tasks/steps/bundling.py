@@ -1,0 +1,54 @@
+"""Write a certified model as a bundle, and load the model from one."""
+
+from pathlib import Path
+
+from ...configs.errors import InputError
+from ..bundle.folder import CERTIFICATE, EVIDENCE, LEARNERS, MODEL, REPORT, SWEEP, Bundle, sealing
+from ..model.members import FittedMembers
+from ..model.packing import pack
+from ..model.served import Model
+from ..model.storage import load_model, save_model
+from ..report.page import report_html
+from .certifying import Certified
+
+
+def write_bundle(
+    certified: Certified, path: Path, *, sign: Path | None, allow_pickle: bool
+) -> Bundle:
+    certificate = certified.certificate
+    texts = {
+        CERTIFICATE: certificate.model_dump_json(indent=1),
+        EVIDENCE: certified.evidence.model_dump_json(),
+        REPORT: report_html(certificate, certified.evidence, certified.sweep),
+    }
+    if certified.sweep is not None:
+        texts[SWEEP] = certified.sweep.model_dump_json(indent=1)
+    with sealing(path, sign) as folder:
+        for name, text in texts.items():
+            (folder / name).write_text(text + "\n", encoding="utf-8")
+        for place, learner in enumerate(certificate.plan.learner):
+            if learner in certified.given:
+                packed = pack(certified.given[learner], allow_pickle=allow_pickle)
+                (folder / LEARNERS).mkdir(exist_ok=True)
+                (folder / LEARNERS / f"{place}.{packed.format}").write_bytes(packed.read())
+        save_model(certified.model, folder / MODEL, allow_pickle=allow_pickle)
+        _load_back(folder / MODEL)
+    return Bundle.open(path)
+
+
+def load_bundled_model(bundle: Bundle, *, allow_pickle: bool = False) -> Model:
+    bundle.require_intact(MODEL)
+    return load_model(bundle.path / MODEL, allow_pickle=allow_pickle)
+
+
+def _load_back(folder: Path) -> None:
+    """A model that cannot be loaded must fail now, and not on the day that it is needed."""
+    try:
+        for members in load_model(folder, allow_pickle=True).members.values():
+            for packed in members.packed.values() if isinstance(members, FittedMembers) else ():
+                packed.load()
+    except Exception as error:  # loading runs the learner's code, which can raise anything
+        raise InputError(
+            f"A member was saved but cannot be loaded again, so no bundle was written "
+            f"({type(error).__name__}: {error}). Check that the learner survives saving."
+        ) from None

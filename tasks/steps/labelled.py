@@ -1,0 +1,148 @@
+"""From cells to the table of a run, with the record of how it was read."""
+
+import hashlib
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ...configs.errors import InputError
+from ...configs.limits import MAX_CLASSES
+from ...configs.plan import Recipe
+from ...configs.record import digest
+from ..certificate.document import Check, Data
+from ..checks.signs import run_checks
+from ..checks.twins import repeat_groups
+from ..table.arranged import Table, arrange
+from ..table.cells import Cells, counted
+from ..table.columns import infer_schema
+from ..table.convert import features_of, groups_of, labels_of
+from ..table.features import Features, take
+from ..table.numerals import numbers_of
+from ..table.schema import Container, Schema
+from ..table.spellings import category_of, spellings_of
+
+FEWEST_UNITS = 5
+
+
+@dataclass(frozen=True)
+class Labelled:
+    table: Table
+    data: Data
+    checks: list[Check]
+
+
+def read_labelled(
+    cells: Cells,
+    recipe: Recipe,
+    name: str,
+    *,
+    keep_all: bool = False,
+    container: Container = "frame",
+) -> Labelled:
+    schema, notices = infer_schema(cells, recipe, keep_all=keep_all)
+    schema = schema.model_copy(update={"container": container})
+    require_usable(schema)
+    table = table_of(cells, schema, recipe)
+    if dropped := len(cells.frame) - table.rows:
+        notices.append(f"Left out {counted(dropped, 'row')} with no label.")
+    data = describe(table, name, cells.format).model_copy(
+        update={
+            "rows_without_label": dropped,
+            "source_sha256": digest(_cells_sha256(cells), sorted(table.class_counts.values())),
+            "notices": (*cells.notices, *notices),
+        }
+    )
+    labelled = np.flatnonzero(labels_of(cells, schema).notna())
+    return Labelled(table, data, run_checks(table, recipe, cells, labelled))
+
+
+def table_of(cells: Cells, schema: Schema, recipe: Recipe) -> Table:
+    """The labelled rows of these cells. An audit reads the data again through here."""
+    labels = labels_of(cells, schema)
+    labelled = np.flatnonzero(labels.notna())
+    groups = required_groups(cells, schema, labelled)
+    features = take(features_of(cells, schema), labelled)
+    return make_table(schema, features, labels.take(labelled), groups, recipe)
+
+
+def make_table(
+    schema: Schema, features: Features, labels: pd.Series, groups: pd.Series | None, recipe: Recipe
+) -> Table:
+    _require_enough(len(labels), "labelled row")
+    table = arrange(schema, features, labels, groups, recipe.seed)
+    if recipe.group_repeats:
+        table = table.grouped_by(repeat_groups(table))
+    _require_enough(table.units, "group")
+    return table
+
+
+def describe(table: Table, name: str, file_format: str) -> Data:
+    return Data(
+        name=name,
+        format=file_format,
+        rows=table.rows,
+        units=table.units,
+        rows_without_label=0,
+        class_counts=table.class_counts,
+        columns=table.schema,
+        sha256=table.sha256,
+        source_sha256=table.sha256,
+        layout_sha256=table.layout_sha256,
+        notices=(),
+    )
+
+
+def required_groups(
+    cells: Cells, schema: Schema, rows: np.ndarray | None = None
+) -> pd.Series | None:
+    if schema.group is None:
+        return None
+    groups = groups_of(cells, schema)
+    groups = groups if rows is None else groups.take(rows)
+    if missing := int(groups.isna().sum()):
+        raise InputError(
+            f"The group column {schema.group!r} is empty in {counted(missing, 'row')}. "
+            "Fill it in, with a value of its own for a row that stands alone."
+        )
+    return groups
+
+
+def require_usable(schema: Schema) -> None:
+    target, classes = schema.target, schema.classes
+    if len(classes) < 2:
+        found = f"only one class, {classes[0]!r}" if classes else "no labels"
+        raise InputError(
+            f"The target {target!r} has {found}, and a classifier needs two. Check --target."
+        )
+    if len(classes) > MAX_CLASSES:
+        raise InputError(
+            f"The target {target!r} has {len(classes):,} different values, and the limit is "
+            f"{MAX_CLASSES:,} classes. Check --target; if it is continuous, cut it into ranges."
+        )
+    if not schema.features:
+        raise InputError(
+            "No column is left to predict from. `gibbscert inspect` says why each was left out; "
+            "--numeric or --categorical keeps one."
+        )
+
+
+def _require_enough(count: int, noun: str) -> None:
+    if count < FEWEST_UNITS:
+        raise InputError(
+            f"Too few rows: the table has {counted(count, noun)}, and at least {FEWEST_UNITS} are "
+            "needed. `gibbscert size` says how many a useful bound takes."
+        )
+
+
+def _cells_sha256(cells: Cells) -> str:
+    """Blind to the order of rows and columns, to names, and to what the plan makes of them."""
+    digests = []
+    for _, column in cells.frame.items():
+        values, stray = numbers_of(column, cells.decimal)
+        if stray.any():
+            counts = spellings_of(column).categories(category_of).value_counts()
+            digests.append(digest(sorted(counts.items())))
+        elif len(present := np.sort(values[~np.isnan(values)]) + 0.0):
+            digests.append(hashlib.sha256(present.tobytes()).hexdigest())
+    return digest(sorted(digests))

@@ -1,0 +1,113 @@
+"""Everything that can be refused before training: the files, the learners and the plan."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from ...configs.errors import InputError
+from ...configs.learner import neighbour_options
+from ...configs.plan import Plan, Route, SettledPlan
+from ...configs.reading import FileOptions
+from ..certificate.document import attempt_key
+from ..certificate.selection import selected_count
+from ..checks.signs import extra_rows_check
+from ..sources.files import read_cells
+from ..table.arranged import Table
+from ..table.cells import Cells
+from ..table.profile import profile_of, surprise
+from ..table.schema import Schema
+from ..table.unlabeled import Unlabeled, require_fresh
+from ..training.learners import Learner, build_learner
+from .labelled import Labelled, read_labelled
+from .settling import Shape, settle
+
+
+@dataclass(frozen=True)
+class Prepared:
+    labelled: Labelled
+    unlabeled: Unlabeled | None
+    learners: dict[str, Learner]
+    """All but k-NN, which is never fitted."""
+    points: list[SettledPlan]
+
+    @property
+    def attempt_key(self) -> str:
+        unlabeled = self.unlabeled.sha256 if self.unlabeled else None
+        return attempt_key(self.points[0], self.labelled.data, unlabeled)
+
+
+def prepare(plan: Plan) -> Prepared:
+    if plan.data is None:
+        raise InputError("The plan names no table. Add `data: FILE` to it, or pass --data FILE.")
+    if plan.unlabeled and plan.transductive:
+        raise InputError("--unlabeled and --transductive are different claims. Pass one of them.")
+    learners = build_learners(plan.learner)
+    labelled = read_labelled(read_cells(plan.data, plan), plan, Path(plan.data).name)
+    unlabeled, route = None, None
+    if source := plan.unlabeled or plan.transductive:
+        schema = labelled.table.schema
+        unlabeled = Unlabeled.from_cells(read_later_file(source, schema, plan), labelled.table)
+        route = "unlabeled" if plan.unlabeled else "transductive"
+    return prepare_rows(plan, labelled, learners, unlabeled, route)
+
+
+def prepare_rows(
+    plan: Plan,
+    labelled: Labelled,
+    learners: dict[str, Learner],
+    unlabeled: Unlabeled | None,
+    route: Route | None,
+) -> Prepared:
+    """The same, for rows that are already in memory."""
+    table, schema = labelled.table, labelled.table.schema
+    shape = Shape(table.units, len(schema.classes), bool(schema.named("numeric")), route)
+    points = settle(plan, shape)
+    for check in labelled.checks:
+        if check.outcome == "stop":
+            raise InputError(check.message)
+    if unlabeled is not None:
+        require_fresh(unlabeled, table, str(route))
+        check = extra_rows_check(
+            surprise(unlabeled.features, profile_of(table.features)), str(route)
+        )
+        labelled = replace(labelled, checks=[*labelled.checks, check])
+    _require_memory(points, table)
+    return Prepared(labelled, unlabeled, learners, points)
+
+
+def build_learners(
+    names: tuple[str, ...], given: dict[str, Any] | None = None
+) -> dict[str, Learner]:
+    return {
+        name: build_learner(name, (given or {}).get(name))
+        for name in names
+        if neighbour_options(name) is None
+    }
+
+
+def read_later_file(source: str | Path, schema: Schema, training: FileOptions) -> Cells:
+    """Another file for the same model. It may or may not be saved as the training file was."""
+    try:
+        return read_cells(source, FileOptions(decimal=training.decimal), schema)
+    except InputError:
+        return read_cells(source, training, schema)
+
+
+def _require_memory(points: list[SettledPlan], table: Table) -> None:
+    """Refuse only what plainly cannot fit: these are lower estimates."""
+    largest, classes = max(points, key=lambda point: point.splits), len(table.schema.classes)
+    tandem = max(map(selected_count, points)) if largest.route == "tandem" else 0
+    cells = 0 if table.schema.container == "sparse" else table.rows * len(table.schema.features)
+    needs = {
+        "Lower --splits.": 80 * largest.splits * len(largest.learner) * classes,
+        "Lower --splits, or use --route first-order.": 2 * tandem * table.rows,
+        "Use fewer rows or columns.": 40 * cells,
+    }
+    needed, present = sum(needs.values()), psutil.virtual_memory().total
+    if needed > present:
+        raise InputError(
+            f"This plan needs at least {needed / 1e9:.0f} GB of memory, and this machine has "
+            f"{present / 1e9:.0f} GB. {max(needs, key=needs.__getitem__)}"
+        )

@@ -1,0 +1,91 @@
+"""The labelled rows of a run, in an order that the file has no say in."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from ...configs.record import digest
+from ..sampling.streams import Stream, permutation, seed_of
+from .features import Features, Labels, Rows, take
+from .fingerprint import content_order, row_digests, table_sha256
+from .schema import Schema
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows sorted by their SHA-256, then shuffled by the seed. This order also breaks k-NN ties."""
+
+    schema: Schema
+    features: Features
+    labels: Labels
+    groups: Rows | None
+    """Each row's group, numbered at random. None when every row is a unit of its own."""
+    file_rows: Rows
+    """Each row's place among the labelled rows of the file."""
+    sha256: str
+    layout_sha256: str
+    """Of the columns' order, which `sha256` ignores and a learner does not."""
+    seed: int
+    group_names: frozenset[str] = frozenset()
+
+    @property
+    def rows(self) -> int:
+        return len(self.labels)
+
+    @property
+    def units(self) -> int:
+        return self.rows if self.groups is None else int(self.groups.max()) + 1
+
+    @property
+    def class_counts(self) -> dict[str, int]:
+        counts = np.bincount(self.labels[self.labels >= 0], minlength=len(self.schema.classes))
+        return dict(zip(self.schema.classes, counts.tolist(), strict=True))
+
+    def grouped_by(self, keys: NDArray) -> "Table":
+        # Numbering by first appearance would put large groups first, among the reserved ones.
+        codes, distinct = pd.factorize(keys)
+        return replace(self, groups=permutation(self.seed, Stream.GROUPS, len(distinct))[codes])
+
+
+def arrange(
+    schema: Schema,
+    features: Features,
+    labels: pd.Series,
+    groups: pd.Series | None,
+    seed: int | None,
+) -> Table:
+    """Fingerprint the rows, take the seed from them unless one is given, and shuffle them."""
+    codes = label_codes(labels, schema)
+    # Labels count by their rank, because formats respell them: a spreadsheet saves +1 as 1.
+    ranks = pd.Series(codes, dtype="category").cat.rename_categories(str)
+    columns = content_order(features)
+    by_content = (features.iloc if isinstance(features, pd.DataFrame) else features)[:, columns]
+    digests = row_digests(by_content, ranks, *([] if groups is None else [groups]))
+    sha256 = table_sha256(digests)
+    seed = seed_of(sha256) if seed is None else seed
+    order = np.argsort(digests, kind="stable")[permutation(seed, Stream.ROWS, len(digests))]
+    layout = digest(columns.tolist())
+    table = Table(schema, take(features, order), codes[order], None, order, sha256, layout, seed)
+    if groups is None:
+        return table
+    named = replace(table, group_names=frozenset(groups.unique()))
+    return named.grouped_by(groups.cat.codes.to_numpy()[order])
+
+
+def label_codes(labels: pd.Series, schema: Schema) -> Labels:
+    """Indices into the schema's classes, with -1 for a class that it does not have."""
+    return labels.cat.set_categories(schema.classes).cat.codes.to_numpy(np.int16)
+
+
+def per_row(per_unit: NDArray, groups: Rows | None) -> NDArray:
+    return per_unit if groups is None else per_unit[groups]
+
+
+def mean_over_units(values: NDArray, groups: Rows | None) -> tuple[float, int]:
+    """The mean of the units' means, and the number of units."""
+    if groups is None:
+        return float(values.mean()), len(values)
+    means = np.asarray(pd.Series(values).groupby(groups).mean())
+    return float(means.mean()), len(means)

@@ -1,0 +1,49 @@
+"""The column types of a table, fixed at training and applied to every later file."""
+
+from typing import Literal
+
+from ...configs.record import Record
+
+Kind = Literal["numeric", "categorical", "identifier", "date", "text", "empty", "dropped"]
+Container = Literal["frame", "array", "sparse"]
+
+
+class Column(Record, frozen=True):
+    """A column other than the target and the group. Numeric and categorical ones are features."""
+
+    name: str
+    kind: Kind
+
+
+class Schema(Record, frozen=True):
+    """Which columns a model reads, and which classes it answers with."""
+
+    columns: tuple[Column, ...]
+    target: str
+    classes: tuple[str, ...]
+    """The labels as written, in sorted order. Everywhere else a label is an index into these."""
+    group: str | None = None
+    container: Container = "frame"
+    """What a user's own learner is handed: the kind of object that `fit` was given."""
+
+    def named(self, *kinds: Kind) -> list[str]:
+        """The names of the columns of these kinds, in the file's order."""
+        return [column.name for column in self.columns if column.kind in kinds]
+
+    @property
+    def features(self) -> list[str]:
+        return self.named("numeric", "categorical")
+
+    @property
+    def is_positional(self) -> bool:
+        """Whether the training table had no header, so that its names are 1, 2, 3 and so on."""
+        names = {self.target, self.group, *(column.name for column in self.columns)} - {None}
+        return names == {str(place + 1) for place in range(len(names))}
+
+
+class ColumnProfile(Record, frozen=True):
+    """What a feature looked like in training."""
+
+    missing: float
+    span: tuple[float, float] | None
+    words: tuple[str, ...] | None
