@@ -21,9 +21,8 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from gibbscert.bounds import gibbs_bound, optimal_schedule, pooled_limit
 from gibbscert.configs import load_plan
-from gibbscert.tasks.running.progress import Runner
 from gibbscert.tasks.sampling.splits import Splits
-from gibbscert.tasks.steps.certifying import certify_prepared
+from gibbscert.tasks.steps.certifying import certify_prepared, open_workshop
 from gibbscert.tasks.steps.preparing import Prepared, prepare
 from gibbscert.tasks.table.features import for_learner
 from gibbscert.tasks.training.fitting import untrained_member
@@ -50,6 +49,11 @@ def cross_validation_seconds(
     splits = Splits.of(plan, table.units, table.seed)
     same = [(np.flatnonzero(own), np.flatnonzero(own == 0)) for own in map(splits.copies, numbers)]
     return seconds(lambda: cross_validate(estimator, features, table.labels, cv=same, n_jobs=-1))
+
+
+def in_process(prepared: Prepared, folder: Path) -> None:
+    with open_workshop(prepared, folder) as workshop:
+        certify_prepared(prepared, workshop)
 
 
 def bounds(data: Path, folder: Path) -> Iterator[Row]:
@@ -96,7 +100,7 @@ def neighbours(data: Path, folder: Path) -> Iterator[Row]:
         turns.append(
             (
                 10 * cross_validation_seconds(KNeighborsClassifier(1), features, prepared, tenth),
-                seconds(lambda: certify_prepared(prepared, plan, Runner(), folder)),
+                seconds(lambda: in_process(prepared, folder)),
                 gibbscert("certify", letter, *KNN, "--splits", 1_000, "--untracked").seconds,
             )
         )

@@ -21,8 +21,7 @@ from worlds import HUB_ROWS, WORLDS, World
 from gibbscert.bounds import clopper_pearson
 from gibbscert.configs import InputError, Plan
 from gibbscert.tasks.model.served import Model
-from gibbscert.tasks.running.progress import Runner
-from gibbscert.tasks.steps.certifying import certify_prepared
+from gibbscert.tasks.steps.certifying import certify_prepared, open_workshop
 from gibbscert.tasks.steps.labelled import read_labelled
 from gibbscert.tasks.steps.preparing import build_learners, prepare_rows
 from gibbscert.tasks.table.cells import cells_from_frame
@@ -113,7 +112,8 @@ def trial(case: Case, seed: int) -> tuple[float, float, float] | None:
             prepared = prepare_rows(plan, labelled, learners, unlabeled, case.extra_rows)
         except InputError:
             return None
-        certified = certify_prepared(prepared, plan, Runner(), Path(scratch), in_memory=True)
+        with open_workshop(prepared, Path(scratch), in_memory=True) as workshop:
+            certified = certify_prepared(prepared, workshop)
         if case.extra_rows == "transductive":
             truth = float((certified.model.predict_labels(inputs) != extra["label"]).mean())
         else:

@@ -16,11 +16,13 @@ MAX_SIZE = 10**10
 
 
 def refusal(name: str, rule: str, value: object) -> ValueError:
+    """The error that names the argument, its rule and its value."""
     shown = value.item() if isinstance(value, np.generic) else value
     return ValueError(f"{name} must be {rule}, got {brief(shown)}")
 
 
 def whole(name: str, value: float, *, least: int, most: int | None = None) -> int:
+    """An integer within these limits, both included."""
     is_whole = isinstance(value, Integral) or (isinstance(value, float) and value.is_integer())
     if isinstance(value, bool) or not is_whole:
         raise refusal(name, "a whole number", value)
@@ -32,16 +34,19 @@ def whole(name: str, value: float, *, least: int, most: int | None = None) -> in
 
 
 def between(name: str, value: float, least: float, most: float) -> float:
+    """A number within these limits, both included."""
     if not (_is_number(value) and least <= value <= most):
         raise refusal(name, f"a number from {least} to {most}", value)
     return float(value)
 
 
 def size(value: int, name: str = "size") -> int:
+    """A number of rows that the numerical allowance covers."""
     return whole(name, value, least=0, most=MAX_SIZE)
 
 
 def hypotheses(value: int, selected: int) -> int:
+    """No fewer than were selected."""
     value = whole("hypotheses", value, least=1)
     if value < selected:
         raise refusal("hypotheses", f"at least the number selected, {brief(selected)}", value)
@@ -49,22 +54,26 @@ def hypotheses(value: int, selected: int) -> int:
 
 
 def delta(value: float) -> float:
+    """A chance strictly between 0 and 1."""
     if not (_is_number(value) and 0 < value < 1):
         raise refusal("delta", "strictly between 0 and 1", value)
     return float(value)
 
 
 def fraction(value: float) -> float:
+    """A share above 0, and up to 1."""
     if not (_is_number(value) and 0 < value <= 1):
         raise refusal("fraction", "above 0 and at most 1", value)
     return float(value)
 
 
 def side(value: str) -> str:
+    """Upper or lower."""
     return choice("side", value, ("upper", "lower"))
 
 
 def choice(name: str, value: str, choices: Collection[str]) -> str:
+    """One of the choices. A refusal offers the nearest."""
     if isinstance(value, str) and value in choices:
         return value
     message = str(refusal(name, f"one of {', '.join(choices)}", value))

@@ -8,4 +8,5 @@ from .rounding import outward
 
 
 def ideal(design: Design) -> float:
+    """Hoeffding's margin for one classifier out of m/s. It needs s fixed in advance."""
     return outward(design.hoeffding(design.price))

@@ -70,6 +70,7 @@ def resolve(name: str, problem: Problem) -> tuple[str, Method]:
 
 
 def honouring(option: str) -> list[str]:
+    """The methods that take this option."""
     return [name for name, method in _NAMED.items() if option in method.options]
 
 

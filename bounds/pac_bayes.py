@@ -25,6 +25,7 @@ def pac_bayes_kl(
 
 
 def pac_bayes(problem: Problem) -> Solution:
+    """`pac_bayes_kl` at the members' mean rate and least size."""
     return Solution(_bound(problem.mean_rate, problem.design))
 
 

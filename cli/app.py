@@ -52,6 +52,7 @@ def _terminate(*_: object) -> None:
 
 
 def main() -> None:
+    """Run the command in `sys.argv`, and exit with its status."""
     gc.set_threshold(100_000)  # the imports make millions of objects, and hardly any garbage
     # After an abrupt end, joblib's helper tidies up the workers' files, and need not say so.
     os.environ.setdefault("PYTHONWARNINGS", "ignore:resource_tracker")

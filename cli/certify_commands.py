@@ -73,21 +73,22 @@ def _listed(flags: dict[str, Any]) -> dict[str, Any]:
 def _run(plan: "Plan") -> "Bundle":
     with watching() as watch:
         watch("Read and check the table")
-        from ..tasks.running.progress import Runner
-        from ..tasks.steps.pipeline import check_plan, run_plan
+        from ..tasks.steps.preparing import prepare
+        from ..tasks.steps.untracked import run_untracked
 
-        prepared = check_plan(plan)  # so that a mistake is reported before any server starts
+        prepared = prepare(plan)
         if plan.untracked:
-            return run_plan(plan, Runner(watch), prepared=prepared)
-        del prepared
+            return run_untracked(prepared, watch)
 
         from ..flows.session import session
 
         watch("Start Prefect and MLflow")
         with session(preload=".certification"):
             from .. import flows
+            from ..flows.certification import already_read
             from ..flows.handles import watched
 
+            already_read.set(prepared)
             try:
                 with watched(watch):
                     return (flows.sweep if plan.sweep else flows.certify)(plan)

@@ -32,18 +32,22 @@ class Stopped(BaseException):
 
 
 def plain(text: object, style: str = "") -> Text:
+    """Text that can hold no markup and no control character."""
     return Text(_CONTROL.sub("\ufffd", str(text)), style)
 
 
 def say(text: object = "", style: str = "") -> None:
+    """One result, on standard output."""
     Console().print(plain(text, style), soft_wrap=True)
 
 
 def complain(text: object, style: str = "red") -> None:
+    """One message, on standard error."""
     Console(stderr=True).print(plain(text, style), soft_wrap=True)
 
 
 def print_json(value: Any) -> None:
+    """All that a command prints with --json."""
     sys.stdout.write(json.dumps(value, indent=1) + "\n")
 
 

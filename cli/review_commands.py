@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 _STYLES = {"passed": "green", "note": "dim", "inconclusive": "yellow", "failed": "red"}
 
 
-@with_flags(options.AUDIT, options.OPERATION)
+@with_flags(options.AUDIT, options.OPERATION, options.FILE)
 def audit(
     source: Annotated[
         str | None,
@@ -57,7 +57,6 @@ def keygen(
 def _run(plan: "AuditPlan") -> list["Audit"]:
     from ..tasks.audit.levels import audit_bundle, check_audit_plan
     from ..tasks.bundle.folder import Bundle
-    from ..tasks.running.progress import Runner
     from ..tasks.running.workspace import Workspace
 
     check_audit_plan(plan)
@@ -66,12 +65,12 @@ def _run(plan: "AuditPlan") -> list["Audit"]:
     bundle = Bundle.open(name) if is_folder else None
     with watching() as watch:
         if plan.untracked and bundle:
-            return [audit_bundle(bundle, name, plan, Runner(watch))]
+            return [audit_bundle(bundle, name, plan, watch)]
         if plan.untracked:  # a run can only be fetched with MLflow, but nothing is logged
             from ..tasks.tracking.audits import audits_of
             from ..tasks.tracking.store import Store
 
-            return [one for one, _ in audits_of(Store.open(Workspace()), plan, Runner(watch))]
+            return [one for one, _ in audits_of(Store.open(Workspace()), plan, watch)]
 
         from ..flows.session import session
 

@@ -4,20 +4,22 @@ from collections.abc import Iterable
 
 from ..tasks.bundle.folder import REPORT, Bundle
 from ..tasks.certificate import wording
-from ..tasks.certificate.document import Certificate, Check, Sweep
+from ..tasks.certificate.document import Certificate, Sweep
 from ..tasks.certificate.wording import bound_percent, percent
+from ..tasks.checks.check import Check
 from .output import plain, print_table, say
 
 _WORST_CLASSES = 5
 
 
 def show_certificate(bundle: Bundle) -> None:
+    """The claims and the verdict, then what explains and qualifies them."""
     certificate = bundle.certificate
     say()
     say(wording.sentence(certificate), "bold")
     show_verdict(certificate)
     say()
-    terms = wording.named_terms(certificate.terms, certificate.subject)
+    terms = wording.named_terms(certificate)
     print_table(((name, percent(size), plain(why, "dim")) for name, size, why in terms), "<><")
 
     say("\nFor comparison, not certified:")
@@ -41,6 +43,7 @@ def show_certificate(bundle: Bundle) -> None:
 
 
 def show_verdict(certificate: Certificate) -> None:
+    """The gate's result, never without the run's warnings."""
     if verdict := wording.verdict(certificate):
         passed = "yellow" if certificate.warnings else "green"
         say(
@@ -52,6 +55,7 @@ def show_verdict(certificate: Certificate) -> None:
 
 
 def show_checks(notices: Iterable[str], checks: Iterable[Check]) -> None:
+    """All but the checks that passed."""
     for notice in notices:
         say(f"Notice: {notice}")
     for check in checks:
@@ -61,6 +65,7 @@ def show_checks(notices: Iterable[str], checks: Iterable[Check]) -> None:
 
 
 def show_sweep(sweep: Sweep) -> None:
+    """A line for each point."""
     header = ("", "splits", "selected", "validation error", "margin", "selectivity", "bound", "")
     rows = (
         (

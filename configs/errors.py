@@ -17,6 +17,10 @@ class ServerLost(GibbscertError):
     """Prefect's server refused a running command, or went away."""
 
 
+class StoreFailed(GibbscertError):
+    """A call to MLflow failed, and may work if it is made again."""
+
+
 def shown(value: object) -> str:
     """A value for a message, cut short if it is long or deep."""
     try:

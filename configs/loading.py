@@ -10,10 +10,9 @@ import yaml
 
 from .errors import InputError
 from .limits import MAX_PLAN_BYTES
-from .plan import STRATIFIED, AuditPlan, Grid, Plan
+from .plan import AXES, STRATIFIED, AuditPlan, Grid, Plan
 from .record import as_tuple
 
-_AXES = ("splits", "select", "validation")
 _PATH_KEYS = ("data", "unlabeled", "transductive", "out", "sign", "key", "fresh")
 _MOST_NESTING = 20
 _OTHER_SPELLINGS = {"learners": "learner", "register": "register_as"}
@@ -28,7 +27,7 @@ def load_plan(source: str | Path | None = None, *, sweep: bool = False, **flags:
     if any("stratif" in key for key in settings):
         raise InputError(STRATIFIED)
     if sweep:
-        axes = {key: as_tuple(settings.pop(key)) for key in _AXES if key in settings}
+        axes = {key: as_tuple(settings.pop(key)) for key in AXES if key in settings}
         each_learner = settings.pop("each_learner", False)
         settings.setdefault("sweep", Grid.checked({**axes, "each_learner": each_learner}))
     elif _lists_axes(settings):
@@ -53,11 +52,12 @@ def load_job(path: Path) -> Plan | AuditPlan:
 
 
 def is_plan_file(source: str | Path | None) -> bool:
+    """Whether it is named like YAML, and so is no table."""
     return str(source).lower().endswith((".yaml", ".yml"))
 
 
 def _lists_axes(settings: Mapping[str, Any]) -> bool:
-    listed = any(isinstance(settings.get(key), list | tuple) for key in _AXES)
+    listed = any(isinstance(settings.get(key), list | tuple) for key in AXES)
     return listed or "each_learner" in settings or settings.get("sweep") is not None
 
 

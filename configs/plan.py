@@ -1,5 +1,6 @@
 """The plan: every setting of a run, fixed before it starts."""
 
+import math
 import re
 from collections import Counter
 from pathlib import Path
@@ -9,13 +10,14 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, fie
 
 from ..bounds import METHODS
 from .errors import InputError, shown, unknown
-from .learner import canonical
+from .learner import canonical, neighbour_options
 from .limits import LEAST_SHARE, MAX_ATTEMPTS, MAX_ROWS, MAX_SPLITS, MAX_WORKERS
-from .reading import Names, Reading
+from .reading import FileOptions, Names, Reading
 from .record import Record, as_tuple
 
 DEFAULT_LEARNERS = ("gradient-boosting", "extra-trees", "logistic")
 
+AXES = ("splits", "select", "validation")
 CHECKS = (
     "repeated-rows",
     "repeated-identifier",
@@ -119,6 +121,16 @@ class Recipe(Reading, frozen=True):
     def grouped(self) -> bool:
         return self.group is not None or self.group_repeats
 
+    @property
+    def only_neighbours(self) -> bool:
+        """Whether every learner is k-NN."""
+        return all(map(neighbour_options, self.learner))
+
+    def tried(self, axis: str) -> tuple[Any, ...]:
+        """The values of one of the `AXES`: the sweep's, or the plan's own, or none yet."""
+        own = getattr(self, axis)
+        return (self.sweep and getattr(self.sweep, axis)) or (() if own is None else (own,))
+
     @field_validator("learner", mode="before")
     @classmethod
     def _spelt_one_way(cls, learners: Any) -> tuple[str, ...]:
@@ -177,7 +189,10 @@ class Plan(Recipe, Operation, frozen=True):
 
 
 class SettledPlan(Recipe, frozen=True):
-    """A recipe with no choice left open. The certificate records this one."""
+    """A recipe with no choice left open. The certificate records this one.
+
+    An older certificate lacks newer keys, so a default here must mean what those runs did.
+    """
 
     scheme: Scheme | Literal["external"] = "random"  # pyright: ignore[reportIncompatibleVariableOverride]
     splits: SplitCount = 1
@@ -189,12 +204,23 @@ class SettledPlan(Recipe, frozen=True):
     """All the learners of a sweep that tried each alone."""
 
     @property
-    def folds(self) -> int:
-        return round(1 / self.validation)
+    def members(self) -> list[tuple[str, int]]:
+        """Each member's learner and split, in the order of their numbers."""
+        return [(learner, split) for split in range(self.splits) for learner in self.learner]
+
+    @property
+    def fraction(self) -> float:
+        """The share of the members that is to be selected."""
+        return 1 / len(self.learner) if self.select == "best-learner" else self.select
+
+    @property
+    def selected_count(self) -> int:
+        """Rounded before it is rounded up, so that 1/11 of 11 members is one member."""
+        return max(1, math.ceil(round(self.fraction * self.splits * len(self.learner), 9)))
 
 
-class AuditPlan(Operation, frozen=True):
-    """What to audit, and how deeply."""
+class AuditPlan(Operation, FileOptions, frozen=True):
+    """What to audit, and how deeply. The options for reading a file apply to `data`."""
 
     audit: str | None = None
     """A bundle's folder, an MLflow run id or a registry name."""

@@ -24,9 +24,8 @@ from ..tasks.bundle.folder import Bundle
 from ..tasks.model.members import FittedMembers
 from ..tasks.model.packing import Packed
 from ..tasks.model.served import Model
-from ..tasks.running.progress import Runner
 from ..tasks.steps.bundling import load_bundled_model, write_bundle
-from ..tasks.steps.certifying import certify_prepared
+from ..tasks.steps.certifying import certify_prepared, open_workshop
 from ..tasks.steps.labelled import FEWEST_UNITS
 from ..tasks.steps.preparing import build_learners, prepare_rows
 from ..tasks.table.arranged import Table
@@ -114,10 +113,11 @@ class CertifiedClassifier(ClassifierMixin, BaseEstimator):
         extra = None if rows is None else self._unlabeled(rows, unlabeled_groups, labelled.table)
         built = build_learners(plan.learner, given)
         prepared = prepare_rows(plan, labelled, built, extra, None if extra is None else route)
-        with tempfile.TemporaryDirectory(prefix="gibbscert-") as scratch:
-            self._certified = certify_prepared(
-                prepared, plan, Runner(), Path(scratch), in_memory=True
-            )
+        with (
+            tempfile.TemporaryDirectory(prefix="gibbscert-") as scratch,
+            open_workshop(prepared, Path(scratch), in_memory=True) as workshop,
+        ):
+            self._certified = certify_prepared(prepared, workshop)
             _read_into_memory(self._certified.model)
 
         self.certificate_ = self._certified.certificate

@@ -13,11 +13,13 @@ from ..configs.learner import GIVEN
 from ..configs.plan import SettledPlan
 from ..configs.reading import Reading
 from ..tasks.certificate.document import Certificate
-from ..tasks.certificate.evidence import Counts, Evidence, Holdout
-from ..tasks.certificate.selection import drawn_member, select
+from ..tasks.claims.evidence import Evidence
+from ..tasks.measures.counting import Counts
+from ..tasks.routes.selection import drawn_member, select
+from ..tasks.routes.validation import Holdout
 from ..tasks.sources.files import read_cells
-from ..tasks.steps.certifying import issue_certificate
-from ..tasks.steps.labelled import describe
+from ..tasks.steps.issuing import issue_certificate
+from ..tasks.steps.labelled import Labelled, describe
 from ..tasks.table.arranged import Table, arrange
 from ..tasks.table.cells import Cells, cells_from_frame, listed
 from ..tasks.table.columns import infer_schema
@@ -88,7 +90,7 @@ def _certify(
     )
     evidence = _evidence(plan, table)
     data = describe(table, "predictions", cells.format)
-    certificate = issue_certificate(plan, evidence, data, table.seed, [], None)
+    certificate = issue_certificate(plan, evidence, Labelled(table, data, []), {})
     return certificate, [names[member] for member in evidence.selected]
 
 

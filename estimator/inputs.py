@@ -11,17 +11,10 @@ from sklearn.utils.validation import check_consistent_length, column_or_1d
 from ..configs.errors import InputError
 from ..configs.plan import Plan
 from ..tasks.checks.signs import run_checks
-from ..tasks.steps.labelled import (
-    Labelled,
-    describe,
-    make_table,
-    read_labelled,
-    require_usable,
-    required_groups,
-)
+from ..tasks.steps.labelled import Labelled, describe, make_table, read_labelled, require_usable
 from ..tasks.table.cells import cells_from_frame, check_size, listed
 from ..tasks.table.columns import infer_schema
-from ..tasks.table.convert import features_of, labels_of
+from ..tasks.table.convert import features_of, labels_of, required_groups
 from ..tasks.table.features import Features, shape_of, take
 from ..tasks.table.schema import Column, Schema
 

@@ -12,7 +12,7 @@ from ..configs.plan import AuditPlan
 from ..tasks.audit.findings import Audit
 from ..tasks.audit.levels import check_audit_plan
 from ..tasks.tracking.audits import audits_of, log_audit
-from .handles import PrefectRunner, without_braces
+from .handles import progress, step, without_braces
 from .ledger import tracked
 
 
@@ -41,14 +41,14 @@ def audit(plan: AuditPlan | str) -> list[Audit]:
 
 
 def audit_tracked(plan: AuditPlan) -> list[Audit]:
+    """The body of `audit`, for use inside another flow run."""
     check_audit_plan(plan)
-    runner, audits = PrefectRunner(), []
     with tracked(plan.experiment) as (store, tags):
-        for one, run in audits_of(store, plan, runner):
-            runner.step(
-                "Log the verdict", partial(log_audit, store, one, run, plan.experiment, tags)
-            )
-            audits.append(one)
+        found = step("Audit", lambda: list(audits_of(store, plan, progress.get())))()
+        for one, run in found.value:
+            log = partial(log_audit, store, one, run, plan.experiment, tags)
+            step("Log the verdict", log, talks_to_server=True)(wait_for=[found])
+    audits = [one for one, _ in found.value]
     if any(one.verdict != "passed" for one in audits):
         raise AuditFailed(audits)
     return audits

@@ -1,5 +1,6 @@
 """The flows that certify and sweep."""
 
+from contextvars import ContextVar
 from pathlib import Path
 
 from prefect import flow
@@ -11,10 +12,14 @@ from ..configs.loading import load_plan
 from ..configs.plan import Plan
 from ..tasks.bundle.folder import Bundle
 from ..tasks.certificate.wording import in_brief
-from ..tasks.steps.pipeline import run_plan
+from ..tasks.steps import certifying
+from ..tasks.steps.bundling import write_planned_bundle
+from ..tasks.steps.preparing import Prepared, prepare
+from ..tasks.steps.resuming import scratch_for
 from ..tasks.tracking.summary import as_markdown
 from ..tasks.tracking.tracker import RunTracker
-from .handles import PrefectRunner, without_braces
+from .cluster import prefect_dask_client
+from .handles import Handle, progress, step, without_braces
 from .ledger import tracked
 
 
@@ -27,6 +32,34 @@ class LimitMissed(GibbscertError):
 
     def __str__(self) -> str:
         return " ".join(in_brief(self.bundle.certificate)[1:])
+
+
+already_read: ContextVar[Prepared | None] = ContextVar("already_read", default=None)
+"""A command reads the table before it starts any server, so that a mistake is reported at once."""
+
+read = step("Read and check the table", lambda plan: already_read.get() or prepare(plan))
+count_attempts = step(
+    "Count attempts", lambda rows, tracker: tracker.begin(rows.attempt), talks_to_server=True
+)
+split = step("Split", certifying.draw_splits)
+train = step("Train and validate", certifying.train_and_validate)
+select = step("Select members", certifying.select_members)
+bound = step("Bound", certifying.bound_best)
+write = step("Write the bundle", write_planned_bundle)
+log = step("Log to MLflow", RunTracker.finish, talks_to_server=True)
+
+
+def _pipeline(plan: Plan, tracker: RunTracker) -> Bundle:
+    rows = read(plan)
+    attempts = count_attempts(rows, Handle(tracker))
+    with (
+        scratch_for(rows.value) as scratch,
+        certifying.open_workshop(rows.value, scratch, progress.get(), prefect_dask_client) as shop,
+    ):
+        members = train(split(rows), Handle(shop))
+        bundle = write(bound(select(members), rows, attempts), plan)
+    log(Handle(tracker), bundle)
+    return bundle.value
 
 
 def _run_name() -> str:
@@ -52,6 +85,7 @@ def sweep(plan: Plan | str) -> Bundle:
 
 
 def certify_tracked(plan: Plan, *, skip_unchanged: bool = False) -> Bundle:
+    """The body of both flows. With `skip_unchanged`, a repeated run raises Unchanged."""
     if plan.untracked:
         raise InputError("A flow always logs to MLflow. Remove `untracked` from the plan.")
     with tracked(plan.experiment) as (store, tags):
@@ -59,7 +93,7 @@ def certify_tracked(plan: Plan, *, skip_unchanged: bool = False) -> Bundle:
             store, plan.experiment, tags, plan.register_as, skip_unchanged=skip_unchanged
         )
         with tracker.ending_runs():
-            bundle = run_plan(plan, PrefectRunner(), tracker)
+            bundle = _pipeline(plan, tracker)
     said = map(as_markdown, in_brief(bundle.certificate))
     claim = "\n\n".join([*said, f"MLflow run `{tracker.run_id}`"])
     create_markdown_artifact(claim, key="certificate", description="The claim of this run")

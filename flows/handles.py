@@ -1,27 +1,64 @@
-"""Steps as Prefect tasks."""
+"""Steps as Prefect tasks, which pass each other handles."""
 
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any, ClassVar
+from typing import Any, Generic, TypeVar
 from uuid import UUID
 
 import httpx
-from prefect import Task
+from prefect import State, Task
 from prefect.cache_policies import NO_CACHE
 from prefect.runtime import task_run
 
-from ..configs.errors import ServerLost
-from ..tasks.running.progress import Progress, Result, Runner, silent
+from ..configs.errors import ServerLost, StoreFailed
+from ..tasks.running.progress import Progress, silent
+
+Value = TypeVar("Value")
+
+_RETRY_SECONDS = [1.0, 3.0]
 
 # Not a parameter of the flows, because those must be plain data.
-_progress: ContextVar[Progress] = ContextVar("progress", default=silent)
+progress: ContextVar[Progress] = ContextVar("progress", default=silent)
+ended_task_runs: list[UUID] = []
+
+
+class Handle(Generic[Value]):
+    """Prefect draws an edge for it, and never walks through the table or the arrays behind it."""
+
+    def __init__(self, value: Value) -> None:
+        self.value = value
+
+
+def step(
+    name: str, work: Callable[..., Value], *, talks_to_server: bool = False
+) -> Callable[..., Handle[Value]]:
+    """`work` as a task that takes handles for its arguments, and gives one for its result."""
+
+    def run(*inputs: Any) -> Handle[Value]:
+        progress.get()(name)
+        try:
+            return Handle(work(*(one.value if isinstance(one, Handle) else one for one in inputs)))
+        finally:
+            ended_task_runs[:] = [UUID(task_run.id)]
+
+    return Task(
+        run,
+        name=name,
+        description=work.__doc__,
+        task_run_name=name,
+        cache_policy=NO_CACHE,
+        persist_result=False,
+        retries=len(_RETRY_SECONDS) if talks_to_server else 0,
+        retry_delay_seconds=_RETRY_SECONDS,
+        retry_condition_fn=_store_failed,
+    )
 
 
 @contextmanager
-def watched(progress: Progress) -> Iterator[None]:
+def watched(watcher: Progress) -> Iterator[None]:
     """Show the progress of the flows in this block, and explain a server that goes away."""
-    token = _progress.set(progress)
+    token = progress.set(watcher)
     try:
         yield
     except (httpx.HTTPError, RuntimeError) as error:
@@ -34,7 +71,7 @@ def watched(progress: Progress) -> Iterator[None]:
             "kept, at --out or in the workspace's bundles folder."
         ) from None
     finally:
-        _progress.reset(token)
+        progress.reset(token)
 
 
 def without_braces(name: str) -> str:
@@ -42,38 +79,5 @@ def without_braces(name: str) -> str:
     return name.replace("{", "(").replace("}", ")")
 
 
-class PrefectRunner(Runner):
-    last_task_run: ClassVar[UUID | None] = None
-    """The task run that this process ended last."""
-
-    def __init__(self) -> None:
-        super().__init__(_progress.get())
-
-    def call(self, name: str, work: Callable[[], Result]) -> Result:
-        results: list[Result] = []
-
-        # No arguments and no result, or Prefect would walk through every table and array.
-        def step() -> None:
-            try:
-                results.append(work())
-            finally:
-                PrefectRunner.last_task_run = UUID(task_run.id)
-
-        Task(step, name=name, task_run_name=name, cache_policy=NO_CACHE, persist_result=False)()
-        return results[0]
-
-    @contextmanager
-    def dask_client(self, address: str, workers: int | None) -> Iterator[Any]:
-        """Workers get plain functions, so they need neither Prefect's server nor its secret."""
-        from ..tasks.training.pools import CONNECT_SECONDS, dask_errors, local_cluster_options
-
-        with ExitStack() as stack:
-            with dask_errors(address):
-                from prefect_dask.task_runners import DaskTaskRunner
-
-                options = {"timeout": CONNECT_SECONDS, "set_as_default": False}
-                where: dict[str, Any] = {"address": address}
-                if address == "local":
-                    where = {"cluster_kwargs": local_cluster_options(workers)}
-                client = stack.enter_context(DaskTaskRunner(**where, client_kwargs=options)).client
-            yield client
+def _store_failed(task: Any, task_run: Any, state: State[Any]) -> bool:
+    return isinstance(state.data, StoreFailed)

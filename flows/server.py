@@ -64,6 +64,7 @@ def leased_server(workspace: Workspace) -> Iterator[Server]:
 
 
 def wait_until_ready(server: Server, workspace: Workspace) -> None:
+    """Raises GibbscertError if it ends or takes too long first."""
     deadline = time.monotonic() + _START_SECONDS
     while server.process() and time.monotonic() < deadline:
         if is_ready(f"{server.url}/api"):

@@ -24,6 +24,7 @@ def _end_when_unused(workspace: Workspace) -> None:
 
 
 def main(listener: socket.socket) -> None:
+    """Serve on a socket that the command has already bound to loopback."""
     threading.Thread(target=_end_when_unused, args=[Workspace()], daemon=True).start()
     gc.set_threshold(100_000)  # starting makes millions of objects, and hardly any garbage
     import uvicorn

@@ -12,7 +12,7 @@ from prefect.exceptions import ObjectNotFound
 from prefect.logging.handlers import APILogWorker
 from prefect.states import Crashed
 
-from .handles import PrefectRunner
+from .handles import ended_task_runs
 
 _KILLED = "The process was killed."
 _SEND_SECONDS = 3
@@ -49,10 +49,10 @@ def send_all() -> None:
 
 def wait_until_stored() -> None:
     """The server stores task states a moment after it gets them, so it must not stop at once."""
-    last, deadline = PrefectRunner.last_task_run, time.monotonic() + _STORE_SECONDS
+    deadline = time.monotonic() + _STORE_SECONDS
     with get_client(sync_client=True) as client:
-        while last and time.monotonic() < deadline:
+        while ended_task_runs and time.monotonic() < deadline:
             with suppress(ObjectNotFound):
-                if (state := client.read_task_run(last).state) and state.is_final():
+                if (state := client.read_task_run(ended_task_runs[-1]).state) and state.is_final():
                     return
             time.sleep(0.1)

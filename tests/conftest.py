@@ -4,6 +4,9 @@ import signal
 import sys
 from dataclasses import dataclass
 
+# Before NumPy loads. Tests run side by side, and their threads would only fight for the cores.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
 import pytest
 from hypothesis import settings
 from support import signal_table

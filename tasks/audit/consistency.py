@@ -7,25 +7,22 @@ import numpy as np
 from ...configs.learner import neighbour_options
 from ...configs.limits import MAX_ROWS
 from ..bundle.folder import MODEL, Bundle
-from ..certificate.budget import run_delta
-from ..certificate.conditions import broken_conditions
 from ..certificate.document import Certificate, assumptions_of
-from ..certificate.evidence import Counts, Evidence
-from ..certificate.locality import k_of
-from ..certificate.selection import (
-    drawn_member,
-    leading_learner,
-    learner_and_split,
-    model_choices,
-    select,
-)
+from ..claims.budget import run_delta
+from ..claims.conditions import broken_conditions
+from ..claims.evidence import Evidence
+from ..routes.catalogue import ROUTES, route_of
+from ..routes.route import scheme_of
+from ..routes.selection import drawn_member, select
 from ..sampling.splits import Splits
 from ..sampling.streams import seed_of
 
 
-def misfits(certificate: Certificate, evidence: Evidence) -> list[str]:
-    plan = certificate.plan
-    problems = [*broken_conditions(plan, evidence.units), *_of_record(certificate, evidence)]
+def misfits(bundle: Bundle) -> list[str]:
+    """Ways in which the evidence or the certificate's own record cannot have come from its plan."""
+    certificate, evidence, plan = bundle.certificate, bundle.evidence, bundle.certificate.plan
+    broken = broken_conditions(plan, evidence.units, len(certificate.data.class_counts))
+    problems = [*broken, *_of_record(bundle)]
     planned, present = plan.splits * len(plan.learner), len(evidence.members.errors)
     if present != planned or len(evidence.members.sizes) != planned:
         return [*problems, f"The plan has {planned:,} members, but the evidence has {present:,}."]
@@ -35,8 +32,9 @@ def misfits(certificate: Certificate, evidence: Evidence) -> list[str]:
 
 
 def model_misfits(bundle: Bundle) -> Iterator[str]:
+    """Ways in which model.json describes another model than the claims do."""
     certificate, card = bundle.certificate, bundle.model_card
-    choices = model_choices(certificate.plan, bundle.evidence)
+    choices = route_of(certificate.plan).choices(certificate.plan, bundle.evidence)
     if (card.subject, list(card.choices)) != (certificate.subject, choices):
         yield "The saved model is not made of the members that the claim is about."
     if card.columns != certificate.data.columns:
@@ -54,10 +52,12 @@ def model_misfits(bundle: Bundle) -> Iterator[str]:
 
 
 def splits_of(certificate: Certificate) -> Splits:
+    """The splits that its plan and seed imply."""
     return Splits.of(certificate.plan, certificate.data.units, certificate.seed.value)
 
 
-def _of_record(certificate: Certificate, evidence: Evidence) -> Iterator[str]:
+def _of_record(bundle: Bundle) -> Iterator[str]:
+    certificate, evidence = bundle.certificate, bundle.evidence
     plan, data, seed = certificate.plan, certificate.data, certificate.seed
     expected = (seed_of(data.sha256), "data") if plan.seed is None else (plan.seed, "user")
     if (seed.value, seed.source) != expected:
@@ -72,20 +72,24 @@ def _of_record(certificate: Certificate, evidence: Evidence) -> Iterator[str]:
         or (plan.group is None) != (data.columns.group is None)
     ):
         yield "The numbers of rows, groups and classes do not agree with each other."
-    if certificate.assumptions != assumptions_of(plan, certificate.format):
+    if certificate.format != bundle.format.number:
+        yield "The certificate and the manifest name different formats."
+    if {*certificate.assumptions, *bundle.format.unlisted_assumptions} != set(assumptions_of(plan)):
         yield "The certificate does not list the assumptions that its plan makes."
     if certificate.attempts.joint_confidence > 1 - run_delta(plan) + 1e-12:
         yield "The confidence over all attempts is higher than this one's own."
-    if plan.scheme == "external":
+    if not scheme_of(plan).is_ours:
         yield "The members were trained elsewhere, so no bundle can vouch for their splits."
 
 
 def _of_counts(certificate: Certificate, evidence: Evidence) -> Iterator[str]:
     plan, members, holdout = certificate.plan, evidence.members, evidence.holdout
-    whole = not plan.grouped and plan.scheme != "all-subsets"
-    if not _possible(members, len(members.sizes), whole) or not all(
-        _possible(counts, len(evidence.selected), whole) for counts in evidence.by_class
-    ):
+    is_exhaustive = scheme_of(plan).is_exhaustive
+    whole = not plan.grouped and not is_exhaustive
+    selected = (
+        one.counts.is_possible(len(evidence.selected), whole=whole) for one in evidence.tallies()
+    )
+    if not members.is_possible(len(members.sizes), whole=whole) or not all(selected):
         yield "Some member's errors are not a possible count of its validation rows."
         return
     splits = splits_of(certificate)
@@ -96,33 +100,15 @@ def _of_counts(certificate: Certificate, evidence: Evidence) -> Iterator[str]:
     if not plan.grouped and not np.allclose(summed, overall):
         yield "The selected members' errors are not the sums of their errors on each class."
     drawn = drawn_member(evidence.selected, certificate.seed.value)
-    errors = holdout.errors if plan.scheme == "all-subsets" else members.errors[drawn]
+    errors = holdout.errors if is_exhaustive else members.errors[drawn]
     if (holdout.member, holdout.errors, holdout.size) != (drawn, errors, members.sizes[drawn]):
         yield "The drawn member is not the one that the seed draws, with its own count."
 
 
 def _of_route(certificate: Certificate, evidence: Evidence) -> Iterator[str]:
-    plan, selected = certificate.plan, evidence.selected
-    if (evidence.disagreement is None) == (plan.route in ("unlabeled", "transductive")):
-        yield f"The evidence of disagreement does not fit the {plan.route} route."
-    if plan.route == "tandem":
-        pairs, diagonal = evidence.pairs, np.equal(*np.triu_indices(len(selected)))
-        if pairs is None or not _possible(pairs, len(diagonal), not plan.grouped):
-            yield "The tandem route needs a possible count for every pair of selected members."
-        elif not np.allclose(
-            np.compress(diagonal, pairs.errors), np.take(evidence.members.errors, selected)
-        ):
-            yield "A member paired with itself does not have its own errors."
-    if plan.route == "local":
-        leader, missed = leading_learner(plan, selected), evidence.missed_most
-        own = [one for one in selected if learner_and_split(plan, one)[0] == leader]
-        mean = sum(evidence.members.sizes[one] for one in own) / splits_of(certificate).pool
-        if len(missed) != min(k_of(leader), certificate.data.rows) or missed[0] < mean:
-            yield "The local route's rows are missed less often than the splits withhold them."
-
-
-def _possible(counts: Counts, length: int, whole: bool) -> bool:
-    if not len(counts.errors) == len(counts.sizes) == length:
-        return False
-    errors = np.array(counts.errors)
-    return bool((errors <= counts.sizes).all() and not (whole and (errors % 1).any()))
+    route = route_of(certificate.plan)
+    keys = {one.evidence_key for one in ROUTES if one.evidence_key}
+    if {key for key in keys if getattr(evidence, key)} != {route.evidence_key} - {None}:
+        yield f"The evidence is not of the kind that the {route.name} route gathers."
+    else:
+        yield from route.misfits(route.ensemble(certificate.plan, evidence))

@@ -5,9 +5,10 @@ from collections.abc import Iterable, Iterator
 from typing import Any, Literal
 
 from ...configs.record import Record
-from ..certificate.claims import ClassClaim
-from ..certificate.document import Certificate, Check
+from ..certificate.document import Certificate
 from ..certificate.wording import sentence, verdict
+from ..checks.check import Check
+from ..claims.claim import Claim, ClassClaim
 
 Outcome = Literal["passed", "note", "inconclusive", "failed"]
 
@@ -28,6 +29,7 @@ class Audit(Record, frozen=True):
     meets_limit: bool | None = None
     limits: str | None = None
     """The run's own verdict in words. An audit passes an honest run that missed its limits."""
+    claims: tuple[Claim, ...] = ()
     classes: tuple[ClassClaim, ...] = ()
     warnings: tuple[Check, ...] = ()
 
@@ -45,6 +47,7 @@ class Audit(Record, frozen=True):
             findings=tuple(findings),
             meets_limit=run and run.meets_limit,
             limits=run and verdict(run),
+            claims=run.claims if run else (),
             classes=run.classes if run else (),
             warnings=tuple(run.warnings) if run else (),
         )
@@ -73,6 +76,7 @@ def judge(
 
 
 def note(name: str, message: str) -> Finding:
+    """A finding that does not affect the verdict."""
     return Finding(name=name, outcome="note", message=message)
 
 
@@ -95,6 +99,7 @@ def differences(stated: Any, found: Any, path: str = "") -> Iterator[tuple[str, 
 
 
 def first_few(problems: Iterable[str], most: int = 10) -> list[str]:
+    """With a count of the rest."""
     listed = list(problems)
     more = [f"There are {len(listed) - most:,} more such differences."] * (len(listed) > most)
     return listed[:most] + more

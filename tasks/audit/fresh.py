@@ -9,15 +9,17 @@ from ...bounds import clopper_pearson, kl_bound
 from ...configs.errors import InputError
 from ..bundle.folder import MODEL, Bundle
 from ..certificate.wording import bound_percent, percent
+from ..checks.freshness import require_fresh
+from ..measures.counting import mean_over_units
 from ..model.storage import load_model
-from ..steps.labelled import required_groups
+from ..routes.catalogue import route_of
 from ..steps.preparing import read_later_file
-from ..table.arranged import Table, label_codes, mean_over_units
+from ..table.arranged import Table, label_codes
 from ..table.cells import listed
-from ..table.convert import features_of, labels_of
+from ..table.convert import features_of, labels_of, required_groups
 from ..table.features import Rows, take
 from ..table.profile import as_trained
-from ..table.unlabeled import Unlabeled, require_fresh
+from ..table.unlabeled import Unlabeled
 from .findings import Finding, judge, note
 
 LEVEL = 0.01
@@ -27,6 +29,7 @@ LEVEL = 0.01
 def check_fresh(
     bundle: Bundle, source: Path, table: Table | None, allow_pickle: bool
 ) -> list[Finding]:
+    """Given the training `table`, rows that are not new raise InputError."""
     certificate = bundle.certificate
     schema = certificate.data.columns
     cells = read_later_file(source, schema, certificate.plan)
@@ -46,7 +49,7 @@ def check_fresh(
     features = as_trained(features, model.profile)
     wrong = model.predict_labels(features) != labels
 
-    if certificate.route == "transductive":
+    if not route_of(certificate.plan).is_about_new_rows:
         seen = bundle.evidence.disagreement
         if seen is None or seen.sha256 != Unlabeled.of(features, named_groups).sha256:
             raise InputError(

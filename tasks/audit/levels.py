@@ -4,13 +4,15 @@ from collections.abc import Sequence
 
 from ...configs.errors import InputError
 from ...configs.plan import AuditPlan
+from ...configs.reading import FileOptions
 from ..bundle.folder import Bundle
-from ..running.progress import Runner
+from ..running.progress import Progress
 from .findings import Audit, Finding, judge, note
 from .offline import check_claims, check_seal
 
 
 def check_audit_plan(plan: AuditPlan) -> None:
+    """Raise InputError for flags that do not go together."""
     if (plan.audit is None) != plan.all:
         raise InputError("Name one bundle, run id or registered model to audit, or pass --all.")
     if plan.replay and plan.data is None:
@@ -20,52 +22,53 @@ def check_audit_plan(plan: AuditPlan) -> None:
 
 
 def audit_bundle(
-    bundle: Bundle, name: str, plan: AuditPlan, runner: Runner, of_store: Sequence[Finding] = ()
+    bundle: Bundle, name: str, plan: AuditPlan, progress: Progress, of_store: Sequence[Finding] = ()
 ) -> Audit:
-    """`of_store` is what was found about the MLflow run that the bundle came from."""
-    findings = runner.step("Check signature and files", lambda: check_seal(bundle, plan.key))
+    """To the plan's depth. `of_store` is what was found about the run that the bundle came from."""
+    progress("Check the files, and recompute the claims")
+    findings = check_seal(bundle, plan.key)
     try:
-        findings += runner.step("Recompute the claims", lambda: check_claims(bundle))
+        findings += check_claims(bundle)
     except InputError as unreadable:
         findings += judge("claims", [str(unreadable)], "")
         return Audit.of(name, None, bundle.sha256, [*findings, *of_store])
     findings += of_store
     if plan.data is not None or plan.fresh is not None:
-        findings += _deeper(
-            bundle, plan, runner, {one.name for one in findings if one.outcome == "failed"}
-        )
+        failed = {one.name for one in findings if one.outcome == "failed"}
+        findings += _deeper(bundle, plan, progress, failed)
     if not plan.replay:
         message = "The error counts are the author's word. --data FILE --replay tests them."
         findings.append(note("replay", message))
     return Audit.of(name, bundle.certificate, bundle.sha256, findings)
 
 
-def _deeper(bundle: Bundle, plan: AuditPlan, runner: Runner, failed: set[str]) -> list[Finding]:
+def _deeper(bundle: Bundle, plan: AuditPlan, progress: Progress, failed: set[str]) -> list[Finding]:
     from ..training.row_by_row import DependsOnBatch
     from .fresh import check_fresh
     from .replay import replay
     from .with_data import check_rows, check_splits, read_table
 
-    findings, table, data, fresh = [], None, plan.data, plan.fresh
+    findings, table = [], None
     # A model is loaded only from files that the manifest, and any signature, vouch for.
     loadable = not failed & {"signature", "files", "evidence", "model"}
-    if data is not None:
-        read = runner.step("Read the data", lambda: read_table(bundle.certificate, data))
-        findings += runner.step("Compare the rows", lambda: check_rows(bundle.certificate, read))
+    if plan.data is not None:
+        progress("Compare the rows and the splits")
+        options = FileOptions(**plan.model_dump(include=set(FileOptions.model_fields)))
+        read = read_table(bundle.certificate, plan.data, options)
+        findings += check_rows(bundle.certificate, read)
         if findings[0].outcome == "passed" and "evidence" not in failed:
             table = read
-            findings += runner.step("Compare the splits", lambda: check_splits(bundle, read))
+            findings += check_splits(bundle, table)
     if plan.replay and table is not None and loadable:
         try:
-            findings += replay(bundle, table, plan, runner)
+            findings += replay(bundle, table, plan, progress)
         except DependsOnBatch as error:
             findings += judge("replay", [str(error)], "")
     elif plan.replay:
         findings.append(note("replay", "Not replayed, because of the failures above."))
-    if fresh is not None and loadable:
-        findings += runner.step(
-            "Predict fresh rows", lambda: check_fresh(bundle, fresh, table, plan.allow_pickle)
-        )
-    elif fresh is not None:
+    if plan.fresh is not None and loadable:
+        progress("Predict fresh rows")
+        findings += check_fresh(bundle, plan.fresh, table, plan.allow_pickle)
+    elif plan.fresh is not None:
         findings.append(note("fresh", "Fresh rows were not tried, because of the failures above."))
     return findings

@@ -3,10 +3,8 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from ..bundle.folder import REPORT, SIGNATURE, Bundle
+from ..bundle.folder import CERTIFICATE, EVIDENCE, REPORT, SIGNATURE, Bundle
 from ..bundle.signing import is_signed_by, public_key
-from ..certificate.claims import Claims, make_claims
-from ..certificate.document import gated
 from ..certificate.wording import attempts_note, bound_percent
 from .consistency import misfits, model_misfits
 from .findings import Finding, differences, first_few, judge, note
@@ -15,21 +13,19 @@ _UNSEEN = (
     "No audit can see learners, plans or versions of the table that were tried and left out. "
     "Trust the claim printed here, and not report.html, which is no evidence."
 )
-_OLD_GATE = (
-    "This bundle of format 1 tested each class at the whole risk. Each bound holds on its own, but "
-    "a pass does not prove, at the stated confidence, that every class meets the limit."
-)
 
 
 def check_seal(bundle: Bundle, key: Path | None) -> list[Finding]:
+    """The signature and every file's hash."""
     damage = [f"The file {line}." for line in bundle.damage()]
     files = f"All {len(bundle.manifest.files):,} files are as the manifest says."
     return [*_signature(bundle, key), *judge("files", damage, files)]
 
 
 def check_claims(bundle: Bundle) -> list[Finding]:
+    """The evidence against the plan, and the claims as the bundle's own format prices them."""
     certificate = bundle.certificate
-    problems = misfits(certificate, bundle.evidence)
+    problems = misfits(bundle)
     findings = judge("evidence", problems, "The evidence fits the plan and its route's conditions.")
     try:
         wrong = first_few(_wrong_claims(bundle))
@@ -38,13 +34,7 @@ def check_claims(bundle: Bundle) -> list[Finding]:
     findings += judge("claims", wrong, "Every claim follows from the evidence.")
     if not problems:
         findings += judge("model", model_misfits(bundle), "The model lists the claim's members.")
-    plan = certificate.plan
-    if not wrong and certificate.format == 1 and plan.max_class_error and plan.subject != "member":
-        shared = make_claims(plan, bundle.evidence, certificate.data.class_counts)
-        outcome = "meets" if shared.meets_limit else "misses"
-        findings.append(
-            note("class-gate", f"{_OLD_GATE} Sharing it, the run {outcome} its limits.")
-        )
+    findings += [note(*caveat) for caveat in bundle.format.caveats(certificate).items()]
     if certificate.attempts.count > 1 or not certificate.attempts.counted:
         findings.append(note("attempts", attempts_note(certificate)))
     if certificate.seed.source == "user":
@@ -72,11 +62,9 @@ def _signature(bundle: Bundle, key: Path | None) -> list[Finding]:
 
 def _wrong_claims(bundle: Bundle) -> Iterator[str]:
     certificate = bundle.certificate
-    plan, counts = certificate.plan, certificate.data.class_counts
-    found = make_claims(plan, bundle.evidence, counts, format=certificate.format)
-    found = gated(found, plan, certificate.checks)
-    stated = certificate.model_dump(include=set(Claims.model_fields))
-    for path, claimed, actual in differences(stated, found.model_dump()):
+    stored = bundle.stored(CERTIFICATE)
+    found = bundle.format.recompute(stored, bundle.stored(EVIDENCE))
+    for path, claimed, actual in differences({key: stored.get(key) for key in found}, found):
         yield f"The certificate's {path} is {claimed}, but the evidence gives {actual}."
     if bundle.sweep and [run.bound for run in bundle.sweep.runs if run.chosen] != [
         certificate.bound

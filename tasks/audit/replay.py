@@ -1,216 +1,156 @@
 """The third level of an audit: train again, and compare the counts and the saved model."""
 
+import ast
 import random
 import tempfile
-from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import pandas as pd
-from scipy import sparse
-
 from ...configs.errors import InputError
-from ...configs.learner import GIVEN
+from ...configs.learner import GIVEN, neighbour_options
 from ...configs.plan import AuditPlan
 from ..bundle.folder import LEARNERS, MODEL, Bundle
 from ..certificate.document import current_versions
-from ..certificate.selection import learner_and_split, model_choices
-from ..checks.twins import scrambled
-from ..model.members import Members, NeighbourMembers
+from ..certificate.learner_record import LearnerRecord
+from ..checks.freshness import require_fresh
 from ..model.packing import Packed
 from ..model.storage import load_model
-from ..running.progress import Runner
-from ..sampling.splits import FULL
-from ..steps.certifying import train_and_score
-from ..steps.gathering import gather
-from ..steps.preparing import build_learners, read_later_file
-from ..steps.validating import score
+from ..routes.catalogue import route_of
+from ..routes.route import scheme_of
+from ..routes.selection import learner_and_split
+from ..running.progress import Progress
+from ..steps.gathering import Selection
+from ..steps.preparing import read_later_file
+from ..steps.validating import Validated, validator
 from ..table.arranged import Table
-from ..table.features import Features, row_count, shape_of, take
-from ..table.fingerprint import row_digests
-from ..table.unlabeled import Unlabeled, require_fresh
+from ..table.unlabeled import Unlabeled
 from ..training.checkpoints import Checkpoints
 from ..training.fitting import Workload
-from ..training.learners import is_on_allow_list
+from ..training.learners import BuiltIn, Learner, build_learner, is_on_allow_list
 from ..training.pools import local_pool
-from ..training.trainer import Trainer
+from ..training.trainer import Workshop
 from .consistency import splits_of
 from .findings import Finding, differences, first_few, judge, note
+from .saved_model import other_models
 
-_PROBE_ROWS = 1_000
-_UNSEEDED = (
-    "Bundles of format 1 did not seed a search's splitter or the estimators in its grid. If this "
-    "learner has either, the run cannot be repeated: certify it again."
-)
+_SHAPE_NO_MEMBER = ("python", "skops", "gibbscert")
 
 
-def replay(bundle: Bundle, table: Table, audit: AuditPlan, runner: Runner) -> list[Finding]:
-    certificate, evidence = bundle.certificate, bundle.evidence
-    plan = certificate.plan
-    learners = build_learners(_permitted(plan.learner, audit), _given_learners(bundle, audit))
+def replay(bundle: Bundle, table: Table, audit: AuditPlan, progress: Progress) -> list[Finding]:
+    """Never from a cache: the point is to see it happen."""
+    certificate, evidence, plan = bundle.certificate, bundle.evidence, bundle.certificate.plan
+    route, fitted = route_of(plan), (one for one in plan.learner if not neighbour_options(one))
+    learners = {name: _learner(bundle, name, audit) for name in fitted}
     saved = load_model(bundle.path / MODEL, allow_pickle=audit.allow_pickle)
     unlabeled = _unlabeled(bundle, table, audit)
-    features = unlabeled.features if unlabeled else None
-    workload = Workload(table, features, learners, plan.subject != "full", True, in_memory=True)
-    choices = [(name, split or 0) for name, split in model_choices(plan, evidence)]
+    workload = Workload(table, unlabeled, learners, not route.subject.is_retrained, True, True)
+    choices = [(name, split or 0) for name, split in route.choices(plan, evidence)]
 
-    # Never from a cache: the point is to see it happen.
     with tempfile.TemporaryDirectory(prefix="gibbscert-") as scratch:
         pool, checkpoints = local_pool(workload, audit.workers), Checkpoints(Path(scratch))
-        trainer = Trainer(workload, plan.learner, splits_of(certificate), pool, checkpoints, runner)
-        # These claims rest on counts that take all the selected members together.
-        joint = plan.scheme == "all-subsets" or evidence.disagreement or evidence.pairs
-        if audit.sample is None or joint:
-            wrong, scope = _all_counts(bundle, trainer, unlabeled, runner), "every member"
+        workshop = Workshop(workload, pool, checkpoints, progress)
+        validated = validator(workshop, plan.learner, splits_of(certificate))
+        if audit.sample is None or route.replays_whole or scheme_of(plan).is_exhaustive:
+            wrong, scope = _all_counts(bundle, validated, unlabeled), "every member"
         else:
+            members = route.ensemble(plan, evidence).members
             # The auditor's own randomness, which the author could not foresee.
-            count = min(audit.sample, len(evidence.selected))
-            sample = random.SystemRandom().sample(evidence.selected, count)
-            sample = [evidence.holdout.member] if plan.subject == "member" else sample
-            wrong = _sampled_counts(bundle, trainer, sample)
+            sample = random.SystemRandom().sample(members, min(audit.sample, len(members)))
+            wrong = _sampled_counts(bundle, validated, sample)
             scope = f"{len(sample):,} of the {len(evidence.selected):,} selected members"
             if len(choices) > 1:
                 choices = [learner_and_split(plan, member) for member in sample]
-        trainer.train(choices, "Train the model")
-        strangers = first_few(_other_models(saved.members, trainer, choices))
+        strangers = first_few(other_models(saved.members, validated.trainer, choices))
 
     drift = _version_drift(certificate.versions)
-    # Format 1 left some randomness unseeded, in learners that are not built in.
-    unseeded = certificate.format == 1 and not all(one.built_in for one in learners.values())
+    unseeded = not all(one.built_in for one in learners.values()) and bundle.format.unseeded
     # Our k-NN is exact in any version.
     outcome = "inconclusive" if (drift and learners) or unseeded else "failed"
     findings = judge("replay", wrong, f"Trained again, {scope} gave the recorded counts.", outcome)
-    findings += judge(
-        "replay-model", strangers, "The saved model predicts as the retrained one.", outcome
-    )
+    alike = "The saved model predicts as the retrained one."
+    findings += judge("replay-model", strangers, alike, outcome)
+    if drift and learners and (wrong or strangers):
+        drift += " That can explain the differences: install those versions and audit again."
     if drift:
-        advice = " That can explain the differences: install those versions and audit again."
-        findings.append(note("versions", drift + advice * bool(learners and (wrong or strangers))))
+        findings.append(note("versions", drift))
     if unseeded and (wrong or strangers):
-        findings.append(note("seeding", _UNSEEDED))
-    if evidence.disagreement and unlabeled is None:
+        findings.append(note("seeding", unseeded))
+    if route.extra_rows and unlabeled is None:
         message = "The claim also rests on the run's unlabeled rows. Give them with --unlabeled."
         findings.append(Finding(name="disagreement", outcome="inconclusive", message=message))
     return findings
 
 
-def _permitted(learners: tuple[str, ...], audit: AuditPlan) -> tuple[str, ...]:
-    for learner in learners:
-        if not audit.allow_import and not is_on_allow_list(learner):
+def _learner(bundle: Bundle, name: str, audit: AuditPlan) -> Learner:
+    if name.startswith(GIVEN):
+        place = bundle.certificate.plan.learner.index(name)
+        packed = Packed.at(bundle.path / LEARNERS / str(place))
+        if packed.format == "pickle" and not audit.allow_pickle:
+            raise InputError(f"The {name} is a pickle. If you trust it, pass --allow-pickle.")
+        return build_learner(name, packed.load())
+    record = bundle.certificate.learners.get(name)
+    for path in (name, record.kind) if record else (name,):
+        if not audit.allow_import and not is_on_allow_list(path):
             raise InputError(
-                f"A replay would import and run {learner}, which is not one of scikit-learn's "
+                f"A replay would import and run {path}, which is not one of scikit-learn's "
                 "classifiers. If you trust that code, pass --allow-import."
             )
-    return learners
+    return build_learner(name, meaning=record and _meaning(record))
 
 
-def _given_learners(bundle: Bundle, audit: AuditPlan) -> dict[str, Any]:
-    given = {}
-    for place, learner in enumerate(bundle.certificate.plan.learner):
-        if learner.startswith(GIVEN):
-            packed = Packed.at(bundle.path / LEARNERS / str(place))
-            if packed.format == "pickle" and not audit.allow_pickle:
-                raise InputError(
-                    f"The {learner} is a pickle. If you trust it, pass --allow-pickle."
-                )
-            given[learner] = packed.load()
-    return given
+def _meaning(record: LearnerRecord) -> BuiltIn:
+    plain: dict[str, Any] = {}
+    for key, written in record.settings.items():
+        with suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+            plain[key] = ast.literal_eval(written)
+    return BuiltIn(record.kind, record.prepare, plain)
 
 
 def _unlabeled(bundle: Bundle, table: Table, audit: AuditPlan) -> Unlabeled | None:
-    if audit.unlabeled is None or bundle.evidence.disagreement is None:
+    plan = bundle.certificate.plan
+    if audit.unlabeled is None or route_of(plan).extra_rows is None:
         return None
-    cells = read_later_file(audit.unlabeled, table.schema, bundle.certificate.plan)
-    return Unlabeled.from_cells(cells, table)
+    return Unlabeled.from_cells(read_later_file(audit.unlabeled, table.schema, plan), table)
 
 
-def _all_counts(
-    bundle: Bundle, trainer: Trainer, unlabeled: Unlabeled | None, runner: Runner
-) -> list[str]:
+def _all_counts(bundle: Bundle, validated: Validated, unlabeled: Unlabeled | None) -> list[str]:
     plan, problems = bundle.certificate.plan, []
-    found = gather(
-        plan, trainer, train_and_score(trainer, plan.learner, plan.splits, runner), unlabeled
-    )
-    skipped = set() if unlabeled else {"disagreement"}
+    try:
+        if unlabeled:
+            require_fresh(unlabeled, validated.trainer.table, plan.route)
+    except InputError as error:
+        problems.append(str(error))
+    found, route = Selection.of(plan, validated).whole_evidence(), route_of(plan)
+    skipped = {route.evidence_key or ""} if route.extra_rows and not unlabeled else set()
     stated = bundle.evidence.model_dump(exclude=skipped)
     for path, recorded, actual in differences(stated, found.model_dump(exclude=skipped)):
         problems.append(f"The evidence's {path} is {recorded}, but training again gives {actual}.")
-    try:
-        if unlabeled:
-            require_fresh(unlabeled, trainer.table, plan.route)
-    except InputError as error:
-        problems.insert(0, str(error))
     return first_few(problems)
 
 
-def _sampled_counts(bundle: Bundle, trainer: Trainer, sample: list[int]) -> list[str]:
-    evidence, problems = bundle.evidence, []
+def _sampled_counts(bundle: Bundle, validated: Validated, sample: list[int]) -> list[str]:
+    evidence, tallies, problems = bundle.evidence, list(bundle.evidence.tallies()), []
     members = [learner_and_split(bundle.certificate.plan, member) for member in sample]
-    trainer.train(members)
+    validated.trainer.train(members)
     for member, (learner, split) in zip(sample, members, strict=True):
-        place = evidence.selected.index(member)
-        recorded = [
-            evidence.members.errors[member],
-            *(one.errors[place] for one in evidence.by_class),
-        ]
-        actual = score(trainer, [learner], [split]).errors[learner][0]
-        if not np.allclose(recorded, actual, rtol=1e-9):
+        recorded = [one.counts.of([evidence.selected.index(member)]) for one in tallies]
+        actual = validated.count([one.topic for one in tallies], [(learner, split)])
+        if any(differences([dict(one) for one in recorded], [dict(one) for one in actual])):
             problems.append(
-                f"The evidence gives {learner} {recorded[0]:g} errors on split {split + 1}, but "
-                f"training again gives {actual[0]:g}, or spreads them otherwise over the classes."
+                f"The evidence gives {learner} {recorded[0].errors[0]:g} errors on split "
+                f"{split + 1}, but training again gives {actual[0].errors[0]:g}, or spreads them "
+                "otherwise over the claims."
             )
     return first_few(problems)
 
 
-def _other_models(
-    saved: dict[str, Members], trainer: Trainer, choices: list[tuple[str, int]]
-) -> Iterator[str]:
-    probe = _probe(trainer.table.features)
-    rows = np.arange(row_count(probe))
-    for learner in dict(choices):
-        splits = [split for own, split in choices if own == learner]
-        theirs, ours = saved[learner], trainer.members(learner, splits)
-        if isinstance(ours, NeighbourMembers):
-            if not _same_neighbours(theirs, ours):
-                yield f"The saved model's rows or metric are not those of {learner} on this data."
-            continue
-        for split in splits:
-            where = "all rows" if split == FULL else f"split {split + 1}"
-            try:
-                same = (theirs.answer(probe)(split, rows) == ours.answer(probe)(split, rows)).all()
-            except Exception:  # a file from another model can fail in any way
-                same = False
-            if not same:
-                yield f"The saved model does not predict as {learner} retrained on {where} does."
-
-
-def _same_neighbours(theirs: Members, ours: NeighbourMembers) -> bool:
-    """Stronger than comparing predictions, which a few changed rows would seldom move."""
-    if not isinstance(theirs, NeighbourMembers):
-        return False
-    saved, own = theirs.rows, ours.rows
-    return (
-        not any(differences(theirs.metric.model_dump(), ours.metric.model_dump()))
-        and np.array_equal(row_digests(saved.features), row_digests(own.features))
-        and np.array_equal(saved.labels, own.labels)
-        and np.array_equal(np.asarray(saved.groups), np.asarray(own.groups))
-    )
-
-
-def _probe(features: Features) -> Features:
-    """Rows of the table, and made-up ones, since any model may have memorised the former."""
-    real = take(features, np.arange(min(_PROBE_ROWS, row_count(features))))
-    if not isinstance(real, pd.DataFrame):
-        shifted = real[:, np.roll(np.arange(shape_of(real)[1]), 1)]
-        return sparse.csr_array(sparse.vstack([real, shifted]))
-    return pd.concat([real, scrambled(real, seed=None)], ignore_index=True)
-
-
 def _version_drift(recorded: dict[str, str]) -> str:
+    libraries = recorded.keys() - _SHAPE_NO_MEMBER
+    here = current_versions(libraries)
     differing = [
-        f"{name} {recorded.get(name)} (here {version})"
-        for name, version in current_versions().items()
-        if name not in ("python", "skops", "gibbscert") and recorded.get(name) != version
+        f"{name} {recorded[name]} (here {here.get(name, 'none')})"
+        for name in sorted(libraries)
+        if recorded[name] != here.get(name)
     ]
     return f"The run used {', '.join(differing)}." if differing else ""

@@ -1,34 +1,49 @@
 """The second level of an audit: the same rows, the seed that they imply, the same splits."""
 
 from collections.abc import Iterator
+from contextlib import suppress
+from itertools import chain
 
 import numpy as np
 
+from ...configs.errors import InputError
+from ...configs.reading import FileOptions
 from ..bundle.folder import Bundle
 from ..certificate.document import Certificate
-from ..certificate.locality import missed_most
-from ..certificate.selection import learner_and_split
 from ..checks.signs import repeated_rows
-from ..sampling.splits import split_digest, splits_sha256
+from ..measures.counting import Predictions, Truth, count
+from ..routes.catalogue import route_of
+from ..routes.route import scheme_of
+from ..routes.selection import learner_and_split
+from ..sampling.splits import per_row, split_digest, splits_sha256
+from ..sources.files import read_cells
 from ..steps.labelled import table_of
 from ..steps.preparing import read_later_file
-from ..steps.validating import Tally
-from ..table.arranged import Table, per_row
+from ..table.arranged import Table
 from .consistency import splits_of
 from .findings import Finding, judge
 
 
-def read_table(certificate: Certificate, source: str) -> Table:
-    schema = certificate.data.columns
-    return table_of(read_later_file(source, schema, certificate.plan), schema, certificate.plan)
+def read_table(certificate: Certificate, source: str, given: FileOptions) -> Table:
+    """Read as `given`. Or else as the run read it, if that gives its rows, or as a new file."""
+    data, plan = certificate.data, certificate.plan
+    if given != FileOptions():
+        return table_of(read_cells(source, given, data.columns), data.columns, plan)
+    with suppress(InputError):
+        table = table_of(read_cells(source, data.reading or plan, data.columns), data.columns, plan)
+        if table.sha256 == data.sha256:
+            return table
+    return table_of(read_later_file(source, data.columns, plan), data.columns, plan)
 
 
 def check_rows(certificate: Certificate, table: Table) -> list[Finding]:
+    """Whether these are the certified rows."""
     same = f"These are the certificate's {table.rows:,} rows, and they give its seed."
     return judge("data", _other_rows(certificate, table), same)
 
 
 def check_splits(bundle: Bundle, table: Table) -> list[Finding]:
+    """Whether the evidence has the sizes that these rows and splits give."""
     return judge("splits", _other_splits(bundle, table), "The seed gives the recorded splits.")
 
 
@@ -59,15 +74,22 @@ def _other_splits(bundle: Bundle, table: Table) -> Iterator[str]:
     digests = (split_digest(splits.copies(split)) for split in range(plan.splits))
     if splits_sha256(digests) != evidence.splits_sha256:
         yield "The splits that the seed gives are not the recorded ones."
-    if missed_most(plan, evidence.selected, splits, table.groups) != evidence.missed_most:
-        yield "The splits withhold rows more unevenly than the local route's evidence says."
-    tally = Tally(table)
-    if tuple(tally.units(np.arange(table.rows))[1:]) != evidence.class_units:
-        yield "The classes are spread over other numbers of groups than the evidence says."
-    for place, member in enumerate(evidence.selected):
-        copies = per_row(splits.copies(learner_and_split(plan, member)[1]), table.groups)
-        sizes = tally.units(np.flatnonzero(copies == 0))[1:]
-        sizes = [splits.withheld] * len(sizes) if plan.scheme == "all-subsets" else sizes.tolist()
-        if sizes != [counts.sizes[place] for counts in evidence.by_class]:
-            yield "The splits withhold other numbers of each class than the evidence says."
+    route, truth = route_of(plan), Truth(table.labels, len(table.schema.classes), table.groups)
+    yield from route.misfits_with_data(route.ensemble(plan, evidence), splits, truth)
+
+    def withheld(member: int) -> Predictions:
+        copies = splits.copies(learner_and_split(plan, member)[1])
+        rows = np.flatnonzero(per_row(copies, table.groups) == 0)
+        return Predictions(rows, table.labels[rows])
+
+    tallies = list(evidence.tallies())
+    members = chain([truth.perfect], map(withheld, evidence.selected))
+    for tally, found in zip(
+        tallies, count([one.topic for one in tallies], truth, members), strict=True
+    ):
+        units, *sizes = found.sizes
+        if scheme_of(plan).is_exhaustive:
+            sizes = [splits.withheld] * len(sizes)
+        if (units, tuple(sizes)) != (tally.units, tally.counts.sizes):
+            yield "The table or its splits have other numbers of each class than the evidence says."
             return

@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -19,15 +19,20 @@ from ...configs.errors import InputError
 from ...configs.limits import MAX_RECORD_BYTES
 from ...configs.record import Record
 from ..certificate.document import FORMAT, Certificate, Sweep
-from ..certificate.evidence import Evidence
+from ..claims.evidence import Evidence
 from ..model.card import MODEL_CARD, ModelCard
+from .format_2 import Format2
+from .formats import Format, Stored
 from .signing import private_key, sign
+from .v1.format_1 import Format1
 
 MANIFEST, SIGNATURE = "manifest.json", "signature.json"
 CERTIFICATE, EVIDENCE, SWEEP = "certificate.json", "evidence.json", "sweep.json"
 REPORT, MODEL, LEARNERS = "report.html", "model", "learners"
 
-Stored = TypeVar("Stored", bound=Record)
+FORMATS = {one.number: one() for one in (Format1, Format2)}
+
+Read = TypeVar("Read")
 
 
 class Manifest(Record, frozen=True):
@@ -52,25 +57,36 @@ class Bundle:
             )
         _refuse_outside(path, [str(entry) for entry in path.rglob("*") if not _is_plain(entry)])
         _refuse_huge(path)
-        manifest = _read(path, MANIFEST, Manifest)
+        manifest = _read(path, MANIFEST, Manifest.model_validate)
         _refuse_outside(path, [name for name in manifest.files if not _stays_inside(name)])
         return cls(path, manifest)
 
+    @property
+    def format(self) -> Format:
+        """The format that it was written in."""
+        return FORMATS[self.manifest.format]
+
+    def stored(self, name: str) -> Stored:
+        """One of its JSON files, as it is."""
+        return _read(self.path, name, dict)
+
     @cached_property
     def certificate(self) -> Certificate:
-        return _read(self.path, CERTIFICATE, Certificate)
+        return _read(self.path, CERTIFICATE, self.format.certificate)
 
     @cached_property
     def evidence(self) -> Evidence:
-        return _read(self.path, EVIDENCE, Evidence)
+        return _read(self.path, EVIDENCE, self.format.evidence)
 
     @cached_property
     def model_card(self) -> ModelCard:
-        return _read(self.path, f"{MODEL}/{MODEL_CARD}", ModelCard)
+        return _read(self.path, f"{MODEL}/{MODEL_CARD}", ModelCard.model_validate)
 
     @cached_property
     def sweep(self) -> Sweep | None:
-        return _read(self.path, SWEEP, Sweep) if self.certificate.plan.sweep else None
+        return (
+            _read(self.path, SWEEP, Sweep.model_validate) if self.certificate.plan.sweep else None
+        )
 
     @property
     def sealed(self) -> bytes:
@@ -105,6 +121,7 @@ class Bundle:
 
 
 def require_free(path: Path) -> None:
+    """Raise InputError unless a bundle can be written there without overwriting anything."""
     if path.exists() and (not path.is_dir() or any(path.iterdir())):
         raise InputError(f"{path} already exists, and is never overwritten. Choose another --out.")
     parent = next(folder for folder in path.resolve().parents if folder.exists())
@@ -138,11 +155,13 @@ def sealing(path: Path, key: Path | None) -> Iterator[Path]:
 
 
 def file_sha256(path: Path) -> str:
+    """In hexadecimal, without holding the file."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def hash_files(folder: Path) -> dict[str, str]:
+    """What a manifest of this folder lists."""
     names = {file.relative_to(folder).as_posix() for file in folder.rglob("*") if file.is_file()}
     return {name: file_sha256(folder / name) for name in sorted(names - {MANIFEST, SIGNATURE})}
 
@@ -181,7 +200,7 @@ def _stays_inside(name: str) -> bool:
     return not path.is_absolute() and ".." not in path.parts and not {"\\", ":"} & set(name)
 
 
-def _read(folder: Path, name: str, kind: type[Stored]) -> Stored:
+def _read(folder: Path, name: str, parse: Callable[[Stored], Read]) -> Read:
     try:
         content = json.loads((folder / name).read_bytes())
         written = content.get("format") if isinstance(content, dict) else None
@@ -190,7 +209,7 @@ def _read(folder: Path, name: str, kind: type[Stored]) -> Stored:
                 f"This bundle has format {written}, and this gibbscert reads up to {FORMAT}. "
                 "Upgrade gibbscert."
             )
-        return kind.model_validate(content)
+        return parse(content)
     except InputError:
         raise
     except ValidationError as error:

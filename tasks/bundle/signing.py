@@ -37,6 +37,7 @@ def make_key(path: Path) -> Path:
 
 
 def private_key(path: Path) -> Ed25519PrivateKey:
+    """Raises InputError unless the file holds one, in PEM and with no password."""
     try:
         key = serialization.load_pem_private_key(_read(path), password=None)
     except (ValueError, TypeError, UnsupportedAlgorithm):
@@ -49,6 +50,7 @@ def private_key(path: Path) -> Ed25519PrivateKey:
 
 
 def public_key(path: Path) -> Ed25519PublicKey:
+    """Raises InputError unless the file holds one, in PEM."""
     try:
         key = serialization.load_pem_public_key(_read(path))
     except (ValueError, UnsupportedAlgorithm):
@@ -61,11 +63,13 @@ def public_key(path: Path) -> Ed25519PublicKey:
 
 
 def sign(manifest: bytes, key: Ed25519PrivateKey) -> Signature:
+    """Over these exact bytes."""
     hint = key.public_key().public_bytes_raw().hex()
     return Signature(public_key=hint, signature=key.sign(_PURPOSE + manifest).hex())
 
 
 def is_signed_by(manifest: bytes, signature: bytes, key: Ed25519PublicKey) -> bool:
+    """False too for a signature file that cannot be read."""
     try:
         written = Signature.model_validate_json(signature).signature
         key.verify(bytes.fromhex(written), _PURPOSE + manifest)

@@ -1,17 +1,23 @@
 """certificate.json and sweep.json."""
 
 import platform
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from importlib import metadata
 from typing import Annotated, Literal
 
 from pydantic import Field
 
 from ...configs.plan import Selection, SettledPlan
-from ...configs.record import Record, digest
+from ...configs.reading import FileOptions
+from ...configs.record import Record
+from ..checks.check import Check
+from ..claims.claim import Conclusions, Terms
+from ..measures.counting import Count, Rate
+from ..routes.catalogue import route_of
+from ..routes.route import scheme_of
 from ..table.schema import Schema
-from .claims import Claims, Terms
-from .evidence import Count, Rate
+from .learner_record import LearnerRecord
 
 FORMAT = 2
 
@@ -31,16 +37,6 @@ Assumption = Literal[
 ]
 
 
-class Check(Record, frozen=True):
-    name: str
-    outcome: Literal["passed", "notice", "warning", "allowed", "stop"]
-    message: str
-
-    @property
-    def warns(self) -> bool:
-        return self.outcome in ("warning", "allowed")
-
-
 class Data(Record, frozen=True):
     name: str
     format: str
@@ -56,6 +52,8 @@ class Data(Record, frozen=True):
     """Of every column, in use or not, so that leaving one out still counts as another attempt."""
     layout_sha256: Sha256 | None = None
     """Of the order of the columns in use, which shapes the members. Format 1 lacks it."""
+    reading: FileOptions | None = None
+    """How the file was read, with every guess filled in. Format 1 lacks it."""
     notices: tuple[str, ...]
 
 
@@ -74,9 +72,10 @@ class Attempts(Record, frozen=True):
     """The chance that all of their certificates hold, and so also the one that was preferred."""
 
 
-class Certificate(Claims, frozen=True):
+class Certificate(Conclusions, frozen=True):
     format: Literal[1, 2] = FORMAT
     plan: SettledPlan
+    learners: dict[str, LearnerRecord] = Field(default_factory=dict)
     data: Data
     seed: Seed
     checks: tuple[Check, ...]
@@ -91,7 +90,7 @@ class Certificate(Claims, frozen=True):
         return [check for check in self.checks if check.warns]
 
     def _repr_html_(self) -> str:
-        from ..report.page import summary_html
+        from .first_screen import summary_html
 
         return summary_html(self)
 
@@ -131,14 +130,16 @@ def failed_checks(plan: SettledPlan, checks: Sequence[Check]) -> list[str]:
     ]
 
 
-def gated(claims: Claims, plan: SettledPlan, checks: Sequence[Check]) -> Claims:
+def gated(claims: Conclusions, plan: SettledPlan, checks: Sequence[Check]) -> Conclusions:
+    """With `meets_limit` also answering for the plan's `fail_on`."""
     if not plan.fail_on:
         return claims
     passes = claims.meets_limit is not False and not failed_checks(plan, checks)
     return claims.model_copy(update={"meets_limit": passes})
 
 
-def assumptions_of(plan: SettledPlan, format: int = FORMAT) -> tuple[Assumption, ...]:
+def assumptions_of(plan: SettledPlan) -> tuple[Assumption, ...]:
+    """All that the plan's claims take on trust."""
     applies: dict[Assumption, bool] = {
         "independent-rows": not plan.grouped,
         "independent-groups": plan.grouped,
@@ -146,31 +147,27 @@ def assumptions_of(plan: SettledPlan, format: int = FORMAT) -> tuple[Assumption,
         "seed-not-chosen": plan.seed is not None,
         "plan-fixed": True,
         "no-outside-fitting": True,
-        "row-by-row": format > 1,
+        "row-by-row": True,
         "repeats-are-real": plan.allow_repeats,
         "repeats-are-groups": plan.group_repeats,
-        "unlabeled-rows-fresh": plan.route in ("unlabeled", "transductive"),
-        "validation-as-reported": plan.scheme == "external",
+        "unlabeled-rows-fresh": route_of(plan).extra_rows is not None,
+        "validation-as-reported": not scheme_of(plan).is_ours,
     }
     return tuple(name for name, holds in applies.items() if holds)
 
 
-def attempt_key(plan: SettledPlan, data: Data, unlabeled_sha256: str | None) -> str:
-    """With the columns' order, the same for two runs that can only give the same bound."""
-    file_options = {"sheet", "separator", "encoding", "decimal", "header", "skip_rows"}
-    column_options = {"target", "group", "numeric", "categorical", "drop"}  # the SHA-256 has them
-    ignored = (
-        file_options | column_options | {"max_error", "max_class_error", "fail_on", "allow_repeats"}
-    )
-    if plan.sweep:  # one attempt, whichever point it chose
-        ignored |= {
-            axis for axis in ("splits", "select", "validation") if getattr(plan.sweep, axis)
-        }
-        ignored |= {"learner"} if plan.sweep.each_learner else set()
-    settings = plan.model_dump(mode="json", exclude=ignored, exclude_defaults=True)
-    return digest(settings, data.sha256, unlabeled_sha256)
-
-
-def current_versions() -> dict[str, str]:
-    packages = ("gibbscert", "numpy", "scipy", "pandas", "scikit-learn", "skops")
-    return {"python": platform.python_version()} | {one: metadata.version(one) for one in packages}
+def current_versions(libraries: Iterable[str] = ()) -> dict[str, str]:
+    """Of Python, the packages that every run uses, and those of `libraries` that are installed."""
+    versions = {"python": platform.python_version()}
+    for name in (
+        "gibbscert",
+        "numpy",
+        "scipy",
+        "pandas",
+        "scikit-learn",
+        "skops",
+        *sorted(libraries),
+    ):
+        with suppress(metadata.PackageNotFoundError):
+            versions[name] = metadata.version(name)
+    return versions

@@ -4,16 +4,12 @@ import math
 
 from ...bounds.printing import bound_percent, confidence_percent
 from ...configs.plan import Selection
-from .budget import paid_choices, split_count_is_free
-from .claims import Comparison, Terms
+from ..claims.budget import claim_delta, paid_choices
+from ..claims.claim import Comparison
+from ..routes.catalogue import route_of
+from ..routes.route import scheme_of
+from ..routes.subjects import SUBJECTS
 from .document import Assumption, Certificate, Sweep, SweepPoint, failed_checks
-
-SUBJECTS = {
-    "gibbs": "Gibbs ensemble",
-    "full": "full classifier",
-    "vote": "majority vote",
-    "member": "drawn member",
-}
 
 _COMPARISONS = {
     "additive": "the paper's Gibbs bound plus disagreement",
@@ -42,32 +38,35 @@ ASSUMPTIONS: dict[Assumption, str] = {
 
 
 def percent(rate: float) -> str:
+    """For estimates. A bound needs `bound_percent`, which rounds up."""
     return f"{rate:.2%}"
 
 
 def model_name(certificate: Certificate) -> str:
+    """Such as "Gibbs ensemble of 24 tree members"."""
     plan, learner, count = certificate.plan, certificate.leading_learner, certificate.selected
-    if plan.subject == "full":
-        return f"{learner} classifier trained on all {certificate.data.rows:,} rows"
-    if plan.subject == "member":
-        return "model" if plan.scheme == "external" else f"drawn {learner} member"
-    one_kind = plan.scheme != "external" and (
-        plan.select == "best-learner" or len(plan.learner) == 1
+    is_ours = scheme_of(plan).is_ours
+    if not is_ours and certificate.hypotheses == 1:
+        return "model"
+    one_kind = is_ours and (plan.select == "best-learner" or len(plan.learner) == 1)
+    words = (
+        f"{count:,}" if isinstance(count, int) else count,
+        learner if one_kind else "",
+        "member",
     )
-    members = f"{learner + ' ' if one_kind else ''}member{'' if count == 1 else 's'}"
-    return (
-        f"{SUBJECTS[plan.subject]} of {f'{count:,}' if isinstance(count, int) else count} {members}"
-    )
+    members = " ".join(filter(None, words)) + ("" if count == 1 else "s")
+    rows = f"{certificate.data.rows:,}"
+    return SUBJECTS[plan.subject].phrase.format(learner=learner, members=members, rows=rows)
 
 
 def scope(certificate: Certificate) -> str:
-    if certificate.route == "transductive":
-        given = "the given rows"
-        return f"{given}, averaged over their groups" if certificate.plan.grouped else given
-    return "the rows of a new group, on average" if certificate.plan.grouped else "new rows"
+    """The rows that the claims are about."""
+    route = route_of(certificate.plan)
+    return route.grouped_scope if certificate.plan.grouped else route.scope
 
 
 def sentence(certificate: Certificate) -> str:
+    """The claim about the overall error."""
     return (
         f"With {confidence_percent(certificate.confidence)} confidence, the "
         f"{model_name(certificate)} misclassifies at most {bound_percent(certificate.bound)} "
@@ -75,21 +74,24 @@ def sentence(certificate: Certificate) -> str:
     )
 
 
-def named_terms(terms: Terms, subject: str) -> list[tuple[str, float, str]]:
+def named_terms(certificate: Certificate) -> list[tuple[str, float, str]]:
     """Each term's name, size and meaning."""
+    terms, route = certificate.terms, route_of(certificate.plan)
     named = [
         ("validation error", terms.validation_error, "mistakes on rows withheld from training"),
         ("sampling margin", terms.sampling_margin, "for luck in which rows were withheld"),
         ("price of selectivity", terms.selectivity_price, "for keeping only the best members"),
     ]
-    if subject in ("full", "vote"):
-        meaning = "for how far it can differ from the members"
-        named.append((f"price of the {SUBJECTS[subject]}", terms.subject_price, meaning))
+    if route.price_meaning:
+        named.append(
+            (f"price of the {route.subject.title}", terms.subject_price, route.price_meaning)
+        )
     return named
 
 
 def comparison_title(comparison: Comparison) -> str:
-    return f"{SUBJECTS[comparison.subject]}, by {_COMPARISONS[comparison.name]}"
+    """Which model it is about, and by which method."""
+    return f"{SUBJECTS[comparison.subject].title}, by {_COMPARISONS[comparison.name]}"
 
 
 def verdict(certificate: Certificate) -> str | None:
@@ -122,6 +124,7 @@ def standing(certificate: Certificate) -> str | None:
 
 
 def warning_lines(certificate: Certificate) -> list[str]:
+    """One for each check that warns."""
     return [f"Warning ({check.name}): {check.message}" for check in certificate.warnings]
 
 
@@ -132,16 +135,14 @@ def in_brief(certificate: Certificate) -> list[str]:
 
 
 def classes_note(certificate: Certificate) -> str:
-    if (
-        certificate.plan.max_class_error is None
-        or certificate.subject == "member"
-        or certificate.format == 1
-    ):
-        return "each a claim of its own"
-    return "all together, as the gate needs"
+    """Whether the classes' bounds hold together."""
+    shares = [claim.delta for claim in certificate.claims if claim.label is not None]
+    together = math.fsum(shares) <= claim_delta(certificate.plan) * (1 + 1e-9)
+    return "all together, as the gate needs" if together else "each a claim of its own"
 
 
 def attempts_note(certificate: Certificate) -> str:
+    """How many plans were tried, and what that does to the confidence."""
     attempts, declared = certificate.attempts, certificate.plan.attempts
     shared = f" The confidence is shared among {declared} declared attempts." * (declared > 1)
     if not attempts.counted:
@@ -157,11 +158,12 @@ def attempts_note(certificate: Certificate) -> str:
 
 
 def sweep_note(certificate: Certificate) -> str | None:
+    """What choosing the best point cost, if there was a choice."""
     plan = certificate.plan
     if plan.sweep is None:
         return None
     choices, note = paid_choices(plan), "The confidence holds after choosing the best point."
-    if split_count_is_free(plan):
+    if route_of(plan).sweeps_for_free(plan):
         note += " Choosing the split count was free."
     if choices > 1:
         note += f" The risk of a false bound was divided among {choices} choices."
@@ -169,16 +171,12 @@ def sweep_note(certificate: Certificate) -> str | None:
 
 
 def subject_note(certificate: Certificate) -> str | None:
-    if certificate.subject != "gibbs" or certificate.plan.scheme == "external":
-        return None
-    return (
-        "This model draws a member at random for each prediction. To certify a deterministic one, "
-        "add --unlabeled FILE or use --learner knn (the classifier trained on all rows), or use "
-        "--subject member or vote."
-    )
+    """The route's advice, if it has any."""
+    return route_of(certificate.plan).advice
 
 
 def selection_name(select: Selection) -> str:
+    """The rule in a few words."""
     if select == "best-learner":
         return "best learner"
     return "all" if select == 1 else f"best {100 * select:g}%"
@@ -203,6 +201,7 @@ SWEEP_LESSON = (
 
 
 def history_note(confidences: list[float]) -> str:
+    """How many false certificates a series of them allows."""
     misses = math.fsum(1 - confidence for confidence in confidences)
     return (
         f"The confidence is each certificate's own. Over these {len(confidences):,}, it allows "

@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 
 from ...configs.plan import Recipe
-from ..certificate.document import Check
 from ..table.arranged import Table
 from ..table.cells import Cells, counted, listed
 from ..table.dates import times_of
 from ..table.features import Rows
 from ..table.numerals import is_number
 from ..table.spellings import category_of, spellings_of
+from .check import Check
 from .drift import Column, drifting
 from .twins import measure_repeats
 
@@ -44,6 +44,7 @@ def run_checks(table: Table, recipe: Recipe, cells: Cells, labelled: Rows) -> li
 
 
 def baseline_check(bound: float, baseline_error: float) -> Check:
+    """Warns unless the bound beats always guessing."""
     name, guessing = "beats-guessing", f"always guessing the commonest class ({baseline_error:.2%})"
     if bound < baseline_error:
         return _passed(name, f"The bound is below the error of {guessing}.")
@@ -60,6 +61,7 @@ def extra_rows_check(surprise: str | None, role: str) -> Check:
 
 
 def repeated_rows(table: Table, recipe: Recipe) -> Check:
+    """The one check that can stop a run."""
     name = "repeated-rows"
     if recipe.group_repeats:
         return _notice(

@@ -34,6 +34,7 @@ class Repeats:
 
 
 def measure_repeats(table: Table) -> Repeats:
+    """On a sample, and the same for the same table."""
     features, labels = _narrow(table.features), table.labels
     if table.groups is not None:  # twins within one group are split together, and do no harm
         firsts = np.sort(np.unique(table.groups, return_index=True)[1])

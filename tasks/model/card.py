@@ -2,7 +2,6 @@
 
 from typing import Any, Literal
 
-from ...configs.plan import Subject
 from ...configs.record import Record
 from ..sampling.splits import FULL, Splits
 from ..table.schema import ColumnProfile, Schema
@@ -20,7 +19,7 @@ class LearnerCard(Record, frozen=True):
 
 
 class ModelCard(Record, frozen=True):
-    subject: Subject
+    subject: str
     columns: Schema
     learners: dict[str, LearnerCard]
     choices: tuple[tuple[str, int | None], ...]
@@ -42,4 +41,10 @@ class ModelCard(Record, frozen=True):
 
 
 def member_file(learner_place: int, split: int, kind: str) -> str:
+    """Its name in the model's folder."""
     return f"learner-{learner_place}-{'full' if split == FULL else f'split-{split}'}.{kind}"
+
+
+def draws(subject: str) -> bool:
+    """Whether the model asks one of its choices, drawn for each row. Otherwise they vote."""
+    return subject == "gibbs"

@@ -10,8 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ...configs.errors import GibbscertError
-from ..sampling.splits import Splits
-from ..table.arranged import per_row
+from ..sampling.splits import Splits, per_row
 from ..table.features import Features, Labels, Rows, for_learner, row_count, take
 from ..table.schema import Schema
 from .distance import Distance
@@ -55,12 +54,12 @@ class StoredRows:
 @dataclass(frozen=True)
 class NeighbourMembers:
     rows: StoredRows
-    metric: Distance
+    distance: Distance
     k: int
 
     @cached_property
     def search(self) -> Search:
-        return Search(self.metric, self.rows.features)
+        return Search(self.distance, self.rows.features)
 
     def answer(self, features: Features) -> Answer:
         depth = depth_for(self.k, self.rows.splits.validation, 1e-4, len(self.rows.labels))
@@ -89,6 +88,7 @@ def class_values(schema: Schema) -> NDArray:
 
 
 def predict_labels(estimator: Any, features: Features, schema: Schema) -> Labels:
+    """As indices of classes. Raises GibbscertError for an answer that is no class."""
     if not row_count(features):
         return np.empty(0, np.int16)
     predicted = np.ravel(estimator.predict(for_learner(features, schema.container)))

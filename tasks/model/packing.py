@@ -73,12 +73,14 @@ class Packed:
 
 
 def pickled(estimator: Any) -> Packed:
+    """For our own use, or for a user who has agreed to a pickle."""
     import cloudpickle
 
     return Packed("pickle", cloudpickle.dumps(estimator))
 
 
 def pack(estimator: Any, *, allow_pickle: bool, known_safe: bool = False) -> Packed:
+    """With skops if all of its types are trusted. Else as a pickle, or InputError."""
     import skops.io
 
     try:

@@ -19,6 +19,7 @@ _GROUP = 16
 
 
 def proposer(vectors: Any, power: int) -> Proposer:
+    """The quickest way for these vectors, and the distance with this power."""
     narrow = vectors.shape[1] <= _TREE_COLUMNS
     if power == 2 and isinstance(vectors, np.ndarray) and not narrow:
         # The usual case, which whole-array steps do sooner than scikit-learn's heaps.

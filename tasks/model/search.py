@@ -21,8 +21,8 @@ _DENSE_TEXT_COLUMNS = 400
 class Search:
     """Stores each distinct point once, so repeated rows cost no time and little memory."""
 
-    def __init__(self, metric: Distance, features: Features) -> None:
-        self.metric = metric
+    def __init__(self, distance: Distance, features: Features) -> None:
+        self.distance = distance
         self._vocabularies = [text.cat.categories for text in texts_of(features)]
         self.points, self.point_of_row = self.embed(features).distinct()
         self.rows = len(self.point_of_row)
@@ -33,10 +33,10 @@ class Search:
         self._ever_missing = self.points.missing.any(axis=0)
         vectors = self._vectors(self.points)
         self._width = vectors.shape[1]
-        self._propose = proposer(vectors, metric.power)
+        self._propose = proposer(vectors, distance.power)
 
     def embed(self, features: Features) -> Points:
-        return self.metric.points(features, self._vocabularies)
+        return self.distance.points(features, self._vocabularies)
 
     def nearest_rows(self, queries: Points, depth: int) -> NDArray[np.int32]:
         """Each query's first `depth` rows, or all rows if there are fewer."""
@@ -58,7 +58,7 @@ class Search:
     def candidates(self, queries: Points, count: int) -> tuple[Rows, NDArray[np.float64]]:
         """About the nearest `count` distinct points, sorted by their exact distance."""
         found = self._propose(self._vectors(queries), count)
-        distances = self.metric.distances(queries, self.points, found)
+        distances = self.distance.distances(queries, self.points, found)
         order = np.argsort(distances, axis=1)
         return np.take_along_axis(found, order, 1), np.sort(distances, axis=1)
 
@@ -68,7 +68,7 @@ class Search:
             return np.ones(len(queries), bool)
         last = (np.cumsum(self._counts[chosen], axis=1) >= depth).argmax(axis=1)
         wanted, farthest = distances[np.arange(len(queries)), last], distances[:, -1]
-        size = (np.abs(queries.numbers - self._centre) ** self.metric.power).sum(axis=1)
+        size = (np.abs(queries.numbers - self._centre) ** self.distance.power).sum(axis=1)
         rounding = 1e-14 * (self._width + 10) * (size + farthest + self._width)
         return wanted < farthest - rounding
 
@@ -94,7 +94,7 @@ class Search:
             return numbers
         widths = np.array([len(known) + 2 for known in self._vocabularies])
         columns = (points.codes + (np.cumsum(widths) - widths)).ravel()
-        half = np.full(len(columns), 0.5 ** (1 / self.metric.power))
+        half = np.full(len(columns), 0.5 ** (1 / self.distance.power))
         starts = np.arange(len(points) + 1) * len(widths)
         one_hot = sparse.csr_matrix((half, columns, starts), shape=(len(points), widths.sum()))
         if widths.sum() <= _DENSE_TEXT_COLUMNS:

@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ...configs.plan import Subject
 from ..table.cells import Cells, cells_from_frame
 from ..table.convert import features_of
 from ..table.features import Features, Labels, row_count
 from ..table.profile import as_trained, surprise
 from ..table.schema import ColumnProfile, Schema
+from .card import draws
 from .members import Members
 
 Choice = tuple[str, int | None]
@@ -24,7 +24,7 @@ Choice = tuple[str, int | None]
 class Model:
     """A Gibbs ensemble draws one of `choices` for each row. Every other subject lets them vote."""
 
-    subject: Subject
+    subject: str
     schema: Schema
     members: dict[str, Members]
     choices: list[Choice]
@@ -64,7 +64,7 @@ class Model:
         if not len(rows):
             return predicted
         answers = {learner: members.answer(features) for learner, members in self.members.items()}
-        if self.subject == "gibbs":
+        if draws(self.subject):
             for (learner, split), own in self._draw(len(rows)):
                 predicted[own] = answers[learner](split, own)
             return predicted
@@ -76,15 +76,15 @@ class Model:
 
     def _draw(self, rows: int) -> list[tuple[tuple[str, int], NDArray[np.intp]]]:
         drawn = self._random.integers(len(self.choices), size=rows)
-        draws = []
+        found = []
         for index in np.unique(drawn):
             (learner, split), own = self.choices[index], np.flatnonzero(drawn == index)
             if split is None:
                 splits = self._random.integers(2**62, size=len(own)).tolist()
-                draws += [((learner, s), row) for s, row in zip(splits, own[:, None], strict=True)]
+                found += [((learner, s), row) for s, row in zip(splits, own[:, None], strict=True)]
             else:
-                draws.append(((learner, split), own))
-        return draws
+                found.append(((learner, split), own))
+        return found
 
     def __setstate__(self, state: dict[str, object]) -> None:
         # Copies sent to several servers must not repeat each other's draws.

@@ -15,12 +15,13 @@ from .served import Model
 
 
 def save_model(model: Model, folder: Path, *, allow_pickle: bool) -> None:
+    """Into a new folder."""
     folder.mkdir()
     cards, rows = {}, None
     for place, (learner, members) in enumerate(model.members.items()):
         if isinstance(members, NeighbourMembers):
             rows = members.rows
-            cards[learner] = LearnerCard(k=members.k, metric=members.metric.model_dump())
+            cards[learner] = LearnerCard(k=members.k, metric=members.distance.model_dump())
             continue
         formats = {}
         for split, packed in members.packed.items():
@@ -43,6 +44,7 @@ def save_model(model: Model, folder: Path, *, allow_pickle: bool) -> None:
 
 
 def load_model(folder: Path, *, allow_pickle: bool = False) -> Model:
+    """Members are read when first used. A pickle raises InputError unless it is allowed."""
     card = ModelCard.model_validate_json((folder / MODEL_CARD).read_bytes())
     if card.pickled and not allow_pickle:
         raise InputError(

@@ -13,9 +13,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator, PercentFormatter
 
 from ..certificate.document import Certificate, Sweep, SweepPoint
-from ..certificate.evidence import Evidence
-from ..certificate.selection import rates
 from ..certificate.wording import curve_name
+from ..claims.evidence import Evidence
 
 COLOURS = ("#1f5fa8", "#d1691f", "#2c8a5b", "#8a4fa8", "#b03a48", "#6b7280")
 _MOST_DOTS = 300
@@ -35,7 +34,8 @@ STYLE: dict[Any, Any] = {
 
 
 def members_chart(certificate: Certificate, evidence: Evidence) -> str:
-    learners, rate = certificate.plan.learner, rates(evidence.members)
+    """A dot for each member's validation error."""
+    learners, rate = certificate.plan.learner, evidence.members.rates
     selected = np.isin(np.arange(len(rate)), evidence.selected)
     shown = np.arange(min(len(rate), _MOST_DOTS * len(learners)))
     height = shown % len(learners) + np.random.default_rng(0).uniform(-0.2, 0.2, len(shown))
@@ -66,6 +66,8 @@ def members_chart(certificate: Certificate, evidence: Evidence) -> str:
 
 
 def split_count_chart(sweep: Sweep, certificate: Certificate, evidence: Evidence) -> str:
+    """A curve of bounds over the split counts, for each other setting."""
+
     def curve(point: SweepPoint) -> str:
         return curve_name(sweep, point)
 
@@ -74,9 +76,7 @@ def split_count_chart(sweep: Sweep, certificate: Certificate, evidence: Evidence
             own = sorted(points, key=lambda point: point.splits)
             _draw(axes, [point.splits for point in own], own, _short(name) or "bound", place)
         learners = certificate.plan.learner
-        alone = rates(evidence.members)[
-            learners.index(certificate.leading_learner) :: len(learners)
-        ]
+        alone = evidence.members.rates[learners.index(certificate.leading_learner) :: len(learners)]
         if len(alone) >= 10:
             label = "luck of one split: the middle 90%\nof the best learner's errors"
             axes.axhspan(*np.quantile(alone, [0.05, 0.95]), color="#d9dde3", zorder=0, label=label)

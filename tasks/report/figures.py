@@ -19,6 +19,7 @@ _CURVES = {
 
 
 def draw_figures(folder: Path, size: int, delta: float) -> list[Path]:
+    """For validation sets of this size. Returns the pictures' paths."""
     selected = np.unique(np.geomspace(1, 10**6, 37).round().astype(int)).tolist()
     figures = {
         "selectivity": (

@@ -1,16 +1,23 @@
-"""Which units (rows, or groups) each split trains on. Nothing here sees the data."""
+"""The table of schemes, and which units (rows, or groups) each split of a run trains on."""
 
 import hashlib
-import math
-from collections.abc import Callable, Iterable
-from functools import lru_cache
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...configs.plan import SettledPlan
 from ...configs.record import Record
-from .streams import Stream, generator, permutation
+from .bootstrap import Bootstrap
+from .every_subset import EverySubset
+from .external import External
+from .kfold import KFold
+from .random_splits import RandomSplits, validation_size
+
+if TYPE_CHECKING:
+    from ...configs.plan import SettledPlan
+
+SCHEMES = {one.name: one() for one in (RandomSplits, KFold, Bootstrap, EverySubset, External)}
 
 Copies = NDArray[np.uint8]
 """How often each unit is in a training set. Zero means that it is withheld for validation."""
@@ -30,7 +37,8 @@ class Splits(Record, frozen=True):
     validation: float
 
     @classmethod
-    def of(cls, plan: SettledPlan, units: int, seed: int) -> "Splits":
+    def of(cls, plan: "SettledPlan", units: int, seed: int) -> "Splits":
+        """The plan's splits of so many units."""
         settings = plan.model_dump(include={"scheme", "reserved", "validation"})
         return cls(seed=seed, units=units, **settings)
 
@@ -45,64 +53,27 @@ class Splits(Record, frozen=True):
         return validation_size(self.validation, self.pool)
 
     def copies(self, split: int) -> Copies:
-        copies = np.ones(self.units, np.uint8)
+        """The split's training set, which depends on the seed and the number of units alone."""
+        copies, scheme = np.ones(self.units, np.uint8), SCHEMES[self.scheme]
         if split != FULL:
-            copies[self.reserved :] = _SCHEMES[self.scheme](self, split)
+            copies[self.reserved :] = scheme.copies(self.seed, self.pool, self.validation, split)
         return copies
 
     def validation_sizes(self, count: int) -> list[int]:
-        if self.scheme in ("random", "all-subsets"):
-            return [self.withheld] * count
-        distinct = min(count, round(1 / self.validation)) if self.scheme == "kfold" else count
-        sizes = [int((self.copies(split) == 0).sum()) for split in range(distinct)]
-        return [sizes[split % distinct] for split in range(count)]
-
-
-def validation_size(share: float, pool: int) -> int:
-    return min(max(1, round(share * pool)), pool - 1)
+        """Of the first `count` splits."""
+        return SCHEMES[self.scheme].sizes(self.seed, self.pool, self.validation, count)
 
 
 def split_digest(copies: Copies) -> bytes:
+    """Names one training set."""
     return hashlib.sha256(copies.data).digest()
 
 
 def splits_sha256(digests: Iterable[bytes]) -> str:
+    """Names a sequence of training sets."""
     return hashlib.sha256(b"".join(digests)).hexdigest()
 
 
-def _random(splits: Splits, split: int) -> NDArray[np.bool_]:
-    """Draw until enough units differ, on the smaller side. No round can overshoot."""
-    wanted = min(splits.withheld, splits.pool - splits.withheld)
-    source, drawn = generator(splits.seed, Stream.SPLITS, split), np.zeros(splits.pool, bool)
-    while short := wanted - int(np.count_nonzero(drawn)):
-        drawn[_units(source, short, splits.pool)] = True
-    return ~drawn if wanted == splits.withheld else drawn
-
-
-def _kfold(splits: Splits, split: int) -> NDArray[np.bool_]:
-    folds = round(1 / splits.validation)
-    partition, fold = divmod(split, folds)
-    return _fold_of_units(splits.seed, splits.pool, folds, partition) != fold
-
-
-@lru_cache(maxsize=1)
-def _fold_of_units(seed: int, pool: int, folds: int, partition: int) -> NDArray[np.intp]:
-    return permutation(seed, Stream.SPLITS, pool, partition) % folds
-
-
-def _bootstrap(splits: Splits, split: int) -> NDArray[np.intp]:
-    draws = max(1, round(-math.log(splits.validation) * splits.pool))
-    drawn = _units(generator(splits.seed, Stream.SPLITS, split), draws, splits.pool)
-    return np.bincount(drawn, minlength=splits.pool).clip(max=255)
-
-
-def _units(source: np.random.PCG64, count: int, pool: int) -> NDArray[np.int64]:
-    return (source.random_raw(count) % np.uint64(pool)).view(np.int64)
-
-
-_SCHEMES: dict[str, Callable[[Splits, int], NDArray]] = {
-    "random": _random,
-    "kfold": _kfold,
-    "bootstrap": _bootstrap,
-    "all-subsets": _random,  # one member of all subsets, drawn uniformly, is a random split
-}
+def per_row(per_unit: NDArray, groups: NDArray | None) -> NDArray:
+    """Each row gets the value of its group, if there are groups."""
+    return per_unit if groups is None else per_unit[groups]

@@ -24,12 +24,20 @@ def seed_of(sha256: str) -> int:
 
 
 def generator(seed: int, stream: Stream, *key: int) -> np.random.PCG64:
+    """Independent of that of every other stream and key."""
     return np.random.PCG64(np.random.SeedSequence(seed, spawn_key=(stream, *key)))
 
 
 def permutation(seed: int, stream: Stream, count: int, *key: int) -> NDArray[np.intp]:
+    """A uniform order of so many things."""
     return np.argsort(generator(seed, stream, *key).random_raw(count), kind="stable")
 
 
 def below(limit: int, seed: int, stream: Stream, *key: int) -> int:
+    """One whole number from 0 to `limit` − 1."""
     return generator(seed, stream, *key).random_raw() % limit
+
+
+def draws_below(limit: int, source: np.random.PCG64, count: int) -> NDArray[np.int64]:
+    """So many whole numbers from 0 to `limit` − 1, with replacement."""
+    return (source.random_raw(count) % np.uint64(limit)).view(np.int64)

@@ -3,18 +3,21 @@
 from pathlib import Path
 
 from ...configs.errors import InputError
+from ...configs.plan import Plan
 from ..bundle.folder import CERTIFICATE, EVIDENCE, LEARNERS, MODEL, REPORT, SWEEP, Bundle, sealing
 from ..model.members import FittedMembers
 from ..model.packing import pack
 from ..model.served import Model
 from ..model.storage import load_model, save_model
 from ..report.page import report_html
+from ..running.workspace import Workspace
 from .certifying import Certified
 
 
 def write_bundle(
     certified: Certified, path: Path, *, sign: Path | None, allow_pickle: bool
 ) -> Bundle:
+    """Whole or not at all, and only if every member loads again."""
     certificate = certified.certificate
     texts = {
         CERTIFICATE: certificate.model_dump_json(indent=1),
@@ -36,7 +39,14 @@ def write_bundle(
     return Bundle.open(path)
 
 
+def write_planned_bundle(certified: Certified, plan: Plan) -> Bundle:
+    """At the plan's `out`, or else in the workspace."""
+    path = plan.out or Workspace().new_bundle_path(certified.certificate.data.name)
+    return write_bundle(certified, path, sign=plan.sign, allow_pickle=plan.allow_pickle)
+
+
 def load_bundled_model(bundle: Bundle, *, allow_pickle: bool = False) -> Model:
+    """Raises InputError if the model's files are not as the manifest says."""
     bundle.require_intact(MODEL)
     return load_model(bundle.path / MODEL, allow_pickle=allow_pickle)
 

@@ -1,43 +1,29 @@
-"""From prepared rows to a certified model: train, validate, select, bound."""
+"""The steps from prepared rows to a certified model: split, train and validate, select, bound."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 from ...configs.learner import GIVEN
-from ...configs.plan import Plan, SettledPlan
-from ..certificate.budget import run_delta
-from ..certificate.claims import headline, make_claims
-from ..certificate.document import (
-    Attempts,
-    Certificate,
-    Check,
-    Data,
-    Seed,
-    Sweep,
-    SweepPoint,
-    assumptions_of,
-    current_versions,
-    gated,
-)
-from ..certificate.evidence import Evidence
-from ..certificate.selection import model_choices
-from ..checks.signs import baseline_check
+from ...configs.plan import SettledPlan
+from ..certificate.document import Attempts, Certificate, Sweep, SweepPoint
+from ..claims.concluding import headline
+from ..claims.evidence import Evidence
 from ..model.served import Model
-from ..running.progress import Runner
+from ..routes.catalogue import route_of
+from ..running.progress import Progress, silent
 from ..sampling.splits import Splits
 from ..table.profile import profile_of
 from ..training.checkpoints import Checkpoints
 from ..training.fitting import Workload
-from ..training.learners import keeps_rows
-from ..training.pools import Pool, dask_pool, local_pool
-from ..training.trainer import Trainer
-from .gathering import gather
+from ..training.pools import Connect, dask_client, dask_pool, local_pool
+from ..training.trainer import Trainer, Workshop
+from .gathering import Selection
+from .issuing import issue_certificate
 from .preparing import Prepared
-from .validating import Scores, score, score_all_subsets
+from .validating import Validated, validator
 
 
 @dataclass(frozen=True)
@@ -51,134 +37,109 @@ class Certified:
     """The learners that came as objects, which a replay could not rebuild from their names."""
 
 
-def certify_prepared(
+@contextmanager
+def open_workshop(
     prepared: Prepared,
-    plan: Plan,
-    runner: Runner,
     scratch: Path,
-    attempts: Attempts | None = None,
+    progress: Progress = silent,
+    connect: Connect = dask_client,
     *,
     in_memory: bool = False,
-) -> Certified:
-    """A sweep trains once for each validation share, and reads all of its points off that."""
-    table, points, first = prepared.labelled.table, prepared.points, prepared.points[0]
+) -> Iterator[Workshop]:
+    """Workers for the plan's learners, with checkpoints in `scratch`."""
+    plan, subject = prepared.plan, route_of(prepared.points[0]).subject
     workload = Workload(
-        table,
-        prepared.unlabeled.features if prepared.unlabeled else None,
+        prepared.labelled.table,
+        prepared.unlabeled,
         prepared.learners,
-        keep_members=first.subject != "full",
+        keep_members=not subject.is_retrained,
         allow_pickle=plan.allow_pickle,
         in_memory=in_memory,
     )
-    found: list[tuple[SettledPlan, Evidence, Trainer]] = []
-    with _pool(plan, workload, runner) as pool:
-        for share in dict.fromkeys(point.validation for point in points):
-            own = [point for point in points if point.validation == share]
-            splits = Splits.of(own[0], table.units, table.seed)
-            trainer = Trainer(workload, plan.learner, splits, pool, Checkpoints(scratch), runner)
-            scores = train_and_score(trainer, plan.learner, max(one.splits for one in own), runner)
-            select = partial(_gather_all, own, trainer, scores, prepared)
-            found += runner.step("Select members", select)
+    with ExitStack() as stack:
+        pool = local_pool(workload, plan.workers)
+        if plan.dask is not None and workload.learners:
+            progress("Connect to Dask")
+            pool = dask_pool(workload, stack.enter_context(connect(plan.dask, plan.workers)))
+        yield Workshop(workload, pool, Checkpoints(scratch), progress)
 
-        best, sweep = runner.step("Bound the error", lambda: _choose(found))
-        chosen, evidence, trainer = found[best]
-        model = assemble_model(chosen, evidence, trainer)
 
-    labelled = prepared.labelled
-    issue = partial(
-        issue_certificate, chosen, evidence, labelled.data, table.seed, labelled.checks, attempts
+def draw_splits(prepared: Prepared) -> dict[Splits, list[SettledPlan]]:
+    """A sequence of splits for each validation share, with the points that are read off it."""
+    table, points = prepared.labelled.table, {}
+    for point in prepared.points:
+        points.setdefault(Splits.of(point, table.units, table.seed), []).append(point)
+    return points
+
+
+def train_and_validate(
+    splits: dict[Splits, list[SettledPlan]], workshop: Workshop
+) -> list[tuple[SettledPlan, Validated]]:
+    """Each point with its members. A member that several points share is trained once."""
+    found = []
+    for sequence, points in splits.items():
+        learners = points[0].swept_learners or points[0].learner
+        validated = validator(workshop, learners, sequence)
+        most = range(max(point.splits for point in points))
+        validated.overall([(learner, split) for split in most for learner in learners])
+        found += [(point, validated) for point in points]
+    return found
+
+
+def select_members(points: list[tuple[SettledPlan, Validated]]) -> list[Selection]:
+    """Each point's selected members, with the evidence that its route needs about them."""
+    return [Selection.of(*point) for point in points]
+
+
+def bound_best(
+    selections: list[Selection], prepared: Prepared, attempts: Attempts | None = None
+) -> Certified:
+    """The certificate and the model of the point with the least bound."""
+    best, sweep = _choose(selections)
+    evidence = best.whole_evidence()
+    model = assemble_model(best.plan, evidence, best.validated.trainer)
+    certificate = issue_certificate(
+        best.plan, evidence, prepared.labelled, prepared.learners, attempts
     )
-    given = {
-        name: learner.estimator
-        for name, learner in prepared.learners.items()
-        if name.startswith(GIVEN)
-    }
-    return Certified(runner.step("Issue the certificate", issue), evidence, model, sweep, given)
+    learners = prepared.learners.items()
+    given = {name: learner.estimator for name, learner in learners if name.startswith(GIVEN)}
+    return Certified(certificate, evidence, model, sweep, given)
 
 
-def train_and_score(
-    trainer: Trainer, learners: tuple[str, ...], splits: int, runner: Runner
-) -> Scores:
-    trainer.train([(learner, split) for split in range(splits) for learner in learners])
-    if trainer.splits.scheme == "all-subsets":
-        return runner.step("Validate on all subsets", lambda: score_all_subsets(trainer, learners))
-    return runner.step("Validate members", lambda: score(trainer, learners, range(splits)))
+def certify_prepared(prepared: Prepared, workshop: Workshop) -> Certified:
+    """The four steps in one, where nothing has to watch them."""
+    validated = train_and_validate(draw_splits(prepared), workshop)
+    workshop.progress("Select members, and bound the error")
+    return bound_best(select_members(validated), prepared)
 
 
 def assemble_model(plan: SettledPlan, evidence: Evidence, trainer: Trainer) -> Model:
-    choices = model_choices(plan, evidence)
-    if plan.subject == "full":
-        trainer.train_full(choices[0][0])
+    """The very model that the claims are about."""
+    choices, table = route_of(plan).choices(plan, evidence), trainer.table
     members = {
         learner: trainer.members(
             learner, [s for own, s in choices if own == learner and s is not None]
         )
         for learner in dict(choices)
     }
-    return Model(
-        plan.subject, trainer.table.schema, members, choices, profile_of(trainer.table.features)
-    )
+    return Model(plan.subject, table.schema, members, choices, profile_of(table.features))
 
 
-def issue_certificate(
-    plan: SettledPlan,
-    evidence: Evidence,
-    data: Data,
-    seed: int,
-    checks: list[Check],
-    attempts: Attempts | None,
-) -> Certificate:
-    claims = make_claims(plan, evidence, data.class_counts)
-    checks = [*checks, baseline_check(claims.bound, claims.baseline_error)]
-    holds_rows = {keeps_rows(learner) for learner, _ in model_choices(plan, evidence)}
-    return Certificate(
-        **dict(gated(claims, plan, checks)),
-        plan=plan,
-        data=data,
-        seed=Seed(value=seed, source="data" if plan.seed is None else "user"),
-        checks=tuple(checks),
-        assumptions=assumptions_of(plan),
-        attempts=attempts or Attempts(counted=False, count=1, joint_confidence=1 - run_delta(plan)),
-        contains_training_rows=True in holds_rows or (None if None in holds_rows else False),
-        versions=current_versions(),
-    )
-
-
-@contextmanager
-def _pool(plan: Plan, workload: Workload, runner: Runner) -> Iterator[Pool]:
-    if plan.dask is None or not workload.learners:
-        yield local_pool(workload, plan.workers)
-        return
-    runner.progress("Connect to Dask")
-    with runner.dask_client(plan.dask, plan.workers) as client:
-        yield dask_pool(workload, client)
-
-
-def _gather_all(
-    points: list[SettledPlan], trainer: Trainer, scores: Scores, prepared: Prepared
-) -> list[tuple[SettledPlan, Evidence, Trainer]]:
-    return [
-        (point, gather(point, trainer, scores, prepared.unlabeled), trainer) for point in points
-    ]
-
-
-def _choose(found: list[tuple[SettledPlan, Evidence, Trainer]]) -> tuple[int, Sweep | None]:
-    if found[0][0].sweep is None:
-        return 0, None
-    priced = [headline(point, evidence) for point, evidence, _ in found]
-    best = min(range(len(found)), key=lambda place: priced[place][0])
+def _choose(selections: list[Selection]) -> tuple[Selection, Sweep | None]:
+    if selections[0].plan.sweep is None:
+        return selections[0], None
+    priced = [(one, *headline(one.plan, one.evidence)) for one in selections]
+    best = min(priced, key=lambda point: point[1])[0]
     runs = (
         SweepPoint(
-            **point.model_dump(include={"splits", "select", "validation", "learner"}),
-            hypotheses=len(evidence.members.sizes),
-            selected=len(evidence.selected),
+            **one.plan.model_dump(include={"splits", "select", "validation", "learner"}),
+            hypotheses=len(one.evidence.members.sizes),
+            selected=len(one.evidence.selected),
             bound=bound,
             validation_error=terms.validation_error,
             terms=terms,
-            chosen=place == best,
+            chosen=one is best,
         )
-        for place, ((point, evidence, _), (bound, terms)) in enumerate(
-            zip(found, priced, strict=True)
-        )
+        for one, bound, terms in priced
     )
     return best, Sweep(runs=tuple(runs))

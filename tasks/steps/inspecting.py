@@ -5,7 +5,7 @@ from pathlib import Path
 from ...configs.errors import InputError
 from ...configs.plan import Plan
 from ...configs.record import Record
-from ..certificate.document import Check
+from ..checks.check import Check
 from ..sources.files import read_cells
 from ..table.columns import infer_schema
 from ..table.convert import features_of, labels_of

@@ -10,13 +10,14 @@ from ...configs.errors import InputError
 from ...configs.limits import MAX_CLASSES
 from ...configs.plan import Recipe
 from ...configs.record import digest
-from ..certificate.document import Check, Data
+from ..certificate.document import Data
+from ..checks.check import Check
 from ..checks.signs import run_checks
 from ..checks.twins import repeat_groups
 from ..table.arranged import Table, arrange
 from ..table.cells import Cells, counted
 from ..table.columns import infer_schema
-from ..table.convert import features_of, groups_of, labels_of
+from ..table.convert import features_of, labels_of, required_groups
 from ..table.features import Features, take
 from ..table.numerals import numbers_of
 from ..table.schema import Container, Schema
@@ -40,6 +41,7 @@ def read_labelled(
     keep_all: bool = False,
     container: Container = "frame",
 ) -> Labelled:
+    """Type, arrange and check the rows. With `keep_all`, no column is left out by a guess."""
     schema, notices = infer_schema(cells, recipe, keep_all=keep_all)
     schema = schema.model_copy(update={"container": container})
     require_usable(schema)
@@ -50,6 +52,7 @@ def read_labelled(
         update={
             "rows_without_label": dropped,
             "source_sha256": digest(_cells_sha256(cells), sorted(table.class_counts.values())),
+            "reading": cells.options,
             "notices": (*cells.notices, *notices),
         }
     )
@@ -69,6 +72,7 @@ def table_of(cells: Cells, schema: Schema, recipe: Recipe) -> Table:
 def make_table(
     schema: Schema, features: Features, labels: pd.Series, groups: pd.Series | None, recipe: Recipe
 ) -> Table:
+    """Raises InputError if there are too few rows or groups."""
     _require_enough(len(labels), "labelled row")
     table = arrange(schema, features, labels, groups, recipe.seed)
     if recipe.group_repeats:
@@ -78,6 +82,7 @@ def make_table(
 
 
 def describe(table: Table, name: str, file_format: str) -> Data:
+    """The record of a table that came from no file."""
     return Data(
         name=name,
         format=file_format,
@@ -93,22 +98,8 @@ def describe(table: Table, name: str, file_format: str) -> Data:
     )
 
 
-def required_groups(
-    cells: Cells, schema: Schema, rows: np.ndarray | None = None
-) -> pd.Series | None:
-    if schema.group is None:
-        return None
-    groups = groups_of(cells, schema)
-    groups = groups if rows is None else groups.take(rows)
-    if missing := int(groups.isna().sum()):
-        raise InputError(
-            f"The group column {schema.group!r} is empty in {counted(missing, 'row')}. "
-            "Fill it in, with a value of its own for a row that stands alone."
-        )
-    return groups
-
-
 def require_usable(schema: Schema) -> None:
+    """Raise InputError unless there are features, and a sensible number of classes."""
     target, classes = schema.target, schema.classes
     if len(classes) < 2:
         found = f"only one class, {classes[0]!r}" if classes else "no labels"

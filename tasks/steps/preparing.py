@@ -10,22 +10,27 @@ from ...configs.errors import InputError
 from ...configs.learner import neighbour_options
 from ...configs.plan import Plan, Route, SettledPlan
 from ...configs.reading import FileOptions
-from ..certificate.document import attempt_key
-from ..certificate.selection import selected_count
+from ..bundle.folder import require_free
+from ..bundle.signing import private_key
+from ..certificate.attempt import Attempt
+from ..checks.freshness import require_fresh
 from ..checks.signs import extra_rows_check
+from ..routes.route import Shape
 from ..sources.files import read_cells
 from ..table.arranged import Table
 from ..table.cells import Cells
 from ..table.profile import profile_of, surprise
 from ..table.schema import Schema
-from ..table.unlabeled import Unlabeled, require_fresh
+from ..table.unlabeled import Unlabeled
 from ..training.learners import Learner, build_learner
+from .issuing import learner_records
 from .labelled import Labelled, read_labelled
-from .settling import Shape, settle
+from .settling import settle
 
 
 @dataclass(frozen=True)
 class Prepared:
+    plan: Plan
     labelled: Labelled
     unlabeled: Unlabeled | None
     learners: dict[str, Learner]
@@ -33,12 +38,21 @@ class Prepared:
     points: list[SettledPlan]
 
     @property
-    def attempt_key(self) -> str:
+    def attempt(self) -> Attempt:
+        """What tells this run from others on the same table."""
+        learners = learner_records(self.plan.learner, self.learners)
         unlabeled = self.unlabeled.sha256 if self.unlabeled else None
-        return attempt_key(self.points[0], self.labelled.data, unlabeled)
+        return Attempt(self.points[0], self.labelled.data, learners, unlabeled)
 
 
 def prepare(plan: Plan) -> Prepared:
+    """Read the plan's files. Raises InputError for all that is wrong before training."""
+    if plan.out is not None:
+        require_free(plan.out)
+    if plan.sign is not None:
+        private_key(plan.sign)
+    if plan.register_as and plan.untracked:
+        raise InputError("--register needs MLflow. Leave out --untracked.")
     if plan.data is None:
         raise InputError("The plan names no table. Add `data: FILE` to it, or pass --data FILE.")
     if plan.unlabeled and plan.transductive:
@@ -74,12 +88,13 @@ def prepare_rows(
         )
         labelled = replace(labelled, checks=[*labelled.checks, check])
     _require_memory(points, table)
-    return Prepared(labelled, unlabeled, learners, points)
+    return Prepared(plan, labelled, unlabeled, learners, points)
 
 
 def build_learners(
     names: tuple[str, ...], given: dict[str, Any] | None = None
 ) -> dict[str, Learner]:
+    """All but k-NN. `given` has those that came as objects."""
     return {
         name: build_learner(name, (given or {}).get(name))
         for name in names
@@ -98,11 +113,9 @@ def read_later_file(source: str | Path, schema: Schema, training: FileOptions) -
 def _require_memory(points: list[SettledPlan], table: Table) -> None:
     """Refuse only what plainly cannot fit: these are lower estimates."""
     largest, classes = max(points, key=lambda point: point.splits), len(table.schema.classes)
-    tandem = max(map(selected_count, points)) if largest.route == "tandem" else 0
     cells = 0 if table.schema.container == "sparse" else table.rows * len(table.schema.features)
     needs = {
         "Lower --splits.": 80 * largest.splits * len(largest.learner) * classes,
-        "Lower --splits, or use --route first-order.": 2 * tandem * table.rows,
         "Use fewer rows or columns.": 40 * cells,
     }
     needed, present = sum(needs.values()), psutil.virtual_memory().total

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 from ...bounds import pooled_from_mean
 from ...configs.limits import MAX_ROWS
-from ..sampling.splits import validation_size
-from .settling import best_validation_size, usual_share
+from ..routes.locality import best_validation_size
+from ..routes.route import usual_share
+from ..sampling.random_splits import validation_size
 
 
 @dataclass(frozen=True)

@@ -1,78 +1,86 @@
-"""Score every member on the rows that it withheld."""
+"""Count what members get wrong on the rows that they withheld."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..sampling.splits import split_digest
-from ..table.arranged import Table, per_row
-from ..table.features import Rows
+from ..measures.counting import Counts, count
+from ..measures.measure import MEASURES, Outcomes, Topic, recalls
+from ..sampling.splits import SCHEMES, Splits
 from ..training.subset_walk import error_probabilities
-from ..training.trainer import Trainer
+from ..training.trainer import Trainer, Workshop
+
+Member = tuple[str, int]
+"""A learner and a split."""
 
 
-@dataclass(frozen=True)
-class Scores:
-    """Column 0 is all validation rows, and column c + 1 is those of class c."""
+class Validated:
+    """The members of some splits, trained, with each one's overall errors counted once."""
 
-    errors: dict[str, NDArray[np.float64]]
-    """For each learner, a row for each split."""
-    sizes: NDArray[np.int64]
-    digests: list[bytes]
+    def __init__(self, workshop: Workshop, learners: Sequence[str], splits: Splits) -> None:
+        self.trainer = Trainer(workshop, learners, splits)
+        self._errors: dict[Member, tuple[float, int]] = {}
+        self._chances: dict[str, NDArray] = {}
 
+    def overall(self, members: Sequence[Member]) -> Counts:
+        """The members' errors on all of their validation units. They are trained if need be."""
+        new = [member for member in members if member not in self._errors]
+        self.trainer.train(new)
+        for member in new:
+            self._errors[member] = self.errors_of(member)
+        errors, sizes = zip(*map(self._errors.__getitem__, members), strict=True)
+        return Counts(errors=errors, sizes=sizes)
 
-class Tally:
-    """Sums errors so that every unit weighs one, overall and within each class."""
+    def errors_of(self, member: Member) -> tuple[float, int]:
+        """One split's errors, and its number of validation units."""
+        rows, answers = self.trainer.on_withheld(*member)
+        wrong = rows[answers != self.trainer.truth.labels[rows]]
+        if (weights := self._weights) is None:
+            return len(wrong), len(rows)
+        size = round(weights[rows].sum())
+        return min(weights[wrong].sum(), size), size
 
-    def __init__(self, table: Table) -> None:
-        self._labels, self._classes = table.labels, len(table.schema.classes)
-        self.weights = self._class_weights = None
-        if table.groups is not None:
-            self.weights = _one_over_size(table.groups)
-            self._class_weights = _one_over_size(table.groups * self._classes + table.labels)
+    def count(self, topics: Sequence[Topic], members: Sequence[Member]) -> list[Counts]:
+        """For each topic, the members' counts."""
+        trainer = self.trainer
+        return count(topics, trainer.truth, (trainer.on_withheld(*member) for member in members))
 
-    def of(self, rows: Rows) -> NDArray[np.float64]:
-        if self.weights is None or self._class_weights is None:
-            return np.append(len(rows), np.bincount(self._labels[rows], None, self._classes))
-        by_class = np.bincount(self._labels[rows], self._class_weights[rows], self._classes)
-        return np.append(self.weights[rows].sum(), by_class)
+    @cached_property
+    def class_units(self) -> tuple[int, ...]:
+        """How many of the table's units have a row of each class."""
+        truth = self.trainer.truth
+        return tuple(one.sizes[0] for one in count(recalls(truth.classes), truth, [truth.perfect]))
 
-    def units(self, rows: Rows) -> NDArray[np.int64]:
-        return self.of(rows).round().astype(np.int64)
-
-
-def score(trainer: Trainer, learners: Sequence[str], splits: Sequence[int]) -> Scores:
-    table, tally = trainer.table, Tally(trainer.table)
-    shape = (len(splits), len(table.schema.classes) + 1)
-    scores = Scores({learner: np.zeros(shape) for learner in learners}, np.zeros(shape, int), [])
-    for place, split in enumerate(splits):
-        of_units = trainer.splits.copies(split)
-        copies = per_row(of_units, table.groups)
-        rows = np.flatnonzero(copies == 0)
-        scores.digests.append(split_digest(of_units))
-        scores.sizes[place] = tally.units(rows)
-        for learner in learners:
-            wrong = rows[trainer.on_withheld(learner, split, copies, rows) != table.labels[rows]]
-            scores.errors[learner][place] = np.minimum(tally.of(wrong), scores.sizes[place])
-    return scores
+    @cached_property
+    def _weights(self) -> NDArray | None:
+        groups = self.trainer.truth.groups
+        return None if groups is None else 1 / np.bincount(groups)[groups]
 
 
-def score_all_subsets(trainer: Trainer, learners: Sequence[str]) -> Scores:
-    """One row of exact means. Every column is out of all n validation rows."""
-    table, splits, classes = trainer.table, trainer.splits, len(trainer.table.schema.classes)
-    errors = {}
-    for learner in learners:
-        k = trainer.neighbours[learner].k
-        chances = error_probabilities(trainer.graph(learner), table.labels, splits, k)
-        by_class = np.bincount(table.labels[splits.reserved :], chances, classes)
-        means = np.append(chances.sum(), by_class) / splits.pool
-        errors[learner] = means[None] * splits.withheld
-    sizes = np.full((1, classes + 1), splits.withheld)
-    return Scores(errors, sizes, [split_digest(splits.copies(0))])
+class ValidatedOnAllSubsets(Validated):
+    """A member stands for all of a learner's subsets, and its counts are their exact means."""
+
+    def overall(self, members: Sequence[Member]) -> Counts:
+        return self._means(members, slice(None))
+
+    def count(self, topics: Sequence[Topic], members: Sequence[Member]) -> list[Counts]:
+        labels = self.trainer.truth.labels[self.trainer.splits.reserved :]
+        bases = (MEASURES[one.measure].base(Outcomes(labels, labels), one.label) for one in topics)
+        return [self._means(members, base) for base in bases]
+
+    def _means(self, members: Sequence[Member], base: NDArray | slice) -> Counts:
+        trainer, splits = self.trainer, self.trainer.splits
+        for learner in {learner for learner, _ in members} - self._chances.keys():
+            graph, k = trainer.graph(learner), trainer.neighbours[learner].k
+            self._chances[learner] = error_probabilities(graph, trainer.truth.labels, splits, k)
+        means = [self._chances[learner][base].sum() / splits.pool for learner, _ in members]
+        size = splits.withheld
+        return Counts(errors=tuple(mean * size for mean in means), sizes=(size,) * len(means))
 
 
-def _one_over_size(keys: NDArray) -> NDArray[np.float64]:
-    _, which, sizes = np.unique(keys, return_inverse=True, return_counts=True)
-    return 1 / sizes[which]
+def validator(workshop: Workshop, learners: Sequence[str], splits: Splits) -> Validated:
+    """The kind that suits the splits' scheme."""
+    is_exhaustive = SCHEMES[splits.scheme].is_exhaustive
+    return (ValidatedOnAllSubsets if is_exhaustive else Validated)(workshop, learners, splits)

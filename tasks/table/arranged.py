@@ -77,15 +77,3 @@ def arrange(
 def label_codes(labels: pd.Series, schema: Schema) -> Labels:
     """Indices into the schema's classes, with -1 for a class that it does not have."""
     return labels.cat.set_categories(schema.classes).cat.codes.to_numpy(np.int16)
-
-
-def per_row(per_unit: NDArray, groups: Rows | None) -> NDArray:
-    return per_unit if groups is None else per_unit[groups]
-
-
-def mean_over_units(values: NDArray, groups: Rows | None) -> tuple[float, int]:
-    """The mean of the units' means, and the number of units."""
-    if groups is None:
-        return float(values.mean()), len(values)
-    means = np.asarray(pd.Series(values).groupby(groups).mean())
-    return float(means.mean()), len(means)

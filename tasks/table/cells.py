@@ -97,4 +97,5 @@ def listed(names: Iterable[str], most: int = 8) -> str:
 
 
 def counted(count: int, noun: str) -> str:
+    """Such as "1 row" or "2,000 rows"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"

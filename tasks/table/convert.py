@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ...configs.errors import InputError
-from .cells import Cells, listed, match_names
+from .cells import Cells, counted, listed, match_names
 from .dates import days_of
 from .numerals import numbers_of
 from .schema import Schema
@@ -91,3 +91,19 @@ def _dates_or_truths(column: pd.Series, first_stray: int) -> np.ndarray:
         f"{spellings.texts[spellings.codes[first_stray]][:60]!r}. Correct that cell or leave it "
         f"blank. If the column holds categories, certify with --categorical {shlex.quote(name)}."
     )
+
+
+def required_groups(
+    cells: Cells, schema: Schema, rows: np.ndarray | None = None
+) -> pd.Series | None:
+    """The groups of these rows, if the schema has any. Raises InputError if a row has none."""
+    if schema.group is None:
+        return None
+    groups = groups_of(cells, schema)
+    groups = groups if rows is None else groups.take(rows)
+    if missing := int(groups.isna().sum()):
+        raise InputError(
+            f"The group column {schema.group!r} is empty in {counted(missing, 'row')}. "
+            "Fill it in, with a value of its own for a row that stands alone."
+        )
+    return groups

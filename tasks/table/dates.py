@@ -28,6 +28,7 @@ _EPOCH = pd.Timestamp(0, unit="s", tz="UTC")
 
 
 def is_date(text: str) -> bool:
+    """Whether it is written like one. It need not be a real day."""
     return bool(_DATE.fullmatch(text))
 
 

@@ -16,26 +16,31 @@ Labels = NDArray[np.int16]
 
 
 def shape_of(features: Features) -> tuple[int, int]:
+    """Rows and columns."""
     return cast(tuple[int, int], features.shape)
 
 
 def row_count(features: Features) -> int:
+    """For a frame and a sparse matrix alike."""
     return shape_of(features)[0]
 
 
 def take(features: Features, rows: Rows) -> Features:
+    """These rows, numbered from 0 again."""
     if isinstance(features, pd.DataFrame):
         return features.take(rows).reset_index(drop=True)
     return features[rows]
 
 
 def numbers_of(features: Features) -> NDArray[np.float64]:
+    """The numeric columns, as a dense matrix."""
     if isinstance(features, pd.DataFrame):
         return features.select_dtypes("number").to_numpy(np.float64)
     return features.toarray()
 
 
 def texts_of(features: Features) -> list[pd.Series]:
+    """The categorical columns."""
     if isinstance(features, pd.DataFrame):
         return [column for _, column in features.select_dtypes("category").items()]
     return []

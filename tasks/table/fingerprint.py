@@ -39,6 +39,7 @@ def content_order(features: Features) -> NDArray[np.intp]:
 
 
 def table_sha256(digests: Digests) -> str:
+    """Of the rows' digests in any order."""
     return hashlib.sha256(np.sort(digests).tobytes()).hexdigest()
 
 

@@ -19,6 +19,7 @@ _ADVICE = "Check the columns and their spellings: the bound may not cover these 
 
 
 def profile_of(features: Features) -> dict[str, ColumnProfile]:
+    """Empty for a sparse matrix."""
     if not isinstance(features, pd.DataFrame):
         return {}
     profile = {}

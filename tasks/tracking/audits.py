@@ -13,7 +13,7 @@ from ...configs.plan import AuditPlan
 from ..audit.findings import Audit, Finding, differences, first_few, judge
 from ..audit.levels import audit_bundle
 from ..bundle.folder import MODEL, REPORT, Bundle, file_sha256, hash_files
-from ..running.progress import Runner
+from ..running.progress import Progress
 from . import summary
 from .history import certified_runs, find_run
 from .store import Store, explained
@@ -21,32 +21,33 @@ from .summary import AUDITED, BUNDLE, KIND, MODEL_ID, NOTE, VERDICT
 from .tracker import log_values
 
 
-def audits_of(store: Store, plan: AuditPlan, runner: Runner) -> Iterator[tuple[Audit, Run | None]]:
+def audits_of(
+    store: Store, plan: AuditPlan, progress: Progress
+) -> Iterator[tuple[Audit, Run | None]]:
     """Each audit that the plan asks for, with the run that it is about, if there is one."""
     if plan.audit is None:
         if not (runs := certified_runs(store, plan.experiment)):
             raise InputError(f"The experiment {plan.experiment!r} has no certified run to audit.")
         for run in runs:
             try:
-                yield _audit_run(store, run, None, plan, runner), run
+                yield _audit_run(store, run, None, plan, progress), run
             except InputError as refusal:  # one bad bundle must not hide the others
-                yield (
-                    Audit.of(run.info.run_id, None, None, judge("bundle", [str(refusal)], "")),
-                    run,
-                )
+                findings = judge("bundle", [str(refusal)], "")
+                yield Audit.of(run.info.run_id, None, None, findings), run
     elif Path(plan.audit).exists():
         bundle = Bundle.open(plan.audit)
         with explained("Cannot read MLflow's runs"):
             logged = store.runs(plan.experiment, f"tags.`{BUNDLE}` = '{bundle.sha256}'")
-        yield audit_bundle(bundle, plan.audit, plan, runner), logged[-1] if logged else None
+        yield audit_bundle(bundle, plan.audit, plan, progress), logged[-1] if logged else None
     else:
         run, source = find_run(store, plan.audit, plan.experiment)
-        yield _audit_run(store, run, source, plan, runner), run
+        yield _audit_run(store, run, source, plan, progress), run
 
 
 def log_audit(
     store: Store, audit: Audit, audited: Run | None, experiment: str, tags: Mapping[str, str]
 ) -> None:
+    """As a run of its own, under the audited one if there is one."""
     client = store.client
     with explained("Cannot log the audit to MLflow"):
         lines = [
@@ -70,17 +71,17 @@ def log_audit(
 
 
 def _audit_run(
-    store: Store, run: Run, source: str | None, plan: AuditPlan, runner: Runner
+    store: Store, run: Run, source: str | None, plan: AuditPlan, progress: Progress
 ) -> Audit:
     run_id = run.info.run_id
     with tempfile.TemporaryDirectory(prefix="gibbscert-") as scratch:
         folder = Path(scratch)
-        runner.step("Fetch the bundle", lambda: _fetch(store, run, source, folder))
+        progress("Fetch the bundle")
+        _fetch(store, run, source, folder)
         if not (folder / "run" / "bundle").is_dir():
             raise InputError(f"The run {run_id} has no bundle. For a sweep, audit the parent run.")
         bundle = Bundle.open(folder / "run" / "bundle")
-        of_store = runner.step("Compare with MLflow", lambda: _compare(store, run, bundle, folder))
-        return audit_bundle(bundle, run_id, plan, runner, of_store)
+        return audit_bundle(bundle, run_id, plan, progress, _compare(store, run, bundle, folder))
 
 
 def _fetch(store: Store, run: Run, source: str | None, folder: Path) -> None:
@@ -107,14 +108,10 @@ def _compare(store: Store, run: Run, bundle: Bundle, folder: Path) -> list[Findi
 
 
 def _edits(store: Store, run: Run, bundle: Bundle, folder: Path) -> Iterator[str]:
-    certificate = bundle.certificate
+    certificate, (params, metrics) = bundle.certificate, summary.values_of(bundle)
     for kind, logged, expected in (
-        ("param", run.data.params, summary.params_of(certificate)),
-        (
-            "metric",
-            run.data.metrics,
-            {k: float(v) for k, v in summary.metrics_of(certificate).items()},
-        ),
+        ("param", run.data.params, params),
+        ("metric", run.data.metrics, metrics),
         ("tag", run.data.tags, {BUNDLE: bundle.sha256}),
     ):
         for key, shown, actual in differences({key: logged.get(key) for key in expected}, expected):

@@ -1,9 +1,8 @@
 """The certified model in MLflow: logged with its code and signature, and registered on a pass."""
 
-import shutil
 import tempfile
 from contextlib import suppress
-from importlib import import_module, metadata
+from importlib import metadata
 from pathlib import Path
 
 import mlflow.pyfunc
@@ -15,10 +14,10 @@ from mlflow.types.schema import AnyType, ColSpec, Schema
 from ...configs.plan import registry_name
 from ..bundle.folder import MODEL, Bundle
 from ..certificate.wording import in_brief, sentence
+from .shipping import ship_code
 from .store import Store
 from .summary import BUNDLE, as_markdown, warning_tags
 
-_SHIPPED = ("bounds", "configs", "tasks")
 _NEEDED = ("mlflow", "numpy", "pandas", "pyarrow", "pydantic", "scikit-learn", "scipy", "skops")
 
 
@@ -38,8 +37,8 @@ def log_model(store: Store, experiment_id: str, run_id: str, bundle: Bundle) -> 
     return logged.model_id
 
 
-def register(store: Store, run_id: str, model_id: str, bundle: Bundle, target: str) -> None:
-    """Make a new version, and move the alias to it."""
+def register(store: Store, run_id: str, model_id: str, bundle: Bundle, target: str) -> str:
+    """Make a new version, and move the alias to it. Returns the version."""
     client, (name, alias) = store.client, registry_name(target)
     with suppress(MlflowException):  # it exists already, or the next call says what is wrong
         client.create_registered_model(name)
@@ -52,6 +51,7 @@ def register(store: Store, run_id: str, model_id: str, bundle: Bundle, target: s
         model_id=model_id,
     )
     client.set_registered_model_alias(name, alias, version.version)
+    return version.version
 
 
 def _claim_tags(bundle: Bundle) -> dict[str, str]:
@@ -67,19 +67,16 @@ def _claim_tags(bundle: Bundle) -> dict[str, str]:
 
 def _save(bundle: Bundle, scratch: Path, model: Model) -> None:
     # No index has this package under its name, so a requirement could not bring it.
-    for name in _SHIPPED:
-        source = Path(str(import_module(f"gibbscert.{name}").__file__)).parent
-        unwanted = shutil.ignore_patterns("__pycache__")
-        shutil.copytree(source, scratch / "gibbscert" / name, ignore=unwanted)
+    package, loader = ship_code(scratch)
     # Any type, because MLflow refuses whole numbers for a double, and the model types its input.
     columns = [ColSpec(AnyType(), name) for name in bundle.certificate.data.columns.features]
     model.signature = ModelSignature(Schema([*columns]), Schema([ColSpec("string", "prediction")]))
     needed = (*_NEEDED, "cloudpickle") if bundle.model_card.pickled else _NEEDED
     mlflow.pyfunc.save_model(
         str(scratch / MODEL),
-        loader_module="gibbscert.tasks.tracking.pyfunc",
+        loader_module=loader,
         data_path=str(bundle.path / MODEL),
-        code_paths=[str(scratch / "gibbscert")],
+        code_paths=[str(package)],
         mlflow_model=model,
         pip_requirements=[f"{name}=={metadata.version(name)}" for name in needed],
     )

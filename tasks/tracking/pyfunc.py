@@ -1,4 +1,7 @@
-"""What MLflow calls to load a certified model. It ships with the model."""
+"""What MLflow calls to load a certified model. It ships with the model.
+
+Models of release 0.1 name this very module, so it stays here for when they meet an installed one.
+"""
 
 import os
 from dataclasses import dataclass

@@ -12,7 +12,7 @@ from mlflow.exceptions import MlflowException
 from sqlalchemy.exc import SQLAlchemyError
 
 from ...configs.environment import redacted
-from ...configs.errors import GibbscertError, InputError
+from ...configs.errors import InputError, StoreFailed
 from ..running.workspace import Workspace
 from .address import named_store, require_reachable
 
@@ -75,7 +75,7 @@ def explained(failure: str, cure: str = "") -> Iterator[None]:
         cause = redacted(error).splitlines()[0][:300]
         if isinstance(error, ImportError):
             cure = 'For PostgreSQL, run this in the project\'s folder: pip install ".[postgres]"'
-        raise GibbscertError(f"{failure}: {cause}. {cure}".strip()) from None
+        raise StoreFailed(f"{failure}: {cause}. {cure}".strip()) from None
 
 
 def _own_store(workspace: Workspace) -> str:

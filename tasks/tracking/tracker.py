@@ -2,26 +2,26 @@
 
 import math
 import shlex
-import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 from mlflow.entities import Metric, Param, Run, RunTag
 
 from ...configs.errors import GibbscertError
-from ...configs.plan import SettledPlan
 from ..bundle.folder import REPORT, Bundle
-from ..certificate.budget import run_delta
-from ..certificate.document import Attempts, Data, Sweep, attempt_key
+from ..bundle.v1.mlflow_values import as_params
+from ..certificate.attempt import GATE_KEYS, Attempt
+from ..certificate.document import Attempts, Sweep
 from ..certificate.wording import attempts_note, curve_name, in_brief, verdict
+from ..claims.budget import run_delta
 from . import summary
 from .models import log_model, register
 from .store import Store, explained
 from .summary import ATTEMPT, BUNDLE, KIND, MODEL_ID, NOTE, OWNER, RISK, TABLE, VARIANT
 
 _BATCH = 800
-_LIMITS = ("max_error", "max_class_error", "fail_on")
 
 
 class Unchanged(Exception):
@@ -54,24 +54,29 @@ class RunTracker:
             skip_unchanged,
         )
         self._open_runs: list[str] = []
+        self._made: dict[str, str] = {}
         self._experiment_id = self.run_id = ""
 
-    def begin(self, plan: SettledPlan, data: Data, key: str) -> Attempts:
-        """The run is tagged before it trains, so that runs at the same time count each other."""
-        table = f"tags.`{TABLE}` = '{data.source_sha256}'"
+    def begin(self, attempt: Attempt) -> Attempts:
+        """Record that this plan is being tried, and count the attempts on its table.
+
+        The run is tagged before it trains, so that runs at the same time count each other.
+        """
+        plan, data = attempt.plan, attempt.data
+        table, kind = (
+            f"tags.`{TABLE}` = '{data.source_sha256}'",
+            "sweep" if plan.sweep else "certificate",
+        )
+        tags = {KIND: kind, TABLE: data.source_sha256, ATTEMPT: attempt.key}
+        tags |= {RISK: repr(run_delta(plan))} | (
+            {VARIANT: attempt.variant} if attempt.variant else {}
+        )
+        name = f"{Path(data.name).name.split('.')[0]} {plan.subject} {kind}"
         with explained("Cannot start a run in MLflow"):
             self._experiment_id = self._store.experiment_id(self._experiment)
             if self._skip_unchanged:
-                _require_change(self._store.runs(self._experiment, table), plan, data, key)
-            kind = "sweep" if plan.sweep else "certificate"
-            tags = {
-                KIND: kind,
-                TABLE: data.source_sha256,
-                ATTEMPT: key,
-                RISK: repr(run_delta(plan)),
-            } | ({VARIANT: data.layout_sha256} if data.layout_sha256 else {})
-            name = f"{Path(data.name).name.split('.')[0]} {plan.subject} {kind}"
-            self.run_id = self._create_run(name, tags)
+                _require_change(self._store.runs(self._experiment, table), attempt)
+            self.run_id = self._once("run", lambda: self._create_run(name, tags))
             tried = self._store.runs(self._experiment, table, deleted_too=True)
         # A run that was stopped showed no bound, unless it got as far as a bundle.
         risks = {
@@ -86,27 +91,29 @@ class RunTracker:
         return Attempts(counted=True, count=len(risks), joint_confidence=left)
 
     def finish(self, bundle: Bundle) -> None:
-        certificate, client, run_id = bundle.certificate, self._client, self.run_id
+        """Log the bundle and its model, and register that on a pass. A second call resumes."""
+        certificate, store, run_id = bundle.certificate, self._store, self.run_id
+        said = "\n\n".join([*in_brief(certificate), attempts_note(certificate)])
+        tags = {BUNDLE: bundle.sha256, NOTE: summary.as_markdown(said)[:5000]}
+        tags |= summary.warning_tags(certificate)
+        if certificate.meets_limit is not None:
+            tags[summary.VERDICT] = verdict(certificate) or ""
         cure = (
             f"The bundle is kept. Log it later with: gibbscert log {shlex.quote(str(bundle.path))}"
         )
         with explained("Cannot log the run to MLflow", cure):
-            said = "\n\n".join([*in_brief(certificate), attempts_note(certificate)])
-            tags = {BUNDLE: bundle.sha256, NOTE: summary.as_markdown(said)[:5000]}
-            tags |= summary.warning_tags(certificate)
-            if certificate.meets_limit is not None:
-                tags[summary.VERDICT] = verdict(certificate) or ""
-            params, metrics = summary.params_of(certificate), summary.metrics_of(certificate)
-            log_values(self._store, run_id, params, metrics, tags, summary.series_of(bundle))
-            client.log_artifacts(run_id, str(bundle.path), "bundle")
-            client.log_artifact(run_id, str(bundle.path / REPORT))
-            model_id = log_model(self._store, self._experiment_id, run_id, bundle)
-            client.set_tag(run_id, MODEL_ID, model_id)
+            log_values(store, run_id, *summary.values_of(bundle), tags, summary.series_of(bundle))
+            store.client.log_artifacts(run_id, str(bundle.path), "bundle")
+            store.client.log_artifact(run_id, str(bundle.path / REPORT))
+            model = self._once(
+                "model", lambda: log_model(store, self._experiment_id, run_id, bundle)
+            )
+            store.client.set_tag(run_id, MODEL_ID, model)
             if bundle.sweep:
                 self._log_points(bundle.sweep)
-            if self._register_as and certificate.meets_limit is not False:
-                register(self._store, run_id, model_id, bundle, self._register_as)
-            self._end_last("FINISHED")
+            if (target := self._register_as) and certificate.meets_limit is not False:
+                self._once("version", lambda: register(store, run_id, model, bundle, target))
+            self._end(run_id, "FINISHED")
 
     @contextmanager
     def ending_runs(self) -> Iterator["RunTracker"]:
@@ -115,28 +122,37 @@ class RunTracker:
             yield self
         except BaseException as error:
             with suppress(GibbscertError), explained("Cannot end the run"):
-                while self._open_runs:
-                    self._end_last("FAILED" if isinstance(error, Exception) else "KILLED")
+                for run_id in reversed(self._open_runs):
+                    self._end(run_id, "FAILED" if isinstance(error, Exception) else "KILLED")
             raise
+
+    def _once(self, name: str, create: Callable[[], str]) -> str:
+        """What a retry must not make twice."""
+        if name not in self._made:
+            self._made[name] = create()
+        return self._made[name]
 
     def _create_run(self, name: str, tags: dict[str, str]) -> str:
         run = self._client.create_run(self._experiment_id, tags=self._tags | tags, run_name=name)
         self._open_runs.append(run.info.run_id)
         return run.info.run_id
 
-    def _end_last(self, status: str) -> None:
-        self._client.set_terminated(self._open_runs.pop(), status)
+    def _end(self, run_id: str, status: str) -> None:
+        self._client.set_terminated(run_id, status)
+        self._open_runs = [other for other in self._open_runs if other != run_id]
 
     def _log_points(self, sweep: Sweep) -> None:
+        tags = {KIND: "sweep point", "mlflow.parentRunId": self.run_id}
         for point in sweep.runs:
             splits = f"{point.splits:,} split{'s' * (point.splits > 1)}"
             name = ", ".join(filter(None, (splits, curve_name(sweep, point))))
-            tags = {KIND: "sweep point", "mlflow.parentRunId": self.run_id}
-            child = self._create_run(name + " (chosen)" * point.chosen, tags)
+            child = self._once(
+                repr(point), partial(self._create_run, name + " (chosen)" * point.chosen, tags)
+            )
             log_values(
                 self._store, child, summary.point_params(point), summary.point_metrics(point)
             )
-            self._end_last("FINISHED")
+            self._end(child, "FINISHED")
 
 
 def log_bundle(store: Store, bundle: Bundle, experiment: str, register_as: str | None) -> str:
@@ -149,9 +165,11 @@ def log_bundle(store: Store, bundle: Bundle, experiment: str, register_as: str |
                 register(store, run.info.run_id, run.data.tags[MODEL_ID], bundle, register_as)
             return run.info.run_id
     certificate, seen = bundle.certificate, bundle.evidence.disagreement
-    key = attempt_key(certificate.plan, certificate.data, seen.sha256 if seen else None)
+    attempt = Attempt(
+        certificate.plan, certificate.data, certificate.learners, seen and seen.sha256
+    )
     with RunTracker(store, experiment, {}, register_as).ending_runs() as tracker:
-        tracker.begin(certificate.plan, certificate.data, key)
+        tracker.begin(attempt)
         tracker.finish(bundle)
     return tracker.run_id
 
@@ -172,7 +190,8 @@ def log_values(
     tags: Mapping[str, str] | None = None,
     series: Mapping[str, Sequence[tuple[int, float]]] | None = None,
 ) -> None:
-    now = int(time.time() * 1000)
+    """Logging the same values again changes nothing, since they carry the run's own time."""
+    now = store.client.get_run(run_id).info.start_time
     steps = {key: [(0, value)] for key, value in metrics.items()} | dict(series or {})
     values = [Metric(key, value, now, step) for key in steps for step, value in steps[key]]
     own_params = [Param(*pair) for pair in params.items()]
@@ -182,10 +201,11 @@ def log_values(
         store.client.log_batch(run_id, values[start : start + _BATCH])
 
 
-def _require_change(runs: list[Run], plan: SettledPlan, data: Data, key: str) -> None:
-    limits = list(map(summary.as_params(plan.model_dump(mode="json")).get, _LIMITS))
+def _require_change(runs: list[Run], attempt: Attempt) -> None:
+    gate = as_params(attempt.plan.model_dump(mode="json", include=set(GATE_KEYS)))
     for run in reversed(runs):
-        same = run.data.tags[ATTEMPT] == key and list(map(run.data.params.get, _LIMITS)) == limits
-        same = same and run.data.tags.get(VARIANT) in (None, data.layout_sha256)
-        if same and run.info.status == "FINISHED":
+        tags, params = run.data.tags, run.data.params
+        same = tags[ATTEMPT] == attempt.key and tags.get(VARIANT) in (None, attempt.variant)
+        same_gate = all(params.get(key) == gate.get(key) for key in GATE_KEYS)
+        if same and same_gate and run.info.status == "FINISHED":
             raise Unchanged(run)

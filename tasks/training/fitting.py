@@ -12,11 +12,12 @@ from ...configs.errors import GibbscertError, InputError
 from ...configs.record import digest
 from ..model.members import class_values, predict_labels
 from ..model.packing import Packed, pack, pickled
-from ..sampling.splits import FULL, Splits
+from ..sampling.splits import FULL, Splits, per_row
 from ..sampling.streams import Stream, below
-from ..table.arranged import Table, per_row
-from ..table.features import Features, Labels, Rows, for_learner, row_count, take
+from ..table.arranged import Table
+from ..table.features import Labels, Rows, for_learner, take
 from ..table.schema import Schema
+from ..table.unlabeled import Unlabeled
 from .learners import Learner
 from .row_by_row import FEW_ROWS, MANY_ROWS, require_row_by_row
 from .seeding import seeded_copy, seeded_globals
@@ -30,7 +31,7 @@ class Workload:
     """All that a worker needs. It is sent once, and holds no paths."""
 
     table: Table
-    unlabeled: Features | None
+    unlabeled: Unlabeled | None
     learners: dict[str, Learner]
     keep_members: bool
     allow_pickle: bool
@@ -52,6 +53,7 @@ class Outcome:
 
 
 def run_job(workload: Workload, job: Job) -> list[Outcome]:
+    """The same outcomes in any process, and in any order of jobs."""
     # One thread for each fit: workers fill the cores, and sums come out alike on any machine.
     with _thread_pools().limit(limits=1), warnings.catch_warnings(action="ignore"):
         return [_outcome(workload, job.splits, *member) for member in job.members]
@@ -64,7 +66,10 @@ def _thread_pools() -> ThreadpoolController:
 
 
 def _outcome(workload: Workload, splits: Splits, name: str, split: int) -> Outcome:
-    table, learner, unlabeled = workload.table, workload.learners[name], workload.unlabeled
+    table, learner = workload.table, workload.learners[name]
+    unlabeled = (
+        workload.unlabeled.features if workload.unlabeled else take(table.features, np.arange(0))
+    )
     copies = per_row(splits.copies(split), table.groups)
     seed = below(2**31, table.seed, Stream.LEARNERS, int(digest(name)[:8], 16), split + 1)
     withheld = take(table.features, np.flatnonzero(copies == 0))
@@ -72,9 +77,7 @@ def _outcome(workload: Workload, splits: Splits, name: str, split: int) -> Outco
         try:
             fitted = _fit(learner, table, np.repeat(np.arange(table.rows), copies), seed)
             on_withheld = predict_labels(fitted, withheld, table.schema)
-            on_unlabeled = np.empty(0, np.int16)
-            if unlabeled is not None and row_count(unlabeled):
-                on_unlabeled = predict_labels(fitted, unlabeled, table.schema)
+            on_unlabeled = predict_labels(fitted, unlabeled, table.schema)
         except Exception as error:
             raise _failure(learner, split, error) from None
         if not learner.built_in:
@@ -82,7 +85,7 @@ def _outcome(workload: Workload, splits: Splits, name: str, split: int) -> Outco
             require_row_by_row(
                 f"the learner {name}",
                 answers,
-                lambda row: predict_labels(fitted, take(rows, np.array([row])), table.schema)[0],  # pyright: ignore[reportArgumentType]
+                lambda row: predict_labels(fitted, take(rows, np.array([row])), table.schema)[0],
                 MANY_ROWS if split in (0, FULL) else FEW_ROWS,
             )
     if not workload.keep_members and split != FULL:
@@ -113,6 +116,7 @@ def _fit(learner: Learner, table: Table, rows: Rows, seed: int) -> Any:
 
 
 def untrained_member(learner: Learner, schema: Schema, seed: int) -> Any:
+    """A seeded copy of the learner, behind its preparation of the columns."""
     from sklearn.pipeline import make_pipeline
 
     estimator = seeded_copy(learner.estimator, seed)

@@ -19,7 +19,7 @@ Preparation = Literal["none", "ordinal", "one-hot", "scaled"]
 @dataclass(frozen=True)
 class BuiltIn:
     path: str
-    prepare: Preparation
+    prepare: str
     options: dict[str, Any] = field(default_factory=dict)
     keeps_rows: bool = False
 
@@ -57,26 +57,31 @@ class Learner:
         return LearnerSpec.parse(self.name).name in BUILT_IN
 
 
-def build_learner(name: str, estimator: Any = None) -> Learner:
-    """The learner that a plan names. One that was given as an object comes as `estimator`."""
+def build_learner(name: str, estimator: Any = None, meaning: BuiltIn | None = None) -> Learner:
+    """The learner that a plan names. One that was given as an object comes as `estimator`.
+
+    A replay gives the `meaning` that the name had then, which overrides today's defaults.
+    """
     from sklearn.base import clone
 
     spec = LearnerSpec.parse(name)
     options = dict(spec.options)
-    built_in = BUILT_IN.get(spec.name)
-    if built_in:
-        estimator = _import(built_in.path)(**built_in.options)
+    if spec.name in BUILT_IN:
+        meaning = meaning or BUILT_IN[spec.name]
+        estimator = _import(meaning.path)()
     elif estimator is None:
         estimator = _instance(spec.name, options)
     _require_classifier(name, estimator)
 
-    default = built_in.prepare if built_in else "none" if _is_pipeline(estimator) else "one-hot"
+    default = meaning.prepare if meaning else "none" if _is_pipeline(estimator) else "one-hot"
     prepare = options.pop("prepare", default) or "none"
     if prepare not in get_args(Preparation):
         raise unknown("value of prepare", str(prepare), get_args(Preparation))
     valid = estimator.get_params()
     if wrong := [key for key in options if key not in valid]:
         raise unknown(f"{spec.name} option", wrong[0], [*valid, "prepare"])
+    if meaning:
+        options = {key: value for key, value in meaning.options.items() if key in valid} | options
     estimator = clone(estimator)
     estimator.set_params(**options)  # pyright: ignore[reportAttributeAccessIssue]
     _require_valid_options(name, estimator)

@@ -7,7 +7,7 @@ import time
 import warnings
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from itertools import islice
 from typing import Any
 
@@ -18,10 +18,16 @@ from .fitting import Job, Outcome, Workload, run_job
 Pool = Callable[[Sequence[Job]], Generator[list[Outcome]]]
 """Yields the jobs' outcomes in order, and holds only a few at a time."""
 
-CONNECT_SECONDS = 10
+Connect = Callable[[str, int | None], AbstractContextManager[Any]]
+"""From a scheduler's address, or `local` and a number of workers, to a Dask client."""
+
+OWN_CLUSTER = "local"
+CLIENT_OPTIONS: dict[str, Any] = {"timeout": 10, "set_as_default": False}
 
 
 def local_pool(workload: Workload, workers: int | None) -> Pool:
+    """One process for each core, unless `workers` says otherwise."""
+
     def run(jobs: Sequence[Job]) -> Generator[list[Outcome]]:
         import joblib
         from joblib.externals.loky.process_executor import TerminatedWorkerError
@@ -62,6 +68,7 @@ def _follow_parent(parent: int) -> None:
 
 
 def dask_pool(workload: Workload, client: Any) -> Pool:
+    """The workload goes to each worker once."""
     # A task and not `scatter`, whose data is lost for good with the worker that holds it.
     with warnings.catch_warnings(action="ignore"):
         shared = client.submit(Packed.load, pickled(workload), pure=False)
@@ -79,7 +86,19 @@ def dask_pool(workload: Workload, client: Any) -> Pool:
     return run
 
 
+def dask_client(address: str, workers: int | None) -> AbstractContextManager[Any]:
+    """A `Connect` that needs no Prefect."""
+    with dask_errors(address):
+        from distributed import Client
+
+        where: Any = (
+            local_cluster_options(workers) if address == OWN_CLUSTER else {"address": address}
+        )
+        return Client(**where, **CLIENT_OPTIONS)
+
+
 def local_cluster_options(workers: int | None) -> dict[str, Any]:
+    """On loopback only."""
     import joblib
 
     return {

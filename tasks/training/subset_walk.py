@@ -19,6 +19,7 @@ _ROUNDING = 1e-12
 
 
 def walk_depth(k: int, splits: Splits) -> int:
+    """How many neighbours the walk looks at."""
     return depth_for(k, splits.withheld / splits.pool, _UNEXPLORED, splits.units)
 
 

@@ -1,122 +1,142 @@
 """Train the members of one sequence of splits, and answer for them afterwards."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import closing
-from functools import partial
+from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
 from ...configs.errors import GibbscertError
 from ...configs.learner import neighbour_options
+from ..measures.counting import Predictions, Truth
 from ..model.distance import Distance
 from ..model.graph import Graph, depth_for
 from ..model.members import FittedMembers, Members, NeighbourMembers, StoredRows
 from ..model.search import Search
-from ..running.progress import Runner
-from ..sampling.splits import FULL, Copies, Splits
-from ..table.arranged import per_row
-from ..table.features import Labels, Rows, row_count, take
+from ..routes.route import ExtraRows
+from ..running.progress import Progress
+from ..sampling.splits import FULL, SCHEMES, Copies, Splits, per_row, split_digest
+from ..table.features import Labels, Rows, take
 from .checkpoints import Checkpoints
 from .fitting import Job, Outcome, Workload
 from .pools import Pool
 from .subset_walk import walk_depth
 
 _MOST_JOBS = 400  # each costs a message to a worker
-_MOST_BATCHES = 10  # each is a Prefect task
-_FEWEST_JOBS_IN_BATCH = 10
+_MOST_REMEMBERED = 5_000_000  # answers; any more are worked out again when they are wanted
+
+
+@dataclass(frozen=True)
+class Workshop:
+    """Where members are made and kept. It lasts as long as they are needed."""
+
+    workload: Workload
+    pool: Pool
+    checkpoints: Checkpoints
+    progress: Progress
 
 
 class Trainer:
     """k-NN members are read off a neighbour graph. All others are fitted, and wait on disk."""
 
-    def __init__(
-        self,
-        workload: Workload,
-        learners: Sequence[str],
-        splits: Splits,
-        pool: Pool,
-        checkpoints: Checkpoints,
-        runner: Runner,
-    ) -> None:
-        self.table, self.splits = workload.table, splits
-        self._unlabeled = workload.unlabeled
-        self._pool, self._checkpoints, self._runner = pool, checkpoints, runner
+    def __init__(self, workshop: Workshop, learners: Sequence[str], splits: Splits) -> None:
+        self._workshop, self.splits = workshop, splits
+        self.table = table = workshop.workload.table
+        self.truth = Truth(table.labels, len(table.schema.classes), table.groups)
+        self._unlabeled = unlabeled = workshop.workload.unlabeled
+        self.extra_rows = unlabeled and ExtraRows(unlabeled.sha256, unlabeled.groups)
         self.neighbours = self._neighbour_members(learners)
+        self.digests: dict[int, bytes] = {}
+        """Of each split that has been drawn."""
         self._graphs: dict[tuple[Distance, bool], Graph] = {}
         self._searches: dict[Distance, Search] = {}
+        self._remembered: dict[tuple[str, int], Predictions] = {}
+        self.withheld = lru_cache(maxsize=1)(self._withheld)
 
     def train(self, members: Sequence[tuple[str, int]], name: str = "Train members") -> None:
         """Make ready these pairs of learner and split. Those that are whole on disk are kept."""
-        fresh = [
-            learner
-            for learner in {learner for learner, _ in members} & self.neighbours.keys()
-            if self.neighbours[learner].metric not in self._searches
-        ]
-        if fresh:
-            self._runner.step("Find neighbours", lambda: [self.graph(one) for one in fresh])
+        shop = self._workshop
         missing = [
-            (learner, split)
-            for learner, split in members
-            if learner not in self.neighbours
-            and self._checkpoints.load(self.splits, learner, split) is None
+            member
+            for member in members
+            if member[0] not in self.neighbours and not shop.checkpoints.load(self.splits, *member)
         ]
-        jobs = [Job(self.splits, tuple(part)) for part in _parts(missing, _MOST_JOBS)]
-        done = 0
-        with closing(self._pool(jobs)) as outcomes:
-            for batch in _parts(jobs, _MOST_BATCHES, _FEWEST_JOBS_IN_BATCH):
-                last = done + sum(len(job.members) for job in batch)
-                title = name if len(missing) == 1 else f"{name} {done + 1}-{last} of {len(missing)}"
-                collect = partial(self._collect, batch, outcomes, name, done, len(missing))
-                self._runner.call(title, collect)
-                done = last
+        if not missing:
+            return
+        size = math.ceil(len(missing) / _MOST_JOBS)
+        starts = range(0, len(missing), size)
+        jobs = [Job(self.splits, tuple(missing[start : start + size])) for start in starts]
+        shop.progress(name, 0, len(missing))
+        with closing(shop.pool(jobs)) as finished:
+            for start, job, outcomes in zip(starts, jobs, finished, strict=True):
+                for member, outcome in zip(job.members, outcomes, strict=True):
+                    shop.checkpoints.save(self.splits, *member, outcome)
+                shop.progress(name, start + len(outcomes), len(missing))
 
-    def train_full(self, learner: str) -> None:
-        self.train([(learner, FULL)], "Train on all rows")
-
-    def on_withheld(self, learner: str, split: int, copies: Copies, rows: Rows) -> Labels:
+    def on_withheld(self, learner: str, split: int) -> Predictions:
+        """The member's answers on its validation rows."""
+        if found := self._remembered.get((learner, split)):
+            return found
+        copies, rows = self.withheld(split)
         if learner in self.neighbours:
-            return self.graph(learner).vote(rows, copies, self.neighbours[learner].k)
-        return self._outcome(learner, split).on_withheld
+            answers = self.graph(learner).vote(rows, copies, self.neighbours[learner].k)
+        else:
+            answers = self._outcome(learner, split).on_withheld
+        found = Predictions(rows.astype(np.int32), answers)
+        if len(self._remembered) * len(rows) < _MOST_REMEMBERED:
+            self._remembered[learner, split] = found
+        return found
 
-    def on_unlabeled(self, learner: str, split: int) -> Labels:
+    def on_extra_rows(self, learner: str, split: int) -> Labels:
+        """The member's answers on the unlabeled or transductive rows."""
         assert self._unlabeled is not None
         if learner in self.neighbours:
             answer = self.neighbours[learner].answer_from(self.graph(learner, unlabeled=True))
-            return answer(split, np.arange(row_count(self._unlabeled)))
+            return answer(split, np.arange(self._unlabeled.rows))
         return self._outcome(learner, split).on_unlabeled
 
     def members(self, learner: str, splits: Sequence[int]) -> Members:
+        """The learner's members of these splits, ready to predict."""
         if learner in self.neighbours:
             return self.neighbours[learner]
         packed = {split: one for split in splits if (one := self._outcome(learner, split).packed)}
         return FittedMembers(self.table.schema, packed)
 
     def graph(self, learner: str, *, unlabeled: bool = False) -> Graph:
-        """One graph serves every k with the same metric."""
-        metric = self.neighbours[learner].metric
-        if (metric, unlabeled) not in self._graphs:
-            if metric not in self._searches:
-                self._searches[metric] = Search(metric, self.table.features)
-            k = max(other.k for other in self.neighbours.values() if other.metric == metric)
-            depth = depth_for(k, self.splits.validation, 0.05 / self.table.rows, self.table.rows)
-            if self.splits.scheme == "all-subsets":
+        """One graph serves every k with the same distance."""
+        distance, rows = self.neighbours[learner].distance, self.table.rows
+        if (distance, unlabeled) not in self._graphs:
+            if distance not in self._searches:
+                self._workshop.progress("Find neighbours")
+                self._searches[distance] = Search(distance, self.table.features)
+            k = max(other.k for other in self.neighbours.values() if other.distance == distance)
+            depth = depth_for(k, self.splits.validation, 0.05 / rows, rows)
+            if SCHEMES[self.splits.scheme].is_exhaustive:
                 depth = walk_depth(k, self.splits)
-            queries = self._unlabeled if unlabeled else None
-            graph = Graph(self._searches[metric], self.table.labels, depth, queries)
-            self._graphs[metric, unlabeled] = graph
-        return self._graphs[metric, unlabeled]
+            queries = self._unlabeled.features if self._unlabeled and unlabeled else None
+            graph = Graph(self._searches[distance], self.table.labels, depth, queries)
+            self._graphs[distance, unlabeled] = graph
+        return self._graphs[distance, unlabeled]
+
+    def _withheld(self, split: int) -> tuple[Copies, Rows]:
+        """How often the split trains on each row, and the rows that it leaves out."""
+        of_units = self.splits.copies(split)
+        self.digests[split] = split_digest(of_units)
+        copies = per_row(of_units, self.table.groups)
+        return copies, np.flatnonzero(copies == 0)
 
     def _outcome(self, learner: str, split: int) -> Outcome:
-        """Trained again if its checkpoint has been damaged since."""
-        load = partial(self._checkpoints.load, self.splits, learner, split)
-        if outcome := load():
+        """Trained now, if it has not been or its checkpoint has been damaged since."""
+        checkpoints = self._workshop.checkpoints
+        if outcome := checkpoints.load(self.splits, learner, split):
             return outcome
-        self.train([(learner, split)])
-        if outcome := load():
+        self.train([(learner, split)], "Train on all rows" if split == FULL else "Train again")
+        if outcome := checkpoints.load(self.splits, learner, split):
             return outcome
         raise GibbscertError(
-            f"What is written to {self._checkpoints.folder} does not read back. Check that disk."
+            f"What is written to {checkpoints.folder} does not read back. Check that disk."
         )
 
     def _neighbour_members(self, learners: Sequence[str]) -> dict[str, NeighbourMembers]:
@@ -129,23 +149,3 @@ class Trainer:
             for learner in learners
             if (options := neighbour_options(learner))
         }
-
-    def _collect(
-        self,
-        batch: Sequence[Job],
-        stream: Iterator[list[Outcome]],
-        name: str,
-        done: int,
-        total: int,
-    ) -> None:
-        self._runner.progress(name, done, total)
-        for job in batch:
-            for member, outcome in zip(job.members, next(stream), strict=True):
-                self._checkpoints.save(self.splits, *member, outcome)
-            done += len(job.members)
-            self._runner.progress(name, done, total)
-
-
-def _parts(items: Sequence, most_parts: int, least_size: int = 1) -> list[Sequence]:
-    size = max(least_size, math.ceil(len(items) / most_parts))
-    return [items[start : start + size] for start in range(0, len(items), size)]

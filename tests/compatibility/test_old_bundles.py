@@ -6,7 +6,9 @@ import pandas as pd
 import pytest
 from support import RELEASE, editing, read_json, redo_hashes
 
-from gibbscert.estimator import load
+from gibbscert.estimator import Certificate, load
+from gibbscert.tasks.bundle.folder import Bundle
+from gibbscert.tasks.routes.ensemble import Ensemble
 
 BUNDLES = sorted((RELEASE / "bundles").iterdir())
 LATER = RELEASE / "tables" / "later.csv"
@@ -60,3 +62,17 @@ def test_the_audit_says_what_an_ensembles_class_gate_did_not_prove(audit, name, 
     ended = audit(RELEASE / "bundles" / name)
     assert (ended.status, ended.json["meets_limit"]) == (0, True)
     assert ("a pass does not prove" in ended.out) == doubted
+
+
+@each_bundle
+def test_it_is_read_as_the_list_of_claims_that_it_made(bundle):
+    old, now = read_json(bundle / "certificate.json"), Bundle.open(bundle).certificate
+    recalls = [1 - one["bound"] for one in old["classes"]]
+    assert [claim.bound for claim in now.claims] == pytest.approx([old["bound"], *recalls])
+    assert Certificate.model_validate(old).bound == old["bound"]
+
+
+@each_bundle
+def test_a_better_bound_today_does_not_make_it_look_forged(audit, bundle, monkeypatch):
+    monkeypatch.setattr(Ensemble, "bound", lambda *_: 0.0)
+    assert audit(bundle).status == 0

@@ -12,11 +12,14 @@ from support import noise_table, read_json, saved, signal_table
 from gibbscert.bounds import gibbs_bound, pooled_from_mean
 from gibbscert.configs import load_plan
 from gibbscert.estimator import load
-from gibbscert.tasks.certificate.budget import claim_delta
-from gibbscert.tasks.certificate.claims import headline
-from gibbscert.tasks.certificate.evidence import Counts, Evidence, Holdout
-from gibbscert.tasks.certificate.selection import select
-from gibbscert.tasks.steps.settling import Shape, settle
+from gibbscert.tasks.claims.budget import claim_delta
+from gibbscert.tasks.claims.concluding import headline
+from gibbscert.tasks.claims.evidence import Evidence
+from gibbscert.tasks.measures.counting import Counts
+from gibbscert.tasks.routes.route import Shape
+from gibbscert.tasks.routes.selection import select
+from gibbscert.tasks.routes.validation import Holdout
+from gibbscert.tasks.steps.settling import settle
 
 KNN = ("--learner", "knn:scale=none")
 
@@ -78,6 +81,12 @@ def test_a_majority_is_not_enough_among_three_classes(certify, here):
     rows = saved(noise_table(300).assign(label=np.arange(300) % 3), here / "t.csv")
     flags = ("--learner", "knn:k=5,scale=none", "--validation", 0.02, "--json")
     assert certify(rows, *flags).json["agreement"] == pytest.approx(comb(295, 6) / comb(300, 6))
+
+
+def test_a_sweep_prices_its_points_as_it_prices_its_certificate(cli, table):
+    flags = ("--learner", "knn:k=3", "--validation", "0.1,0.2", "--untracked", "--json")
+    swept = cli("sweep", table, *flags).json
+    assert min(point["bound"] for point in swept["runs"]) == swept["certificate"]["bound"]
 
 
 def test_all_subsets_keep_one_of_eleven_learners(certified):

@@ -9,15 +9,19 @@ from support import read_json
 
 from gibbscert.bounds import clopper_pearson, gibbs_bound
 from gibbscert.configs import Plan
-from gibbscert.tasks.certificate.claims import make_claims
-from gibbscert.tasks.certificate.evidence import Counts, Evidence, Holdout
-from gibbscert.tasks.certificate.selection import select
-from gibbscert.tasks.steps.settling import Shape, settle
+from gibbscert.tasks.bundle.v1.pricing import Pricing
+from gibbscert.tasks.claims.concluding import conclude
+from gibbscert.tasks.claims.evidence import Evidence
+from gibbscert.tasks.measures.counting import Counts
+from gibbscert.tasks.routes.route import Shape
+from gibbscert.tasks.routes.selection import select
+from gibbscert.tasks.routes.validation import Holdout
+from gibbscert.tasks.steps.settling import settle
 
 CLASSES, ROWS, HARD = 10, 100_000, 0.3
 
 
-def passes(luckiest, **options):
+def passes(luckiest, gate):
     """Nineteen members err on the hard rows of every small class, and ten more on those of one.
 
     Those ten also err on all of a large class, so only the luckiest of them is selected. Its own
@@ -43,19 +47,25 @@ def passes(luckiest, **options):
         splits_sha256=None,
     )
     counts = {str(label): 2 * size for label, size in enumerate(sizes.tolist())}
-    return make_claims(plan, evidence, counts, **options).meets_limit
+    return gate(plan, evidence, counts)
 
 
-def chance_of_a_wrong_pass(**options):
+def chance_of_a_wrong_pass(gate):
     first_to_fail = bisect_left(
-        range(round(HARD * ROWS)), True, 28_000, key=lambda k: not passes(k, **options)
+        range(round(HARD * ROWS)), True, 28_000, key=lambda k: not passes(k, gate)
     )
     return 1 - binom.sf(first_to_fail - 1, ROWS, HARD) ** CLASSES
 
 
 def test_an_ensembles_classes_share_the_risk():
-    assert 0.005 < chance_of_a_wrong_pass() <= 0.05
-    assert chance_of_a_wrong_pass(format=1) == pytest.approx(0.115, abs=0.01)
+    assert 0.005 < chance_of_a_wrong_pass(lambda *run: conclude(*run).meets_limit) <= 0.05
+
+
+def test_the_same_case_catches_format_1_which_did_not():
+    def old_gate(plan, evidence, counts):
+        return Pricing(plan, evidence).conclusions(counts)["meets_limit"]
+
+    assert chance_of_a_wrong_pass(old_gate) == pytest.approx(0.115, abs=0.01)
 
 
 @pytest.mark.parametrize(

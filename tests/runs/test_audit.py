@@ -5,15 +5,16 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.stats import binom
-from support import ROOT, editing, read_json, redo_hashes, saved, signal_table
+from support import RELEASE, ROOT, editing, read_json, redo_hashes, saved, signal_table
 
 from gibbscert.estimator import load
 from gibbscert.tasks.bundle.folder import Bundle, Manifest
-from gibbscert.tasks.certificate.claims import make_claims
 from gibbscert.tasks.certificate.document import Certificate, Sweep
-from gibbscert.tasks.certificate.evidence import Evidence
+from gibbscert.tasks.claims.concluding import conclude
+from gibbscert.tasks.claims.evidence import Evidence
 from gibbscert.tasks.model.card import ModelCard
 from gibbscert.tasks.report.page import report_html
+from gibbscert.tasks.training.learners import BUILT_IN, BuiltIn
 
 TREES = ("--learner", "tree", "--splits", 4)
 FROZEN = ROOT / "tests" / "frozen"
@@ -38,7 +39,7 @@ def objections(ended):
 def redo_claims(path):
     """What a careful forger does after editing the evidence."""
     bundle = Bundle.open(path)
-    claims = make_claims(
+    claims = conclude(
         bundle.certificate.plan, bundle.evidence, bundle.certificate.data.class_counts
     )
     forged = bundle.certificate.model_copy(update=dict(claims))
@@ -205,6 +206,45 @@ def test_the_classes_share_one_chance_of_being_refuted(certify, audit, here, err
     assert ("refutes that class's bound" in ended.out) == refuted
 
 
+def test_a_replay_survives_a_change_of_defaults(certify, audit, table, here, monkeypatch):
+    flags = ("--learner", "extra-trees:n_estimators=3", "--splits", 2, "--out", "b", "--json")
+    record = certify(table, *flags).json["learners"]["extra-trees:n_estimators=3"]
+    assert (record["settings"]["max_depth"], record["prepare"]) == ("None", "ordinal")
+    for name in ("extra-trees", "logistic", "svm"):
+        changed = BuiltIn("sklearn.tree.DecisionTreeClassifier", "one-hot", {"max_depth": 1})
+        monkeypatch.setitem(BUILT_IN, name, changed)
+    assert audit("b", "--data", table, "--replay").status == 0
+    old = RELEASE / "bundles" / "gibbs-every-learner"
+    assert audit(old, "--data", RELEASE / "tables" / "fruit.csv", "--replay").status == 0
+
+
+def test_a_learners_record_cannot_name_other_code(bundle, audit, table):
+    with editing(bundle / "certificate.json") as certificate:
+        certificate["learners"]["tree"]["kind"] = "os.getcwd"
+    redo_hashes(bundle)
+    assert "--allow-import" in audit(bundle, "--data", table, "--replay").err
+
+
+def test_a_file_is_read_as_the_run_read_it_or_as_the_flags_say(certify, audit, here):
+    rows = signal_table().replace({"colour": {"red": "żółć"}})
+    rows.to_csv("t.csv", index=False, sep="~", encoding="cp1250")
+    run = certify(
+        "t.csv", *TREES, "--separator", "~", "--encoding", "cp1250", "--out", "b", "--json"
+    )
+    assert run.json["data"]["reading"]["header"] is True
+    assert audit("b", "--data", "t.csv").status == 0
+    rows.to_csv("other.csv", index=False, sep="^")
+    assert audit("b", "--data", "other.csv").status == 2
+    assert audit("b", "--data", "other.csv", "--separator", "^").status == 0
+
+
+def test_every_claim_in_the_list_is_recomputed(bundle, audit):
+    with editing(bundle / "certificate.json") as certificate:
+        certificate["claims"][1]["bound"] += 0.01
+    redo_hashes(bundle)
+    assert "claims[1].bound" in objections(audit(bundle))
+
+
 def test_every_missing_extra_and_changed_file_is_listed(bundle, audit, cli, table):
     (bundle / "model" / "learner-0-split-0.skops").unlink()
     (bundle / "extra.txt").touch()
@@ -280,7 +320,7 @@ def test_the_frozen_bundle_of_format_1_opens_whole(audit):
         ("model/model", ModelCard),
     ],
 )
-def test_the_published_schemas_are_current_and_fit_the_frozen_bundle(name, record):
+def test_the_published_schemas_are_current_and_fit_both_formats(name, record):
     schema = read_json(ROOT / "docs" / "schemas" / f"{name.split('/')[0]}.schema.json")
     assert schema == record.model_json_schema()
     jsonschema.validate(read_json(FROZEN / "format-1" / f"{name}.json"), schema)

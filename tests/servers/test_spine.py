@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from itertools import pairwise
 
 import pytest
 from support import processes_of, run, signal_table
@@ -21,9 +22,17 @@ def test_no_process_is_left_and_each_step_is_a_task(shared_home, certificate):
     assert shared_home.prefect("SELECT name, state_type FROM flow_run") == [
         ("certify table.csv", "COMPLETED")
     ]
-    tasks = dict(shared_home.prefect("SELECT name, state_type FROM task_run"))
-    assert {"Train members 1-4 of 4", "Select members", "Log to MLflow"} <= tasks.keys()
-    assert set(tasks.values()) == {"COMPLETED"}
+    tasks = shared_home.prefect("SELECT id, name, state_type, task_inputs FROM task_run")
+    names = {task: name for task, name, *_ in tasks}
+    assert {state for _, _, state, _ in tasks} == {"COMPLETED"}
+    edges = {
+        (names[source["id"]], name)
+        for _, name, _, inputs in tasks
+        for sources in json.loads(inputs).values()
+        for source in sources
+    }
+    line = ["Read and check the table", "Split", "Train and validate", "Select members", "Bound"]
+    assert set(pairwise([*line, "Write the bundle", "Log to MLflow"])) < edges
 
 
 def test_untracked_gives_the_same_claims(shared_home, certificate):
@@ -57,7 +66,9 @@ import mlflow, pandas
 model = mlflow.pyfunc.load_model("runs:/{shared_home.runs()[0].info.run_id}/model")
 rows = pandas.read_csv("new.csv")
 assert model.metadata.signature.inputs.input_names() == ["size", "weight", "colour"]
-assert "/code/gibbscert/" in sys.modules["gibbscert.tasks.model.served"].__file__
+shipped = [name for name in sys.modules if name.startswith("gibbscert")]
+assert all(name.startswith("gibbscert_model_") for name in shipped)
+assert not [name for name in shipped if "audit" in name or "bounds" in name or "sources" in name]
 assert (model.predict(rows) != rows["label"]).mean() < 0.35
 """
     store = {"MLFLOW_TRACKING_URI": shared_home.mlflow.tracking_uri}

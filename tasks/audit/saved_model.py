@@ -1,0 +1,62 @@
+"""Whether a bundle's model is the one that training again gives."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from ..checks.twins import scrambled
+from ..model.members import Members, NeighbourMembers
+from ..sampling.splits import FULL
+from ..table.features import Features, row_count, shape_of, take
+from ..table.fingerprint import row_digests
+from ..training.trainer import Trainer
+from .findings import differences
+
+_PROBE_ROWS = 1_000
+
+
+def other_models(
+    saved: dict[str, Members], trainer: Trainer, choices: list[tuple[str, int]]
+) -> Iterator[str]:
+    """A sentence for each of these members that the saved model does not have."""
+    probe = _probe(trainer.table.features)
+    rows = np.arange(row_count(probe))
+    for learner in dict(choices):
+        splits = [split for own, split in choices if own == learner]
+        theirs, ours = saved[learner], trainer.members(learner, splits)
+        if isinstance(ours, NeighbourMembers):
+            if not _same_neighbours(theirs, ours):
+                yield f"The saved model's rows or metric are not those of {learner} on this data."
+            continue
+        for split in splits:
+            where = "all rows" if split == FULL else f"split {split + 1}"
+            try:
+                same = (theirs.answer(probe)(split, rows) == ours.answer(probe)(split, rows)).all()
+            except Exception:  # a file from another model can fail in any way
+                same = False
+            if not same:
+                yield f"The saved model does not predict as {learner} retrained on {where} does."
+
+
+def _same_neighbours(theirs: Members, ours: NeighbourMembers) -> bool:
+    """Stronger than comparing predictions, which a few changed rows would seldom move."""
+    if not isinstance(theirs, NeighbourMembers):
+        return False
+    saved, own = theirs.rows, ours.rows
+    return (
+        not any(differences(theirs.distance.model_dump(), ours.distance.model_dump()))
+        and np.array_equal(row_digests(saved.features), row_digests(own.features))
+        and np.array_equal(saved.labels, own.labels)
+        and np.array_equal(np.asarray(saved.groups), np.asarray(own.groups))
+    )
+
+
+def _probe(features: Features) -> Features:
+    """Rows of the table, and made-up ones, since any model may have memorised the former."""
+    real = take(features, np.arange(min(_PROBE_ROWS, row_count(features))))
+    if not isinstance(real, pd.DataFrame):
+        shifted = real[:, np.roll(np.arange(shape_of(real)[1]), 1)]
+        return sparse.csr_array(sparse.vstack([real, shifted]))
+    return pd.concat([real, scrambled(real, seed=None)], ignore_index=True)

@@ -1,0 +1,28 @@
+"""Format 2, which runs write today. It has format 1's keys, and a list of claims."""
+
+from ..certificate.document import Certificate, gated
+from ..claims.concluding import conclude
+from ..claims.evidence import Evidence
+from .formats import Format, Stored
+from .v1 import mlflow_values
+
+
+class Format2(Format):
+    number = 2
+
+    def certificate(self, content: Stored) -> Certificate:
+        return Certificate.model_validate(content)
+
+    def evidence(self, content: Stored) -> Evidence:
+        return Evidence.model_validate(content)
+
+    def recompute(self, certificate: Stored, evidence: Stored) -> Stored:
+        run = self.certificate(certificate)
+        found = conclude(run.plan, self.evidence(evidence), run.data.class_counts)
+        return gated(found, run.plan, run.checks).model_dump(mode="json")
+
+    def params(self, certificate: Stored) -> dict[str, str]:
+        return mlflow_values.params_of(certificate)
+
+    def metrics(self, certificate: Stored) -> dict[str, float]:
+        return mlflow_values.metrics_of(certificate)

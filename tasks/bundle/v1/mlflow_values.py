@@ -1,0 +1,58 @@
+"""The params and metrics that release 0.1 logged, from a certificate as it is stored. Frozen."""
+
+import json
+import re
+from typing import Any
+
+_LONGEST_PARAM = 6_000
+_MOST_CLASS_METRICS = 50
+
+
+def params_of(stored: dict[str, Any]) -> dict[str, str]:
+    """Only the stored plan's own keys, so that a key added later is never looked for."""
+    data = stored["data"]
+    own = {
+        "data": data["name"],
+        "target": data["columns"]["target"],
+        "rows": data["rows"],
+        "data_sha256": data["sha256"],
+        "seed": stored["seed"]["value"],
+        "seed_source": stored["seed"]["source"],
+    }
+    found = {key: stored[key] for key in ("method", "hypotheses", "selected")}
+    return as_params(stored["plan"] | own | found)
+
+
+def metrics_of(stored: dict[str, Any]) -> dict[str, float]:
+    """The overall bound and its terms, the comparisons, and the first classes' bounds."""
+    metrics = {key: stored[key] for key in ("bound", "confidence", "baseline_error", "meets_limit")}
+    metrics |= stored["terms"] | {
+        "attempts": stored["attempts"]["count"],
+        "confidence_over_attempts": stored["attempts"]["joint_confidence"],
+        "worst_class_bound": max((claim["bound"] for claim in stored["classes"]), default=None),
+    }
+    for comparison in stored["comparisons"]:
+        metrics[f"comparison/{comparison['subject']} {comparison['name']}"] = comparison["bound"]
+    for place, claim in enumerate(stored["classes"][:_MOST_CLASS_METRICS], 1):
+        plain = as_key(claim["label"])
+        name = plain if plain == claim["label"] else f"{plain} no.{place}".strip()
+        metrics[f"class_bound/{name}"] = claim["bound"]
+    return {key: float(value) for key, value in metrics.items() if value is not None}
+
+
+def as_params(values: dict[str, Any]) -> dict[str, str]:
+    """JSON values as MLflow's text, less those that are not set."""
+    texts = {}
+    for key, value in values.items():
+        if value not in (None, []):
+            joined = "; ".join(value) if isinstance(value, list) else value
+            texts[key] = (joined if isinstance(joined, str) else json.dumps(joined))[
+                :_LONGEST_PARAM
+            ]
+    return texts
+
+
+def as_key(name: str) -> str:
+    """MLflow allows few characters in a key."""
+    words = re.findall(r"[A-Za-z0-9_-]+(?:\.[A-Za-z0-9_-]+)*", name.replace("%", " percent"))
+    return " ".join(words)[:180].strip()

@@ -1,0 +1,62 @@
+"""Whether rows that must be new are plainly not."""
+
+import numpy as np
+import pandas as pd
+
+from ...bounds import clopper_pearson
+from ...configs.errors import InputError
+from ..table.arranged import Table
+from ..table.cells import listed
+from ..table.features import Rows
+from ..table.fingerprint import Digests, row_digests, table_sha256
+from ..table.unlabeled import Unlabeled
+
+
+def require_fresh(rows: Unlabeled, table: Table, role: str) -> None:
+    """Refuse rows that are plainly no new, independent sample of the training rows' source."""
+    if not rows.rows:
+        raise InputError(f"There are no {role} rows.")
+    if known := sorted(rows.group_names & table.group_names):
+        raise InputError(
+            f"The {role} rows come from groups that were trained on: {listed(known, 3)}. "
+            "Give rows of new groups, under names of their own."
+        )
+    training, given = row_digests(table.features), row_digests(rows.features)
+    _require_unseen(given, rows.groups, training, table, role)
+    if rows.groups is None:
+        _require_not_copied(given, training, role)
+
+
+def _require_unseen(
+    given: Digests, groups: Rows | None, training: Digests, table: Table, role: str
+) -> None:
+    """They may meet the training rows only as often as those meet each other."""
+    seen = np.isin(given, training)
+    if groups is not None:  # one row of each group, so that the rows tested are independent
+        seen = seen[np.unique(groups, return_index=True)[1]]
+    by_chance = _share_in_another_unit(training, table.groups)
+    most = clopper_pearson(round(by_chance * table.units / 2), (table.units + 1) // 2, 1e-3)
+    least = clopper_pearson(int(seen.sum()), len(seen), 1e-3, side="lower")
+    if least > most or table_sha256(given) == table_sha256(training):
+        raise InputError(
+            f"{seen.mean():.0%} of the {role} rows are training rows again, where chance explains "
+            f"{by_chance:.0%}. Models do too well on those. Give rows that were not trained on."
+        )
+
+
+def _require_not_copied(digests: Digests, training: Digests, role: str) -> None:
+    """Copies would make the sample look larger than it is, and its bound too low."""
+    size = min(len(digests), len(training))
+    sample = np.random.default_rng(0).permutation(digests)[:size]
+    repeated, expected = (1 - len(np.unique(part)) / size for part in (sample, training[:size]))
+    if size >= 20 and repeated > expected + 0.3:
+        raise InputError(
+            f"{repeated:.0%} of the {role} rows repeat each other, against {expected:.0%} of "
+            "the training rows, so they are no random sample. Give each case once."
+        )
+
+
+def _share_in_another_unit(digests: Digests, groups: Rows | None) -> float:
+    units = pd.Series(np.arange(len(digests)) if groups is None else groups)
+    same_row = np.unique(digests, return_inverse=True)[1]
+    return float((np.asarray(units.groupby(same_row).transform("nunique")) > 1).mean())

@@ -1,0 +1,75 @@
+"""The records of what follows from a plan and its evidence."""
+
+from typing import Literal
+
+from ...configs.plan import Route, Subject
+from ...configs.record import Record
+from ..measures.counting import Rate
+
+
+class Claim(Record, frozen=True):
+    """With chance 1 − `delta`, the model's true `measure` is on the good side of `bound`."""
+
+    measure: str
+    label: str | None
+    slice: dict[str, str] | None
+    side: Literal["upper", "lower"]
+    estimate: float | None
+    """On the validation rows. None if there were none."""
+    bound: float
+    limit: float | None
+    meets_limit: bool | None
+    route: Route
+    delta: float
+
+
+class Terms(Record, frozen=True):
+    """The parts of the bound on the overall error, which add up to it."""
+
+    validation_error: float
+    sampling_margin: float
+    selectivity_price: float
+    subject_price: float
+    """What it costs to speak of the full classifier or the vote, and not of the ensemble."""
+
+
+class ClassClaim(Record, frozen=True):
+    """The claim about a class's recall, as a bound on its error."""
+
+    label: str
+    bound: Rate
+    validation_error: Rate | None
+
+
+class Comparison(Record, frozen=True):
+    """A figure that another method gives. It is not certified."""
+
+    name: Literal["additive", "gibbs", "telescoping", "pac-bayes-kl", "holdout"]
+    subject: Subject
+    bound: Rate
+
+
+class Conclusions(Record, frozen=True):
+    """`claims` is all that is certified. The keys before it repeat and explain some of them."""
+
+    subject: Subject
+    bound: Rate
+    confidence: float
+    validation_error: Rate
+    hypotheses: int | str
+    """How many members were tried. With all subsets, a formula such as "C(16000, 800)"."""
+    selected: int | str
+    route: Route
+    method: str
+    leading_learner: str
+    delta: float
+    """The level of `bound`: 1 − confidence, divided among attempts, points and requirements."""
+    agreement: Rate | None
+    terms: Terms
+    classes: tuple[ClassClaim, ...]
+    comparisons: tuple[Comparison, ...]
+    baseline_error: Rate
+    """The error, on these rows, of always guessing the commonest class."""
+    meets_limit: bool | None
+    """Whether the run passes its gate. None when the plan has none."""
+    claims: tuple[Claim, ...] = ()

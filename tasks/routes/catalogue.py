@@ -1,0 +1,45 @@
+"""The table of routes. A plan that leaves the route open gets the first one that suits it."""
+
+from typing import Any
+
+from ...configs.errors import InputError
+from ...configs.plan import Recipe
+from .all_subsets import AllSubsets
+from .direct import Direct
+from .first_order import FirstOrder
+from .fresh_inputs import FreshInputs
+from .local import Local
+from .member import Member
+from .route import Route
+from .subjects import FULL_CLASSIFIER, VOTE
+from .tandem import Tandem
+from .transductive import Transductive
+
+ROUTES: tuple[Route[Any], ...] = (
+    FreshInputs(FULL_CLASSIFIER),
+    Transductive(FULL_CLASSIFIER),
+    AllSubsets(),
+    Local(),
+    Direct(),
+    Member(),
+    FreshInputs(VOTE),
+    Transductive(VOTE),
+    Tandem(),
+    FirstOrder(),
+)
+
+
+def routes_for(recipe: Recipe) -> list[Route[Any]]:
+    """Those with the recipe's subject and name. Raises InputError if there is none."""
+    of_subject = [one for one in ROUTES if recipe.subject in (None, one.subject.name)]
+    if found := [one for one in of_subject if recipe.route in (None, one.name)]:
+        return found
+    names = ", ".join(one.name for one in of_subject)
+    raise InputError(
+        f"The subject {recipe.subject} has no {recipe.route} route. Its routes are: {names}."
+    )
+
+
+def route_of(plan: Recipe) -> Route[Any]:
+    """A settled plan's route."""
+    return routes_for(plan)[0]

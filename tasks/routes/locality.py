@@ -1,0 +1,103 @@
+"""What the routes to the full k-NN classifier share: its loss is at most the ensemble's over ρ.
+
+A member agrees with it unless one of the input's k nearest rows is not in its training set exactly
+once. ρ is the least share of members that agree, whatever the input, so it costs no δ.
+"""
+
+import math
+from collections.abc import Iterator
+from fractions import Fraction
+
+import numpy as np
+
+from ...bounds import pooled_from_mean
+from ...bounds.rounding import outward
+from ...configs.learner import neighbour_options
+from ...configs.plan import Recipe, SettledPlan
+from ..sampling.scheme import Scheme
+from .ensemble import Ensemble, ratio
+from .route import Aside, Own, Route, Shape, scheme_of
+from .selection import leading_learner
+from .subjects import FULL_CLASSIFIER
+from .validation import Tally
+
+_NO_ROUTE_TO_FULL = (
+    "The classifier trained on all rows can be certified in three ways: use only k-NN learners "
+    "(--learner knn), give fresh rows that need no labels (--unlabeled FILE), or give the very "
+    "rows to be predicted (--transductive FILE). --subject member or vote needs none of these."
+)
+
+
+class ByLocality(Route[Own]):
+    subject = FULL_CLASSIFIER
+
+    def agreement(self, ensemble: Ensemble, neighbours: int) -> Fraction:
+        """The least share of the selected members that keep any so many given rows."""
+        raise NotImplementedError
+
+    def default_share(self, recipe: Recipe, shape: Shape, scheme: Scheme, pool: int) -> float:
+        neighbours, delta = most_decisive(recipe, shape, scheme), 1 - recipe.confidence
+        size, _ = best_validation_size(pool, neighbours, recipe.expected_error, delta)
+        return scheme.nearest_share(size, pool)
+
+    def objections(self, plan: SettledPlan) -> Iterator[str]:
+        if not plan.only_neighbours:
+            yield _NO_ROUTE_TO_FULL
+        if scheme_of(plan).is_exhaustive != self.takes_all_subsets:
+            yield "The all-subsets scheme and route go together. Or use --scheme kfold."
+
+    def bound(self, ensemble: Ensemble, tally: Tally, delta: float) -> float:
+        return ratio(ensemble.bound(tally, delta), self._shares(ensemble)[0])
+
+    def aside(self, ensemble: Ensemble, overall: Tally, delta: float) -> Aside:
+        decisive, whole = self._shares(ensemble)
+        return Aside(delta, outward(ensemble.bound(overall, delta) + 1 - whole), decisive)
+
+    def _shares(self, ensemble: Ensemble) -> tuple[float, float]:
+        """Of members that keep a wrong vote wrong, and of those that agree outright."""
+        plan, classes = ensemble.plan, len(ensemble.evidence.class_units)
+        k = k_of(leading_learner(plan, ensemble.members))
+        decisive = _decisive(k, classes, scheme_of(plan))
+        return float(self.agreement(ensemble, decisive)), float(self.agreement(ensemble, k))
+
+
+def k_of(learner: str) -> int:
+    """A k-NN learner's k. It is 1 for any other, which these routes object to."""
+    return options.k if (options := neighbour_options(learner)) else 1
+
+
+def most_decisive(recipe: Recipe, shape: Shape, scheme: Scheme) -> int:
+    """The most neighbours that any of the learners needs kept."""
+    return max(_decisive(k_of(one), shape.classes, scheme) for one in recipe.learner)
+
+
+def share_keeping(neighbours: int, withheld: int, pool: int) -> Fraction:
+    """C(pool − neighbours, withheld) / C(pool, withheld)."""
+    if neighbours > pool - withheld:
+        return Fraction(0)
+    return Fraction(math.perm(pool - withheld, neighbours), math.perm(pool, neighbours))
+
+
+def best_validation_size(
+    pool: int, neighbours: int, error: float, delta: float
+) -> tuple[int, float]:
+    """The size that gives the full classifier its least bound at this error, and that bound."""
+
+    def bound(size: int) -> float:
+        gibbs = pooled_from_mean(error * size, size, delta=delta)
+        return gibbs / max(float(share_keeping(neighbours, size, pool)), 1e-12)
+
+    sizes = np.unique(np.geomspace(1, max(1, pool // 2), 60).astype(int)).tolist()
+    while len(sizes) > 2:  # the bound falls and then rises, so bisect on its slope
+        middle = len(sizes) // 2
+        falling = bound(sizes[middle]) < bound(sizes[middle - 1])
+        sizes = sizes[middle:] if falling else sizes[:middle]
+    return min(((size, bound(size)) for size in sizes), key=lambda pair: pair[1])
+
+
+def _decisive(k: int, classes: int, scheme: Scheme) -> int:
+    """How many of its neighbours must be kept for a wrong vote to stay wrong.
+
+    With two classes and an odd k a bare majority will do, unless copies can push it out.
+    """
+    return (k + 1) // 2 if classes == 2 and k % 2 and not scheme.copies_rows else k

@@ -1,0 +1,84 @@
+"""A vote errs at most four times as often as two independently drawn members both do.
+
+A pair is validated on the rows that both withheld, so the pooled bound applies to the m² pairs.
+"""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...bounds import gibbs_bound
+from ...configs.limits import MAX_TANDEM_MEMBERS
+from ...configs.plan import Recipe, SettledPlan
+from ..measures.counting import Counts
+from ..measures.measure import OVERALL
+from ..sampling.bootstrap import Bootstrap
+from .ensemble import Ensemble, ratio
+from .first_order import twice
+from .route import Route, Shape, Trained, own_bound_objections, scheme_of
+from .selection import learner_and_split
+from .subjects import VOTE
+from .validation import Tally
+
+Pairs = Counts
+"""Both members wrong, for each pair i ≤ j of selected members, row by row."""
+
+_BLOCK_ROWS = 20_000
+
+
+class Tandem(Route[Pairs]):
+    name = "tandem"
+    subject = VOTE
+    evidence_key = "pairs"
+    scheme = Bootstrap.name
+    replays_whole = True
+
+    def suits(self, recipe: Recipe, shape: Shape) -> bool:
+        return recipe.scheme == self.scheme
+
+    def objections(self, plan: SettledPlan) -> Iterator[str]:
+        if not scheme_of(plan).overlaps:
+            yield "The tandem bound needs validation sets that overlap. Use --scheme bootstrap."
+        if plan.selected_count > MAX_TANDEM_MEMBERS:
+            yield f"The tandem bound takes at most {MAX_TANDEM_MEMBERS:,} members. Lower --splits."
+        yield from own_bound_objections(plan)
+
+    def gather(self, plan: SettledPlan, selected: Sequence[int], trained: Trained) -> Pairs:
+        labels, groups = trained.truth.labels, trained.truth.groups
+        withheld, wrong = np.zeros((2, len(selected), len(labels)), bool)
+        for place, member in enumerate(selected):
+            rows, answers = trained.on_withheld(*learner_and_split(plan, member))
+            withheld[place, rows], wrong[place, rows] = True, answers != labels[rows]
+        weights = np.ones(len(labels)) if groups is None else 1 / np.bincount(groups)[groups]
+        sizes = _both(withheld, weights).round().astype(int)
+        return Pairs(errors=np.minimum(_both(wrong, weights), sizes).tolist(), sizes=sizes.tolist())
+
+    def bound(self, ensemble: Ensemble, tally: Tally, delta: float) -> float:
+        if tally.topic != OVERALL:  # pairs are only counted over all rows
+            return twice(ensemble, tally, delta)
+        pairs, orders = self.own(ensemble), np.where(_is_diagonal(ensemble), 1, 2)
+        errors, sizes = np.repeat(pairs.errors, orders), np.repeat(pairs.sizes, orders)
+        tried, grouped = len(ensemble.evidence.members.sizes) ** 2, ensemble.plan.grouped
+        return ratio(gibbs_bound(errors, sizes, tried, delta=delta, grouped=grouped).bound, 0.25)
+
+    def misfits(self, ensemble: Ensemble) -> Iterator[str]:
+        pairs, diagonal = self.own(ensemble), _is_diagonal(ensemble)
+        alone = ensemble.evidence.members.of(ensemble.members)
+        if not pairs.is_possible(len(diagonal), whole=not ensemble.plan.grouped):
+            yield "The tandem route needs a possible count for every pair of selected members."
+        elif not np.allclose(np.compress(diagonal, pairs.errors), alone.errors):
+            yield "A member paired with itself does not have its own errors."
+
+
+def _is_diagonal(ensemble: Ensemble) -> NDArray[np.bool_]:
+    return np.equal(*np.triu_indices(len(ensemble.members)))
+
+
+def _both(marks: NDArray, weights: NDArray) -> NDArray:
+    """For each pair i ≤ j, the weight of the rows that both have marked."""
+    total = np.zeros((len(marks), len(marks)))
+    for start in range(0, len(weights), _BLOCK_ROWS):
+        block = marks[:, start : start + _BLOCK_ROWS].astype(float)
+        total += (block * weights[start : start + _BLOCK_ROWS]) @ block.T
+    return total[np.triu_indices(len(marks))]

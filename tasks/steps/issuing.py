@@ -1,0 +1,61 @@
+"""Put the claims on record, with all that they rest on."""
+
+from collections.abc import Mapping, Sequence
+
+from ...configs.learner import NEIGHBOURS, neighbour_options
+from ...configs.plan import SettledPlan
+from ..certificate.document import (
+    Attempts,
+    Certificate,
+    Seed,
+    assumptions_of,
+    current_versions,
+    gated,
+)
+from ..certificate.learner_record import LearnerRecord
+from ..checks.signs import baseline_check
+from ..claims.budget import run_delta
+from ..claims.concluding import conclude
+from ..claims.evidence import Evidence
+from ..routes.catalogue import route_of
+from ..training.describing import kind_of, libraries_of, settings_of
+from ..training.learners import Learner, keeps_rows
+from .labelled import Labelled
+
+
+def issue_certificate(
+    plan: SettledPlan,
+    evidence: Evidence,
+    labelled: Labelled,
+    learners: Mapping[str, Learner],
+    attempts: Attempts | None = None,
+) -> Certificate:
+    """With no `attempts`, it says that they were not counted."""
+    found = conclude(plan, evidence, labelled.data.class_counts)
+    checks = (*labelled.checks, baseline_check(found.bound, found.baseline_error))
+    holds_rows = {keeps_rows(learner) for learner, _ in route_of(plan).choices(plan, evidence)}
+    return Certificate(
+        **dict(gated(found, plan, checks)),
+        plan=plan,
+        learners=learner_records(plan.swept_learners or plan.learner, learners),
+        data=labelled.data,
+        seed=Seed(value=labelled.table.seed, source="data" if plan.seed is None else "user"),
+        checks=checks,
+        assumptions=assumptions_of(plan),
+        attempts=attempts or Attempts(counted=False, count=1, joint_confidence=1 - run_delta(plan)),
+        contains_training_rows=True in holds_rows or (None if None in holds_rows else False),
+        versions=current_versions(libraries_of(learners.values())),
+    )
+
+
+def learner_records(names: Sequence[str], built: Mapping[str, Learner]) -> dict[str, LearnerRecord]:
+    """Of the learners that ran here."""
+    records = {}
+    for name in names:
+        if options := neighbour_options(name):
+            settings = {key: repr(value) for key, value in options}
+            records[name] = LearnerRecord(kind=NEIGHBOURS, prepare="none", settings=settings)
+        elif one := built.get(name):
+            kind, settings = kind_of(one.estimator), settings_of(one.estimator)
+            records[name] = LearnerRecord(kind=kind, prepare=one.prepare, settings=settings)
+    return records

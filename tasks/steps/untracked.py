@@ -1,0 +1,16 @@
+"""A run with no Prefect and no MLflow."""
+
+from ..bundle.folder import Bundle
+from ..running.progress import Progress
+from .bundling import write_planned_bundle
+from .certifying import certify_prepared, open_workshop
+from .preparing import Prepared
+from .resuming import scratch_for
+
+
+def run_untracked(prepared: Prepared, progress: Progress) -> Bundle:
+    """The bundle that the flow would give, but that its attempts are not counted."""
+    with scratch_for(prepared) as scratch, open_workshop(prepared, scratch, progress) as workshop:
+        certified = certify_prepared(prepared, workshop)
+        progress("Write the bundle")
+        return write_planned_bundle(certified, prepared.plan)

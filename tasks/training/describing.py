@@ -1,0 +1,45 @@
+"""A learner's full settings and its libraries, as a certificate records them."""
+
+import re
+import sys
+from collections.abc import Iterable
+from importlib import metadata
+from typing import Any
+
+from .learners import Learner, parts_of
+
+_ADDRESS = re.compile(r" at 0x[0-9A-Fa-f]+")
+_ALWAYS_RECORDED = {"sklearn", "numpy", "scipy", "pandas", *sys.stdlib_module_names}
+
+
+def kind_of(value: Any) -> str:
+    """The import path of a class or function, or else of the value's class."""
+    named = value if hasattr(value, "__qualname__") else type(value)
+    module = re.sub(r"^(sklearn\.\w+)\._.*", r"\1", str(named.__module__))  # where it is public
+    return f"{module}.{named.__qualname__}"
+
+
+def settings_of(estimator: Any) -> dict[str, str]:
+    """The same in every process for the same settings, however deeply they nest."""
+    return {key: _written(value) for key, value in estimator.get_params(deep=False).items()}
+
+
+def libraries_of(learners: Iterable[Learner]) -> set[str]:
+    """The installed distributions that some part of these learners comes from, beyond our own."""
+    parts = (part for learner in learners for part in parts_of(learner.estimator))
+    modules = {kind_of(part).partition(".")[0] for part in parts} - _ALWAYS_RECORDED
+    providers = metadata.packages_distributions() if modules else {}
+    return {name for module in modules for name in providers.get(module, ())}
+
+
+def _written(value: Any) -> str:
+    if hasattr(value, "__qualname__"):
+        return kind_of(value)
+    if hasattr(value, "get_params"):
+        return f"{kind_of(value)}({', '.join(map('='.join, settings_of(value).items()))})"
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{key!r}: {_written(own)}" for key, own in value.items()) + "}"
+    if isinstance(value, list | tuple):
+        items = "".join(f"{_written(item)}, " for item in value)
+        return f"[{items}]" if isinstance(value, list) else f"({items})"
+    return _ADDRESS.sub("", repr(value))
