@@ -6,6 +6,7 @@
 `docs/bounds.md` has the manual and the proofs.
 """
 
+from .gaffke import gaffke_bound, pooled_gaffke
 from .gibbs import GibbsBound, gibbs_bound
 from .limit import pooled_limit
 from .methods import METHODS, epsilon
@@ -23,11 +24,13 @@ __all__ = [
     "Schedule",
     "clopper_pearson",
     "epsilon",
+    "gaffke_bound",
     "gibbs_bound",
     "kl_bound",
     "optimal_schedule",
     "pac_bayes_kl",
     "pooled_from_mean",
+    "pooled_gaffke",
     "pooled_limit",
     "round_up",
 ]

@@ -26,14 +26,18 @@ def informative(errors: Floats, sizes: Floats) -> NDArray[np.bool_]:
 
 
 def touch(
-    surprise: Surprise, level: float, aim: Aim | None = None, start: Floats | None = None
+    surprise: Surprise,
+    level: float,
+    aim: Aim | None = None,
+    start: Floats | None = None,
+    tolerance: float = 1e-10,
 ) -> Tangent:
     """Touch each surprise where it reaches `level`, or further up if `aim` wants it steeper."""
     point = _beyond(surprise, level) if start is None else start
     tangent = surprise.tangent(point)
     for _ in range(_MOST_STEPS):
         point = _step(tangent, level, aim)
-        if np.all(np.abs(point - tangent.point) <= 1e-10 * point + 1e-15):
+        if np.all(np.abs(point - tangent.point) <= tolerance * point + 1e-15):
             break
         tangent = surprise.tangent(point)
     return tangent

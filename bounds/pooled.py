@@ -15,14 +15,16 @@ from .contact import informative, touch
 from .integers import log_ratio
 from .problem import Problem, Solution
 from .rounding import outward
-from .surprise import KlSurprise, MidPSurprise, Tangent
+from .surprise import KlSurprise, MidPSurprise, Surprise, Tangent
 
 _LOG_BOUNDLESS = 200.0  # A budget this large already buys an error of 1 for every member.
 
 
 def pooled(problem: Problem) -> Solution:
     """The greatest weighted mean of true errors whose surprises keep to the budget."""
-    level, budget = _level_and_budget(problem)
+    level, budget = level_and_budget(
+        problem.hypotheses, problem.selected, problem.delta, problem.fraction
+    )
     weights = problem.weights
     if weights is None:
         weights = np.full(problem.selected, 1 / problem.selected)
@@ -36,24 +38,30 @@ def pooled(problem: Problem) -> Solution:
     distinct, copies = np.unique(members, axis=0, return_counts=True)
     errors, sizes, weights = distinct.T
     surprise = (KlSurprise if problem.grouped else MidPSurprise)(errors, sizes)
+    return Solution(outward(written_off + worst_mean(surprise, weights, copies, level, budget)))
+
+
+def worst_mean(
+    surprise: Surprise, weights: Floats, copies: NDArray[np.intp], level: float, budget: float
+) -> float:
+    """At least the greatest Σ copies × weights × p whose spending keeps to the budget."""
 
     def spend_the_budget(leaves_at: Floats, gain: Floats) -> Floats:
         # At the optimum, every member that spends has a slope in proportion to its weight.
         log_weights = np.log(weights)
         return log_weights + _water_line(leaves_at - log_weights, copies * gain, budget)
 
-    tangent = touch(surprise, level, spend_the_budget)
-    return Solution(outward(written_off + _knapsack(tangent, weights, copies, level, budget)))
+    return _knapsack(touch(surprise, level, spend_the_budget), weights, copies, level, budget)
 
 
-def _level_and_budget(problem: Problem) -> tuple[float, float]:
-    """ln(1/(δf)) and f m."""
-    if problem.fraction is None:
-        selectivity = log_ratio(problem.hypotheses, problem.selected)
-        return selectivity - math.log(problem.delta), problem.selected
-    log_fraction = math.log(problem.fraction)
-    log_budget = min(log_fraction + math.log(problem.hypotheses), _LOG_BOUNDLESS)
-    return -log_fraction - math.log(problem.delta), math.exp(log_budget)
+def level_and_budget(
+    hypotheses: int, selected: int, delta: float, fraction: float | None
+) -> tuple[float, float]:
+    """ln(1/(δf)) and f m. With no planned fraction, f is the share that was selected."""
+    if fraction is None:
+        return log_ratio(hypotheses, selected) - math.log(delta), selected
+    log_budget = min(math.log(fraction) + math.log(hypotheses), _LOG_BOUNDLESS)
+    return -math.log(fraction) - math.log(delta), math.exp(log_budget)
 
 
 def _water_line(floors: Floats, widths: Floats, volume: float) -> float:
