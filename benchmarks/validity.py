@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import claim_validity
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
@@ -115,7 +116,7 @@ def trial(case: Case, seed: int) -> tuple[float, float, float] | None:
         with open_workshop(prepared, Path(scratch), in_memory=True) as workshop:
             certified = certify_prepared(prepared, workshop)
         if case.extra_rows == "transductive":
-            truth = float((certified.model.predict_labels(inputs) != extra["label"]).mean())
+            truth = float((certified.model.answer(inputs).labels != extra["label"]).mean())
         else:
             truth = true_error(certified.model, world)
     bound, terms = certified.certificate.bound, certified.certificate.terms
@@ -128,11 +129,11 @@ def trial(case: Case, seed: int) -> tuple[float, float, float] | None:
 def true_error(model: Model, world: World) -> float:
     points = world.points.astype(float)
     if model.subject != "gibbs":
-        return world.error(model.predict_labels(points))
+        return world.error(model.answer(points).labels)
     answers = {name: members.answer(points) for name, members in model.members.items()}
     rows = np.arange(len(points))
     return float(
-        np.mean([world.error(answers[name](split, rows)) for name, split in model.choices])
+        np.mean([world.error(answers[name](split, rows).labels) for name, split in model.choices])
     )
 
 
@@ -202,6 +203,7 @@ def main() -> None:
         "mean bound",
     ]
     print_table(header, (certificates(*pair) for pair in (CASES | TIGHT_CASES).items()))
+    broken += claim_validity.report(tables, parallel, most_failures(tables))
     worlds = (
         ("signal", 50),
         ("signal", 300),

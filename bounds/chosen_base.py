@@ -40,7 +40,7 @@ def pooled_on_chosen_base(
         hypotheses, len(errors), (1 - _FOR_INTERVALS) * delta, fraction
     )
     members, copies = np.unique(np.column_stack([errors, bases, sizes]), axis=0, return_counts=True)
-    errors, bases, sizes = members.T.astype(np.float64)
+    (errors, bases, sizes), copies = members.T.astype(np.float64), copies.astype(np.float64)
     each_side = math.log(2 * (most_hypotheses or hypotheses) / (_FOR_INTERVALS * delta))
     low = 1 - member_bounds(ExactSurprise, sizes - bases, sizes, each_side) - 1e-15
     ends = np.maximum([low, member_bounds(ExactSurprise, bases, sizes, each_side)], _LEAST_BASE)

@@ -2,11 +2,12 @@
 
 Give the losses, and one more at 1, weights that are uniform on the simplex. P(p) is the chance that
 their weighted mean is at least p. That is the chance that Σ (v − p) Gamma(count of v) ≥ 0, whose
-moment generating function is M(z) = Π (1 − z (v − p))^(−count). So P is the integral of M(z)/z along
-a vertical line, over 2πi. Through the saddle point the integrand has one peak and hardly cancels.
+moment generating function is M(z) = Π (1 − z (v − p))^(−count). So P is the integral of M(z)/z
+along a vertical line, over 2πi. Through the saddle point it has one peak, and hardly cancels.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 from scipy.optimize import brentq
@@ -37,7 +38,7 @@ class GaffkeSurprise:
         return Tangent(p, height - 1e-9 * (1 + height) - 1e-14 * self.sizes, slope, bend)
 
 
-def _touch(values: Floats, counts: Floats, p: float) -> tuple[float, float, float]:
+def _touch(values: Floats, counts: Floats, p: float) -> tuple[Any, Any, Any]:
     """The height, slope and bend at p of the surprise, or of a convex function under it."""
     gaps, size = values - p, counts.sum() - 1
     z = _saddle(gaps, counts, pole=1)

@@ -2,6 +2,7 @@
 
 import math
 import sys
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -25,7 +26,7 @@ def gaffke_bound(
     >>> round(gaffke_bound([0, 0.2, 1], [30, 9, 1]), 4)
     0.1569
     """
-    given = np.ones(np.shape(values)) if counts is None else counts
+    given: Any = np.ones(np.shape(values)) if counts is None else counts
     low, shares, table = _scaled(values, [given], top)
     level, bound = -math.log(checks.delta(delta)), 1.0
     if informative(table @ shares, table.sum(axis=1)).all():

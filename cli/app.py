@@ -14,6 +14,7 @@ from . import (
     calculator_commands,
     certify_commands,
     review_commands,
+    size_command,
     table_commands,
     workspace_commands,
 )
@@ -34,7 +35,7 @@ for panel, commands in {
         table_commands.predict,
         table_commands.inspect,
     ],
-    "Calculate": [calculator_commands.bound, calculator_commands.size, calculator_commands.figures],
+    "Calculate": [calculator_commands.bound, size_command.size, calculator_commands.figures],
     "Review": [
         review_commands.audit,
         review_commands.keygen,

@@ -1,4 +1,4 @@
-"""bound, size and figures, which need no data."""
+"""bound and figures, which need no data."""
 
 import math
 import re
@@ -8,9 +8,8 @@ from typing import Annotated
 import typer
 
 from ..configs.errors import InputError
-from ..configs.limits import MAX_ROWS, MAX_SPLITS
 from .options import Json
-from .output import print_json, print_table, say
+from .output import print_json, say
 
 Confidence = Annotated[float, typer.Option(help="The chance that the bound holds.")]
 
@@ -55,7 +54,7 @@ def bound(
             _numbers("--errors", ",".join(errors)),
             sizes[0] if len(sizes) == 1 else sizes,
             None if hypotheses is None else _count(hypotheses),
-            delta=_delta(confidence),
+            delta=delta_of(confidence),
             method=method,
             side=side,
             tail=tail,
@@ -84,65 +83,6 @@ def bound(
     say(f"Its validation error is {result.validation_error:.2%}; the method is {result.method}.")
 
 
-def size(
-    error: Annotated[float, typer.Option(help="The error that you expect, as 0.03.")],
-    max_error: Annotated[float | None, typer.Option(help="How many rows certify this?")] = None,
-    rows: Annotated[int | None, typer.Option(min=5, help="What can these rows certify?")] = None,
-    learners: Annotated[
-        int, typer.Option(min=1, max=MAX_SPLITS, help="How many learners compete.")
-    ] = 3,
-    validation: Annotated[float | None, typer.Option(help="The share withheld.")] = None,
-    confidence: Confidence = 0.95,
-    as_json: Json = False,
-) -> None:
-    """Say how many rows a bound needs, or what bound some rows can give. Nothing is trained."""
-    from ..bounds.printing import bound_percent
-    from ..tasks.steps.sizing import Question, rows_needed
-
-    for flag, rate in (
-        ("--error", error),
-        ("--max-error", max_error),
-        ("--validation", validation),
-    ):
-        if rate is not None and not (0 < rate < 1 or (flag, rate) == ("--error", 0)):
-            raise InputError(f"{flag} is a rate between 0 and 1, such as 0.03, not {rate:g}.")
-    if (rows is None) == (max_error is None):
-        raise InputError("Ask one question: --max-error RATE (how many rows?) or --rows N.")
-    if max_error is not None and max_error <= error:
-        raise InputError(
-            "No number of rows certifies less than the error itself. Raise --max-error."
-        )
-    if rows is not None and rows > MAX_ROWS:
-        raise InputError(f"A table may have up to {MAX_ROWS:,} rows. Lower --rows.")
-    question = Question(error, _delta(confidence), learners, validation)
-    subjects = {"gibbs": question.gibbs, "full": question.nearest_neighbour}
-    answers = {
-        subject: bound_at(rows) if rows is not None else rows_needed(bound_at, max_error or 0)
-        for subject, bound_at in subjects.items()
-    }
-    if as_json:
-        print_json({"rows" if rows is None else "bound": answers})
-        return
-    if rows is None:
-        say(
-            f"To certify {100 * (max_error or 0):g}% at a validation error of {100 * error:g}%:",
-            "bold",
-        )
-        shown = [
-            f"about {count:,} rows" if count else f"over {MAX_ROWS:,} rows"
-            for count in answers.values()
-        ]
-    else:
-        say(f"{rows:,} rows, at a validation error of {100 * error:g}%, certify:", "bold")
-        shown = [f"about {bound_percent(limit or 0)}" for limit in answers.values()]
-    names = (
-        f"Gibbs ensemble of the best of {learners} learner{'s' * (learners > 1)}",
-        "1-NN trained on all rows",
-    )
-    print_table(zip(names, shown, strict=True), "<>")
-    say("The error that you measure is higher about half the time, so allow some more rows.", "dim")
-
-
 def figures(
     out: Annotated[Path, typer.Option(help="The folder for the two pictures.")] = Path("figures"),
     size: Annotated[
@@ -153,11 +93,12 @@ def figures(
     """Redraw the figures of Bax and Kooti's paper: margin against selectivity, and variety."""
     from ..tasks.report.figures import draw_figures
 
-    for path in draw_figures(out, size, _delta(confidence)):
+    for path in draw_figures(out, size, delta_of(confidence)):
         say(path)
 
 
-def _delta(confidence: float) -> float:
+def delta_of(confidence: float) -> float:
+    """Raises InputError unless some risk, but not all, is left."""
     if not 0 < round(1 - confidence, 15) < 1:
         raise InputError(f"--confidence is between 0 and 1, such as 0.95, not {confidence:g}.")
     return round(1 - confidence, 15)

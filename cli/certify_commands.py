@@ -19,6 +19,8 @@ Source = Annotated[
 
 _FLAGS = (
     options.COLUMNS,
+    options.REQUIREMENTS,
+    options.EXISTING,
     options.MEMBERS,
     options.CLAIM,
     options.RESULT,
@@ -31,7 +33,7 @@ _FLAGS = (
 
 @with_flags(*_FLAGS)
 def certify(source: Source, as_json: Json = False, **flags: Any) -> None:
-    """Train on a table, and bound the model's error on new rows."""
+    """Train on a table, or take a model, and bound how it will do on new rows."""
     from ..configs.loading import load_plan
     from .showing import show_certificate
 
@@ -73,10 +75,10 @@ def _listed(flags: dict[str, Any]) -> dict[str, Any]:
 def _run(plan: "Plan") -> "Bundle":
     with watching() as watch:
         watch("Read and check the table")
-        from ..tasks.steps.preparing import prepare
         from ..tasks.steps.untracked import run_untracked
+        from ..tasks.tracking.entry import prepare_plan
 
-        prepared = prepare(plan)
+        prepared = prepare_plan(plan)
         if plan.untracked:
             return run_untracked(prepared, watch)
 

@@ -90,9 +90,45 @@ MEMBERS = _panel(
     seed=(int, "By default the seed comes from the data, where nobody can shop for it.", "N"),
 )
 
+REQUIREMENTS = _panel(
+    "What to certify",
+    require=(
+        list[str],
+        "Exit with status 3 unless this is certified, as 'recall(Yes)>=0.75' or 'error by "
+        "region<=0.2'. Also precision, f1, balanced-error, auc, cost and answered.",
+        "RULE",
+    ),
+    max_error=(float, "The same for a bound on the error.", "RATE"),
+    max_class_error=(float, "The same for each class's error.", "RATE"),
+    fail_on=(
+        list[str],
+        "The same if one of these checks warns, as order-drift,label-leak.",
+        "CHECK,...",
+    ),
+    by=(list[str], "Make claims for each value of this column.", "COL"),
+    cost=(str, "The cost of missing a row of each class, as Yes=5,No=1.", "COSTS"),
+    threshold=(
+        str,
+        "Flag the positive class from this score up; auto finds one that passes.",
+        "SCORE",
+    ),
+    positive=(str, "The class that the threshold is for.", "CLASS"),
+    abstain=(str, "Give no answer under this score; auto finds one that passes.", "SCORE"),
+)
+
+EXISTING = _panel(
+    "A model that already exists",
+    model=(
+        str,
+        "Certify this skops, joblib or pickle file, or models:/NAME@ALIAS, on DATA.",
+        "MODEL",
+    ),
+    trained_on=(str, "Its training rows, which DATA must not repeat.", "FILE"),
+)
+
 CLAIM = _panel(
-    "The claim",
-    subject=(str, "gibbs, full, vote or member.", "NAME"),
+    "Which model, and how it is bounded",
+    subject=(str, "gibbs, single, full, vote or member.", "NAME"),
     route=(str, "local, all-subsets, first-order or tandem.", "NAME"),
     unlabeled=(Path, "Fresh rows without labels, to certify the full classifier.", "FILE"),
     transductive=(Path, "Certify the error on just these rows.", "FILE"),
@@ -101,13 +137,6 @@ CLAIM = _panel(
     attempts=(int, "Divide the risk among this many plans, declared in advance.", "N"),
     tau=(float, "The share of members that is expected to agree with the model.", "SHARE"),
     disagreement_share=(float, "The share of the risk that unlabeled rows get.", "SHARE"),
-    max_error=(float, "Exit with status 3 if the bound is above this.", "RATE"),
-    max_class_error=(float, "The same for each class's bound.", "RATE"),
-    fail_on=(
-        list[str],
-        "The same if one of these checks warns, as order-drift,label-leak.",
-        "CHECK,...",
-    ),
 )
 
 RESULT = _panel(

@@ -87,18 +87,13 @@ def _run(plan: "AuditPlan") -> list["Audit"]:
 
 
 def _show(audit: "Audit") -> None:
-    from ..bounds.printing import bound_percent
+    from .showing import show_claims, show_verdict
 
     say(f"\n{audit.audited}", "bold")
-    if audit.claim:
+    if audit.certificate:
         say(f"It claims: {audit.claim}")
-    if audit.limits:
-        say(audit.limits, "" if audit.meets_limit else "red")
-    for check in audit.warnings:
-        say(f"Warning ({check.name}): {check.message}", "yellow")
-    if audit.classes:
-        say("Error on each class, at most:")
-        print_table(((claim.label, bound_percent(claim.bound)) for claim in audit.classes), "<>")
+        show_verdict(audit.certificate)
+        show_claims(audit.certificate)
     say()
     rows = (
         (plain(one.outcome, _STYLES[one.outcome]), one.name, one.message) for one in audit.findings

@@ -4,12 +4,13 @@ from collections.abc import Iterable
 
 from ..tasks.bundle.folder import REPORT, Bundle
 from ..tasks.certificate import wording
+from ..tasks.certificate.claim_words import bound_text, claim_name, limit_text, value_text
 from ..tasks.certificate.document import Certificate, Sweep
 from ..tasks.certificate.wording import bound_percent, percent
 from ..tasks.checks.check import Check
 from .output import plain, print_table, say
 
-_WORST_CLASSES = 5
+_MOST_CLAIMS = 24
 
 
 def show_certificate(bundle: Bundle) -> None:
@@ -18,7 +19,8 @@ def show_certificate(bundle: Bundle) -> None:
     say()
     say(wording.sentence(certificate), "bold")
     show_verdict(certificate)
-    say()
+    show_claims(certificate)
+    say("\nThe bound on the error is made of:")
     terms = wording.named_terms(certificate)
     print_table(((name, percent(size), plain(why, "dim")) for name, size, why in terms), "<><")
 
@@ -28,11 +30,6 @@ def show_certificate(bundle: Bundle) -> None:
     ]
     guessing = ("always guessing the commonest class", percent(certificate.baseline_error))
     print_table([*compared, guessing], "<>")
-
-    if worst := sorted(certificate.classes, key=lambda claim: -claim.bound)[:_WORST_CLASSES]:
-        which = "each class" if len(worst) == len(certificate.classes) else "the hardest classes"
-        say(f"\nError on {which}, at most ({wording.classes_note(certificate)}):")
-        print_table(((claim.label, bound_percent(claim.bound)) for claim in worst), "<>")
 
     say()
     show_checks(certificate.data.notices, (one for one in certificate.checks if not one.warns))
@@ -52,6 +49,37 @@ def show_verdict(certificate: Certificate) -> None:
         )
     for line in wording.warning_lines(certificate):
         say(line, "yellow")
+
+
+def show_claims(certificate: Certificate) -> None:
+    """The requirements, then as many other claims as are easy to read, and which hold together."""
+    others = [claim for claim in certificate.claims if claim.limit is None]
+    if len(others) > _MOST_CLAIMS // 2:
+        of_slices = [one for one in others if one.slice and one.label is None]
+        others = [*wording.leading_claims(certificate), *of_slices]
+    shown = [*certificate.required[:_MOST_CLAIMS], *others[:_MOST_CLAIMS]]
+    rows = (
+        (
+            claim_name(claim, certificate.plan),
+            value_text(claim, claim.estimate),
+            bound_text(claim),
+            limit_text(claim),
+            plain(wording.VERDICTS[claim.meets_limit], "green" if claim.meets_limit else "red"),
+        )
+        for claim in shown
+    )
+    say()
+    print_table(
+        rows, "<>>><", ("", "estimate", "certified", "limit" if certificate.required else "", "")
+    )
+    if hidden := len(certificate.claims) - len(shown):
+        say(f"  … and {hidden:,} more, in the report and with --json.", "dim")
+    say(wording.joint_note(certificate), "dim")
+    for note in filter(
+        None,
+        (wording.rule_note(certificate), certificate.plan.cost and wording.costs_note(certificate)),
+    ):
+        say(note)
 
 
 def show_checks(notices: Iterable[str], checks: Iterable[Check]) -> None:

@@ -21,26 +21,42 @@ _FORMULA = re.compile(r"[=@\t\r]|[+-](?!\d*\.?\d*(\d[eE][+-]?\d+)?\Z)", re.ASCII
 def predict(
     bundle: Annotated[Path, typer.Argument(metavar="BUNDLE", help="A run's folder.")],
     data: Annotated[str, typer.Argument(metavar="DATA", help="Rows with the same columns.")],
+    scores: Annotated[
+        bool, typer.Option("--scores", help="Add each class's score, which is not certified.")
+    ] = False,
+    key: Annotated[
+        str | None,
+        typer.Option(
+            metavar="COL",
+            help="Identifiers, for each of which an ensemble always draws one member.",
+        ),
+    ] = None,
     **flags: Any,
 ) -> None:
     """Apply a bundle's model to a table, and print the predictions as CSV."""
     from ..configs.reading import RowsToPredict
     from ..tasks.bundle.folder import Bundle
+    from ..tasks.certificate.wording import SCORES_NOTE
     from ..tasks.sources.files import read_cells
     from ..tasks.steps.bundling import load_bundled_model
 
     model = load_bundled_model(Bundle.open(bundle), allow_pickle=bool(flags.pop("allow_pickle")))
     cells = read_cells(data, RowsToPredict.checked(flags, "option"), model.schema)
     with warnings.catch_warnings(record=True, action="always", category=UserWarning) as raised:
-        predictions = model.predict(cells)
+        answers = model.read_and_answer(cells, key, scored=scores)
     notices = [*cells.notices, *dict.fromkeys(str(one.message) for one in raised)]
     as_text = {label: f"'{label}" for label in model.schema.classes if _FORMULA.match(label)}
     if as_text:
         notices.append("Labels that a spreadsheet would run as formulas start with an apostrophe.")
+    header, written = ["prediction"], [*(as_text.get(one, one) for one in model.schema.classes), ""]
+    rows = [[written[label]] for label in answers.labels.tolist()]
+    if answers.scores is not None:
+        notices.append(SCORES_NOTE)
+        header += (f"score_{label}" for label in model.schema.classes)
+        rows = [row + own for row, own in zip(rows, answers.scores.tolist(), strict=True)]
     for notice in notices:
         complain(f"Notice: {notice}", "")
-    rows = ([as_text.get(label, label)] for label in predictions.tolist())
-    csv.writer(sys.stdout, lineterminator="\n").writerows([["prediction"], *rows])
+    csv.writer(sys.stdout, lineterminator="\n").writerows([header, *rows])
 
 
 @with_flags(options.COLUMNS, options.FILE)

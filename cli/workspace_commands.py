@@ -84,7 +84,7 @@ def schedule(
     from ..configs.timing import Timing
     from ..flows.session import session
     from ..tasks.audit.levels import check_audit_plan
-    from ..tasks.steps.preparing import prepare
+    from ..tasks.tracking.entry import prepare_plan
 
     timing = Timing.checked({"cron": cron, "interval": interval, "timezone": timezone})
     job = load_job(plan)
@@ -92,7 +92,7 @@ def schedule(
         raise InputError(
             "Every firing is tracked and gets its own bundle. Remove `untracked` and `out`."
         )
-    check_audit_plan(job) if isinstance(job, AuditPlan) else prepare(job)
+    check_audit_plan(job) if isinstance(job, AuditPlan) else prepare_plan(job)
     with suppress(Stopped), session(preload=".scheduling") as address:
         from ..flows.scheduling import serve
 

@@ -18,3 +18,6 @@ MAX_RECORD_BYTES = 256_000_000
 MAX_UNPACKING = 100
 """A compressed file may grow so many times, or to `ALWAYS_UNPACKED_BYTES` if that is more."""
 ALWAYS_UNPACKED_BYTES = 256_000_000
+MAX_SLICES = 1_000
+"""Values of one column that claims are made by."""
+MAX_CLAIMS = 20_000

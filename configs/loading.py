@@ -10,10 +10,20 @@ import yaml
 
 from .errors import InputError
 from .limits import MAX_PLAN_BYTES
-from .plan import AXES, STRATIFIED, AuditPlan, Grid, Plan
+from .plan import AXES, MLFLOW_ADDRESSES, STRATIFIED, AuditPlan, Grid, Plan
 from .record import as_tuple
 
-_PATH_KEYS = ("data", "unlabeled", "transductive", "out", "sign", "key", "fresh")
+_PATH_KEYS = (
+    "data",
+    "unlabeled",
+    "transductive",
+    "out",
+    "sign",
+    "key",
+    "fresh",
+    "model",
+    "trained_on",
+)
 _MOST_NESTING = 20
 _OTHER_SPELLINGS = {"learners": "learner", "register": "register_as"}
 
@@ -66,9 +76,12 @@ def _settings(source: str | Path | None, key: str, flags: Mapping[str, Any]) -> 
     if source is not None:
         written = _read_yaml(Path(source)) if is_plan_file(source) else {key: str(source)}
     given = {name: value for name, value in flags.items() if value is not None}
-    if isinstance(given.get("data"), Path):
-        given["data"] = str(given["data"])
-    return written | given
+    paths = {
+        name: str(given[name])
+        for name in ("data", "model", "trained_on")
+        if isinstance(given.get(name), Path)
+    }
+    return written | given | paths
 
 
 def _spelt(key: object) -> str:
@@ -117,7 +130,9 @@ def _read_yaml(path: Path) -> dict[str, Any]:
     settings = {_spelt(key): value for key, value in written.items() if value is not None}
     # Paths are relative to the plan, so that it means the same from any folder.
     for key in _PATH_KEYS:
-        if isinstance(value := settings.get(key), str) and not value.startswith("sklearn:"):
+        if isinstance(value := settings.get(key), str) and not value.startswith(
+            ("sklearn:", *MLFLOW_ADDRESSES)
+        ):
             settings[key] = os.path.normpath(path.parent / os.path.expanduser(value))  # noqa: PTH111 (Path's raises)
     if (path.parent / str(settings.get("audit"))).is_dir():
         settings["audit"] = str(path.parent / settings["audit"])

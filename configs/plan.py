@@ -3,6 +3,7 @@
 import math
 import re
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -14,9 +15,11 @@ from .learner import canonical, neighbour_options
 from .limits import LEAST_SHARE, MAX_ATTEMPTS, MAX_ROWS, MAX_SPLITS, MAX_WORKERS
 from .reading import FileOptions, Names, Reading
 from .record import Record, as_tuple
+from .requirement import Requirement, costs_of
 
 DEFAULT_LEARNERS = ("gradient-boosting", "extra-trees", "logistic")
 
+MLFLOW_ADDRESSES = ("models:/", "runs:/")
 AXES = ("splits", "select", "validation")
 CHECKS = (
     "repeated-rows",
@@ -26,10 +29,11 @@ CHECKS = (
     "continuous-target",
     "rare-classes",
     "unlike-rows",
+    "training-rows",
     "beats-guessing",
 )
 
-Subject = Literal["gibbs", "full", "vote", "member"]
+Subject = Literal["gibbs", "full", "vote", "member", "single"]
 Scheme = Literal["random", "kfold", "bootstrap", "all-subsets"]
 Route = Literal[
     "direct", "local", "all-subsets", "unlabeled", "transductive", "first-order", "tandem"
@@ -47,6 +51,13 @@ def _selection(value: Any) -> Any:
     raise InputError(
         f"select is 'best-learner' or a fraction up to 1, such as 0.25, not {shown(value)}."
     )
+
+
+def _cutoff(value: Any, field: ValidationInfo) -> Any:
+    with suppress(TypeError, ValueError, OverflowError):
+        if value in (None, "auto") or 0 <= (value := float(value)) <= 1:
+            return value
+    raise InputError(f"{field.field_name} is a score from 0 to 1, or auto, not {shown(value)}.")
 
 
 def registry_name(target: str) -> tuple[str, str]:
@@ -73,6 +84,7 @@ def _not_vanishing(share: float, field: ValidationInfo) -> float:
 
 
 Share = Annotated[float, Field(gt=0, lt=1), AfterValidator(_not_vanishing)]
+Cutoff = Annotated[Literal["auto"] | float | None, BeforeValidator(_cutoff)]
 SplitCount = Annotated[int, Field(ge=1, le=MAX_SPLITS)]
 Selection = Annotated[Literal["best-learner"] | float, BeforeValidator(_selection)]
 
@@ -114,6 +126,14 @@ class Recipe(Reading, frozen=True):
     group_repeats: bool = False
     max_error: Share | None = None
     max_class_error: Share | None = None
+    require: tuple[str, ...] = ()
+    by: Names = ()
+    cost: Annotated[dict[str, float] | None, BeforeValidator(costs_of)] = None
+    positive: Annotated[
+        str | None, BeforeValidator(lambda name: name if name is None else str(name))
+    ] = None
+    threshold: Cutoff = None
+    abstain: Cutoff = None
     fail_on: Names = ()
     sweep: Grid | None = None
 
@@ -125,6 +145,22 @@ class Recipe(Reading, frozen=True):
     def only_neighbours(self) -> bool:
         """Whether every learner is k-NN."""
         return all(map(neighbour_options, self.learner))
+
+    @property
+    def requirements(self) -> list[Requirement]:
+        """Those of `require`."""
+        return list(map(Requirement.parse, self.require))
+
+    @property
+    def searched(self) -> str | None:
+        """The setting that is to be found by testing, if there is one."""
+        return next((key for key in ("threshold", "abstain") if getattr(self, key) == "auto"), None)
+
+    @property
+    def needs_scores(self) -> bool:
+        """Whether some claim depends on the members' scores, and not just on their own answers."""
+        ranks = any(one.measure == "auc" for one in self.requirements)
+        return ranks or self.threshold is not None or self.abstain is not None
 
     def tried(self, axis: str) -> tuple[Any, ...]:
         """The values of one of the `AXES`: the sweep's, or the plan's own, or none yet."""
@@ -145,6 +181,11 @@ class Recipe(Reading, frozen=True):
         if "stratif" in str(scheme).lower():
             raise InputError(STRATIFIED)
         return scheme
+
+    @field_validator("require", mode="before")
+    @classmethod
+    def _readable(cls, written: Any) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(str(Requirement.parse(one)) for one in as_tuple(written)))
 
     @field_validator("fail_on")
     @classmethod
@@ -181,6 +222,14 @@ class Plan(Recipe, Operation, frozen=True):
     dask: str | None = None
     sign: Path | None = None
     register_as: str | None = None
+    model: str | None = None
+    """A model that already exists, in a file or in MLflow. `data` is then its holdout."""
+    trained_on: str | None = None
+
+    @property
+    def model_is_in_mlflow(self) -> bool:
+        """Whether `model` is an address, and no path."""
+        return str(self.model).startswith(MLFLOW_ADDRESSES)
 
     @field_validator("register_as")
     @classmethod
@@ -194,14 +243,22 @@ class SettledPlan(Recipe, frozen=True):
     An older certificate lacks newer keys, so a default here must mean what those runs did.
     """
 
-    scheme: Scheme | Literal["external"] = "random"  # pyright: ignore[reportIncompatibleVariableOverride]
+    scheme: Scheme | Literal["external", "holdout"] = "random"  # pyright: ignore[reportIncompatibleVariableOverride]
     splits: SplitCount = 1
-    validation: Share = 0.2
+    validation: Annotated[float, Field(ge=LEAST_SHARE, le=1)] = 0.2
     reserved: Annotated[int, Field(ge=0)] = 0
     subject: Subject = "gibbs"
     route: Route = "direct"
     swept_learners: tuple[str, ...] = ()
     """All the learners of a sweep that tried each alone."""
+    raced_learners: tuple[str, ...] = ()
+    """Those that competed within a single model's training rows. `learner` is then the winner."""
+    race_by: Literal["error", "cost", "auc"] | None = None
+
+    @property
+    def candidates(self) -> tuple[str, ...]:
+        """Every learner that the run tried."""
+        return self.swept_learners or self.raced_learners or self.learner
 
     @property
     def members(self) -> list[tuple[str, int]]:

@@ -2,6 +2,7 @@
 
 from ..tasks.certificate.document import Certificate
 from .classifier import CertifiedClassifier, load
-from .elsewhere import certify_holdout, certify_predictions
+from .elsewhere import certify_predictions
+from .holdout import certify_holdout
 
 __all__ = ["Certificate", "CertifiedClassifier", "certify_holdout", "certify_predictions", "load"]

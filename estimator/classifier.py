@@ -1,7 +1,5 @@
 """The scikit-learn face of a certification."""
 
-import tempfile
-import warnings
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,6 +9,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import (
     check_array,
+    check_consistent_length,
     check_is_fitted,
     column_or_1d,
     validate_data,
@@ -21,21 +20,34 @@ from ..configs.learner import GIVEN
 from ..configs.plan import DEFAULT_LEARNERS, Plan
 from ..configs.record import as_tuple
 from ..tasks.bundle.folder import Bundle
-from ..tasks.model.members import FittedMembers
-from ..tasks.model.packing import Packed
+from ..tasks.model.scoring import Answers
 from ..tasks.model.served import Model
 from ..tasks.steps.bundling import load_bundled_model, write_bundle
-from ..tasks.steps.certifying import certify_prepared, open_workshop
 from ..tasks.steps.labelled import FEWEST_UNITS
 from ..tasks.steps.preparing import build_learners, prepare_rows
 from ..tasks.table.arranged import Table
 from ..tasks.table.cells import cells_from_frame
-from ..tasks.table.convert import groups_of, labels_of
+from ..tasks.table.convert import groups_of, keys_of, labels_of
 from ..tasks.table.profile import as_trained, profile_of
 from ..tasks.table.unlabeled import Unlabeled
+from .in_memory import certify_in_memory, warn_of
 from .inputs import extras_of, features_like, in_fitted_order, labelled_of
 
-_PLAN_KEYS = ("subject", "scheme", "splits", "validation", "select", "confidence", "max_error")
+_PLAN_KEYS = (
+    "subject",
+    "scheme",
+    "splits",
+    "validation",
+    "select",
+    "confidence",
+    "max_error",
+    "require",
+    "by",
+    "cost",
+    "positive",
+    "threshold",
+    "abstain",
+)
 
 
 class CertifiedClassifier(ClassifierMixin, BaseEstimator):
@@ -44,6 +56,7 @@ class CertifiedClassifier(ClassifierMixin, BaseEstimator):
     Args:
         learner: A classifier or pipeline, a name such as "knn:k=3", or a list of them to compete.
         subject, scheme, splits, validation, select, confidence, max_error: As in a plan.
+        require, by, cost, positive, threshold, abstain: Likewise.
         options: Any other keys of a plan, such as {"allow_repeats": True}.
         n_jobs: Training processes; -1 is one for each core. It does not change the result.
 
@@ -66,6 +79,12 @@ class CertifiedClassifier(ClassifierMixin, BaseEstimator):
         select: str | float = "best-learner",
         confidence: float = 0.95,
         max_error: float | None = None,
+        require: str | list[str] | None = None,
+        by: str | list[str] | None = None,
+        cost: dict[Any, float] | None = None,
+        positive: Any = None,
+        threshold: float | str | None = None,
+        abstain: float | str | None = None,
         options: dict[str, Any] | None = None,
         n_jobs: int | None = None,
     ) -> None:
@@ -77,6 +96,12 @@ class CertifiedClassifier(ClassifierMixin, BaseEstimator):
         self.select = select
         self.confidence = confidence
         self.max_error = max_error
+        self.require = require
+        self.by = by
+        self.cost = cost
+        self.positive = positive
+        self.threshold = threshold
+        self.abstain = abstain
         self.options = options
         self.n_jobs = n_jobs
 
@@ -113,30 +138,34 @@ class CertifiedClassifier(ClassifierMixin, BaseEstimator):
         extra = None if rows is None else self._unlabeled(rows, unlabeled_groups, labelled.table)
         built = build_learners(plan.learner, given)
         prepared = prepare_rows(plan, labelled, built, extra, None if extra is None else route)
-        with (
-            tempfile.TemporaryDirectory(prefix="gibbscert-") as scratch,
-            open_workshop(prepared, Path(scratch), in_memory=True) as workshop,
-        ):
-            self._certified = certify_prepared(prepared, workshop)
-            _read_into_memory(self._certified.model)
-
+        self._certified = certify_in_memory(prepared)
         self.certificate_ = self._certified.certificate
         self.classes_ = np.unique(column_or_1d(y))
         written = labels_of(cells_from_frame(pd.DataFrame({schema.target: self.classes_})), schema)
         self._class_of_label = [written.tolist().index(name) for name in schema.classes]
-        for check in self.certificate_.checks:
-            if check.outcome == "warning":
-                warnings.warn(f"{check.name}: {check.message}", stacklevel=2)
+        warn_of(self.certificate_)
         return self
 
-    def predict(self, X: Any) -> np.ndarray:
-        """The certified model's classes. A Gibbs ensemble draws a member anew for each row."""
-        check_is_fitted(self)
-        model = self._certified.model
-        labels = model.predict_watchfully(
-            features_like(self._checked(X, reset=False), model.schema)
+    def predict(self, X: Any, *, key: Any = None) -> np.ndarray:
+        """The certified model's classes, with None where it abstains.
+
+        A Gibbs ensemble draws a member anew for each row, or by the row's identifier in `key`.
+        """
+        labels, classes = (
+            self._answers(X, key, scored=False).labels,
+            self.classes_[self._class_of_label],
         )
-        return self.classes_[self._class_of_label][labels]
+        abstains = self.certificate_.rule.abstain is not None
+        return (np.append(classes.astype(object), [None]) if abstains else classes)[labels]  # pyright: ignore[reportArgumentType, reportCallIssue]
+
+    def predict_proba(self, X: Any, *, key: Any = None) -> np.ndarray:
+        """A score for each row and each of `classes_`. Scores are not certified.
+
+        A Gibbs ensemble gives those of the member that it draws, and a vote its shares.
+        """
+        return np.asarray(self._answers(X, key, scored=True).scores)[
+            :, np.argsort(self._class_of_label)
+        ]
 
     def save(
         self, path: str | Path, *, sign: str | Path | None = None, allow_pickle: bool = False
@@ -151,6 +180,15 @@ class CertifiedClassifier(ClassifierMixin, BaseEstimator):
         inputs = tags.input_tags
         inputs.sparse = inputs.allow_nan = inputs.string = True
         return tags
+
+    def _answers(self, X: Any, key: Any, *, scored: bool) -> Answers:
+        check_is_fitted(self)
+        model, keys = self._certified.model, None
+        features = features_like(self._checked(X, reset=False), model.schema)
+        if key is not None:
+            check_consistent_length(features, key)
+            keys = keys_of(pd.Series(column_or_1d(key), name="key"))
+        return model.answer_watchfully(features, keys, scored=scored)
 
     def _checked(self, X: Any, *, reset: bool) -> Any:
         if not isinstance(X, pd.DataFrame):
@@ -179,7 +217,10 @@ class CertifiedClassifier(ClassifierMixin, BaseEstimator):
         return named
 
     def _plan(self, learners: tuple[str, ...], target: str, group: str | None = None) -> Plan:
-        settings = {key: getattr(self, key) for key in _PLAN_KEYS} | (self.options or {})
+        settings = {key: own for key in _PLAN_KEYS if (own := getattr(self, key)) is not None}
+        settings |= self.options or {}
+        if settings.get("model") or settings.get("trained_on"):
+            raise InputError("A model that is already fitted goes to certify_holdout.")
         workers = None if self.n_jobs and self.n_jobs < 0 else self.n_jobs or 1
         # As categorical, every label is a class, even one that is spelt NA.
         categorical = (*as_tuple(settings.get("categorical", ())), target)
@@ -200,13 +241,5 @@ class CertifiedClassifier(ClassifierMixin, BaseEstimator):
 
 
 def load(bundle: str | Path, *, allow_pickle: bool = False) -> Model:
-    """A bundle's model. Its `predict` takes a DataFrame, and returns the labels as text."""
+    """A bundle's model. Its `predict` and `predict_proba` take a DataFrame; labels are text."""
     return load_bundled_model(Bundle.open(bundle), allow_pickle=allow_pickle)
-
-
-def _read_into_memory(model: Model) -> None:
-    for members in model.members.values():
-        if isinstance(members, FittedMembers):
-            members.packed = {
-                split: Packed(one.format, one.read()) for split, one in members.packed.items()
-            }

@@ -1,12 +1,10 @@
 """Certificates for members that were trained elsewhere. Their splits are taken on trust."""
 
-import warnings
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.utils import _safe_indexing, indexable
 
 from ..configs.errors import InputError
 from ..configs.learner import GIVEN
@@ -14,18 +12,19 @@ from ..configs.plan import SettledPlan
 from ..configs.reading import Reading
 from ..tasks.certificate.document import Certificate
 from ..tasks.claims.evidence import Evidence
-from ..tasks.measures.counting import Counts
+from ..tasks.measures.counting import Predictions, count
+from ..tasks.measures.measure import OVERALL
 from ..tasks.routes.selection import drawn_member, select
 from ..tasks.routes.validation import Holdout
 from ..tasks.sources.files import read_cells
+from ..tasks.steps.gathering import with_tallies
 from ..tasks.steps.issuing import issue_certificate
 from ..tasks.steps.labelled import Labelled, describe
-from ..tasks.table.arranged import Table, arrange
+from ..tasks.table.arranged import Table, arrange, label_codes
 from ..tasks.table.cells import Cells, cells_from_frame, listed
 from ..tasks.table.columns import infer_schema
 from ..tasks.table.convert import labels_of
 from ..tasks.table.schema import Column, Schema
-from ..tasks.training.row_by_row import MANY_ROWS, require_row_by_row
 
 _NO_ANSWER = "?"  # never a class
 
@@ -51,32 +50,12 @@ def certify_predictions(
     return _certify(cells, reading, settings)
 
 
-def certify_holdout(
-    model: Any, X: Any, y: Any, *, confidence: float = 0.95, max_error: float | None = None
+def certify_answers(
+    labels: np.ndarray, answers: np.ndarray, settings: dict[str, Any]
 ) -> Certificate:
-    """Certify one fitted model on rows that played no part in making or choosing it."""
-    answers = np.ravel(model.predict(X))
-    _check_row_by_row(model, X, answers)
-    table = pd.DataFrame({"label": np.ravel(y), "model": answers})
-    settings = {"subject": "member", "confidence": confidence, "max_error": max_error}
-    return _certify(
-        cells_from_frame(table), Reading(target="label", categorical=("label",)), settings
-    )[0]
-
-
-def _check_row_by_row(model: Any, X: Any, answers: np.ndarray) -> None:
-    def predict_one(row: int) -> Any:
-        alone = np.ravel(model.predict(_safe_indexing(indexable(X)[0], [row])))
-        if len(alone) == 1:
-            return alone[0]
-        warnings.warn(
-            "The model gives several answers for one row, so it is taken on trust that they do "
-            "not depend on the batch.",
-            stacklevel=2,
-        )
-        return answers[row]
-
-    require_row_by_row("the model", answers, predict_one, MANY_ROWS)
+    """For one model that answered every row. An answer that is no class is an error."""
+    cells = cells_from_frame(pd.DataFrame({"label": labels, "model": answers}))
+    return _certify(cells, Reading(target="label", categorical=("label",)), settings)[0]
 
 
 def _certify(
@@ -127,28 +106,22 @@ def _table(cells: Cells, schema: Schema, is_holdout: bool) -> Table:
 
 def _evidence(plan: SettledPlan, table: Table) -> Evidence:
     assert isinstance(table.features, pd.DataFrame)
-    classes = table.schema.classes
-    validated = table.features.notna().to_numpy()
-    truth = np.array(classes, object)[table.labels]
-    wrong = validated & (table.features.astype(object).to_numpy() != truth[:, None])
-
-    def counts(rows: Any, members: Any) -> Counts:
-        errors, sizes = (
-            marks[rows][:, members].sum(axis=0).tolist() for marks in (wrong, validated)
-        )
-        return Counts(errors=errors, sizes=sizes)
-
-    members = counts(slice(None), slice(None))
+    truth, everyone = table.truth(None), []
+    for _, column in table.features.items():
+        rows = np.flatnonzero(column.notna())
+        everyone.append(Predictions(rows, label_codes(column, table.schema)[rows]))
+    (members,) = count([OVERALL], truth, everyone)
     selected = select(plan, members)
-    drawn = drawn_member(selected, table.seed)
-    return Evidence(
+    drawn, chosen = drawn_member(selected, table.seed), [everyone[member] for member in selected]
+    evidence = Evidence(
         units=table.rows,
         class_units=tuple(table.class_counts.values()),
         members=members,
         selected=selected,
-        by_class=tuple(
-            counts(table.labels == label, list(selected)) for label in range(len(classes))
-        ),
+        by_class=(),
         holdout=Holdout(member=drawn, errors=members.errors[drawn], size=members.sizes[drawn]),
         splits_sha256=None,
+    )
+    return with_tallies(
+        evidence, plan, table.domain, truth, lambda topics: count(topics, truth, chosen), chosen
     )

@@ -12,6 +12,7 @@ from ..configs.errors import InputError
 from ..configs.plan import Plan
 from ..tasks.checks.signs import run_checks
 from ..tasks.steps.labelled import Labelled, describe, make_table, read_labelled, require_usable
+from ..tasks.steps.naming import slice_columns
 from ..tasks.table.cells import cells_from_frame, check_size, listed
 from ..tasks.table.columns import infer_schema
 from ..tasks.table.convert import features_of, labels_of, required_groups
@@ -87,6 +88,8 @@ def _sparse_labelled(X: sparse.csr_array, extras: pd.DataFrame, plan: Plan) -> L
         update={"columns": columns, "container": "sparse"}
     )
     require_usable(schema)
+    if slice_columns(plan, schema):
+        raise InputError("A sparse matrix has no column to make claims by. Pass a DataFrame.")
     labels = labels_of(cells, schema)
     rows = np.flatnonzero(labels.notna())
     table = make_table(

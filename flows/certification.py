@@ -14,8 +14,9 @@ from ..tasks.bundle.folder import Bundle
 from ..tasks.certificate.wording import in_brief
 from ..tasks.steps import certifying
 from ..tasks.steps.bundling import write_planned_bundle
-from ..tasks.steps.preparing import Prepared, prepare
+from ..tasks.steps.preparing import Prepared
 from ..tasks.steps.resuming import scratch_for
+from ..tasks.tracking.entry import prepare_plan
 from ..tasks.tracking.summary import as_markdown
 from ..tasks.tracking.tracker import RunTracker
 from .cluster import prefect_dask_client
@@ -37,7 +38,7 @@ class LimitMissed(GibbscertError):
 already_read: ContextVar[Prepared | None] = ContextVar("already_read", default=None)
 """A command reads the table before it starts any server, so that a mistake is reported at once."""
 
-read = step("Read and check the table", lambda plan: already_read.get() or prepare(plan))
+read = step("Read and check the table", lambda plan: already_read.get() or prepare_plan(plan))
 count_attempts = step(
     "Count attempts", lambda rows, tracker: tracker.begin(rows.attempt), talks_to_server=True
 )
@@ -58,7 +59,7 @@ def _pipeline(plan: Plan, tracker: RunTracker) -> Bundle:
     ):
         members = train(split(rows), Handle(shop))
         bundle = write(bound(select(members), rows, attempts), plan)
-    log(Handle(tracker), bundle)
+    log(Handle(tracker), bundle, plan.data)
     return bundle.value
 
 

@@ -8,9 +8,13 @@ from ...configs.learner import neighbour_options
 from ...configs.limits import MAX_ROWS
 from ..bundle.folder import MODEL, Bundle
 from ..certificate.document import Certificate, assumptions_of
+from ..claims.agenda import other_topics
 from ..claims.budget import run_delta
-from ..claims.conditions import broken_conditions
+from ..claims.conditions import broken_conditions, unproved
 from ..claims.evidence import Evidence
+from ..measures.counting import is_graded
+from ..measures.counts import Counts
+from ..measures.measure import OVERALL, Topic
 from ..routes.catalogue import ROUTES, route_of
 from ..routes.route import scheme_of
 from ..routes.selection import drawn_member, select
@@ -21,14 +25,26 @@ from ..sampling.streams import seed_of
 def misfits(bundle: Bundle) -> list[str]:
     """Ways in which the evidence or the certificate's own record cannot have come from its plan."""
     certificate, evidence, plan = bundle.certificate, bundle.evidence, bundle.certificate.plan
-    broken = broken_conditions(plan, evidence.units, len(certificate.data.class_counts))
-    problems = [*broken, *_of_record(bundle)]
+    domain = certificate.data.domain
+    try:
+        problems = [
+            *filter(None, [unproved(plan, domain)]),
+            *broken_conditions(plan, evidence.units, domain),
+        ]
+    except (ValueError, LookupError):
+        return ["The plan names a class or a column that the table does not have."]
+    problems += _of_record(bundle)
     planned, present = plan.splits * len(plan.learner), len(evidence.members.errors)
     if present != planned or len(evidence.members.sizes) != planned:
         return [*problems, f"The plan has {planned:,} members, but the evidence has {present:,}."]
-    if evidence.selected != select(plan, evidence.members):
+    costs = evidence.member_costs
+    if (costs is None) != (plan.cost is None) or (
+        costs and not costs.is_possible(planned, whole=False)
+    ):
+        return [*problems, "The evidence does not have a cost for just the plan's members."]
+    if evidence.selected != select(plan, costs or evidence.members):
         return [*problems, "The selected members are not those that the plan's rule selects."]
-    return problems or [*_of_counts(certificate, evidence), *_of_route(certificate, evidence)]
+    return problems or [*_of_counts(bundle), *_of_route(certificate, evidence)]
 
 
 def model_misfits(bundle: Bundle) -> Iterator[str]:
@@ -37,6 +53,8 @@ def model_misfits(bundle: Bundle) -> Iterator[str]:
     choices = route_of(certificate.plan).choices(certificate.plan, bundle.evidence)
     if (card.subject, list(card.choices)) != (certificate.subject, choices):
         yield "The saved model is not made of the members that the claim is about."
+    if card.rule != certificate.rule:
+        yield "The saved model does not answer by the rule that the claims are about."
     if card.columns != certificate.data.columns:
         yield "The saved model reads other columns or classes than the certificate's."
     if card.splits not in (None, splits_of(certificate)):
@@ -82,14 +100,28 @@ def _of_record(bundle: Bundle) -> Iterator[str]:
         yield "The members were trained elsewhere, so no bundle can vouch for their splits."
 
 
-def _of_counts(certificate: Certificate, evidence: Evidence) -> Iterator[str]:
+def _of_counts(bundle: Bundle) -> Iterator[str]:
+    certificate, evidence = bundle.certificate, bundle.evidence
     plan, members, holdout = certificate.plan, evidence.members, evidence.holdout
-    is_exhaustive = scheme_of(plan).is_exhaustive
-    whole = not plan.grouped and not is_exhaustive
-    selected = (
-        one.counts.is_possible(len(evidence.selected), whole=whole) for one in evidence.tallies()
+    is_exhaustive, classes = scheme_of(plan).is_exhaustive, len(evidence.class_units)
+
+    def is_possible(topic: Topic, counts: Counts, members: int) -> bool:
+        graded = is_graded(topic, grouped=plan.grouped)
+        entries = members * (classes if topic.kind.averages_classes else 1)
+        whole = not (graded or is_exhaustive or topic.kind.ranks)
+        has_losses = (counts.losses is not None) == (graded and bundle.format.counts_every_claim)
+        return has_losses and counts.is_possible(entries, whole=whole)
+
+    expected = (
+        other_topics(plan, certificate.data.domain) if bundle.format.counts_every_claim else []
     )
-    if not members.is_possible(len(members.sizes), whole=whole) or not all(selected):
+    if [one.topic for one in evidence.others] != expected:
+        yield "The evidence does not have counts for just the plan's claims."
+        return
+    selected = (
+        is_possible(one.topic, one.counts, len(evidence.selected)) for one in evidence.tallies()
+    )
+    if not is_possible(OVERALL, members, len(members.sizes)) or not all(selected):
         yield "Some member's errors are not a possible count of its validation rows."
         return
     splits = splits_of(certificate)
@@ -111,4 +143,6 @@ def _of_route(certificate: Certificate, evidence: Evidence) -> Iterator[str]:
     if {key for key in keys if getattr(evidence, key)} != {route.evidence_key} - {None}:
         yield f"The evidence is not of the kind that the {route.name} route gathers."
     else:
-        yield from route.misfits(route.ensemble(certificate.plan, evidence))
+        yield from route.misfits(
+            route.ensemble(certificate.plan, evidence), certificate.data.domain
+        )

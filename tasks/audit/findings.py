@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
 
 from ...configs.record import Record
 from ..certificate.document import Certificate
@@ -32,6 +34,7 @@ class Audit(Record, frozen=True):
     claims: tuple[Claim, ...] = ()
     classes: tuple[ClassClaim, ...] = ()
     warnings: tuple[Check, ...] = ()
+    certificate: Annotated[Certificate | None, Field(exclude=True, repr=False)] = None
 
     @classmethod
     def of(
@@ -49,6 +52,7 @@ class Audit(Record, frozen=True):
             limits=run and verdict(run),
             claims=run.claims if run else (),
             classes=run.classes if run else (),
+            certificate=run,
             warnings=tuple(run.warnings) if run else (),
         )
 

@@ -50,7 +50,7 @@ def _deeper(bundle: Bundle, plan: AuditPlan, progress: Progress, failed: set[str
 
     findings, table = [], None
     # A model is loaded only from files that the manifest, and any signature, vouch for.
-    loadable = not failed & {"signature", "files", "evidence", "model"}
+    loadable = not failed & {"signature", "files", "evidence", "model", "claims"}
     if plan.data is not None:
         progress("Compare the rows and the splits")
         options = FileOptions(**plan.model_dump(include=set(FileOptions.model_fields)))

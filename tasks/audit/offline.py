@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ..bundle.folder import CERTIFICATE, EVIDENCE, REPORT, SIGNATURE, Bundle
-from ..bundle.signing import is_signed_by, public_key
+from ..bundle.signing import fingerprint, is_signed_by, public_key
 from ..certificate.wording import attempts_note, bound_percent
 from .consistency import misfits, model_misfits
 from .findings import Finding, differences, first_few, judge, note
@@ -57,7 +57,11 @@ def _signature(bundle: Bundle, key: Path | None) -> list[Finding]:
         problems.append("A key was given, but the bundle has no signature.")
     elif not is_signed_by(bundle.sealed, signature.read_bytes(), trusted):
         problems.append(f"The signature does not match {key.name}: another key, or a later edit.")
-    return judge("signature", problems, f"The holder of {key.name} signed this manifest.")
+    return judge(
+        "signature",
+        problems,
+        f"The holder of {key.name} ({fingerprint(trusted)}) signed this manifest.",
+    )
 
 
 def _wrong_claims(bundle: Bundle) -> Iterator[str]:

@@ -9,17 +9,22 @@ from typing import Any
 
 from ...configs.errors import InputError
 from ...configs.learner import GIVEN, neighbour_options
-from ...configs.plan import AuditPlan
+from ...configs.plan import AuditPlan, SettledPlan
+from ...configs.record import Record
 from ..bundle.folder import LEARNERS, MODEL, Bundle
 from ..certificate.document import current_versions
 from ..certificate.learner_record import LearnerRecord
 from ..checks.freshness import require_fresh
+from ..model.members import FittedMembers
 from ..model.packing import Packed
+from ..model.served import Model
 from ..model.storage import load_model
 from ..routes.catalogue import route_of
-from ..routes.route import scheme_of
+from ..routes.route import fixed_rule, scheme_of
 from ..routes.selection import learner_and_split
 from ..running.progress import Progress
+from ..steps.certifying import validate_point
+from ..steps.existing_model import as_learner
 from ..steps.gathering import Selection
 from ..steps.preparing import read_later_file
 from ..steps.validating import Validated, validator
@@ -40,20 +45,32 @@ _SHAPE_NO_MEMBER = ("python", "skops", "gibbscert")
 def replay(bundle: Bundle, table: Table, audit: AuditPlan, progress: Progress) -> list[Finding]:
     """Never from a cache: the point is to see it happen."""
     certificate, evidence, plan = bundle.certificate, bundle.evidence, bundle.certificate.plan
-    route, fitted = route_of(plan), (one for one in plan.learner if not neighbour_options(one))
-    learners = {name: _learner(bundle, name, audit) for name in fitted}
+    route, fitted = (
+        route_of(plan),
+        (one for one in plan.raced_learners or plan.learner if not neighbour_options(one)),
+    )
     saved = load_model(bundle.path / MODEL, allow_pickle=audit.allow_pickle)
+    learners = {name: _learner(bundle, name, audit, saved) for name in fitted}
     unlabeled = _unlabeled(bundle, table, audit)
-    workload = Workload(table, unlabeled, learners, not route.subject.is_retrained, True, True)
+    workload = Workload(
+        table, unlabeled, learners, not route.subject.is_retrained, True, True, plan.needs_scores
+    )
     choices = [(name, split or 0) for name, split in route.choices(plan, evidence)]
 
     with tempfile.TemporaryDirectory(prefix="gibbscert-") as scratch:
         pool, checkpoints = local_pool(workload, audit.workers), Checkpoints(Path(scratch))
-        workshop = Workshop(workload, pool, checkpoints, progress)
-        validated = validator(workshop, plan.learner, splits_of(certificate))
+        rule = fixed_rule(plan, certificate.data.domain)
+        workshop, splits = (
+            Workshop(workload, pool, checkpoints, progress, plan.cost, rule),
+            splits_of(certificate),
+        )
         if audit.sample is None or route.replays_whole or scheme_of(plan).is_exhaustive:
-            wrong, scope = _all_counts(bundle, validated, unlabeled), "every member"
+            again, validated = validate_point(
+                plan.model_copy(update={"swept_learners": ()}), workshop, splits
+            )
+            wrong, scope = _all_counts(bundle, again, validated, unlabeled), "every member"
         else:
+            validated = validator(workshop, plan.learner, splits)
             members = route.ensemble(plan, evidence).members
             # The auditor's own randomness, which the author could not foresee.
             sample = random.SystemRandom().sample(members, min(audit.sample, len(members)))
@@ -61,7 +78,9 @@ def replay(bundle: Bundle, table: Table, audit: AuditPlan, progress: Progress) -
             scope = f"{len(sample):,} of the {len(evidence.selected):,} selected members"
             if len(choices) > 1:
                 choices = [learner_and_split(plan, member) for member in sample]
-        strangers = first_few(other_models(saved.members, validated.trainer, choices))
+        strangers = first_few(
+            other_models(saved.members, validated.trainer, choices, scored=plan.needs_scores)
+        )
 
     drift = _version_drift(certificate.versions)
     unseeded = not all(one.built_in for one in learners.values()) and bundle.format.unseeded
@@ -82,9 +101,12 @@ def replay(bundle: Bundle, table: Table, audit: AuditPlan, progress: Progress) -
     return findings
 
 
-def _learner(bundle: Bundle, name: str, audit: AuditPlan) -> Learner:
+def _learner(bundle: Bundle, name: str, audit: AuditPlan, saved: Model) -> Learner:
+    plan = bundle.certificate.plan
+    if isinstance(members := saved.members.get(name), FittedMembers) and not scheme_of(plan).trains:
+        return as_learner(members.packed[0].load(), "saved")
     if name.startswith(GIVEN):
-        place = bundle.certificate.plan.learner.index(name)
+        place = (plan.raced_learners or plan.learner).index(name)
         packed = Packed.at(bundle.path / LEARNERS / str(place))
         if packed.format == "pickle" and not audit.allow_pickle:
             raise InputError(f"The {name} is a pickle. If you trust it, pass --allow-pickle.")
@@ -114,19 +136,36 @@ def _unlabeled(bundle: Bundle, table: Table, audit: AuditPlan) -> Unlabeled | No
     return Unlabeled.from_cells(read_later_file(audit.unlabeled, table.schema, plan), table)
 
 
-def _all_counts(bundle: Bundle, validated: Validated, unlabeled: Unlabeled | None) -> list[str]:
-    plan, problems = bundle.certificate.plan, []
+def _all_counts(
+    bundle: Bundle, plan: SettledPlan, validated: Validated, unlabeled: Unlabeled | None
+) -> list[str]:
+    problems = []
+    if plan.learner != bundle.certificate.plan.learner:
+        problems.append(
+            f"The training rows choose {plan.learner[0]}, and not the certificate's learner."
+        )
     try:
         if unlabeled:
             require_fresh(unlabeled, validated.trainer.table, plan.route)
     except InputError as error:
         problems.append(str(error))
-    found, route = Selection.of(plan, validated).whole_evidence(), route_of(plan)
+    found = Selection.of(plan, validated).whole_evidence(bundle.certificate.data.domain)
+    route = route_of(plan)
     skipped = {route.evidence_key or ""} if route.extra_rows and not unlabeled else set()
-    stated = bundle.evidence.model_dump(exclude=skipped)
-    for path, recorded, actual in differences(stated, found.model_dump(exclude=skipped)):
+    stated, again = (_as_stored(bundle, one, skipped) for one in (bundle.evidence, found))
+    for path, recorded, actual in differences(stated, again):
         problems.append(f"The evidence's {path} is {recorded}, but training again gives {actual}.")
     return first_few(problems)
+
+
+def _as_stored(bundle: Bundle, record: Record, skipped: set[str]) -> dict[str, Any]:
+    """Less what the bundle's format did not count."""
+    if bundle.format.counts_every_claim:
+        return record.model_dump(exclude=skipped)
+    lacking: dict[str, Any] = dict.fromkeys({*skipped, "others", "confusion", "losses"}, True)
+    return record.model_dump(
+        exclude=lacking | {"members": {"losses"}, "by_class": {"__all__": {"losses"}}}
+    )
 
 
 def _sampled_counts(bundle: Bundle, validated: Validated, sample: list[int]) -> list[str]:
@@ -134,9 +173,12 @@ def _sampled_counts(bundle: Bundle, validated: Validated, sample: list[int]) -> 
     members = [learner_and_split(bundle.certificate.plan, member) for member in sample]
     validated.trainer.train(members)
     for member, (learner, split) in zip(sample, members, strict=True):
-        recorded = [one.counts.of([evidence.selected.index(member)]) for one in tallies]
+        recorded = [evidence.entries(one, member) for one in tallies]
         actual = validated.count([one.topic for one in tallies], [(learner, split)])
-        if any(differences([dict(one) for one in recorded], [dict(one) for one in actual])):
+        stated, again = (
+            [_as_stored(bundle, one, set()) for one in own] for own in (recorded, actual)
+        )
+        if any(differences(stated, again)):
             problems.append(
                 f"The evidence gives {learner} {recorded[0].errors[0]:g} errors on split "
                 f"{split + 1}, but training again gives {actual[0].errors[0]:g}, or spreads them "

@@ -18,7 +18,7 @@ _PROBE_ROWS = 1_000
 
 
 def other_models(
-    saved: dict[str, Members], trainer: Trainer, choices: list[tuple[str, int]]
+    saved: dict[str, Members], trainer: Trainer, choices: list[tuple[str, int]], *, scored: bool
 ) -> Iterator[str]:
     """A sentence for each of these members that the saved model does not have."""
     probe = _probe(trainer.table.features)
@@ -33,7 +33,12 @@ def other_models(
         for split in splits:
             where = "all rows" if split == FULL else f"split {split + 1}"
             try:
-                same = (theirs.answer(probe)(split, rows) == ours.answer(probe)(split, rows)).all()
+                one, other = (
+                    own.answer(probe, scored=scored)(split, rows) for own in (theirs, ours)
+                )
+                same = np.array_equal(one.labels, other.labels) and (
+                    not scored or np.allclose(np.asarray(one.scores), np.asarray(other.scores))
+                )
             except Exception:  # a file from another model can fail in any way
                 same = False
             if not same:

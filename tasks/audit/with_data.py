@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import chain
 
 import numpy as np
 
@@ -11,13 +10,13 @@ from ...configs.reading import FileOptions
 from ..bundle.folder import Bundle
 from ..certificate.document import Certificate
 from ..checks.signs import repeated_rows
-from ..measures.counting import Predictions, Truth, count
+from ..measures.counting import Predictions, count
 from ..routes.catalogue import route_of
 from ..routes.route import scheme_of
 from ..routes.selection import learner_and_split
 from ..sampling.splits import per_row, split_digest, splits_sha256
 from ..sources.files import read_cells
-from ..steps.labelled import table_of
+from ..steps.labelled import describe, table_of
 from ..steps.preparing import read_later_file
 from ..table.arranged import Table
 from .consistency import splits_of
@@ -58,6 +57,8 @@ def _other_rows(certificate: Certificate, table: Table) -> Iterator[str]:
         yield f"The data's SHA-256 is not the certificate's. The file has {how}."
     elif data.layout_sha256 not in (None, table.layout_sha256):
         yield "The file has the certificate's values, but some columns have changed places."
+    elif (table.slices_sha256, describe(table, "", "").slices) != (data.slices_sha256, data.slices):
+        yield "The rows are the certificate's, but some are in another slice."
     elif (table.seed, table.units, table.class_counts) != (
         certificate.seed.value,
         data.units,
@@ -74,22 +75,21 @@ def _other_splits(bundle: Bundle, table: Table) -> Iterator[str]:
     digests = (split_digest(splits.copies(split)) for split in range(plan.splits))
     if splits_sha256(digests) != evidence.splits_sha256:
         yield "The splits that the seed gives are not the recorded ones."
-    route, truth = route_of(plan), Truth(table.labels, len(table.schema.classes), table.groups)
+    route, truth = route_of(plan), table.truth(plan.cost)
     yield from route.misfits_with_data(route.ensemble(plan, evidence), splits, truth)
 
     def withheld(member: int) -> Predictions:
         copies = splits.copies(learner_and_split(plan, member)[1])
-        rows = np.flatnonzero(per_row(copies, table.groups) == 0)
-        return Predictions(rows, table.labels[rows])
+        return truth.rightly(np.flatnonzero(per_row(copies, table.groups) == 0))
 
-    tallies = list(evidence.tallies())
-    members = chain([truth.perfect], map(withheld, evidence.selected))
-    for tally, found in zip(
-        tallies, count([one.topic for one in tallies], truth, members), strict=True
-    ):
-        units, *sizes = found.sizes
-        if scheme_of(plan).is_exhaustive:
-            sizes = [splits.withheld] * len(sizes)
-        if (units, tuple(sizes)) != (tally.units, tally.counts.sizes):
-            yield "The table or its splits have other numbers of each class than the evidence says."
+    tallies = [one for one in evidence.tallies() if not one.topic.kind.model_decides_base]
+    topics = [one.topic for one in tallies]
+    whole, parts = (
+        count(topics, truth, [truth.rightly()]),
+        count(topics, truth, map(withheld, evidence.selected)),
+    )
+    for tally, of_table, of_splits in zip(tallies, whole, parts, strict=True):
+        sizes = (splits.withheld,) if scheme_of(plan).is_exhaustive else of_splits.sizes
+        if (sum(of_table.sizes), sizes) != (tally.units, tally.counts.sizes):
+            yield "The rows and splits give other numbers of each class or slice than the evidence."
             return

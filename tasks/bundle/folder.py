@@ -7,7 +7,7 @@ import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import Literal, TypeVar
@@ -130,7 +130,7 @@ def require_free(path: Path) -> None:
 
 
 @contextmanager
-def sealing(path: Path, key: Path | None) -> Iterator[Path]:
+def sealing(path: Path, key: Path | None, created: datetime) -> Iterator[Path]:
     """A folder to fill, which becomes the bundle at `path` whole or not at all."""
     require_free(path)
     path = path.resolve()
@@ -144,7 +144,7 @@ def sealing(path: Path, key: Path | None) -> Iterator[Path]:
     try:
         yield partial
         _refuse_huge(partial)
-        manifest = Manifest(created=datetime.now(UTC), files=hash_files(partial))
+        manifest = Manifest(created=created, files=hash_files(partial))
         content = manifest.model_dump_json(indent=1).encode()
         if key is not None:
             (partial / SIGNATURE).write_text(sign(content, private_key(key)).model_dump_json())

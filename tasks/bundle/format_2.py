@@ -3,6 +3,7 @@
 from ..certificate.document import Certificate, gated
 from ..claims.concluding import conclude
 from ..claims.evidence import Evidence
+from .claim_metrics import claim_metrics
 from .formats import Format, Stored
 from .v1 import mlflow_values
 
@@ -18,11 +19,11 @@ class Format2(Format):
 
     def recompute(self, certificate: Stored, evidence: Stored) -> Stored:
         run = self.certificate(certificate)
-        found = conclude(run.plan, self.evidence(evidence), run.data.class_counts)
+        found = conclude(run.plan, self.evidence(evidence), run.data.domain)
         return gated(found, run.plan, run.checks).model_dump(mode="json")
 
     def params(self, certificate: Stored) -> dict[str, str]:
         return mlflow_values.params_of(certificate)
 
     def metrics(self, certificate: Stored) -> dict[str, float]:
-        return mlflow_values.metrics_of(certificate)
+        return mlflow_values.metrics_of(certificate) | claim_metrics(certificate["claims"])

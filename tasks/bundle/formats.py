@@ -13,6 +13,8 @@ class Format:
     number: int
     unlisted_assumptions: tuple[str, ...] = ()
     """Those that its certificates make without saying so."""
+    counts_every_claim = True
+    """Its evidence goes beyond the errors overall and by class, and has each group's loss."""
     unseeded: str | None = None
     """Why an honest replay of a learner that is not built in may differ."""
 

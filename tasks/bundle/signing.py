@@ -62,6 +62,11 @@ def public_key(path: Path) -> Ed25519PublicKey:
     return key
 
 
+def fingerprint(key: Ed25519PublicKey) -> str:
+    """The start of the public key, by which people can tell keys apart."""
+    return key.public_bytes_raw().hex()[:16]
+
+
 def sign(manifest: bytes, key: Ed25519PrivateKey) -> Signature:
     """Over these exact bytes."""
     hint = key.public_key().public_bytes_raw().hex()

@@ -9,7 +9,8 @@ from ...configs.record import digest
 from .document import Data
 from .learner_record import LearnerRecord
 
-GATE_KEYS = ("max_error", "max_class_error", "fail_on")
+_LIMITS = ("max_error", "max_class_error", "require")
+GATE_KEYS = (*_LIMITS, "by", "fail_on")
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,10 @@ class Attempt:
     def key(self) -> str:
         """Of the rows and the plan. Defaults are left out, so a new plan key changes no old key."""
         ignored = {*Reading.model_fields, *GATE_KEYS, "allow_repeats"}  # the SHA-256 has the first
+        if self.plan.searched:  # the limits choose the rule
+            ignored -= {*_LIMITS}
+        if self.plan.raced_learners:
+            ignored.add("learner")
         if grid := self.plan.sweep:  # one attempt, whichever point it chose
             ignored |= {axis for axis in AXES if getattr(grid, axis)}
             ignored |= {"learner"} if grid.each_learner else set()

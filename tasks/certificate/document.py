@@ -12,8 +12,9 @@ from ...configs.plan import Selection, SettledPlan
 from ...configs.reading import FileOptions
 from ...configs.record import Record
 from ..checks.check import Check
-from ..claims.claim import Conclusions, Terms
-from ..measures.counting import Count, Rate
+from ..claims.claim import Claim, Conclusions, Terms
+from ..measures.counts import Count, Rate
+from ..measures.domain import Domain
 from ..routes.catalogue import route_of
 from ..routes.route import scheme_of
 from ..table.schema import Schema
@@ -34,6 +35,7 @@ Assumption = Literal[
     "repeats-are-groups",
     "unlabeled-rows-fresh",
     "validation-as-reported",
+    "model-made-without-these-rows",
 ]
 
 
@@ -54,7 +56,15 @@ class Data(Record, frozen=True):
     """Of the order of the columns in use, which shapes the members. Format 1 lacks it."""
     reading: FileOptions | None = None
     """How the file was read, with every guess filled in. Format 1 lacks it."""
+    slices: dict[str, dict[str, Count]] = Field(default_factory=dict)
+    """For each column that claims are made by, the number of rows with each value."""
+    slices_sha256: Sha256 | None = None
     notices: tuple[str, ...]
+
+    @property
+    def domain(self) -> Domain:
+        """Its classes and slices."""
+        return Domain(self.class_counts, {name: list(own) for name, own in self.slices.items()})
 
 
 class Seed(Record, frozen=True):
@@ -88,6 +98,12 @@ class Certificate(Conclusions, frozen=True):
     @property
     def warnings(self) -> list[Check]:
         return [check for check in self.checks if check.warns]
+
+    @property
+    def required(self) -> list[Claim]:
+        """The claims that have a limit, with any that miss it first."""
+        limited = (claim for claim in self.claims if claim.limit is not None)
+        return sorted(limited, key=lambda claim: bool(claim.meets_limit))
 
     def _repr_html_(self) -> str:
         from .first_screen import summary_html
@@ -151,6 +167,7 @@ def assumptions_of(plan: SettledPlan) -> tuple[Assumption, ...]:
         "repeats-are-real": plan.allow_repeats,
         "repeats-are-groups": plan.group_repeats,
         "unlabeled-rows-fresh": route_of(plan).extra_rows is not None,
+        "model-made-without-these-rows": not scheme_of(plan).trains,
         "validation-as-reported": not scheme_of(plan).is_ours,
     }
     return tuple(name for name, holds in applies.items() if holds)

@@ -1,11 +1,12 @@
 """The top of the report, which is also what a notebook shows."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from . import wording
+from . import claim_words, wording
 
 if TYPE_CHECKING:
     from .document import Certificate
@@ -14,13 +15,13 @@ if TYPE_CHECKING:
 def templates_in(folder: Path) -> Environment:
     """Templates that escape all text, and have the certificate's words and number formats."""
     templates = Environment(
-        loader=FileSystemLoader(folder),
+        loader=FileSystemLoader([folder, Path(__file__).parent]),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.globals["words"] = wording
+    templates.globals.update(words=wording, claim_words=claim_words)
     templates.filters |= {
         "percent": wording.percent,
         "bound": wording.bound_percent,
@@ -29,11 +30,7 @@ def templates_in(folder: Path) -> Environment:
     return templates
 
 
-def summary_html(certificate: "Certificate") -> str:
-    """A fragment of HTML, with its own style."""
+def summary_html(certificate: "Certificate", seal: Mapping[str, str] | None = None) -> str:
+    """A fragment of HTML, with its own style. `seal` says when it was issued, and by whom."""
     page = templates_in(Path(__file__).parent).get_template("summary.html.jinja")
-    limit = certificate.plan.max_error
-    axis = max(certificate.bound, limit or 0) * (1.08 if limit else 1)
-    return page.render(
-        c=certificate, terms=wording.named_terms(certificate), limit=limit, axis=axis
-    )
+    return page.render(c=certificate, seal=seal or {})

@@ -4,12 +4,17 @@ import math
 
 from ...bounds.printing import bound_percent, confidence_percent
 from ...configs.plan import Selection
-from ..claims.budget import claim_delta, paid_choices
-from ..claims.claim import Comparison
+from ..claims.budget import paid_choices
+from ..claims.claim import Claim, Comparison
 from ..routes.catalogue import route_of
 from ..routes.route import scheme_of
 from ..routes.subjects import SUBJECTS
+from .claim_words import claim_name, together_note
 from .document import Assumption, Certificate, Sweep, SweepPoint, failed_checks
+
+VERDICTS = {True: "met", False: "missed", None: ""}
+SCORES_NOTE = "Scores are not certified, and need not be calibrated probabilities."
+_HARDEST = 3
 
 _COMPARISONS = {
     "additive": "the paper's Gibbs bound plus disagreement",
@@ -30,6 +35,7 @@ ASSUMPTIONS: dict[Assumption, str] = {
     "repeats-are-real": "Repeated rows recur just as often in new data (--allow-repeats).",
     "repeats-are-groups": "Rows that look alike are copies of one case, and no others are.",
     "unlabeled-rows-fresh": "The unlabeled rows are a random sample that served for nothing else.",
+    "model-made-without-these-rows": "No row here helped to train, tune or choose the model.",
     "validation-as-reported": (
         "Every member tried is listed, none saw its validation rows, "
         "and those rows were drawn without regard to their labels."
@@ -46,7 +52,7 @@ def model_name(certificate: Certificate) -> str:
     """Such as "Gibbs ensemble of 24 tree members"."""
     plan, learner, count = certificate.plan, certificate.leading_learner, certificate.selected
     is_ours = scheme_of(plan).is_ours
-    if not is_ours and certificate.hypotheses == 1:
+    if not scheme_of(plan).trains or (not is_ours and certificate.hypotheses == 1):
         return "model"
     one_kind = is_ours and (plan.select == "best-learner" or len(plan.learner) == 1)
     words = (
@@ -62,7 +68,8 @@ def model_name(certificate: Certificate) -> str:
 def scope(certificate: Certificate) -> str:
     """The rows that the claims are about."""
     route = route_of(certificate.plan)
-    return route.grouped_scope if certificate.plan.grouped else route.scope
+    rows = route.grouped_scope if certificate.plan.grouped else route.scope
+    return rows if certificate.plan.abstain is None else f"{rows}, among those that it answers"
 
 
 def sentence(certificate: Certificate) -> str:
@@ -80,8 +87,11 @@ def named_terms(certificate: Certificate) -> list[tuple[str, float, str]]:
     named = [
         ("validation error", terms.validation_error, "mistakes on rows withheld from training"),
         ("sampling margin", terms.sampling_margin, "for luck in which rows were withheld"),
-        ("price of selectivity", terms.selectivity_price, "for keeping only the best members"),
     ]
+    if not route.rehearses:
+        named.append(
+            ("price of selectivity", terms.selectivity_price, "for keeping only the best members")
+        )
     if route.price_meaning:
         named.append(
             (f"price of the {route.subject.title}", terms.subject_price, route.price_meaning)
@@ -97,17 +107,21 @@ def comparison_title(comparison: Comparison) -> str:
 def verdict(certificate: Certificate) -> str | None:
     """Whether the bound, and never the estimate, meets the plan's limits."""
     plan, parts = certificate.plan, []
+    if plan.searched and any(one.meets_limit is False for one in certificate.claims):
+        parts.append(f"No value of --{plan.searched} could be shown to meet the requirements.")
     if plan.max_error is not None:
         side = "meets" if certificate.bound <= plan.max_error else "is above"
         bound = bound_percent(certificate.bound)
         parts.append(f"The bound of {bound} {side} the limit of {100 * plan.max_error:g}%.")
     if plan.max_class_error is not None and certificate.classes:
         worst = max(certificate.classes, key=lambda claim: claim.bound)
-        side = "meets" if worst.bound <= plan.max_class_error else "is above"
+        side = "meets" if round(worst.bound, 14) <= plan.max_class_error else "is above"
         parts.append(
             f"The highest bound of a class, {bound_percent(worst.bound)} for {worst.label!r}, "
             f"{side} the limit of {100 * plan.max_class_error:g}%."
         )
+    if plan.require:
+        parts.append(_of_requirements(certificate))
     if failed := failed_checks(plan, certificate.checks):
         parts.append(f"The plan fails on a warning of {', '.join(failed)}.")
     elif plan.fail_on:
@@ -134,11 +148,58 @@ def in_brief(certificate: Certificate) -> list[str]:
     return [sentence(certificate), *filter(None, [gate]), *warning_lines(certificate)]
 
 
-def classes_note(certificate: Certificate) -> str:
-    """Whether the classes' bounds hold together."""
-    shares = [claim.delta for claim in certificate.claims if claim.label is not None]
-    together = math.fsum(shares) <= claim_delta(certificate.plan) * (1 + 1e-9)
-    return "all together, as the gate needs" if together else "each a claim of its own"
+def joint_note(certificate: Certificate) -> str:
+    """Which claims hold together."""
+    shared = route_of(certificate.plan).requirements_share_delta
+    is_proved = not shared or any(claim.together for claim in certificate.claims)
+    return together_note(certificate.claims, certificate.plan, is_proved=is_proved)
+
+
+def leading_claims(certificate: Certificate) -> list[Claim]:
+    """A few that stand for the rest: those about all rows, for the hardest classes."""
+    hardest = {
+        one.label for one in sorted(certificate.classes, key=lambda one: -one.bound)[:_HARDEST]
+    }
+    free = (claim for claim in certificate.claims if claim.limit is None and claim.slice is None)
+    return [claim for claim in free if claim.label is None or claim.label in hardest]
+
+
+def rule_note(certificate: Certificate) -> str | None:
+    """How scores become answers, unless the learner decides that itself."""
+    rule, plan, parts = certificate.rule, certificate.plan, []
+    if rule.threshold is not None:
+        parts.append(f"It flags {plan.positive!r} from a score of {rule.threshold:.4g} up.")
+    if rule.abstain is not None:
+        parts.append(f"It gives no answer where its highest score is under {rule.abstain:.4g}.")
+    if plan.searched and any(one.together for one in certificate.claims):
+        parts.append(
+            "The limits chose that, so the requirements are certified just at their limits."
+        )
+    return " ".join(parts) or None
+
+
+def costs_note(certificate: Certificate) -> str:
+    """What a mistake costs, and what guessing would."""
+    named, domain = certificate.plan.cost or {}, certificate.data.domain
+    each = [f"{label!r} costs {cost:g}" for label, cost in named.items()]
+    others = ["any other costs 1"] if len(named) < len(domain.classes) else []
+    return (
+        f"Missing a row of {', of '.join([*each, *others])}. "
+        f"Always giving the cheapest answer costs {domain.guessing(named):.4g} per row."
+    )
+
+
+def _of_requirements(certificate: Certificate) -> str:
+    required = certificate.required
+    missed = [claim_name(one, certificate.plan) for one in required if not one.meets_limit]
+    if not missed:
+        return (
+            "The requirement is met."
+            if len(required) == 1
+            else f"All {len(required):,} requirements are met."
+        )
+    more = f", and {len(missed) - _HARDEST:,} more" if len(missed) > _HARDEST else ""
+    return f"Not certified: {'; '.join(missed[:_HARDEST])}{more}."
 
 
 def attempts_note(certificate: Certificate) -> str:

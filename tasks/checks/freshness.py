@@ -12,7 +12,7 @@ from ..table.fingerprint import Digests, row_digests, table_sha256
 from ..table.unlabeled import Unlabeled
 
 
-def require_fresh(rows: Unlabeled, table: Table, role: str) -> None:
+def require_fresh(rows: Unlabeled, table: Table | Unlabeled, role: str) -> None:
     """Refuse rows that are plainly no new, independent sample of the training rows' source."""
     if not rows.rows:
         raise InputError(f"There are no {role} rows.")
@@ -28,14 +28,15 @@ def require_fresh(rows: Unlabeled, table: Table, role: str) -> None:
 
 
 def _require_unseen(
-    given: Digests, groups: Rows | None, training: Digests, table: Table, role: str
+    given: Digests, groups: Rows | None, training: Digests, table: Table | Unlabeled, role: str
 ) -> None:
     """They may meet the training rows only as often as those meet each other."""
     seen = np.isin(given, training)
     if groups is not None:  # one row of each group, so that the rows tested are independent
         seen = seen[np.unique(groups, return_index=True)[1]]
     by_chance = _share_in_another_unit(training, table.groups)
-    most = clopper_pearson(round(by_chance * table.units / 2), (table.units + 1) // 2, 1e-3)
+    units = table.rows if table.groups is None else int(table.groups.max()) + 1
+    most = clopper_pearson(round(by_chance * units / 2), (units + 1) // 2, 1e-3)
     least = clopper_pearson(int(seen.sum()), len(seen), 1e-3, side="lower")
     if least > most or table_sha256(given) == table_sha256(training):
         raise InputError(

@@ -1,11 +1,26 @@
 """Which claims a plan makes, at what level and with what limit. No count is seen here."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ...configs.plan import SettledPlan
-from ..measures.measure import OVERALL, Topic, recalls
+from ...configs.requirement import Requirement
+from ..measures.domain import Domain
+from ..measures.measure import (
+    ANSWERED,
+    COST,
+    ERROR,
+    IF_ANSWERED,
+    MEASURES,
+    OVERALL,
+    PRECISION,
+    RECALL,
+    Topic,
+    recalls,
+)
 from ..routes.catalogue import route_of
 from .budget import claim_delta, requirement_delta
+from .claim import Claim
 
 
 @dataclass(frozen=True)
@@ -16,20 +31,87 @@ class Item:
     """In the measure's own terms."""
 
 
-def requirements(plan: SettledPlan, classes: int) -> dict[Topic, float]:
-    """Each topic that has a limit."""
-    limits = {} if plan.max_error is None else {OVERALL: plan.max_error}
+def agenda(plan: SettledPlan, domain: Domain, rules: int = 1) -> list[Item]:
+    """The overall error, the other usual claims that the route proves, and any more requirements.
+
+    Where one of several `rules` is chosen by the requirements, any other claim must hold for all.
+    """
+    limits, route = requirements(plan, domain), route_of(plan)
+    required, alone = requirement_delta(plan, len(limits)), claim_delta(plan) / rules
+    usual = (topic for topic in _usual(plan, domain) if route.refusal(plan, topic) is None)
+    return [
+        Item(topic, required if topic in limits else alone, limits.get(topic))
+        for topic in dict.fromkeys([*usual, *limits])
+    ]
+
+
+def requirements(plan: SettledPlan, domain: Domain) -> dict[Topic, float]:
+    """Each topic that has a limit, with the strictest one. Each class and slice is a topic."""
+    found = [
+        (topic, one.limit) for one in plan.requirements for topic in _topics(plan, domain, one)
+    ]
+    if plan.max_error is not None:
+        found.append((Topic(measure=_key(plan, ERROR.name)), plan.max_error))
     if plan.max_class_error is not None:
-        limits |= dict.fromkeys(recalls(classes), round(1 - plan.max_class_error, 15))
+        found += [
+            (one, round(1 - plan.max_class_error, 15)) for one in recalls(len(domain.classes))
+        ]
+    limits: dict[Topic, float] = {}
+    for topic, limit in found:
+        strictest = max if topic.kind.higher_is_better else min
+        limits[topic] = strictest(limit, limits.get(topic, limit))
     return limits
 
 
-def agenda(plan: SettledPlan, classes: int) -> list[Item]:
-    """The overall error first, and then every other topic that the route can prove."""
-    limits, route = requirements(plan, classes), route_of(plan)
-    required, alone = requirement_delta(plan, len(limits)), claim_delta(plan)
+def asked_for(plan: SettledPlan, domain: Domain) -> list[Topic]:
+    """What must be proved, or the plan is refused. Recall and precision are only offered."""
     return [
-        Item(topic, required if topic in limits else alone, limits.get(topic))
-        for topic in (OVERALL, *recalls(classes))
-        if route.refusal(plan, topic) is None
+        *(one for one in _usual(plan, domain) if one.label is None),
+        *requirements(plan, domain),
     ]
+
+
+def other_topics(plan: SettledPlan, domain: Domain) -> list[Topic]:
+    """The agenda's topics beyond those that all evidence has."""
+    always = {OVERALL, *recalls(len(domain.classes))}
+    return [item.topic for item in agenda(plan, domain) if item.topic not in always]
+
+
+def topic_of(claim: Claim, plan: SettledPlan, domain: Domain) -> Topic:
+    """What a stored claim is about."""
+    return Topic(
+        measure=_key(plan, claim.measure),
+        label=None if claim.label is None else domain.classes.index(claim.label),
+        slice=next(iter((claim.slice or {}).items()), None),
+    )
+
+
+def _key(plan: SettledPlan, measure: str) -> str:
+    return IF_ANSWERED if measure == ERROR.name and plan.abstain is not None else measure
+
+
+def _usual(plan: SettledPlan, domain: Domain) -> Iterator[Topic]:
+    extras = {COST.name: plan.cost, ANSWERED.name: plan.abstain}
+    slices = [(column, value) for column in plan.by for value in domain.slices[column]]
+    for where in (None, *slices):
+        for measure in (
+            _key(plan, ERROR.name),
+            *(name for name in extras if extras[name] is not None),
+        ):
+            yield Topic(measure=measure, slice=where)
+        for label in range(len(domain.classes)):
+            yield from (
+                Topic(measure=one.name, label=label, slice=where) for one in (RECALL, PRECISION)
+            )
+
+
+def _topics(plan: SettledPlan, domain: Domain, one: Requirement) -> list[Topic]:
+    """A measure that needs a class and is given none is about the positive one, or else each."""
+    measure, names = MEASURES[one.measure], [one.label]
+    if one.label is None and measure.needs_class:
+        each = domain.classes[-1:] if measure.ranks and len(domain.classes) == 2 else domain.classes
+        names = each if plan.positive is None else [plan.positive]
+    labels = [None if name is None else domain.classes.index(name) for name in names]
+    slices = [(one.column, value) for value in domain.slices[one.column]] if one.column else [None]
+    key = _key(plan, measure.name)
+    return [Topic(measure=key, label=label, slice=where) for where in slices for label in labels]

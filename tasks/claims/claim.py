@@ -4,7 +4,8 @@ from typing import Literal
 
 from ...configs.plan import Route, Subject
 from ...configs.record import Record
-from ..measures.counting import Rate
+from ..measures.counts import Rate
+from ..measures.rule import Rule
 
 
 class Claim(Record, frozen=True):
@@ -21,6 +22,8 @@ class Claim(Record, frozen=True):
     meets_limit: bool | None
     route: Route
     delta: float
+    together: bool = False
+    """The bounds that have this set all hold at once, at the certificate's confidence."""
 
 
 class Terms(Record, frozen=True):
@@ -72,4 +75,12 @@ class Conclusions(Record, frozen=True):
     """The error, on these rows, of always guessing the commonest class."""
     meets_limit: bool | None
     """Whether the run passes its gate. None when the plan has none."""
+    rule: Rule = Rule()
+    """How the model turns scores into answers. Its `positive` is an index into the classes."""
     claims: tuple[Claim, ...] = ()
+
+    @property
+    def deciding_bound(self) -> float:
+        """That on the overall cost, if there are costs, and otherwise that on the error."""
+        overall = (one for one in self.claims if one.label is None and one.slice is None)
+        return next((one.bound for one in overall if one.measure == "cost"), self.bound)

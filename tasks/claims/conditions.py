@@ -3,27 +3,53 @@
 from collections.abc import Iterator
 
 from ...configs.learner import neighbour_options
+from ...configs.limits import MAX_CLAIMS
 from ...configs.plan import AXES, SettledPlan
+from ..measures.domain import Domain
+from ..measures.measure import IF_ANSWERED
 from ..routes.catalogue import route_of
+from ..routes.ensemble import POOLED_METHODS
 from ..routes.route import scheme_of
 from ..sampling.random_splits import validation_size
-from .agenda import agenda, requirements
+from .agenda import agenda, asked_for, requirements
 
 
-def broken_conditions(plan: SettledPlan, units: int, classes: int) -> Iterator[str]:
-    """One sentence, with its cure, for each condition that the plan breaks."""
+def unproved(plan: SettledPlan, domain: Domain) -> str | None:
+    """The first thing that the plan asks for and its route cannot prove, with the cure."""
+    route, cure = route_of(plan), "Use --subject single, or leave that out."
+    if plan.searched and not route.rehearses:
+        return f"--{plan.searched} auto is proved for one model only. Use --subject single."
+    for topic in asked_for(plan, domain):
+        if reason := route.refusal(plan, topic):
+            what = topic.kind.name + (" among the answered" if topic.measure == IF_ANSWERED else "")
+            where = f" by {topic.slice[0]}" if topic.slice else ""
+            cure = "Leave that out." if route.rehearses else cure
+            return (
+                f"No bound on {what}{where} is proved for the {route.subject.title}, by the "
+                f"{route.name} route: {reason}. {cure}"
+            )
+    return None
+
+
+def broken_conditions(plan: SettledPlan, units: int, domain: Domain) -> Iterator[str]:
+    """One sentence, with its cure, for each other condition that the plan breaks."""
     route = route_of(plan)
     yield from route.objections(plan)
     yield from _of_splits(plan, units - plan.reserved)
     yield from _of_sweep(plan)
     if scheme_of(plan).is_exhaustive and not route.takes_all_subsets:
         yield "All subsets certify only k-NN's ensemble and full classifier. Use --scheme kfold."
-    if plan.method == "closed-form" and agenda(plan, classes)[0].delta > 0.36:
+    items = agenda(plan, domain)
+    if plan.method == "closed-form" and items[0].delta > 0.36:
         yield "The closed-form bound needs a confidence of at least 0.64."
-    for topic in requirements(plan, classes):
-        if reason := route.refusal(plan, topic):
-            yield f"The {plan.route} route bounds no class: {reason}. Drop --max-class-error."
-            break
+    if len(items) > MAX_CLAIMS:
+        yield f"That is {len(items):,} claims, and the limit is {MAX_CLAIMS:,}. Use fewer --by."
+    if plan.abstain is not None and plan.method not in POOLED_METHODS:
+        yield "The error among the answered has its own bound. Leave --method out."
+    if plan.threshold == plan.abstain == "auto":
+        yield "Only one of --threshold and --abstain can be auto. Give the other a number."
+    if plan.abstain == "auto" and not requirements(plan, domain):
+        yield "--abstain auto needs something to aim for, such as --require 'error<=0.05'."
     if plan.group is not None and plan.group_repeats:
         yield "--group and --group-repeats both say what a group is. Use one of them."
     if plan.tau != 1 and route.extra_rows is None:

@@ -2,6 +2,7 @@
 
 from ..routes.disagreement import Disagreement
 from ..routes.local import MissedMost
+from ..routes.single import Choice
 from ..routes.tandem import Pairs
 from ..routes.validation import Validation
 
@@ -12,3 +13,4 @@ class Evidence(Validation, frozen=True):
     missed_most: MissedMost = ()
     disagreement: Disagreement | None = None
     pairs: Pairs | None = None
+    choice: Choice | None = None

@@ -1,60 +1,32 @@
-"""From members' answers to the counts that a bound is made from."""
+"""From members' answers to their counts, for any topic."""
 
-import math
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Annotated, NamedTuple
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import Field
 
-from ...configs.record import Record
-from .measure import MEASURES, Outcomes, Topic
-
-Count = Annotated[int, Field(ge=0)]
-Loss = Annotated[float, Field(ge=0)]
-"""A number of errors; with groups, a sum of the groups' mean errors."""
-Rate = Annotated[float, Field(ge=0, le=1)]
+from .counts import GROUP_STEPS, Counts
+from .measure import Outcomes, Topic
 
 _BLOCK_ENTRIES = 1_000_000
 
 
-class Counts(Record, frozen=True):
-    """Each member's loss, and the number of its validation units in the base."""
-
-    errors: tuple[Loss, ...]
-    sizes: tuple[Count, ...]
-
-    def of(self, places: Sequence[int]) -> "Counts":
-        """Those of some of the members."""
-        return Counts(**{key: tuple(own[place] for place in places) for key, own in self})
-
-    @property
-    def rates(self) -> NDArray[np.float64]:
-        """A member with no validation rows counts as always wrong."""
-        sizes = np.array(self.sizes)
-        return np.divide(self.errors, sizes, out=np.ones(len(sizes)), where=sizes > 0)
-
-    @property
-    def mean_rate(self) -> float | None:
-        """Over the members that have validation rows, if any has."""
-        rates = [k / n for k, n in zip(self.errors, self.sizes, strict=True) if n]
-        return math.fsum(rates) / len(rates) if rates else None
-
-    def is_possible(self, members: int, *, whole: bool) -> bool:
-        """Whether so many members could have these counts."""
-        if not len(self.errors) == len(self.sizes) == members:
-            return False
-        errors = np.array(self.errors)
-        return bool((errors <= self.sizes).all() and not (whole and (errors % 1).any()))
-
-
 class Predictions(NamedTuple):
-    """One member's answers on some rows of a table."""
+    """One member's answers on some rows of a table, and its scores if they were wanted."""
 
     rows: NDArray
     answers: NDArray
+    scores: NDArray | None = None
+
+
+class Slicing(NamedTuple):
+    """Row i is in the slice `values[codes[i]]`."""
+
+    codes: NDArray
+    values: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -62,24 +34,63 @@ class Truth:
     """All that counting needs to know of a table."""
 
     labels: NDArray
-    classes: int
-    groups: NDArray | None
+    costs: NDArray
+    """Of missing a row of each class."""
+    groups: NDArray | None = None
+    slices: Mapping[str, Slicing] = field(default_factory=dict)
 
     @property
-    def perfect(self) -> Predictions:
-        """Every row, answered rightly. Its counts' sizes are those of the table's bases."""
-        return Predictions(np.arange(len(self.labels)), self.labels)
+    def classes(self) -> int:
+        """How many there are."""
+        return len(self.costs)
+
+    def rightly(self, rows: NDArray | None = None) -> Predictions:
+        """These rows, or all, with no mistake. Their counts have the sizes of the fixed bases."""
+        rows = np.arange(len(self.labels)) if rows is None else rows
+        return Predictions(rows, self.labels[rows])
+
+    def in_slice(self, topic: Topic, rows: NDArray) -> NDArray[np.bool_]:
+        """Which of these rows are in the topic's slice."""
+        if topic.slice is None:
+            return np.ones(len(rows), bool)
+        codes, values = self.slices[topic.slice[0]]
+        return codes[rows] == (values.index(topic.slice[1]) if topic.slice[1] in values else -1)
+
+    @cached_property
+    def kinds(self) -> tuple[NDArray, NDArray]:
+        """Rows of one group, class and slices are of one kind. A row of each, and each row's."""
+        kind = self.labels.astype(np.int64) + 1
+        leading = [own.codes for own in self.slices.values()]
+        for codes in leading if self.groups is None else (*leading, self.groups):
+            kind = np.unique(codes.astype(np.int64) * (kind.max() + 1) + kind, return_inverse=True)[
+                1
+            ]
+        return np.unique(kind, return_index=True, return_inverse=True)[1:]
 
 
 def count(topics: Sequence[Topic], truth: Truth, members: Iterable[Predictions]) -> list[Counts]:
-    """For each topic, each member's counts. A group's loss is its mean within the base."""
-    errors, sizes = [[] for _ in topics], [[] for _ in topics]
+    """For each topic, each member's counts. A group's loss is its mean within the base.
+
+    Where a measure averages the classes, each member has an entry for each class in turn.
+    """
+    found: list[list[tuple]] = [[] for _ in topics]
     for block in _blocks(truth, members):
-        for place, topic in enumerate(topics):
-            member, loss, weight = _units(block, topic, grouped=truth.groups is not None)
-            sizes[place] += np.bincount(member, weight, block.members).astype(int).tolist()
-            errors[place] += np.bincount(member, weight * loss, block.members).tolist()
-    return [Counts(errors=tuple(k), sizes=tuple(n)) for k, n in zip(errors, sizes, strict=True)]
+        for topic, entries in zip(topics, found, strict=True):
+            if topic.kind.ranks:
+                entries += (_wrong_pairs(topic, truth, one) for one in block.members)
+            else:
+                labels = range(truth.classes) if topic.kind.averages_classes else [topic.label]
+                parts = [_entries(block, truth, topic, label) for label in labels]
+                entries += (entry for of_member in zip(*parts, strict=True) for entry in of_member)
+    return [
+        Counts(**dict(zip(Counts.model_fields, zip(*own, strict=True), strict=False)))
+        for own in found
+    ]
+
+
+def is_graded(topic: Topic, *, grouped: bool) -> bool:
+    """Whether its loss has more than two values, so that its counts have `losses`."""
+    return (grouped or topic.kind.is_costed) and not topic.kind.ranks
 
 
 def mean_over_units(values: NDArray, groups: NDArray | None) -> tuple[float, int]:
@@ -92,45 +103,79 @@ def mean_over_units(values: NDArray, groups: NDArray | None) -> tuple[float, int
 
 
 class _Block(NamedTuple):
-    """Some members' rows, with those that no measure could tell apart merged into one entry."""
+    """Some members' rows. Those that no measure could tell apart are merged into one entry."""
 
-    members: int
+    members: list[Predictions]
     member: NDArray
-    group: NDArray
+    example: NDArray
     outcomes: Outcomes
     rows: NDArray
 
 
 def _blocks(truth: Truth, members: Iterable[Predictions]) -> Iterator[_Block]:
-    groups = np.zeros(len(truth.labels), np.int64) if truth.groups is None else truth.groups
-    shape = (int(groups.max()) + 1, truth.classes, truth.classes)
-    of_rows = (groups * shape[1] + truth.labels) * shape[2]
+    (examples, kinds), answers = truth.kinds, truth.classes + 1
+    held, found, size = [], [], 0
 
-    def merged(found: list[tuple[NDArray, NDArray]]) -> _Block:
+    def merged() -> _Block:
         keys, rows = map(np.concatenate, zip(*found, strict=True))
         member = np.repeat(np.arange(len(found)), [len(own) for own, _ in found])
-        group, label, answer = np.unravel_index(keys, shape)
-        return _Block(len(found), member, group, Outcomes(label, answer), rows)
+        example = examples[keys // answers]
+        return _Block(
+            held, member, example, Outcomes(truth.labels[example], keys % answers - 1), rows
+        )
 
-    found, entries = [], 0
-    for rows, answers in members:
-        found.append(np.unique(of_rows[rows] + answers, return_counts=True))
-        if (entries := entries + len(found[-1][0])) > _BLOCK_ENTRIES:
-            yield merged(found)
-            found, entries = [], 0
+    for one in members:
+        held.append(one)
+        found.append(np.unique(kinds[one.rows] * answers + one.answers + 1, return_counts=True))
+        if (size := size + len(one.rows)) > _BLOCK_ENTRIES:
+            yield merged()
+            held, found, size = [], [], 0
     if found:
-        yield merged(found)
+        yield merged()
 
 
-def _units(block: _Block, topic: Topic, *, grouped: bool) -> tuple[NDArray, NDArray, NDArray]:
-    """The units in the topic's base: whose they are, their loss, and how many are alike."""
-    measure = MEASURES[topic.measure]
-    base = np.flatnonzero(measure.base(block.outcomes, topic.label))
-    loss = measure.loss(Outcomes(*(part[base] for part in block.outcomes)))
-    member, rows = block.member[base], block.rows[base]
-    if not grouped:
-        return member, loss, rows
-    starts = (np.diff(member, prepend=-1) != 0) | (np.diff(block.group[base], prepend=-1) != 0)
-    unit = np.cumsum(starts) - 1
-    means = np.bincount(unit, rows * loss) / np.bincount(unit, rows)
-    return member[starts], means, np.ones(len(means))
+def _entries(block: _Block, truth: Truth, topic: Topic, label: int | None) -> list[tuple]:
+    """Each member's fields of Counts."""
+    measure, members = topic.kind, len(block.members)
+    base = np.flatnonzero(measure.base(block.outcomes, label))
+    base = base[truth.in_slice(topic, block.example[base])]
+    outcomes = Outcomes(*(part[base] for part in block.outcomes))
+    member, alike, loss = block.member[base], block.rows[base], measure.loss(outcomes).astype(float)
+    if measure.is_costed:
+        loss *= np.append(truth.costs, truth.costs.min())[outcomes.truth] / truth.costs.max()
+    rounded = loss
+    if truth.groups is not None:
+        group = truth.groups[block.example[base]]
+        starts = (np.diff(member, prepend=-1) != 0) | (np.diff(group, prepend=-1) != 0)
+        unit = np.cumsum(starts) - 1
+        loss = np.bincount(unit, alike * loss) / np.bincount(unit, alike)
+        member, alike = member[starts], np.ones(len(loss), int)
+        rounded = np.abs(np.ceil(loss * GROUP_STEPS * (1 - 1e-12))) / GROUP_STEPS
+    fields = [
+        np.bincount(member, alike * loss, members).tolist(),
+        np.bincount(member, alike, members).astype(int).tolist(),
+    ]
+    if is_graded(topic, grouped=truth.groups is not None):
+        values, which = np.unique(rounded, return_inverse=True)
+        table = np.bincount(member * len(values) + which, alike, members * len(values)).astype(int)
+        rows = table.reshape(members, len(values))
+        fields.append(
+            [
+                tuple(zip(values[row > 0].tolist(), row[row > 0].tolist(), strict=True))
+                for row in rows
+            ]
+        )
+    return list(zip(*fields, strict=True))
+
+
+def _wrong_pairs(topic: Topic, truth: Truth, member: Predictions) -> tuple[float, int]:
+    """The mean number of wrongly ranked pairs, over all ways to pair the smaller class off.
+
+    A tie is half a wrong pair, and with no scores every pair is a tie.
+    """
+    inside = truth.in_slice(topic, member.rows)
+    scores = np.zeros(len(inside)) if member.scores is None else member.scores[:, topic.label]
+    is_own = truth.labels[member.rows] == topic.label
+    own, others = np.sort(scores[inside & is_own]), scores[inside & ~is_own]
+    wrong = sum(int(np.searchsorted(own, others, side).sum()) for side in ("left", "right")) / 2  # pyright: ignore[reportArgumentType, reportCallIssue]
+    return wrong / max(len(own), len(others), 1), min(len(own), len(others))

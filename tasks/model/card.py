@@ -3,6 +3,7 @@
 from typing import Any, Literal
 
 from ...configs.record import Record
+from ..measures.rule import Rule
 from ..sampling.splits import FULL, Splits
 from ..table.schema import ColumnProfile, Schema
 
@@ -25,6 +26,7 @@ class ModelCard(Record, frozen=True):
     choices: tuple[tuple[str, int | None], ...]
     splits: Splits | None
     profile: dict[str, ColumnProfile]
+    rule: Rule = Rule()
 
     @property
     def pickled(self) -> bool:

@@ -36,10 +36,13 @@ class Graph:
         distinct, which = np.unique(points, return_inverse=True)
         return self._search.nearest_rows(self._points[distinct], depth)[which]
 
-    def vote(self, queries: Rows, copies: Copies, k: int) -> Labels:
-        """The k-NN predictions of the member that trains on `copies` of each stored row."""
+    def vote(self, queries: Rows, copies: Copies, k: int, votes: NDArray | None = None) -> Labels:
+        """The k-NN predictions of the member that trains on `copies` of each stored row.
+
+        A tie goes to the first class. If `votes` is given, it is filled with each class's votes.
+        """
         predicted, pending = np.empty(len(queries), np.int16), np.arange(len(queries))
-        if k == 1:
+        if k == 1 and votes is None:
             predicted, pending = self._first_kept(queries, copies)
         depth = min(k + 2, self._nearest.shape[1])
         while len(pending):
@@ -48,7 +51,10 @@ class Graph:
             for start in range(0, len(pending), step):
                 block = pending[start : start + step]
                 nearest = self.neighbours(queries[block], depth)
-                predicted[block], enough = self._tally(nearest, copies.take(nearest), k)
+                by_class, enough = self._tally(nearest, copies.take(nearest), k)
+                predicted[block] = by_class.argmax(axis=1)
+                if votes is not None:
+                    votes[block, : by_class.shape[1]] = by_class
                 short.append(block[~enough])
             if depth >= self._search.rows:
                 break
@@ -68,17 +74,13 @@ class Graph:
         return self._labels.take(nearest), pending
 
     def _tally(self, nearest: NDArray, kept: Copies, k: int) -> tuple[NDArray, NDArray[np.bool_]]:
-        """The vote of the first k rows kept, and whether there were k."""
+        """Each class's votes among the first k rows kept, and whether there were k."""
         so_far = np.cumsum(kept, axis=1, dtype=np.int32)
-        votes = (k - (so_far - kept)).clip(0, kept)
-        return plurality(self._labels[nearest], votes), so_far[:, -1] >= k
-
-
-def plurality(labels: NDArray, votes: NDArray) -> NDArray[np.intp]:
-    """Each row's label with the most votes; a tie goes to the first class."""
-    rows, classes = len(labels), int(labels.max()) + 1
-    cells = np.arange(rows)[:, None] * classes + labels
-    return np.bincount(cells.ravel(), votes.ravel(), rows * classes).reshape(rows, -1).argmax(1)
+        votes, labels = (k - (so_far - kept)).clip(0, kept), self._labels[nearest]
+        rows, classes = len(labels), int(labels.max()) + 1
+        cells = np.arange(rows)[:, None] * classes + labels
+        by_class = np.bincount(cells.ravel(), votes.ravel(), rows * classes).reshape(rows, -1)
+        return by_class, so_far[:, -1] >= k
 
 
 def depth_for(k: int, withheld_share: float, risk: float, rows: int) -> int:

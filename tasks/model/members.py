@@ -6,19 +6,17 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pandas as pd
-from numpy.typing import NDArray
 
-from ...configs.errors import GibbscertError
-from ..sampling.splits import Splits, per_row
-from ..table.features import Features, Labels, Rows, for_learner, row_count, take
+from ..sampling.splits import Copies, Splits, per_row
+from ..table.features import Features, Labels, Rows, take
 from ..table.schema import Schema
 from .distance import Distance
 from .graph import Graph, depth_for
 from .packing import Packed
+from .scoring import Answers, answers_of
 from .search import Search
 
-Answer = Callable[[int, Rows], Labels]
+Answer = Callable[[int, Rows], Answers]
 """The predictions of a split's member for some rows of the features that it was made for."""
 
 
@@ -29,11 +27,13 @@ class FittedMembers:
     """By split."""
     _loaded: dict[int, Any] = field(default_factory=dict, repr=False)
 
-    def answer(self, features: Features) -> Answer:
-        def predict(split: int, rows: Rows) -> Labels:
+    def answer(self, features: Features, *, scored: bool = False) -> Answer:
+        """A member is loaded when it is first asked."""
+
+        def predict(split: int, rows: Rows) -> Answers:
             if split not in self._loaded:
                 self._loaded[split] = self.packed[split].load()
-            return predict_labels(self._loaded[split], take(features, rows), self.schema)
+            return answers_of(self._loaded[split], take(features, rows), self.schema, scored=scored)
 
         return predict
 
@@ -49,6 +49,7 @@ class StoredRows:
     labels: Labels
     groups: Rows | None
     splits: Splits
+    classes: int
 
 
 @dataclass(frozen=True)
@@ -61,38 +62,24 @@ class NeighbourMembers:
     def search(self) -> Search:
         return Search(self.distance, self.rows.features)
 
-    def answer(self, features: Features) -> Answer:
+    def answer(self, features: Features, *, scored: bool = False) -> Answer:
+        """The neighbours are found once, for all the splits."""
         depth = depth_for(self.k, self.rows.splits.validation, 1e-4, len(self.rows.labels))
-        return self.answer_from(Graph(self.search, self.rows.labels, depth, features))
+        graph = Graph(self.search, self.rows.labels, depth, features)
 
-    def answer_from(self, graph: Graph) -> Answer:
-        def predict(split: int, rows: Rows) -> Labels:
+        def predict(split: int, rows: Rows) -> Answers:
             copies = per_row(self.rows.splits.copies(split), self.rows.groups)
-            return graph.vote(rows, copies, self.k)
+            return self.vote(graph, rows, copies, scored=scored)
 
         return predict
 
+    def vote(self, graph: Graph, rows: Rows, copies: Copies, *, scored: bool) -> Answers:
+        """A class's score is its share of the k votes."""
+        if not scored:
+            return Answers(graph.vote(rows, copies, self.k), None)
+        votes = np.zeros((len(rows), self.rows.classes))
+        labels = graph.vote(rows, copies, self.k, votes)
+        return Answers(labels, votes / np.maximum(votes.sum(axis=1, keepdims=True), 1))
+
 
 Members = FittedMembers | NeighbourMembers
-
-
-def class_values(schema: Schema) -> NDArray:
-    """The classes as a learner sees them, so that an option like class_weight={1: 5} works."""
-    if set(schema.classes) <= {"False", "True"}:
-        return np.array([name == "True" for name in schema.classes])
-    try:
-        numbers = np.array([int(name) for name in schema.classes], np.int64)
-    except (ValueError, OverflowError):
-        return np.array(schema.classes)
-    return numbers if tuple(map(str, numbers)) == schema.classes else np.array(schema.classes)
-
-
-def predict_labels(estimator: Any, features: Features, schema: Schema) -> Labels:
-    """As indices of classes. Raises GibbscertError for an answer that is no class."""
-    if not row_count(features):
-        return np.empty(0, np.int16)
-    predicted = np.ravel(estimator.predict(for_learner(features, schema.container)))
-    labels = pd.Index(class_values(schema)).get_indexer(pd.Index(predicted))
-    if (labels < 0).any():
-        raise GibbscertError(f"it predicted {predicted[labels.argmin()]!r}, which is not a class")
-    return labels.astype(np.int16)

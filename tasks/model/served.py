@@ -1,6 +1,8 @@
 """The deployable predictor: the very model that a certificate is about."""
 
+import hashlib
 import warnings
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -8,16 +10,21 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from ...configs.record import digest
+from ..measures.rule import Rule
 from ..table.cells import Cells, cells_from_frame
-from ..table.convert import features_of
-from ..table.features import Features, Labels, row_count
+from ..table.convert import features_of, identifiers_of
+from ..table.features import Features, Rows, row_count
 from ..table.profile import as_trained, surprise
 from ..table.schema import ColumnProfile, Schema
 from .card import draws
 from .members import Members
+from .scoring import Answers
 
 Choice = tuple[str, int | None]
 """A learner and a split. A split of None stands for all subsets, of which one is drawn."""
+
+_DRAWS = 2**62
 
 
 @dataclass
@@ -29,62 +36,102 @@ class Model:
     members: dict[str, Members]
     choices: list[Choice]
     profile: dict[str, ColumnProfile]
+    rule: Rule
     # Seeded by the system and kept between calls, or rows sent one by one would all get one member.
     _random: np.random.Generator = field(default_factory=np.random.default_rng, repr=False)
 
-    def predict(self, rows: Any) -> NDArray[np.str_]:
-        """Each row's label, as text. Columns are matched by name or, with no names, by position."""
-        cells = rows if isinstance(rows, Cells) else cells_from_frame(self._named(rows))
-        labels = self.predict_watchfully(features_of(cells, self.schema))
-        return np.array(self.schema.classes)[labels]
+    @property
+    def classes_(self) -> NDArray[np.str_]:
+        """In the order of `predict_proba`'s columns."""
+        return np.array(self.schema.classes)
 
-    def predict_watchfully(self, features: Features) -> Labels:
+    def predict(self, rows: Any, *, key: str | None = None) -> NDArray[np.str_]:
+        """Each row's label as text, which is empty where the model abstains.
+
+        Columns are matched by name or, with no names, by position. A Gibbs ensemble always draws
+        the same member for the same value in the column `key`.
+        """
+        return np.append(self.classes_, "")[self.read_and_answer(rows, key).labels]
+
+    def predict_proba(self, rows: Any, *, key: str | None = None) -> NDArray[np.float64]:
+        """A score for each row and class. Scores are not certified, and need not be calibrated."""
+        return np.asarray(self.read_and_answer(rows, key, scored=True).scores)
+
+    def read_and_answer(self, rows: Any, key: str | None, *, scored: bool = False) -> Answers:
+        """For anything that `predict` takes."""
+        cells = rows if isinstance(rows, Cells) else cells_from_frame(self._named(rows))
+        keys = None if key is None else identifiers_of(cells, self.schema, key)
+        return self.answer_watchfully(features_of(cells, self.schema), keys, scored=scored)
+
+    def answer_watchfully(
+        self, features: Features, keys: list[str] | None = None, *, scored: bool = False
+    ) -> Answers:
         """For a user's rows: a warning says if they are plainly unlike the training rows."""
         features = as_trained(features, self.profile)
         if found := surprise(features, self.profile):
-            warnings.warn(found, stacklevel=3)
-        return self.predict_labels(features)
+            warnings.warn(found, stacklevel=4)
+        return self.answer(features, keys, scored=scored)
+
+    def answer(
+        self, features: Features, keys: list[str] | None = None, *, scored: bool = False
+    ) -> Answers:
+        """A vote's scores are its shares, and any other model's are the answering member's."""
+        rows = np.arange(row_count(features))
+        labels = np.empty(len(rows), np.int16)
+        is_vote = not draws(self.subject) and len(self.choices) > 1
+        needs_scores = self.rule.needs_scores or (scored and not is_vote)
+        scores = np.zeros((len(rows), len(self.schema.classes) if is_vote or scored else 0))
+        if not len(rows):
+            return Answers(labels, scores if scored else None)
+        ask = {
+            name: own.answer(features, scored=needs_scores) for name, own in self.members.items()
+        }
+        for learner, split, own in self._asked(rows, keys):
+            found = ask[learner](split, own)
+            labels[own] = self.rule.answers(*found)
+            if is_vote:
+                scores[own, labels] += 1
+            elif scored:
+                scores[own] = found.scores
+        if is_vote:
+            labels, scores = scores.argmax(axis=1).astype(np.int16), scores / len(self.choices)
+        return Answers(labels, scores if scored else None)
+
+    def _asked(self, rows: Rows, keys: list[str] | None) -> Iterator[tuple[str, int, Rows]]:
+        """Each member that is asked, and about which rows."""
+        if not draws(self.subject):
+            yield from ((learner, split or 0, rows) for learner, split in self.choices)
+            return
+        numbers = (
+            self._random.integers(_DRAWS, size=len(rows)) if keys is None else self._hashed(keys)
+        )
+        drawn = numbers % len(self.choices)
+        for index in np.unique(drawn):
+            (learner, split), own = self.choices[index], np.flatnonzero(drawn == index)
+            if split is None:
+                yield from ((learner, int(numbers[row[0]]), row) for row in own[:, None])
+            else:
+                yield learner, split, own
+
+    def _hashed(self, keys: list[str]) -> NDArray[np.int64]:
+        # Keyed by the training table, so that no identifier could have been made to suit a member.
+        spans = {name: column.model_dump() for name, column in self.profile.items()}
+        secret = bytes.fromhex(digest(self.choices, spans))
+        hashes = b"".join(
+            hashlib.blake2b(one.encode(), digest_size=8, key=secret).digest() for one in keys
+        )
+        return np.frombuffer(hashes, "<i8") % _DRAWS
 
     def _named(self, rows: Any) -> pd.DataFrame:
         frame = rows.to_frame().T if isinstance(rows, pd.Series) else pd.DataFrame(rows)
         names, width = [column.name for column in self.schema.columns], frame.shape[1]
-        is_named = isinstance(rows, pd.Series | pd.DataFrame)
-        if list(frame.columns) != list(range(width)) or (
-            is_named and set(map(str, frame.columns)) == set(names)
-        ):
+        has_our_names = set(map(str, getattr(rows, "columns", ()))) == set(names)
+        if has_our_names or list(frame.columns) != list(range(width)):
             return frame
         if width == len(names):
             return frame.set_axis(names, axis="columns")
         # pandas numbers a headerless file's columns from 0, and we from 1.
         return frame.rename(columns=lambda place: place + 1) if self.schema.is_positional else frame
-
-    def predict_labels(self, features: Features) -> Labels:
-        rows = np.arange(row_count(features))
-        predicted = np.empty(len(rows), np.int16)
-        if not len(rows):
-            return predicted
-        answers = {learner: members.answer(features) for learner, members in self.members.items()}
-        if draws(self.subject):
-            for (learner, split), own in self._draw(len(rows)):
-                predicted[own] = answers[learner](split, own)
-            return predicted
-        votes = np.zeros((len(rows), len(self.schema.classes)), np.int32)
-        for learner, split in self.choices:
-            assert split is not None
-            votes[rows, answers[learner](split, rows)] += 1
-        return votes.argmax(axis=1).astype(np.int16)
-
-    def _draw(self, rows: int) -> list[tuple[tuple[str, int], NDArray[np.intp]]]:
-        drawn = self._random.integers(len(self.choices), size=rows)
-        found = []
-        for index in np.unique(drawn):
-            (learner, split), own = self.choices[index], np.flatnonzero(drawn == index)
-            if split is None:
-                splits = self._random.integers(2**62, size=len(own)).tolist()
-                found += [((learner, s), row) for s, row in zip(splits, own[:, None], strict=True)]
-            else:
-                found.append(((learner, split), own))
-        return found
 
     def __setstate__(self, state: dict[str, object]) -> None:
         # Copies sent to several servers must not repeat each other's draws.

@@ -39,6 +39,7 @@ def save_model(model: Model, folder: Path, *, allow_pickle: bool) -> None:
         choices=tuple(model.choices),
         splits=None if rows is None else rows.splits,
         profile=model.profile,
+        rule=model.rule,
     )
     (folder / MODEL_CARD).write_text(card.model_dump_json(), encoding="utf-8")
 
@@ -65,7 +66,7 @@ def load_model(folder: Path, *, allow_pickle: bool = False) -> Model:
                 for split, kind in saved.formats.items()
             }
             members[learner] = FittedMembers(card.columns, packed)
-    return Model(card.subject, card.columns, members, list(card.choices), card.profile)
+    return Model(card.subject, card.columns, members, list(card.choices), card.profile, card.rule)
 
 
 def _save_rows(rows: StoredRows, path: Path) -> None:
@@ -85,4 +86,6 @@ def _load_rows(path: Path, card: ModelCard) -> StoredRows | None:
     groups = frame.pop("group").to_numpy(np.intp) if "group" in frame else None
     features = frame.set_axis(card.columns.features, axis="columns")
     texts = dict.fromkeys(card.columns.named("categorical"), "category")
-    return StoredRows(features.astype(texts), labels, groups, card.splits)
+    return StoredRows(
+        features.astype(texts), labels, groups, card.splits, len(card.columns.classes)
+    )

@@ -39,7 +39,7 @@ def members_chart(certificate: Certificate, evidence: Evidence) -> str:
     selected = np.isin(np.arange(len(rate)), evidence.selected)
     shown = np.arange(min(len(rate), _MOST_DOTS * len(learners)))
     height = shown % len(learners) + np.random.default_rng(0).uniform(-0.2, 0.2, len(shown))
-    with _chart(1.2 + 0.45 * len(learners)) as (axes, svg):
+    with chart(1.2 + 0.45 * len(learners)) as (axes, svg):
         for chosen, label, fill, edge in (
             (False, "not selected", "none", COLOURS[5]),
             (True, "selected", COLOURS[0], COLOURS[0]),
@@ -55,7 +55,7 @@ def members_chart(certificate: Certificate, evidence: Evidence) -> str:
                     alpha=0.7,
                     label=label,
                 )
-        axes.set_yticks(range(len(learners)), [_short(name) for name in learners])
+        axes.set_yticks(range(len(learners)), [short(name) for name in learners])
         axes.set_ylim(len(learners) - 0.5, -0.5)
         if np.ptp(rate) == 0:  # or the axis would zoom in on one value
             axes.set_xlim(0, min(1.0, 2 * rate[0] + 0.01))
@@ -71,10 +71,10 @@ def split_count_chart(sweep: Sweep, certificate: Certificate, evidence: Evidence
     def curve(point: SweepPoint) -> str:
         return curve_name(sweep, point)
 
-    with _chart(3.8) as (axes, svg):
+    with chart(3.8) as (axes, svg):
         for place, (name, points) in enumerate(groupby(sorted(sweep.runs, key=curve), curve)):
             own = sorted(points, key=lambda point: point.splits)
-            _draw(axes, [point.splits for point in own], own, _short(name) or "bound", place)
+            _draw(axes, [point.splits for point in own], own, short(name) or "bound", place)
         learners = certificate.plan.learner
         alone = evidence.members.rates[learners.index(certificate.leading_learner) :: len(learners)]
         if len(alone) >= 10:
@@ -90,7 +90,7 @@ def selectivity_chart(sweep: Sweep) -> str:
     best = next(point for point in sweep.runs if point.chosen)
     key = (max(point.splits for point in sweep.runs), best.validation, best.learner)
     points = [one for one in sweep.runs if (one.splits, one.validation, one.learner) == key]
-    with _chart(3.2) as (axes, svg):
+    with chart(3.2) as (axes, svg):
         for place, name in enumerate(("lowest errors", "best learner")):
             own = [one for one in points if (one.select == "best-learner") == bool(place)]
             own.sort(key=lambda point: point.selected)
@@ -121,12 +121,14 @@ def _finish(axes: Axes, label: str, ticks: list, names: list[str]) -> None:
     axes.legend(loc="upper left", bbox_to_anchor=(1, 1))
 
 
-def _short(name: str) -> str:
+def short(name: str) -> str:
+    """For a label, which must leave room for the data."""
     return name if len(name) <= 40 else f"{name[:19]}…{name[-20:]}"
 
 
 @contextmanager
-def _chart(height: float) -> Iterator[tuple[Axes, Callable[[], str]]]:
+def chart(height: float) -> Iterator[tuple[Axes, Callable[[], str]]]:
+    """Axes in the report's style, and a function that gives them as SVG."""
     with rc_context(STYLE):
         figure = Figure(figsize=(8, height), layout="constrained")
 

@@ -1,5 +1,6 @@
 """report.html: one self-contained page, with no script and no link to anything outside."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 from ..certificate.document import Certificate, Sweep
@@ -9,11 +10,18 @@ from ..routes.catalogue import route_of
 from ..routes.route import scheme_of
 
 
-def report_html(certificate: Certificate, evidence: Evidence, sweep: Sweep | None) -> str:
+def report_html(
+    certificate: Certificate,
+    evidence: Evidence,
+    sweep: Sweep | None,
+    seal: Mapping[str, str] | None = None,
+) -> str:
     """The page for a reviewer. All of the user's text in it is escaped."""
-    from . import charts
+    from . import charts, slices
 
-    drawn = {"members": charts.members_chart(certificate, evidence)}
+    drawn = {}
+    if certificate.hypotheses != 1:
+        drawn["members"] = charts.members_chart(certificate, evidence)
     if sweep and len({point.splits for point in sweep.runs}) > 1:
         drawn["splits"] = charts.split_count_chart(sweep, certificate, evidence)
     if sweep and len({point.select for point in sweep.runs}) > 1:
@@ -24,10 +32,11 @@ def report_html(certificate: Certificate, evidence: Evidence, sweep: Sweep | Non
     )
     return page.render(
         c=certificate,
-        summary=summary_html(certificate),
+        summary=summary_html(certificate, seal),
         route=route_of(plan),
         scheme=scheme_of(plan),
         evidence=evidence,
         sweep=sweep,
         charts=drawn,
+        slice_charts=slices.slice_charts(certificate),
     )

@@ -20,7 +20,8 @@ class AllSubsets(ByLocality[None]):
             return recipe.only_neighbours and scheme_of(recipe).is_exhaustive
         swept = recipe.sweep and recipe.sweep.select
         whole_learners = recipe.select == "best-learner" and not swept
-        return whole_learners and not recipe.tried("splits") and not recipe.grouped
+        only_errors = recipe.cost is None and recipe.threshold is None
+        return whole_learners and only_errors and not recipe.tried("splits") and not recipe.grouped
 
     def expected_agreement(self, plan: SettledPlan, shape: Shape) -> float:
         return (1 - plan.validation) ** most_decisive(plan, shape, scheme_of(plan))

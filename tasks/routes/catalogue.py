@@ -11,6 +11,7 @@ from .fresh_inputs import FreshInputs
 from .local import Local
 from .member import Member
 from .route import Route
+from .single import Single
 from .subjects import FULL_CLASSIFIER, VOTE
 from .tandem import Tandem
 from .transductive import Transductive
@@ -22,6 +23,7 @@ ROUTES: tuple[Route[Any], ...] = (
     Local(),
     Direct(),
     Member(),
+    Single(),
     FreshInputs(VOTE),
     Transductive(VOTE),
     Tandem(),

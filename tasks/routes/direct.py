@@ -14,8 +14,8 @@ class Direct(Route[None]):
     price_meaning = None
     advice = (
         "This model draws a member at random for each prediction. To certify a deterministic one, "
-        "add --unlabeled FILE or use --learner knn (the classifier trained on all rows), or use "
-        "--subject member or vote."
+        "use --subject single, or add --unlabeled FILE or use --learner knn (the classifier "
+        "trained on all rows)."
     )
 
     def default_share(self, recipe: Recipe, shape: Shape, scheme: Scheme, pool: int) -> float:

@@ -13,7 +13,8 @@ from pydantic import Field
 from ...bounds.rounding import outward
 from ...configs.plan import Recipe, SettledPlan
 from ...configs.record import Record
-from ..measures.counting import Rate, mean_over_units
+from ..measures.counting import mean_over_units
+from ..measures.counts import Rate
 from ..sampling.splits import FULL
 from .ensemble import Ensemble, ratio
 from .route import Aside, Route, Shape, Trained

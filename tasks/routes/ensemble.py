@@ -4,11 +4,22 @@ import math
 from dataclasses import dataclass
 from functools import lru_cache
 
-from ...bounds import clopper_pearson, epsilon, gibbs_bound, pac_bayes_kl, pooled_from_mean
+import numpy as np
+
+from ...bounds import (
+    clopper_pearson,
+    epsilon,
+    gaffke_bound,
+    gibbs_bound,
+    pac_bayes_kl,
+    pooled_from_mean,
+    pooled_gaffke,
+)
+from ...bounds.chosen_base import pooled_on_chosen_base
 from ...bounds.rounding import outward
 from ...configs.plan import SettledPlan
-from ..measures.counting import Counts
-from ..measures.measure import OVERALL
+from ..measures.counts import Counts
+from ..measures.measure import OVERALL, Topic
 from ..sampling.splits import SCHEMES
 from .validation import Tally, Validation
 
@@ -40,28 +51,33 @@ class Ensemble:
             return self.plan.method
         if self.is_exhaustive or self.at_every_count or len(self.members) > 1:
             return "pooled"
-        return "kl" if self.plan.grouped else "clopper-pearson"
+        return "gaffke" if self.plan.grouped else "clopper-pearson"
 
     def estimate(self, tally: Tally) -> float | None:
         """The mean loss on validation rows, if there were any."""
-        rate = tally.counts.mean_rate
-        if self.is_exhaustive and rate is not None and tally.topic != OVERALL:
+        counts, rate = tally.counts, tally.counts.mean_rate
+        if rate is not None and tally.topic.kind.model_decides_base:
+            return math.fsum(counts.errors) / sum(counts.sizes)
+        if rate is not None and self.is_exhaustive and tally.topic != OVERALL:
             return min(1.0, rate * self.evidence.units / max(1, tally.units))
         return rate
 
-    def bound(self, tally: Tally, delta: float) -> float:
-        """P(the members' mean true loss > bound) ≤ delta. The plan's method is for `OVERALL`."""
-        if tally.topic == OVERALL:
-            return self.by_method(self.plan.method, tally.counts, delta)
-        if not self.is_exhaustive:
-            return self.by_method("auto", tally.counts, delta)
-        # Only the mean count is known, so bound P(wrong, in the base) and divide by P(in the base).
-        joint = self.by_method("auto", tally.counts, (1 - _FOR_THE_BASE) * delta)
-        return ratio(joint, self.least_share(tally, _FOR_THE_BASE * delta))
+    def bound(self, tally: Tally, delta: float, *, unselected: bool = False) -> float:
+        """P(the ensemble's true mean loss on the base > bound) ≤ delta.
 
-    def without_selection(self, tally: Tally, delta: float) -> float:
-        """What the same counts would certify had no other member been tried. Not a bound."""
-        return self.by_method(self.plan.method, tally.counts, delta, unselected=True)
+        `unselected` gives what the counts would certify had no other member been tried, which is
+        not a bound. The plan's method is for the overall error alone.
+        """
+        counts = tally.counts
+        if tally.topic == OVERALL:
+            return self.by_method(self.plan.method, counts, delta, unselected=unselected)
+        if self.is_exhaustive:
+            # Only the mean count is known: bound P(wrong, in the base), and divide by P(in it).
+            joint = self.by_method("auto", counts, (1 - _FOR_THE_BASE) * delta)
+            return ratio(joint, self.least_share(tally, _FOR_THE_BASE * delta))
+        if tally.topic.kind.model_decides_base and (len(self.members) > 1 or self.at_every_count):
+            return self._on_chosen_base(counts, delta, unselected)
+        return self.by_method("auto", counts, delta, unselected=unselected)
 
     def least_share(self, tally: Tally, delta: float) -> float:
         """P(the chance that a row is in the tally's base < this) ≤ delta."""
@@ -70,17 +86,39 @@ class Ensemble:
     def by_method(
         self, method: str, counts: Counts, delta: float, *, unselected: bool = False
     ) -> float:
-        """`bound`, by any method of the bounds library."""
-        plan, everyone = self.plan, self.evidence.members
-        tried = len(counts.sizes if unselected else everyone.sizes)
+        """On a base that no model affects, by any method of the bounds library."""
+        tried, fraction = self._tried(counts, unselected)
         if self.is_exhaustive:
             return self._from_mean(counts.errors[0], counts.sizes[0], tried, delta, method)
-        options: dict = {"delta": delta, "method": method, "grouped": plan.grouped}
-        if method not in POOLED_METHODS:
-            options["least_size"] = min(everyone.sizes)
-        elif self.at_every_count:
-            options |= {"method": "pooled", "fraction": 1.0 if unselected else plan.fraction}
-        return gibbs_bound(counts.errors, counts.sizes, tried, **options).bound
+        if method == "auto":
+            return mean_loss_bound(counts, tried, delta, fraction)
+        if method == "pooled":
+            return mean_loss_bound(counts, tried, delta, fraction or len(counts.sizes) / tried)
+        least, grouped = min(self.evidence.members.sizes), self.plan.grouped
+        return gibbs_bound(
+            counts.errors,
+            counts.sizes,
+            tried,
+            delta=delta,
+            method=method,
+            least_size=least,
+            grouped=grouped,
+        ).bound
+
+    def _tried(self, counts: Counts, unselected: bool) -> tuple[int, float | None]:
+        """m, where an entry for each class counts as a member, and any planned fraction."""
+        if unselected:
+            return len(counts.sizes), 1.0 if self.at_every_count else None
+        each = len(counts.sizes) // len(self.evidence.selected)
+        fraction = self.plan.fraction if self.at_every_count else None
+        return each * len(self.evidence.members.sizes), fraction
+
+    def _on_chosen_base(self, counts: Counts, delta: float, unselected: bool) -> float:
+        plan, (tried, fraction) = self.plan, self._tried(counts, unselected)
+        sizes = self.evidence.members.of(self.members).sizes
+        most = max(plan.tried("splits")) * len(plan.learner) if self.at_every_count else None
+        arrays = (np.array(own, float) for own in (counts.errors, counts.sizes, sizes))
+        return pooled_on_chosen_base(*arrays, tried, delta, fraction=fraction, most_hypotheses=most)  # pyright: ignore[reportCallIssue]
 
     def _from_mean(
         self, errors: float, size: int, learners: int, delta: float, method: str
@@ -92,6 +130,25 @@ class Ensemble:
         subsets = _subsets(self.evidence.units - self.plan.reserved, size)
         additive = method.removesuffix("-observed")  # with only a mean, no rate is observed
         return outward(errors / size + epsilon(additive, learners * subsets, subsets, size, delta))
+
+
+def mean_loss_bound(
+    counts: Counts, tried: int, delta: float, fraction: float | None = None
+) -> float:
+    """P(the mean true loss of these entries, selected from `tried`, > bound) ≤ delta."""
+    if counts.losses is None:
+        return gibbs_bound(counts.errors, counts.sizes, tried, delta=delta, fraction=fraction).bound
+    values, table = counts.histograms
+    if len(table) == 1 and fraction is None:
+        return gaffke_bound(values, table[0], delta=delta / tried)
+    return pooled_gaffke(values, table, tried, delta=delta, fraction=fraction)
+
+
+def one_model_bound(topic: Topic, counts: Counts, delta: float) -> float:
+    """P(true mean loss > bound) ≤ delta, for a model that was chosen without these counts."""
+    if topic.kind.ranks:  # each way to pair the rows off is a member, and only their mean is known
+        return pooled_from_mean(counts.errors[0], counts.sizes[0], delta=delta)
+    return mean_loss_bound(counts, len(counts.sizes), delta)
 
 
 def ratio(bound: float, share: float) -> float:

@@ -7,6 +7,7 @@ from ..measures.measure import OVERALL, Topic
 from .disagreement import ByDisagreement
 from .ensemble import Ensemble, ratio
 from .first_order import twice
+from .route import unless_misclassification
 from .validation import Tally
 
 
@@ -19,7 +20,9 @@ class FreshInputs(ByDisagreement):
     def refusal(self, plan: SettledPlan, topic: Topic) -> str | None:
         if topic != OVERALL and plan.grouped and self.subject.is_retrained:
             return "a group's mean disagreement says too little about some few of its rows"
-        return None
+        if topic.kind.averages_classes and self.subject.is_retrained:
+            return "rows without labels do not say which classes the disagreement falls on"
+        return unless_misclassification(topic)
 
     def bound(self, ensemble: Ensemble, tally: Tally, delta: float) -> float:
         if tally.topic == OVERALL:

@@ -6,7 +6,9 @@ from fractions import Fraction
 import numpy as np
 
 from ...configs.plan import Recipe, SettledPlan
-from ..measures.counting import Count, Truth
+from ..measures.counting import Truth
+from ..measures.counts import Count
+from ..measures.domain import Domain
 from ..sampling.scheme import Scheme
 from ..sampling.splits import Splits, per_row
 from .ensemble import Ensemble
@@ -41,7 +43,7 @@ class Local(ByLocality[MissedMost]):
         own = len(_of_leader(ensemble.plan, ensemble.members))
         return Fraction(max(0, own - sum(self.own(ensemble)[:neighbours])), len(ensemble.members))
 
-    def misfits(self, ensemble: Ensemble) -> Iterator[str]:
+    def misfits(self, ensemble: Ensemble, domain: Domain) -> Iterator[str]:
         plan, evidence, missed = ensemble.plan, ensemble.evidence, self.own(ensemble)
         withheld = sum(evidence.members.of(_of_leader(plan, ensemble.members)).sizes)
         k = k_of(leading_learner(plan, ensemble.members))

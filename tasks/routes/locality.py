@@ -14,6 +14,7 @@ from ...bounds import pooled_from_mean
 from ...bounds.rounding import outward
 from ...configs.learner import neighbour_options
 from ...configs.plan import Recipe, SettledPlan
+from ..measures.measure import Topic
 from ..sampling.scheme import Scheme
 from .ensemble import Ensemble, ratio
 from .route import Aside, Own, Route, Shape, scheme_of
@@ -46,8 +47,17 @@ class ByLocality(Route[Own]):
         if scheme_of(plan).is_exhaustive != self.takes_all_subsets:
             yield "The all-subsets scheme and route go together. Or use --scheme kfold."
 
+    def refusal(self, plan: SettledPlan, topic: Topic) -> str | None:
+        if topic.kind.model_decides_base:
+            return "the full classifier flags other rows than its members do"
+        return super().refusal(plan, topic)
+
     def bound(self, ensemble: Ensemble, tally: Tally, delta: float) -> float:
-        return ratio(ensemble.bound(tally, delta), self._shares(ensemble)[0])
+        decisive, whole = self._shares(ensemble)
+        return ratio(
+            ensemble.bound(tally, delta),
+            decisive if tally.topic.kind.is_misclassification else whole,
+        )
 
     def aside(self, ensemble: Ensemble, overall: Tally, delta: float) -> Aside:
         decisive, whole = self._shares(ensemble)
@@ -57,7 +67,7 @@ class ByLocality(Route[Own]):
         """Of members that keep a wrong vote wrong, and of those that agree outright."""
         plan, classes = ensemble.plan, len(ensemble.evidence.class_units)
         k = k_of(leading_learner(plan, ensemble.members))
-        decisive = _decisive(k, classes, scheme_of(plan))
+        decisive = _decisive(k, classes, scheme_of(plan), plan)
         return float(self.agreement(ensemble, decisive)), float(self.agreement(ensemble, k))
 
 
@@ -68,7 +78,9 @@ def k_of(learner: str) -> int:
 
 def most_decisive(recipe: Recipe, shape: Shape, scheme: Scheme) -> int:
     """The most neighbours that any of the learners needs kept."""
-    return max(_decisive(k_of(one), shape.classes, scheme) for one in recipe.learner)
+    return max(
+        _decisive(k_of(one), len(shape.domain.classes), scheme, recipe) for one in recipe.learner
+    )
 
 
 def share_keeping(neighbours: int, withheld: int, pool: int) -> Fraction:
@@ -95,9 +107,11 @@ def best_validation_size(
     return min(((size, bound(size)) for size in sizes), key=lambda pair: pair[1])
 
 
-def _decisive(k: int, classes: int, scheme: Scheme) -> int:
+def _decisive(k: int, classes: int, scheme: Scheme, recipe: Recipe) -> int:
     """How many of its neighbours must be kept for a wrong vote to stay wrong.
 
-    With two classes and an odd k a bare majority will do, unless copies can push it out.
+    With two classes and an odd k a bare majority will do, unless copies can push it out or a
+    threshold decides in its place.
     """
-    return (k + 1) // 2 if classes == 2 and k % 2 and not scheme.copies_rows else k
+    by_majority = classes == 2 and k % 2 and not scheme.copies_rows and recipe.threshold is None
+    return (k + 1) // 2 if by_majority else k

@@ -7,12 +7,11 @@ drawn with chance at most 1/s.
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ...bounds import clopper_pearson, kl_bound
 from ...configs.plan import SettledPlan
-from ..measures.counting import Counts
-from ..measures.measure import OVERALL
-from .ensemble import Ensemble
-from .route import Route, own_bound_objections
+from ..measures.counts import Counts
+from ..measures.measure import Topic
+from .ensemble import Ensemble, one_model_bound
+from .route import Own, Route, own_bound_objections
 from .subjects import MEMBER
 from .validation import Tally, Validation
 
@@ -25,37 +24,42 @@ class DrawnMember(Ensemble):
 
     @property
     def method(self) -> str:
-        return "kl" if self.plan.grouped else "clopper-pearson"
+        return "gaffke" if self.plan.grouped else "clopper-pearson"
 
     def estimate(self, tally: Tally) -> float | None:
         return self._counts(tally).mean_rate
 
-    def bound(self, tally: Tally, delta: float) -> float:
-        share = len(self.evidence.selected) / len(self.evidence.members.sizes)
-        return self.without_selection(tally, delta * share)
-
-    def without_selection(self, tally: Tally, delta: float) -> float:
-        counts = self._counts(tally)
-        (errors,), (size,) = counts.errors, counts.sizes
-        if self.plan.grouped:
-            return kl_bound(errors / max(size, 1), size, delta)
-        return clopper_pearson(round(errors), size, delta)
+    def bound(self, tally: Tally, delta: float, *, unselected: bool = False) -> float:
+        share = 1 if unselected else len(self.evidence.selected) / len(self.evidence.members.sizes)
+        return one_model_bound(tally.topic, self._counts(tally), delta * share)
 
     def _counts(self, tally: Tally) -> Counts:
         drawn = self.evidence.holdout
-        if tally.topic == OVERALL:  # with all subsets, this is the only count of one split
+        if self.is_exhaustive:  # only a comparison: this is the one count of a real split
             return Counts(errors=(drawn.errors,), sizes=(drawn.size,))
-        return tally.counts.of([self.evidence.selected.index(drawn.member)])
+        return self.evidence.entries(tally, drawn.member)
 
 
-class Member(Route[None]):
+class OneModel(Route[Own]):
+    """Given the model, any base has i.i.d. losses, even one that the model decides."""
+
     name = "direct"
-    subject = MEMBER
     requirements_share_delta = False  # its training rows settle which one is false
     price_meaning = None
 
     def objections(self, plan: SettledPlan) -> Iterator[str]:
         return own_bound_objections(plan)
 
+    def refusal(self, plan: SettledPlan, topic: Topic) -> str | None:
+        return (
+            "pairs of rows within a group are not independent"
+            if topic.kind.ranks and plan.grouped
+            else None
+        )
+
     def ensemble(self, plan: SettledPlan, evidence: Validation) -> Ensemble:
         return DrawnMember(plan, evidence)
+
+
+class Member(OneModel[None]):
+    subject = MEMBER

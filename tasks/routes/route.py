@@ -8,7 +8,9 @@ from numpy.typing import NDArray
 
 from ...configs.plan import Recipe, SettledPlan
 from ..measures.counting import Predictions, Truth
+from ..measures.domain import Domain
 from ..measures.measure import Topic
+from ..measures.rule import Rule
 from ..sampling.scheme import Scheme
 from ..sampling.splits import FULL, SCHEMES, Splits
 from .ensemble import POOLED_METHODS, Ensemble
@@ -24,10 +26,12 @@ class Shape:
     """All that a default may depend on."""
 
     units: int
-    classes: int
+    domain: Domain
     has_numbers: bool = True
     extra_rows: str | None = None
     """Whether the run was given unlabeled or transductive rows."""
+    is_holdout: bool = False
+    """The model already exists, and has seen none of these rows."""
 
 
 class ExtraRows(NamedTuple):
@@ -43,6 +47,8 @@ class Trained(Protocol):
     splits: Splits
     truth: Truth
     extra_rows: ExtraRows | None
+    choice: Any
+    """What a rehearsal settled, if there was one."""
 
     def on_withheld(self, learner: str, split: int) -> Predictions: ...
 
@@ -70,6 +76,8 @@ class Route(Generic[Own]):
     extra_rows: str | None = None
     """The plan's key for the rows without labels that it needs."""
     takes_all_subsets = False
+    rehearses = False
+    """Its learner and its rule are settled within its one member's training rows."""
     split_count_is_free = False
     """Its claims follow from the pooled bound on the ensemble, at no further cost in δ."""
     requirements_share_delta = True
@@ -103,6 +111,15 @@ class Route(Generic[Own]):
 
     def refusal(self, plan: SettledPlan, topic: Topic) -> str | None:
         """Why it cannot prove a claim about this topic, if it cannot."""
+        measure = topic.kind
+        if measure.ranks:
+            return "that is proved for one model's scores only"
+        if scheme_of(plan).is_exhaustive and (
+            not measure.is_misclassification or measure.averages_classes
+        ):
+            return "all subsets give only the mean number of errors"
+        if measure.model_decides_base and plan.grouped:
+            return "with groups, the members' rates do not add up to the served model's"
         return None
 
     # Evidence and price
@@ -127,6 +144,10 @@ class Route(Generic[Own]):
         """The members whose loss the route starts from."""
         return Ensemble(plan, evidence, self.sweeps_for_free(plan))
 
+    def rules(self, ensemble: Ensemble, domain: Domain) -> tuple[Rule, int]:
+        """The rule that the model answers by, and the length of the list that it came from."""
+        return fixed_rule(ensemble.plan, domain), 1
+
     def choices(self, plan: SettledPlan, evidence: Validation) -> list[tuple[str, int | None]]:
         """The learners and splits of the model that it ships. None stands for all subsets."""
         members = self.ensemble(plan, evidence).members
@@ -148,7 +169,7 @@ class Route(Generic[Own]):
 
     # The audit
 
-    def misfits(self, ensemble: Ensemble) -> Iterator[str]:
+    def misfits(self, ensemble: Ensemble, domain: Domain) -> Iterator[str]:
         """Ways in which its evidence cannot have come from the plan."""
         return iter(())
 
@@ -160,6 +181,24 @@ class Route(Generic[Own]):
 def usual_share(units: int) -> float:
     """Small tables need a larger share, because the margin shrinks with its square root."""
     return 1 / 2 if units < 5_000 else 1 / 3 if units < 100_000 else 1 / 5
+
+
+def fixed_rule(plan: SettledPlan, domain: Domain) -> Rule:
+    """As far as the plan settles it."""
+    given = {key: getattr(plan, key) for key in ("threshold", "abstain") if key != plan.searched}
+    return Rule(
+        positive=None if plan.threshold is None else domain.classes.index(str(plan.positive)),
+        **given,
+    )
+
+
+def unless_misclassification(topic: Topic) -> str | None:
+    """The refusal of a route whose argument is that members err wherever the subject does."""
+    return (
+        None
+        if topic.kind.is_misclassification
+        else "its argument covers only wrong classes on given rows"
+    )
 
 
 def own_bound_objections(plan: SettledPlan) -> Iterator[str]:

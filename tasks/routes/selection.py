@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...configs.plan import SettledPlan
-from ..measures.counting import Counts
+from ..measures.counts import Counts
 from ..sampling.streams import Stream, below
 
 

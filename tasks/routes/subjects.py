@@ -30,4 +30,5 @@ VOTE = Subject(
     "Each prediction is the class that most members choose.",
 )
 MEMBER = Subject("member", "drawn member", "drawn {learner} member")
-SUBJECTS = {one.name: one for one in (GIBBS, FULL_CLASSIFIER, VOTE, MEMBER)}
+SINGLE = Subject("single", "single model", "{learner} model")
+SUBJECTS = {one.name: one for one in (GIBBS, FULL_CLASSIFIER, VOTE, MEMBER, SINGLE)}

@@ -11,12 +11,13 @@ from numpy.typing import NDArray
 from ...bounds import gibbs_bound
 from ...configs.limits import MAX_TANDEM_MEMBERS
 from ...configs.plan import Recipe, SettledPlan
-from ..measures.counting import Counts
-from ..measures.measure import OVERALL
+from ..measures.counts import Counts
+from ..measures.domain import Domain
+from ..measures.measure import OVERALL, Topic
 from ..sampling.bootstrap import Bootstrap
 from .ensemble import Ensemble, ratio
 from .first_order import twice
-from .route import Route, Shape, Trained, own_bound_objections, scheme_of
+from .route import Route, Shape, Trained, own_bound_objections, scheme_of, unless_misclassification
 from .selection import learner_and_split
 from .subjects import VOTE
 from .validation import Tally
@@ -48,11 +49,14 @@ class Tandem(Route[Pairs]):
         labels, groups = trained.truth.labels, trained.truth.groups
         withheld, wrong = np.zeros((2, len(selected), len(labels)), bool)
         for place, member in enumerate(selected):
-            rows, answers = trained.on_withheld(*learner_and_split(plan, member))
+            rows, answers, _ = trained.on_withheld(*learner_and_split(plan, member))
             withheld[place, rows], wrong[place, rows] = True, answers != labels[rows]
         weights = np.ones(len(labels)) if groups is None else 1 / np.bincount(groups)[groups]
         sizes = _both(withheld, weights).round().astype(int)
         return Pairs(errors=np.minimum(_both(wrong, weights), sizes).tolist(), sizes=sizes.tolist())
+
+    def refusal(self, plan: SettledPlan, topic: Topic) -> str | None:
+        return unless_misclassification(topic)
 
     def bound(self, ensemble: Ensemble, tally: Tally, delta: float) -> float:
         if tally.topic != OVERALL:  # pairs are only counted over all rows
@@ -62,7 +66,7 @@ class Tandem(Route[Pairs]):
         tried, grouped = len(ensemble.evidence.members.sizes) ** 2, ensemble.plan.grouped
         return ratio(gibbs_bound(errors, sizes, tried, delta=delta, grouped=grouped).bound, 0.25)
 
-    def misfits(self, ensemble: Ensemble) -> Iterator[str]:
+    def misfits(self, ensemble: Ensemble, domain: Domain) -> Iterator[str]:
         pairs, diagonal = self.own(ensemble), _is_diagonal(ensemble)
         alone = ensemble.evidence.members.of(ensemble.members)
         if not pairs.is_possible(len(diagonal), whole=not ensemble.plan.grouped):

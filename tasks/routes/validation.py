@@ -1,14 +1,13 @@
 """The evidence that every route shares: how the members did on the rows that they withheld."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Annotated
 
 from pydantic import Field
 
 from ...configs.record import Record
-from ..measures.counting import Count, Counts, Loss
-from ..measures.measure import OVERALL, RECALL, Topic
+from ..measures.counts import Count, Counts, Loss
+from ..measures.measure import OVERALL, Topic, recalls
 
 
 class Holdout(Record, frozen=True):
@@ -19,14 +18,13 @@ class Holdout(Record, frozen=True):
     size: Count
 
 
-@dataclass(frozen=True)
-class Tally:
+class Tally(Record, frozen=True):
     """The selected members' counts for one topic."""
 
     topic: Topic
     counts: Counts
-    units: int
-    """How many of the table's units are in the topic's base."""
+    units: Count
+    """How many of the table's units are in the topic's base, had the model made no mistake."""
 
 
 class Validation(Record, frozen=True):
@@ -40,14 +38,28 @@ class Validation(Record, frozen=True):
     class_units: tuple[Count, ...]
     """How many units have a row of each class."""
     members: Counts
+    """The errors of every member that was tried. No answer counts as one."""
+    member_costs: Counts | None = None
+    """Likewise their costs, by which they are selected if the plan has any."""
     selected: tuple[Count, ...]
     by_class: tuple[Counts, ...]
     """For each class, the selected members on that class's validation rows."""
+    others: tuple[Tally, ...] = ()
+    """The selected members' counts for every other claim."""
+    confusion: tuple[tuple[Loss, ...], ...] | None = None
+    """For each class, its mean number of validation rows with each answer, and with none."""
     holdout: Holdout
     splits_sha256: str | None
 
     def tallies(self) -> Iterator[Tally]:
         """All that was counted, with the overall error first."""
-        yield Tally(OVERALL, self.members.of(self.selected), self.units)
-        for label, counts in enumerate(self.by_class):
-            yield Tally(Topic(measure=RECALL.name, label=label), counts, self.class_units[label])
+        yield Tally(topic=OVERALL, counts=self.members.of(self.selected), units=self.units)
+        of_classes = zip(recalls(len(self.by_class)), self.by_class, self.class_units, strict=False)
+        yield from (Tally(topic=topic, counts=own, units=units) for topic, own, units in of_classes)
+        yield from self.others
+
+    def entries(self, tally: Tally, member: int) -> Counts:
+        """One selected member's part of a tally: one entry, or one for each class."""
+        each = len(tally.counts.sizes) // len(self.selected)
+        start = each * self.selected.index(member)
+        return tally.counts.of(range(start, start + each))

@@ -25,6 +25,8 @@ class EverySubset(RandomSplits):
             yield f"All subsets are every split there is, so leave --splits out. {cure}"
         if any(one.k > MAX_ALL_SUBSETS_K for one in neighbours if one):
             yield f"All subsets take k up to {MAX_ALL_SUBSETS_K}. Lower k. {cure}"
+        if plan.threshold is not None:
+            yield f"All subsets count only plurality votes, so leave --threshold out. {cure}"
         if plan.grouped:
             yield "All subsets cannot keep groups whole. Use --scheme kfold."
 

@@ -18,6 +18,7 @@ class Scheme:
     copies_rows = False
     overlaps = True
     """Any two members have validation rows in common."""
+    trains = True
     is_ours = True
     """The splits follow from the seed, so an audit can draw them again."""
 

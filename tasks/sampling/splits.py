@@ -11,13 +11,16 @@ from ...configs.record import Record
 from .bootstrap import Bootstrap
 from .every_subset import EverySubset
 from .external import External
+from .holdout_rows import HoldoutRows
 from .kfold import KFold
 from .random_splits import RandomSplits, validation_size
 
 if TYPE_CHECKING:
     from ...configs.plan import SettledPlan
 
-SCHEMES = {one.name: one() for one in (RandomSplits, KFold, Bootstrap, EverySubset, External)}
+SCHEMES = {
+    one.name: one() for one in (RandomSplits, KFold, Bootstrap, EverySubset, HoldoutRows, External)
+}
 
 Copies = NDArray[np.uint8]
 """How often each unit is in a training set. Zero means that it is withheld for validation."""

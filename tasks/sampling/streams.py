@@ -16,6 +16,7 @@ class Stream(IntEnum):
     SPLITS = 2
     LEARNERS = 3
     DRAWN_MEMBER = 4
+    REHEARSAL = 5
 
 
 def seed_of(sha256: str) -> int:

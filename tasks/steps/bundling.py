@@ -1,10 +1,12 @@
 """Write a certified model as a bundle, and load the model from one."""
 
+from datetime import UTC, datetime
 from pathlib import Path
 
 from ...configs.errors import InputError
 from ...configs.plan import Plan
 from ..bundle.folder import CERTIFICATE, EVIDENCE, LEARNERS, MODEL, REPORT, SWEEP, Bundle, sealing
+from ..bundle.signing import fingerprint, private_key
 from ..model.members import FittedMembers
 from ..model.packing import pack
 from ..model.served import Model
@@ -18,18 +20,25 @@ def write_bundle(
     certified: Certified, path: Path, *, sign: Path | None, allow_pickle: bool
 ) -> Bundle:
     """Whole or not at all, and only if every member loads again."""
-    certificate = certified.certificate
+    certificate, created = certified.certificate, datetime.now(UTC)
+    signer = "Nobody: the bundle is not signed."
+    if sign is not None:
+        key = f"{sign.name} ({fingerprint(private_key(sign).public_key())})"
+        signer = f"The holder of the key {key}. Only an audit can confirm that."
+    seal = {"Issued": f"{created:%Y-%m-%d %H:%M} UTC", "Signed by": signer}
     texts = {
         CERTIFICATE: certificate.model_dump_json(indent=1),
         EVIDENCE: certified.evidence.model_dump_json(),
-        REPORT: report_html(certificate, certified.evidence, certified.sweep),
+        REPORT: report_html(certificate, certified.evidence, certified.sweep, seal),
     }
     if certified.sweep is not None:
         texts[SWEEP] = certified.sweep.model_dump_json(indent=1)
-    with sealing(path, sign) as folder:
+    with sealing(path, sign, created) as folder:
         for name, text in texts.items():
             (folder / name).write_text(text + "\n", encoding="utf-8")
-        for place, learner in enumerate(certificate.plan.learner):
+        for place, learner in enumerate(
+            certificate.plan.raced_learners or certificate.plan.learner
+        ):
             if learner in certified.given:
                 packed = pack(certified.given[learner], allow_pickle=allow_pickle)
                 (folder / LEARNERS).mkdir(exist_ok=True)

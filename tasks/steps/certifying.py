@@ -8,11 +8,11 @@ from typing import Any
 
 from ...configs.learner import GIVEN
 from ...configs.plan import SettledPlan
-from ..certificate.document import Attempts, Certificate, Sweep, SweepPoint
-from ..claims.concluding import headline
+from ..certificate.document import Attempts, Certificate, Sweep
 from ..claims.evidence import Evidence
 from ..model.served import Model
 from ..routes.catalogue import route_of
+from ..routes.route import fixed_rule
 from ..running.progress import Progress, silent
 from ..sampling.splits import Splits
 from ..table.profile import profile_of
@@ -23,6 +23,8 @@ from ..training.trainer import Trainer, Workshop
 from .gathering import Selection
 from .issuing import issue_certificate
 from .preparing import Prepared
+from .rehearsing import rehearse
+from .sweeping import best_point
 from .validating import Validated, validator
 
 
@@ -55,13 +57,15 @@ def open_workshop(
         keep_members=not subject.is_retrained,
         allow_pickle=plan.allow_pickle,
         in_memory=in_memory,
+        scored=plan.needs_scores,
     )
     with ExitStack() as stack:
         pool = local_pool(workload, plan.workers)
         if plan.dask is not None and workload.learners:
             progress("Connect to Dask")
             pool = dask_pool(workload, stack.enter_context(connect(plan.dask, plan.workers)))
-        yield Workshop(workload, pool, Checkpoints(scratch), progress)
+        rule = fixed_rule(prepared.points[0], prepared.labelled.data.domain)
+        yield Workshop(workload, pool, Checkpoints(scratch), progress, plan.cost, rule)
 
 
 def draw_splits(prepared: Prepared) -> dict[Splits, list[SettledPlan]]:
@@ -78,12 +82,26 @@ def train_and_validate(
     """Each point with its members. A member that several points share is trained once."""
     found = []
     for sequence, points in splits.items():
-        learners = points[0].swept_learners or points[0].learner
+        if route_of(points[0]).rehearses:
+            found += (validate_point(point, workshop, sequence) for point in points)
+            continue
+        learners = points[0].candidates
         validated = validator(workshop, learners, sequence)
         most = range(max(point.splits for point in points))
         validated.overall([(learner, split) for split in most for learner in learners])
         found += [(point, validated) for point in points]
     return found
+
+
+def validate_point(
+    plan: SettledPlan, workshop: Workshop, splits: Splits
+) -> tuple[SettledPlan, Validated]:
+    """One point on its own, with any choice that its training rows make written into its plan."""
+    validated = validator(workshop, plan.candidates, splits)
+    if route_of(plan).rehearses:
+        plan = rehearse(plan, validated.trainer, workshop)
+    validated.overall(plan.members)
+    return plan, validated
 
 
 def select_members(points: list[tuple[SettledPlan, Validated]]) -> list[Selection]:
@@ -94,15 +112,20 @@ def select_members(points: list[tuple[SettledPlan, Validated]]) -> list[Selectio
 def bound_best(
     selections: list[Selection], prepared: Prepared, attempts: Attempts | None = None
 ) -> Certified:
-    """The certificate and the model of the point with the least bound."""
-    best, sweep = _choose(selections)
-    evidence = best.whole_evidence()
+    """The certificate and the model of the best point."""
+    domain = prepared.labelled.data.domain
+    best, sweep = best_point(selections, domain)
+    evidence = best.whole_evidence(domain)
     model = assemble_model(best.plan, evidence, best.validated.trainer)
     certificate = issue_certificate(
         best.plan, evidence, prepared.labelled, prepared.learners, attempts
     )
     learners = prepared.learners.items()
-    given = {name: learner.estimator for name, learner in learners if name.startswith(GIVEN)}
+    given = {
+        name: learner.estimator
+        for name, learner in learners
+        if name.startswith(GIVEN) and learner.fingerprint is None
+    }
     return Certified(certificate, evidence, model, sweep, given)
 
 
@@ -122,24 +145,6 @@ def assemble_model(plan: SettledPlan, evidence: Evidence, trainer: Trainer) -> M
         )
         for learner in dict(choices)
     }
-    return Model(plan.subject, table.schema, members, choices, profile_of(table.features))
-
-
-def _choose(selections: list[Selection]) -> tuple[Selection, Sweep | None]:
-    if selections[0].plan.sweep is None:
-        return selections[0], None
-    priced = [(one, *headline(one.plan, one.evidence)) for one in selections]
-    best = min(priced, key=lambda point: point[1])[0]
-    runs = (
-        SweepPoint(
-            **one.plan.model_dump(include={"splits", "select", "validation", "learner"}),
-            hypotheses=len(one.evidence.members.sizes),
-            selected=len(one.evidence.selected),
-            bound=bound,
-            validation_error=terms.validation_error,
-            terms=terms,
-            chosen=one is best,
-        )
-        for one, bound, terms in priced
+    return Model(
+        plan.subject, table.schema, members, choices, profile_of(table.features), trainer.rule
     )
-    return best, Sweep(runs=tuple(runs))

@@ -1,15 +1,25 @@
 """Select members, and collect the evidence about them."""
 
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from ...configs.plan import SettledPlan
+from ..claims.agenda import other_topics
 from ..claims.evidence import Evidence
-from ..measures.measure import recalls
+from ..measures.counting import Predictions, Truth, count
+from ..measures.counts import Counts
+from ..measures.domain import Domain
+from ..measures.measure import COST, Topic, recalls
 from ..routes.catalogue import route_of
 from ..routes.selection import drawn_member, learner_and_split, select
-from ..routes.validation import Holdout
+from ..routes.validation import Holdout, Tally
 from ..sampling.splits import splits_sha256
 from .validating import Validated
+
+_MOST_CONFUSED_CLASSES = 30
+_MOST_CONFUSED_MEMBERS = 100
 
 
 @dataclass(frozen=True)
@@ -24,8 +34,10 @@ class Selection:
     def of(cls, plan: SettledPlan, validated: Validated) -> "Selection":
         """The plan's members are the first of those that `validated` can give."""
         trainer, route = validated.trainer, route_of(plan)
-        members = validated.overall(plan.members)
-        selected = select(plan, members)
+        members, costs = validated.overall(plan.members), None
+        if plan.cost is not None:
+            (costs,) = validated.count([Topic(measure=COST.name)], plan.members)
+        selected = select(plan, costs or members)
         drawn = drawn_member(selected, trainer.table.seed)
         errors, size = validated.errors_of(learner_and_split(plan, drawn))
         own = route.gather(plan, selected, trainer)
@@ -33,6 +45,7 @@ class Selection:
             units=trainer.table.units,
             class_units=validated.class_units,
             members=members,
+            member_costs=costs,
             selected=selected,
             by_class=(),
             holdout=Holdout(member=drawn, errors=errors, size=size),
@@ -41,10 +54,51 @@ class Selection:
         )
         return cls(plan, validated, evidence)
 
-    def whole_evidence(self) -> Evidence:
-        """With the counts for every other claim, which a sweep needs only of its best point."""
-        topics = recalls(len(self.evidence.class_units))
+    def whole_evidence(self, domain: Domain) -> Evidence:
+        """With the counts for every other claim, which a sweep may need only of its best point."""
+        trainer = self.validated.trainer
         chosen = [learner_and_split(self.plan, member) for member in self.evidence.selected]
-        return self.evidence.model_copy(
-            update={"by_class": tuple(self.validated.count(topics, chosen))}
+        shown = (trainer.on_withheld(*member) for member in chosen[:_MOST_CONFUSED_MEMBERS])
+        return with_tallies(
+            self.evidence,
+            self.plan,
+            domain,
+            trainer.truth,
+            lambda topics: self.validated.count(topics, chosen),
+            shown,
         )
+
+
+def with_tallies(
+    evidence: Evidence,
+    plan: SettledPlan,
+    domain: Domain,
+    truth: Truth,
+    counted: Callable[[Sequence[Topic]], list[Counts]],
+    shown: Iterable[Predictions],
+) -> Evidence:
+    """Add what `counted` gives for the plan's agenda, and the confusion of the members `shown`."""
+    by_class, others = recalls(truth.classes), other_topics(plan, domain)
+    counts, bases = counted([*by_class, *others]), count(others, truth, [truth.rightly()])
+    tallies = zip(others, counts[len(by_class) :], bases, strict=True)
+    return evidence.model_copy(
+        update={
+            "by_class": tuple(counts[: len(by_class)]),
+            "others": tuple(
+                Tally(topic=topic, counts=own, units=sum(base.sizes))
+                for topic, own, base in tallies
+            ),
+            "confusion": _confusion(truth, shown)
+            if truth.classes <= _MOST_CONFUSED_CLASSES
+            else None,
+        }
+    )
+
+
+def _confusion(truth: Truth, members: Iterable[Predictions]) -> tuple[tuple[float, ...], ...]:
+    answers = truth.classes + 1
+    cells = (
+        truth.labels[one.rows].astype(int) * answers + one.answers % answers for one in members
+    )
+    mean = np.mean([np.bincount(own, minlength=truth.classes * answers) for own in cells], axis=0)
+    return tuple(map(tuple, mean.reshape(-1, answers).tolist()))

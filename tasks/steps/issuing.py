@@ -31,13 +31,18 @@ def issue_certificate(
     attempts: Attempts | None = None,
 ) -> Certificate:
     """With no `attempts`, it says that they were not counted."""
-    found = conclude(plan, evidence, labelled.data.class_counts)
-    checks = (*labelled.checks, baseline_check(found.bound, found.baseline_error))
+    domain, by_cost = labelled.data.domain, plan.cost is not None
+    found = conclude(plan, evidence, domain)
+    recalls = 0 if plan.threshold is None else sum(1 - one.bound for one in found.classes)
+    baseline = baseline_check(
+        found.deciding_bound, domain.guessing(plan.cost), by_cost=by_cost, recalls=recalls
+    )
+    checks = (*labelled.checks, baseline)
     holds_rows = {keeps_rows(learner) for learner, _ in route_of(plan).choices(plan, evidence)}
     return Certificate(
         **dict(gated(found, plan, checks)),
         plan=plan,
-        learners=learner_records(plan.swept_learners or plan.learner, learners),
+        learners=learner_records(plan.candidates, learners),
         data=labelled.data,
         seed=Seed(value=labelled.table.seed, source="data" if plan.seed is None else "user"),
         checks=checks,
@@ -56,6 +61,9 @@ def learner_records(names: Sequence[str], built: Mapping[str, Learner]) -> dict[
             settings = {key: repr(value) for key, value in options}
             records[name] = LearnerRecord(kind=NEIGHBOURS, prepare="none", settings=settings)
         elif one := built.get(name):
-            kind, settings = kind_of(one.estimator), settings_of(one.estimator)
+            kind, fitted = kind_of(one.estimator), one.fingerprint
+            settings = (
+                settings_of(one.estimator) if fitted is None else {"fingerprint": repr(fitted)}
+            )
             records[name] = LearnerRecord(kind=kind, prepare=one.prepare, settings=settings)
     return records

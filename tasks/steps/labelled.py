@@ -1,6 +1,7 @@
 """From cells to the table of a run, with the record of how it was read."""
 
 import hashlib
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,14 +15,16 @@ from ..certificate.document import Data
 from ..checks.check import Check
 from ..checks.signs import run_checks
 from ..checks.twins import repeat_groups
+from ..measures.counting import Slicing
 from ..table.arranged import Table, arrange
 from ..table.cells import Cells, counted
 from ..table.columns import infer_schema
-from ..table.convert import features_of, labels_of, required_groups
+from ..table.convert import features_of, labels_of, required_groups, slices_of
 from ..table.features import Features, take
 from ..table.numerals import numbers_of
 from ..table.schema import Container, Schema
 from ..table.spellings import category_of, spellings_of
+from .naming import slice_columns
 
 FEWEST_UNITS = 5
 
@@ -43,7 +46,15 @@ def read_labelled(
 ) -> Labelled:
     """Type, arrange and check the rows. With `keep_all`, no column is left out by a guess."""
     schema, notices = infer_schema(cells, recipe, keep_all=keep_all)
-    schema = schema.model_copy(update={"container": container})
+    return labelled_by(
+        schema.model_copy(update={"container": container}), cells, recipe, name, notices
+    )
+
+
+def labelled_by(
+    schema: Schema, cells: Cells, recipe: Recipe, name: str, notices: list[str]
+) -> Labelled:
+    """The same, for a schema that is already known."""
     require_usable(schema)
     table = table_of(cells, schema, recipe)
     if dropped := len(cells.frame) - table.rows:
@@ -66,15 +77,21 @@ def table_of(cells: Cells, schema: Schema, recipe: Recipe) -> Table:
     labelled = np.flatnonzero(labels.notna())
     groups = required_groups(cells, schema, labelled)
     features = take(features_of(cells, schema), labelled)
-    return make_table(schema, features, labels.take(labelled), groups, recipe)
+    slices = slices_of(cells, schema, slice_columns(recipe, schema), labelled)
+    return make_table(schema, features, labels.take(labelled), groups, recipe, slices)
 
 
 def make_table(
-    schema: Schema, features: Features, labels: pd.Series, groups: pd.Series | None, recipe: Recipe
+    schema: Schema,
+    features: Features,
+    labels: pd.Series,
+    groups: pd.Series | None,
+    recipe: Recipe,
+    slices: Mapping[str, Slicing] | None = None,
 ) -> Table:
     """Raises InputError if there are too few rows or groups."""
     _require_enough(len(labels), "labelled row")
-    table = arrange(schema, features, labels, groups, recipe.seed)
+    table = arrange(schema, features, labels, groups, recipe.seed, slices)
     if recipe.group_repeats:
         table = table.grouped_by(repeat_groups(table))
     _require_enough(table.units, "group")
@@ -94,6 +111,11 @@ def describe(table: Table, name: str, file_format: str) -> Data:
         sha256=table.sha256,
         source_sha256=table.sha256,
         layout_sha256=table.layout_sha256,
+        slices={
+            name: dict(zip(own.values, np.bincount(own.codes).tolist(), strict=True))
+            for name, own in table.slices.items()
+        },
+        slices_sha256=table.slices_sha256,
         notices=(),
     )
 

@@ -1,6 +1,8 @@
 """Everything that can be refused before training: the files, the learners and the plan."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +16,7 @@ from ..bundle.folder import require_free
 from ..bundle.signing import private_key
 from ..certificate.attempt import Attempt
 from ..checks.freshness import require_fresh
+from ..checks.memorised import require_unseen
 from ..checks.signs import extra_rows_check
 from ..routes.route import Shape
 from ..sources.files import read_cells
@@ -23,8 +26,10 @@ from ..table.profile import profile_of, surprise
 from ..table.schema import Schema
 from ..table.unlabeled import Unlabeled
 from ..training.learners import Learner, build_learner
+from .existing_model import holdout_plan, load_existing, looks_memorised, schema_for
 from .issuing import learner_records
-from .labelled import Labelled, read_labelled
+from .labelled import Labelled, labelled_by, read_labelled
+from .naming import in_table_terms
 from .settling import settle
 
 
@@ -45,7 +50,7 @@ class Prepared:
         return Attempt(self.points[0], self.labelled.data, learners, unlabeled)
 
 
-def prepare(plan: Plan) -> Prepared:
+def prepare(plan: Plan, model_file: Path | None = None) -> Prepared:
     """Read the plan's files. Raises InputError for all that is wrong before training."""
     if plan.out is not None:
         require_free(plan.out)
@@ -57,6 +62,13 @@ def prepare(plan: Plan) -> Prepared:
         raise InputError("The plan names no table. Add `data: FILE` to it, or pass --data FILE.")
     if plan.unlabeled and plan.transductive:
         raise InputError("--unlabeled and --transductive are different claims. Pass one of them.")
+    if model_file is not None:
+        model = load_existing(model_file, allow_pickle=plan.allow_pickle)
+        cells = read_cells(plan.data, plan)
+        known = plan.trained_on and partial(read_later_file, plan.trained_on, training=plan)
+        return prepare_holdout(plan, model, cells, Path(plan.data).name, known or None)
+    if plan.trained_on:
+        raise InputError("--trained-on is about a model that already exists. Name it with --model.")
     learners = build_learners(plan.learner)
     labelled = read_labelled(read_cells(plan.data, plan), plan, Path(plan.data).name)
     unlabeled, route = None, None
@@ -65,6 +77,25 @@ def prepare(plan: Plan) -> Prepared:
         unlabeled = Unlabeled.from_cells(read_later_file(source, schema, plan), labelled.table)
         route = "unlabeled" if plan.unlabeled else "transductive"
     return prepare_rows(plan, labelled, learners, unlabeled, route)
+
+
+def prepare_holdout(
+    plan: Plan,
+    model: Learner,
+    cells: Cells,
+    name: str,
+    read_training: Callable[[Schema], Cells] | None,
+) -> Prepared:
+    """For a model that already exists, given the rows that it was trained on or not."""
+    plan = holdout_plan(plan)
+    cells, schema, notices = schema_for(model.estimator, cells, plan)
+    labelled = labelled_by(schema, cells, plan, name, notices)
+    if read_training is None:
+        check = looks_memorised(model, labelled.table)
+    else:
+        check = require_unseen(labelled.table, cells, read_training(schema))
+    labelled = replace(labelled, checks=[*labelled.checks, check])
+    return prepare_rows(plan, labelled, {model.name: model}, None, None)
 
 
 def prepare_rows(
@@ -76,7 +107,13 @@ def prepare_rows(
 ) -> Prepared:
     """The same, for rows that are already in memory."""
     table, schema = labelled.table, labelled.table.schema
-    shape = Shape(table.units, len(schema.classes), bool(schema.named("numeric")), route)
+    plan, is_holdout = (
+        in_table_terms(plan, schema),
+        any(one.fingerprint is not None for one in learners.values()),
+    )
+    shape = Shape(
+        table.units, labelled.data.domain, bool(schema.named("numeric")), route, is_holdout
+    )
     points = settle(plan, shape)
     for check in labelled.checks:
         if check.outcome == "stop":

@@ -2,16 +2,19 @@
 
 import itertools
 import math
+from contextlib import suppress
 from typing import Any
 
 from ...configs.errors import InputError
 from ...configs.learner import neighbour_options
 from ...configs.limits import MAX_SWEEP_POINTS
 from ...configs.plan import Recipe, SettledPlan
-from ..claims.conditions import broken_conditions
+from ..claims.conditions import broken_conditions, unproved
+from ..measures.measure import AUC, COST, ERROR
 from ..routes.catalogue import routes_for
 from ..routes.route import Route, Shape
-from ..routes.subjects import GIBBS
+from ..routes.subjects import GIBBS, SINGLE
+from ..sampling.holdout_rows import HoldoutRows
 from ..sampling.kfold import KFold, misfit
 from ..sampling.random_splits import RandomSplits
 from ..sampling.scheme import Scheme
@@ -19,6 +22,9 @@ from ..sampling.splits import SCHEMES
 
 DEFAULT_SPLITS, NEIGHBOUR_SPLITS = 24, 100
 _LEAST_USEFUL_AGREEMENT = 0.4
+_REHEARSAL_SHARE = (
+    0.2  # of a holdout, which stands in for training rows when a rule is searched for
+)
 
 
 def settle(recipe: Recipe, shape: Shape) -> list[SettledPlan]:
@@ -26,13 +32,21 @@ def settle(recipe: Recipe, shape: Shape) -> list[SettledPlan]:
 
     Raises InputError for any plan whose claims would not be proved.
     """
+    is_open = recipe.subject is None and recipe.route is None
+    if shape.is_holdout and is_open:
+        recipe = recipe.model_copy(update={"subject": SINGLE.name})
     route = _route(recipe, shape)
     plans = _points(recipe, shape, route)
+    if problem := unproved(plans[0], shape.domain):
+        if is_open and route.subject is not SINGLE:
+            with suppress(InputError):
+                return settle(recipe.model_copy(update={"subject": SINGLE.name}), shape)
+        raise InputError(problem)
     agreement = min(route.expected_agreement(plan, shape) for plan in plans)
-    if recipe.subject is None and recipe.route is None and agreement < _LEAST_USEFUL_AGREEMENT:
+    if is_open and agreement < _LEAST_USEFUL_AGREEMENT:
         return settle(recipe.model_copy(update={"subject": GIBBS.name}), shape)
     for plan in plans:
-        if problem := next(broken_conditions(plan, shape.units, shape.classes), None):
+        if problem := next(broken_conditions(plan, shape.units, shape.domain), None):
             raise InputError(problem)
     if agreement <= 0 and recipe.sweep is None:
         raise InputError(
@@ -48,6 +62,10 @@ def _route(recipe: Recipe, shape: Shape) -> Route[Any]:
     route = next(
         (one for one in routes if one.suits(recipe, shape)), routes[-1 if recipe.subject else 0]
     )
+    if shape.is_holdout and route.requirements_share_delta:
+        raise InputError(
+            "A model that already exists is one model. Leave out --subject and --route."
+        )
     if route.extra_rows not in (None, shape.extra_rows):
         raise InputError(f"The {route.name} route needs its rows. Pass --{route.extra_rows} FILE.")
     if shape.extra_rows != route.extra_rows:
@@ -62,19 +80,22 @@ def _route(recipe: Recipe, shape: Shape) -> Route[Any]:
 def _points(recipe: Recipe, shape: Shape, route: Route[Any]) -> list[SettledPlan]:
     reserved = _reserved(recipe, shape)
     pool, each_learner = shape.units - reserved, recipe.sweep and recipe.sweep.each_learner
-    scheme = SCHEMES.get(recipe.scheme or route.scheme or "") or _steadiest(
-        recipe, shape, route, pool
-    )
+    named = HoldoutRows.name if shape.is_holdout else recipe.scheme or route.scheme
+    scheme = SCHEMES.get(named or "") or _steadiest(recipe, shape, route, pool)
     shares = recipe.tried("validation") or (
         scheme.implied_share(recipe) or route.default_share(recipe, shape, scheme, pool),
     )
     usual = NEIGHBOUR_SPLITS if recipe.only_neighbours else DEFAULT_SPLITS
+    usual = 1 if route.rehearses or shape.is_holdout else usual
+    races = route.rehearses and len(recipe.learner) > 1 and not each_learner
     common = recipe.model_dump(include=set(Recipe.model_fields)) | {
         "scheme": scheme.name,
         "reserved": reserved,
         "subject": route.subject.name,
         "route": route.name,
         "swept_learners": recipe.learner if each_learner else (),
+        "raced_learners": recipe.learner if races else (),
+        "race_by": _race_measure(recipe) if races else None,
     }
     axes = {
         "validation": shares,
@@ -90,13 +111,26 @@ def _points(recipe: Recipe, shape: Shape, route: Route[Any]) -> list[SettledPlan
     ]
 
 
+def _race_measure(recipe: Recipe) -> str:
+    """While the threshold is open, the best learner is the one that ranks the rows best."""
+    if recipe.threshold == "auto" or any(one.measure == AUC.name for one in recipe.requirements):
+        return AUC.name
+    return ERROR.name if recipe.cost is None else COST.name
+
+
 def _reserved(recipe: Recipe, shape: Shape) -> int:
     neighbours = filter(None, map(neighbour_options, recipe.learner))
     scaled = shape.has_numbers and any(options.scale != "none" for options in neighbours)
+    if recipe.reserved is None and shape.is_holdout and recipe.searched:
+        return max(1, round(_REHEARSAL_SHARE * shape.units))
     if recipe.reserved is None:
         return min(max(shape.units // 20, min(20, shape.units // 5), 2), 500) if scaled else 0
     if scaled and recipe.reserved < 2:
         raise InputError("k-NN fits its scaling on reserved rows. Reserve some, or use scale=none.")
+    if shape.is_holdout and recipe.searched and not recipe.reserved:
+        raise InputError(
+            f"--{recipe.searched} auto lists its rules on reserved rows. Reserve some."
+        )
     if recipe.reserved > shape.units - 2:
         raise InputError(
             f"Reserving {recipe.reserved:,} leaves too little to validate on. Lower --reserved."

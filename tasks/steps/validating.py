@@ -6,8 +6,9 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from ..measures.counting import Counts, count
-from ..measures.measure import MEASURES, Outcomes, Topic, recalls
+from ..measures.counting import count
+from ..measures.counts import Counts
+from ..measures.measure import OVERALL, Outcomes, Topic, recalls
 from ..sampling.splits import SCHEMES, Splits
 from ..training.subset_walk import error_probabilities
 from ..training.trainer import Trainer, Workshop
@@ -31,11 +32,12 @@ class Validated:
         for member in new:
             self._errors[member] = self.errors_of(member)
         errors, sizes = zip(*map(self._errors.__getitem__, members), strict=True)
-        return Counts(errors=errors, sizes=sizes)
+        graded = None if self._weights is None else self.count([OVERALL], members)[0].losses
+        return Counts(errors=errors, sizes=sizes, losses=graded)
 
     def errors_of(self, member: Member) -> tuple[float, int]:
         """One split's errors, and its number of validation units."""
-        rows, answers = self.trainer.on_withheld(*member)
+        rows, answers, _ = self.trainer.on_withheld(*member)
         wrong = rows[answers != self.trainer.truth.labels[rows]]
         if (weights := self._weights) is None:
             return len(wrong), len(rows)
@@ -51,7 +53,9 @@ class Validated:
     def class_units(self) -> tuple[int, ...]:
         """How many of the table's units have a row of each class."""
         truth = self.trainer.truth
-        return tuple(one.sizes[0] for one in count(recalls(truth.classes), truth, [truth.perfect]))
+        return tuple(
+            one.sizes[0] for one in count(recalls(truth.classes), truth, [truth.rightly()])
+        )
 
     @cached_property
     def _weights(self) -> NDArray | None:
@@ -66,8 +70,10 @@ class ValidatedOnAllSubsets(Validated):
         return self._means(members, slice(None))
 
     def count(self, topics: Sequence[Topic], members: Sequence[Member]) -> list[Counts]:
-        labels = self.trainer.truth.labels[self.trainer.splits.reserved :]
-        bases = (MEASURES[one.measure].base(Outcomes(labels, labels), one.label) for one in topics)
+        truth = self.trainer.truth
+        rows = np.arange(self.trainer.splits.reserved, len(truth.labels))
+        right = Outcomes(truth.labels[rows], truth.labels[rows])
+        bases = (one.kind.base(right, one.label) & truth.in_slice(one, rows) for one in topics)
         return [self._means(members, base) for base in bases]
 
     def _means(self, members: Sequence[Member], base: NDArray | slice) -> Counts:

@@ -1,12 +1,16 @@
 """The labelled rows of a run, in an order that the file has no say in."""
 
-from dataclasses import dataclass, replace
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from ...configs.record import digest
+from ..measures.counting import Slicing, Truth
+from ..measures.domain import Domain
 from ..sampling.streams import Stream, permutation, seed_of
 from .features import Features, Labels, Rows, take
 from .fingerprint import content_order, row_digests, table_sha256
@@ -29,6 +33,8 @@ class Table:
     """Of the columns' order, which `sha256` ignores and a learner does not."""
     seed: int
     group_names: frozenset[str] = frozenset()
+    slices: Mapping[str, Slicing] = field(default_factory=dict)
+    """The columns that claims are made by. They have no say in the seed."""
 
     @property
     def rows(self) -> int:
@@ -43,6 +49,24 @@ class Table:
         counts = np.bincount(self.labels[self.labels >= 0], minlength=len(self.schema.classes))
         return dict(zip(self.schema.classes, counts.tolist(), strict=True))
 
+    @property
+    def slices_sha256(self) -> str | None:
+        """Of which row is in which slice."""
+        named = {
+            name: (own.values, hashlib.sha256(own.codes.astype("<i4").data).hexdigest())
+            for name, own in self.slices.items()
+        }
+        return digest(named) if named else None
+
+    @property
+    def domain(self) -> Domain:
+        """Its classes and slices."""
+        return Domain(self.class_counts, {name: own.values for name, own in self.slices.items()})
+
+    def truth(self, costs: Mapping[str, float] | None) -> Truth:
+        """What counting needs of it."""
+        return Truth(self.labels, self.domain.costs(costs), self.groups, self.slices)
+
     def grouped_by(self, keys: NDArray) -> "Table":
         # Numbering by first appearance would put large groups first, among the reserved ones.
         codes, distinct = pd.factorize(keys)
@@ -55,6 +79,7 @@ def arrange(
     labels: pd.Series,
     groups: pd.Series | None,
     seed: int | None,
+    slices: Mapping[str, Slicing] | None = None,
 ) -> Table:
     """Fingerprint the rows, take the seed from them unless one is given, and shuffle them."""
     codes = label_codes(labels, schema)
@@ -65,9 +90,15 @@ def arrange(
     digests = row_digests(by_content, ranks, *([] if groups is None else [groups]))
     sha256 = table_sha256(digests)
     seed = seed_of(sha256) if seed is None else seed
-    order = np.argsort(digests, kind="stable")[permutation(seed, Stream.ROWS, len(digests))]
+    # Rows that differ only in a slice have one digest, and the file must not decide their order.
+    slices = slices or {}
+    ordered = np.lexsort([*(slices[name].codes for name in sorted(slices)), digests])
+    order = ordered[permutation(seed, Stream.ROWS, len(digests))]
     layout = digest(columns.tolist())
     table = Table(schema, take(features, order), codes[order], None, order, sha256, layout, seed)
+    table = replace(
+        table, slices={name: Slicing(own.codes[order], own.values) for name, own in slices.items()}
+    )
     if groups is None:
         return table
     named = replace(table, group_names=frozenset(groups.unique()))

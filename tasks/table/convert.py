@@ -6,7 +6,9 @@ import shlex
 import numpy as np
 import pandas as pd
 
-from ...configs.errors import InputError
+from ...configs.errors import InputError, unknown
+from ...configs.limits import MAX_SLICES
+from ..measures.counting import Slicing
 from .cells import Cells, counted, listed, match_names
 from .dates import days_of
 from .numerals import numbers_of
@@ -52,6 +54,44 @@ def groups_of(cells: Cells, schema: Schema) -> pd.Series:
         raise InputError("The table has no group column. Name one with --group.")
     column = _columns(cells, schema, [schema.group])[schema.group]
     return spellings_of(column).categories(category_of).rename(schema.group)
+
+
+def slices_of(
+    cells: Cells, schema: Schema, names: list[str], rows: np.ndarray
+) -> dict[str, Slicing]:
+    """These rows' values in these columns. Rows with no value are the slice of the empty text."""
+    slices = {}
+    for name, column in _columns(cells, schema, names).items():
+        texts = spellings_of(column.take(rows)).categories(lambda text: category_of(text) or "")
+        if len(values := tuple(texts.cat.categories)) > MAX_SLICES:
+            raise InputError(
+                f"Column {name!r} has {len(values):,} values, and claims can be made by up to "
+                f"{MAX_SLICES:,}. Add a column that puts them into a few ranges, and use that."
+            )
+        slices[name] = Slicing(texts.cat.codes.to_numpy(), values)
+    return slices
+
+
+def identifiers_of(cells: Cells, schema: Schema, name: str) -> list[str]:
+    """Each row's value in a column that tells rows or groups apart, spelt alike in every format."""
+    if not (found := match_names([name], cells.frame.columns)):
+        raise unknown("key column", name, cells.frame.columns)
+    if match_names([name], schema.features):
+        raise InputError(
+            f"The key {name!r} is one of the model's features. Rows that look alike would always "
+            "meet one member, which the bound does not cover. Give a column of identifiers."
+        )
+    return keys_of(pd.Series(cells.frame[found[name]]))
+
+
+def keys_of(column: pd.Series) -> list[str]:
+    """The same for a column on its own. Raises InputError if a row has no value."""
+    keys = spellings_of(column).categories(category_of)
+    if missing := int(keys.isna().sum()):
+        raise InputError(
+            f"The key {column.name!r} is empty in {counted(missing, 'row')}. Fill it in."
+        )
+    return keys.tolist()
 
 
 def _columns(cells: Cells, schema: Schema, names: list[str]) -> dict[str, pd.Series]:

@@ -18,6 +18,7 @@ from ..certificate.wording import attempts_note, curve_name, in_brief, verdict
 from ..claims.budget import run_delta
 from . import summary
 from .models import log_model, register
+from .provenance import dataset_of, source_tags
 from .store import Store, explained
 from .summary import ATTEMPT, BUNDLE, KIND, MODEL_ID, NOTE, OWNER, RISK, TABLE, VARIANT
 
@@ -67,7 +68,7 @@ class RunTracker:
             f"tags.`{TABLE}` = '{data.source_sha256}'",
             "sweep" if plan.sweep else "certificate",
         )
-        tags = {KIND: kind, TABLE: data.source_sha256, ATTEMPT: attempt.key}
+        tags = {KIND: kind, TABLE: data.source_sha256, ATTEMPT: attempt.key} | source_tags(plan)
         tags |= {RISK: repr(run_delta(plan))} | (
             {VARIANT: attempt.variant} if attempt.variant else {}
         )
@@ -90,8 +91,11 @@ class RunTracker:
         left = max(0.0, round(1 - math.fsum(risks.values()), 14))
         return Attempts(counted=True, count=len(risks), joint_confidence=left)
 
-    def finish(self, bundle: Bundle) -> None:
-        """Log the bundle and its model, and register that on a pass. A second call resumes."""
+    def finish(self, bundle: Bundle, source: str | None = None) -> None:
+        """Log the bundle and its model, and register that on a pass. A second call resumes.
+
+        `source` is where the table was read from, which no bundle records.
+        """
         certificate, store, run_id = bundle.certificate, self._store, self.run_id
         said = "\n\n".join([*in_brief(certificate), attempts_note(certificate)])
         tags = {BUNDLE: bundle.sha256, NOTE: summary.as_markdown(said)[:5000]}
@@ -103,6 +107,7 @@ class RunTracker:
         )
         with explained("Cannot log the run to MLflow", cure):
             log_values(store, run_id, *summary.values_of(bundle), tags, summary.series_of(bundle))
+            store.client.log_inputs(run_id, [dataset_of(certificate, source)])
             store.client.log_artifacts(run_id, str(bundle.path), "bundle")
             store.client.log_artifact(run_id, str(bundle.path / REPORT))
             model = self._once(

@@ -9,6 +9,7 @@ import numpy as np
 
 from ...configs.record import digest
 from ..model.packing import Packed
+from ..model.scoring import Answers
 from ..sampling.splits import Splits
 from .fitting import Outcome
 
@@ -22,8 +23,8 @@ class Checkpoints:
     def save(self, splits: Splits, learner: str, split: int, outcome: Outcome) -> None:
         """Store a member, in place of whatever was there."""
         stem, content = self._stem(splits, learner, split), io.BytesIO()
-        np.save(content, outcome.on_withheld)
-        np.save(content, outcome.on_unlabeled)
+        for part in (*outcome.on_withheld, *outcome.on_unlabeled):
+            np.save(content, False if part is None else part)
         Packed.at(stem).path.unlink(missing_ok=True)
         if outcome.packed:
             stem.with_suffix(f".{outcome.packed.format}").write_bytes(outcome.packed.read())
@@ -41,7 +42,8 @@ class Checkpoints:
         except OSError:
             return None
         content = io.BytesIO(stored)
-        return Outcome(np.load(content), np.load(content), packed)
+        parts = [part if part.ndim else None for part in (np.load(content) for _ in range(4))]
+        return Outcome(Answers(*parts[:2]), Answers(*parts[2:]), packed)  # pyright: ignore[reportArgumentType]
 
     def _stem(self, splits: Splits, learner: str, split: int) -> Path:
         return self.folder / f"{digest(splits.model_dump(), learner)[:16]}-{split}"

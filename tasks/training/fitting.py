@@ -2,7 +2,7 @@
 
 import warnings
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -10,12 +10,13 @@ from threadpoolctl import ThreadpoolController
 
 from ...configs.errors import GibbscertError, InputError
 from ...configs.record import digest
-from ..model.members import class_values, predict_labels
 from ..model.packing import Packed, pack, pickled
+from ..model.scoring import Answers, answers_of, class_values
+from ..sampling.rehearsal import RehearsalSplits
 from ..sampling.splits import FULL, Splits, per_row
 from ..sampling.streams import Stream, below
 from ..table.arranged import Table
-from ..table.features import Labels, Rows, for_learner, take
+from ..table.features import Rows, for_learner, take
 from ..table.schema import Schema
 from ..table.unlabeled import Unlabeled
 from .learners import Learner
@@ -37,6 +38,7 @@ class Workload:
     allow_pickle: bool
     in_memory: bool
     """The members stay in this Python process, so they are checked only if they are saved."""
+    scored: bool = False
 
 
 @dataclass(frozen=True)
@@ -47,8 +49,8 @@ class Job:
 
 @dataclass(frozen=True)
 class Outcome:
-    on_withheld: Labels
-    on_unlabeled: Labels
+    on_withheld: Answers
+    on_unlabeled: Answers
     packed: Packed | None
 
 
@@ -76,19 +78,20 @@ def _outcome(workload: Workload, splits: Splits, name: str, split: int) -> Outco
     with seeded_globals(seed):
         try:
             fitted = _fit(learner, table, np.repeat(np.arange(table.rows), copies), seed)
-            on_withheld = predict_labels(fitted, withheld, table.schema)
-            on_unlabeled = predict_labels(fitted, unlabeled, table.schema)
+            ask = partial(answers_of, fitted, schema=table.schema, scored=workload.scored)
+            on_withheld, on_unlabeled = ask(withheld), ask(unlabeled)
         except Exception as error:
-            raise _failure(learner, split, error) from None
-        if not learner.built_in:
+            raise failure(learner, split, error) from None
+        is_rehearsal = isinstance(splits, RehearsalSplits)
+        if not learner.built_in and not is_rehearsal:
             rows, answers = (unlabeled, on_unlabeled) if split == FULL else (withheld, on_withheld)
             require_row_by_row(
                 f"the learner {name}",
                 answers,
-                lambda row: predict_labels(fitted, take(rows, np.array([row])), table.schema)[0],
+                lambda row: ask(take(rows, np.array([row]))),
                 MANY_ROWS if split in (0, FULL) else FEW_ROWS,
             )
-    if not workload.keep_members and split != FULL:
+    if is_rehearsal or (not workload.keep_members and split != FULL):
         return Outcome(on_withheld, on_unlabeled, None)
     if workload.in_memory:
         return Outcome(on_withheld, on_unlabeled, pickled(fitted))
@@ -103,6 +106,8 @@ def _fit(learner: Learner, table: Table, rows: Rows, seed: int) -> Any:
     """A member that cannot be fitted for want of a class's rows still counts as a member."""
     from sklearn.dummy import DummyClassifier
 
+    if learner.fingerprint is not None:
+        return learner.estimator
     counts = np.bincount(table.labels[rows], minlength=len(table.schema.classes))
     features = for_learner(take(table.features, rows), table.schema.container)
     labels = class_values(table.schema)[table.labels[rows]]
@@ -149,9 +154,15 @@ def _preparation(learner: Learner, schema: Schema) -> Any:
     return ColumnTransformer([part for part in parts if len(part[2])])
 
 
-def _failure(learner: Learner, split: int, error: Exception) -> GibbscertError:
+def failure(learner: Learner, split: int, error: Exception) -> GibbscertError:
+    """What to tell the user of a learner that raised."""
     where = "all rows" if split == FULL else f"split {split + 1}"
     message = f"The learner {learner.name} failed on {where}: {type(error).__name__}: {error}"
+    if learner.fingerprint is not None:
+        return InputError(
+            f"The model failed on these rows: {type(error).__name__}: {error}. "
+            "Give it the columns and the labels that it was trained with."
+        )
     if learner.prepare == "none" and isinstance(error, ValueError):
         message += "\nIf it cannot take text or missing cells, give it the option prepare=one-hot."
     return (InputError if isinstance(error, ValueError | OverflowError) else GibbscertError)(

@@ -51,6 +51,8 @@ class Learner:
     name: str
     estimator: Any
     prepare: Preparation
+    fingerprint: str | None = None
+    """Set for a model that is already fitted, and is never trained here."""
 
     @property
     def built_in(self) -> bool:

@@ -1,16 +1,18 @@
 """Train the members of one sequence of splits, and answer for them afterwards."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
 from ...configs.errors import GibbscertError
 from ...configs.learner import neighbour_options
-from ..measures.counting import Predictions, Truth
+from ..measures.counting import Predictions
+from ..measures.rule import Rule
 from ..model.distance import Distance
 from ..model.graph import Graph, depth_for
 from ..model.members import FittedMembers, Members, NeighbourMembers, StoredRows
@@ -36,6 +38,9 @@ class Workshop:
     pool: Pool
     checkpoints: Checkpoints
     progress: Progress
+    costs: Mapping[str, float] | None
+    rule: Rule
+    """As far as the plan settles it."""
 
 
 class Trainer:
@@ -44,9 +49,12 @@ class Trainer:
     def __init__(self, workshop: Workshop, learners: Sequence[str], splits: Splits) -> None:
         self._workshop, self.splits = workshop, splits
         self.table = table = workshop.workload.table
-        self.truth = Truth(table.labels, len(table.schema.classes), table.groups)
+        self.truth = table.truth(workshop.costs)
+        self.rule = workshop.rule
+        self.choice: Any = None
         self._unlabeled = unlabeled = workshop.workload.unlabeled
         self.extra_rows = unlabeled and ExtraRows(unlabeled.sha256, unlabeled.groups)
+        self._scored = workshop.workload.scored
         self.neighbours = self._neighbour_members(learners)
         self.digests: dict[int, bytes] = {}
         """Of each split that has been drawn."""
@@ -76,26 +84,34 @@ class Trainer:
                 shop.progress(name, start + len(outcomes), len(missing))
 
     def on_withheld(self, learner: str, split: int) -> Predictions:
-        """The member's answers on its validation rows."""
+        """The member's answers on its validation rows, by the rule."""
+        own = self.own_answers(learner, split)
+        return own._replace(answers=self.rule.answers(own.answers, own.scores))
+
+    def own_answers(self, learner: str, split: int) -> Predictions:
+        """The same before any rule."""
         if found := self._remembered.get((learner, split)):
             return found
         copies, rows = self.withheld(split)
-        if learner in self.neighbours:
-            answers = self.graph(learner).vote(rows, copies, self.neighbours[learner].k)
+        if members := self.neighbours.get(learner):
+            answers = members.vote(self.graph(learner), rows, copies, scored=self._scored)
         else:
             answers = self._outcome(learner, split).on_withheld
-        found = Predictions(rows.astype(np.int32), answers)
-        if len(self._remembered) * len(rows) < _MOST_REMEMBERED:
+        found = Predictions(rows.astype(np.int32), *answers)
+        size = len(rows) if answers.scores is None else answers.scores.size
+        if len(self._remembered) * size < _MOST_REMEMBERED:
             self._remembered[learner, split] = found
         return found
 
     def on_extra_rows(self, learner: str, split: int) -> Labels:
-        """The member's answers on the unlabeled or transductive rows."""
+        """The member's answers on the unlabeled or transductive rows, by the rule."""
         assert self._unlabeled is not None
-        if learner in self.neighbours:
-            answer = self.neighbours[learner].answer_from(self.graph(learner, unlabeled=True))
-            return answer(split, np.arange(self._unlabeled.rows))
-        return self._outcome(learner, split).on_unlabeled
+        if not (members := self.neighbours.get(learner)):
+            return self.rule.answers(*self._outcome(learner, split).on_unlabeled)
+        graph, rows = self.graph(learner, unlabeled=True), np.arange(self._unlabeled.rows)
+        return self.rule.answers(
+            *members.vote(graph, rows, self.withheld(split)[0], scored=self._scored)
+        )
 
     def members(self, learner: str, splits: Sequence[int]) -> Members:
         """The learner's members of these splits, ready to predict."""
@@ -141,7 +157,9 @@ class Trainer:
 
     def _neighbour_members(self, learners: Sequence[str]) -> dict[str, NeighbourMembers]:
         table = self.table
-        rows = StoredRows(table.features, table.labels, table.groups, self.splits)
+        rows = StoredRows(
+            table.features, table.labels, table.groups, self.splits, len(table.schema.classes)
+        )
         is_reserved = per_row(np.arange(table.units) < self.splits.reserved, table.groups)
         reserved = take(table.features, np.flatnonzero(is_reserved))
         return {

@@ -15,12 +15,14 @@ from gibbscert.estimator import load
 from gibbscert.tasks.claims.budget import claim_delta
 from gibbscert.tasks.claims.concluding import headline
 from gibbscert.tasks.claims.evidence import Evidence
-from gibbscert.tasks.measures.counting import Counts
+from gibbscert.tasks.measures.counts import Counts
+from gibbscert.tasks.measures.domain import Domain
 from gibbscert.tasks.routes.route import Shape
 from gibbscert.tasks.routes.selection import select
 from gibbscert.tasks.routes.validation import Holdout
 from gibbscert.tasks.steps.settling import settle
 
+TWO_CLASSES = Domain({"a": 500, "b": 500})
 KNN = ("--learner", "knn:scale=none")
 
 
@@ -183,7 +185,7 @@ def test_groups_are_counted_and_not_rows(certify, here):
 def test_only_the_split_count_is_a_free_choice(settings, shares):
     plan = load_plan(sweep=True, splits=[1, 10, 100], **settings)
     shape = Shape(
-        1_000, 2, extra_rows="unlabeled" if settings.get("route") == "unlabeled" else None
+        1_000, TWO_CLASSES, extra_rows="unlabeled" if settings.get("route") == "unlabeled" else None
     )
     assert [claim_delta(point) for point in settle(plan, shape)][:2] == pytest.approx(
         [0.05 / shares] * 2
@@ -209,7 +211,7 @@ def test_a_sweeps_best_point_survives_the_worst_coupling():
         plan = load_plan(
             sweep=True, learner="tree", splits=[1, 100], select=fractions, validation=0.2
         )
-        (point,) = [one for one in settle(plan, Shape(1_000, 2)) if one.splits == 100][:1]
+        (point,) = [one for one in settle(plan, Shape(1_000, TWO_CLASSES)) if one.splits == 100][:1]
 
         def bound_of(fraction, errors):
             own = point.model_copy(update={"select": fraction})
@@ -223,7 +225,7 @@ def test_a_sweeps_best_point_survives_the_worst_coupling():
                 holdout=Holdout(member=0, errors=errors, size=200),
                 splits_sha256=None,
             )
-            return headline(own, evidence)[0] if errors < 60 else 1.0
+            return headline(own, evidence, TWO_CLASSES)[0] if errors < 60 else 1.0
 
         return bound_of
 

@@ -10,12 +10,14 @@ from support import read_json
 from gibbscert.bounds import clopper_pearson, gibbs_bound
 from gibbscert.configs import Plan
 from gibbscert.tasks.bundle.v1.pricing import Pricing
+from gibbscert.tasks.claims.agenda import other_topics
 from gibbscert.tasks.claims.concluding import conclude
 from gibbscert.tasks.claims.evidence import Evidence
-from gibbscert.tasks.measures.counting import Counts
+from gibbscert.tasks.measures.counts import Counts
+from gibbscert.tasks.measures.domain import Domain
 from gibbscert.tasks.routes.route import Shape
 from gibbscert.tasks.routes.selection import select
-from gibbscert.tasks.routes.validation import Holdout
+from gibbscert.tasks.routes.validation import Holdout, Tally
 from gibbscert.tasks.steps.settling import settle
 
 CLASSES, ROWS, HARD = 10, 100_000, 0.3
@@ -32,7 +34,9 @@ def passes(luckiest, gate):
     errors = np.array([[*hard, 0]] * 19 + [[*own, large] for own in np.diag(hard)])
     sizes = np.array([ROWS] * CLASSES + [large])
     recipe = Plan(learner="tree", splits=29, select=20 / 29, max_class_error=HARD - 1e-9)
-    (plan,) = settle(recipe, Shape(4 * large, CLASSES + 1))
+    domain = Domain({str(label): 2 * size for label, size in enumerate(sizes.tolist())})
+    (plan,) = settle(recipe, Shape(4 * large, domain))
+    nothing = Counts(errors=[0] * 20, sizes=[0] * 20)
     members = Counts(errors=errors.sum(axis=1).tolist(), sizes=[2 * large] * 29)
     evidence = Evidence(
         units=4 * large,
@@ -44,10 +48,10 @@ def passes(luckiest, gate):
             for own, n in zip(errors.T, sizes, strict=True)
         ],
         holdout=Holdout(member=0, errors=members.errors[0], size=2 * large),
+        others=[Tally(topic=one, counts=nothing, units=0) for one in other_topics(plan, domain)],
         splits_sha256=None,
     )
-    counts = {str(label): 2 * size for label, size in enumerate(sizes.tolist())}
-    return gate(plan, evidence, counts)
+    return gate(plan, evidence, domain)
 
 
 def chance_of_a_wrong_pass(gate):
@@ -62,8 +66,8 @@ def test_an_ensembles_classes_share_the_risk():
 
 
 def test_the_same_case_catches_format_1_which_did_not():
-    def old_gate(plan, evidence, counts):
-        return Pricing(plan, evidence).conclusions(counts)["meets_limit"]
+    def old_gate(plan, evidence, domain):
+        return Pricing(plan, evidence).conclusions(domain.class_counts)["meets_limit"]
 
     assert chance_of_a_wrong_pass(old_gate) == pytest.approx(0.115, abs=0.01)
 

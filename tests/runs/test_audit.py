@@ -39,9 +39,7 @@ def objections(ended):
 def redo_claims(path):
     """What a careful forger does after editing the evidence."""
     bundle = Bundle.open(path)
-    claims = conclude(
-        bundle.certificate.plan, bundle.evidence, bundle.certificate.data.class_counts
-    )
+    claims = conclude(bundle.certificate.plan, bundle.evidence, bundle.certificate.data.domain)
     forged = bundle.certificate.model_copy(update=dict(claims))
     (path / "certificate.json").write_text(forged.model_dump_json())
     (path / "report.html").write_text(report_html(forged, bundle.evidence, None))
@@ -198,12 +196,12 @@ def test_the_classes_share_one_chance_of_being_refuted(certify, audit, here, err
     bound = certify(rows(labels, places), *TREES, "--out", "b", "--json").json["classes"][0][
         "bound"
     ]
-    # The most errors in 100 rows that a true claim makes over once in 1,000 times.
-    errors += int(binom.isf(0.01 / 10, 100, bound))
+    # The most errors that a true claim makes over once in 2,000 times: there are 20 claims.
+    errors += int(binom.isf(0.01 / 20, 100, bound))
     assert binom.sf(errors - 1, 100, bound) < 0.01
     places[np.flatnonzero(labels == 0)[:errors]] += 1
     ended = audit("b", "--fresh", rows(labels, places))
-    assert ("refutes that class's bound" in ended.out) == refuted
+    assert ("the recall of '0' is" in ended.out) == refuted
 
 
 def test_a_replay_survives_a_change_of_defaults(certify, audit, table, here, monkeypatch):

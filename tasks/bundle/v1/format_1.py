@@ -23,6 +23,7 @@ _UNSEEDED = (
 class Format1(Format):
     number = 1
     unlisted_assumptions = ("row-by-row",)
+    counts_every_claim = False
     unseeded = _UNSEEDED
 
     def certificate(self, content: Stored) -> Certificate:

@@ -1,0 +1,126 @@
+"""A certificate for one model that is already fitted, which can be saved as a bundle."""
+
+import warnings
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import joblib
+import numpy as np
+import pandas as pd
+from pydantic import PrivateAttr
+from sklearn.utils import _safe_indexing, indexable
+
+from ..configs.errors import InputError
+from ..configs.plan import Plan
+from ..configs.record import as_tuple
+from ..tasks.certificate.document import Certificate
+from ..tasks.model.scoring import Answers
+from ..tasks.routes.subjects import MEMBER
+from ..tasks.steps.bundling import write_bundle
+from ..tasks.steps.certifying import Certified
+from ..tasks.steps.existing_model import as_learner
+from ..tasks.steps.preparing import prepare_holdout
+from ..tasks.table.cells import Cells, cells_from_frame
+from ..tasks.training.row_by_row import MANY_ROWS, require_row_by_row
+from .elsewhere import certify_answers
+from .in_memory import certify_in_memory, warn_of
+from .inputs import extras_of, frame_of
+
+
+class _Source:
+    """The model and its rows. They are no part of a certificate's value, or of its pickle."""
+
+    certified: Callable[[], Certified] | None = None
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Source)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Source, ()
+
+
+class HoldoutCertificate(Certificate, frozen=True):
+    _source: _Source = PrivateAttr(default_factory=_Source)
+
+    def save(
+        self, path: str | Path, *, sign: str | Path | None = None, allow_pickle: bool = False
+    ) -> Path:
+        """Write the model and this certificate as a bundle. The rows must have been a table."""
+        if self._source.certified is None:
+            raise InputError("A copy of a certificate has no model. Call certify_holdout again.")
+        certified = self._source.certified()
+        if certified.certificate.validation_error != self.validation_error:
+            raise InputError(
+                "In a bundle, which reads rows as a table of numbers and texts, the model answers "
+                "otherwise than it did. Was it fitted again, or does it need other column types?"
+            )
+        key = None if sign is None else Path(sign)
+        return write_bundle(certified, Path(path), sign=key, allow_pickle=allow_pickle).path
+
+
+def certify_holdout(
+    model: Any,
+    X: Any,
+    y: Any,
+    *,
+    confidence: float = 0.95,
+    max_error: float | None = None,
+    trained_on: Any = None,
+    options: dict[str, Any] | None = None,
+) -> HoldoutCertificate:
+    """Certify one fitted model on rows that played no part in making or choosing it.
+
+    `options` has other keys of a plan, such as {"require": "recall(Yes)>=0.75"}. Rows that are
+    also in `trained_on` are refused. Those two and `save` need X to be a table.
+    """
+    settings = {"confidence": confidence, "max_error": max_error}
+    if options or trained_on is not None:
+        certified = _as_table(model, X, y, trained_on, settings | (options or {}))
+        certificate, source = certified.certificate, lambda: certified
+        warn_of(certificate)
+    else:
+        answers, settings = np.ravel(model.predict(X)), settings | {"subject": MEMBER.name}
+        _check_row_by_row(model, X, answers)
+        certificate = certify_answers(np.ravel(y), answers, settings)
+        source = partial(_as_table, model, X, y, None, settings)
+    result = HoldoutCertificate(**dict(certificate))
+    result._source.certified = source
+    return result
+
+
+def _as_table(model: Any, X: Any, y: Any, trained_on: Any, settings: dict[str, Any]) -> Certified:
+    def cells_of(rows: Any, *others: pd.DataFrame) -> Cells:
+        table = rows if hasattr(rows, "shape") else np.asarray(rows)
+        if len(table.shape) != 2:
+            raise InputError("This needs X to be a table: a DataFrame, or an array of rows.")
+        return cells_from_frame(pd.concat([frame_of(table), *others], axis="columns"))
+
+    labels, fingerprint = extras_of(X, y, None), "unknown"
+    with suppress(Exception):  # it only tells attempts apart, and not every object can be hashed
+        fingerprint = str(joblib.hash(model))
+    target = str(labels.columns[0])
+    categorical = (*as_tuple(settings.get("categorical", ())), target)
+    plan = Plan.checked(
+        settings | {"target": target, "categorical": categorical, "workers": 1}, "option"
+    )
+    known = None if trained_on is None else lambda _: cells_of(trained_on)
+    return certify_in_memory(
+        prepare_holdout(plan, as_learner(model, fingerprint), cells_of(X, labels), "X", known)
+    )
+
+
+def _check_row_by_row(model: Any, X: Any, answers: np.ndarray) -> None:
+    def predict_one(row: int) -> Answers:
+        alone = np.ravel(model.predict(_safe_indexing(indexable(X)[0], [row])))
+        if len(alone) != 1:
+            warnings.warn(
+                "The model gives several answers for one row, so it is taken on trust that they "
+                "do not depend on the batch.",
+                stacklevel=2,
+            )
+        return Answers(alone if len(alone) == 1 else answers[[row]], None)
+
+    require_row_by_row("the model", Answers(answers, None), predict_one, MANY_ROWS)

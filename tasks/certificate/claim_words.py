@@ -1,0 +1,93 @@
+"""One claim in plain words, with its numbers rounded to the safe side."""
+
+import math
+from collections.abc import Sequence
+from fractions import Fraction
+
+from ...bounds.printing import bound_percent, confidence_percent
+from ...configs.plan import SettledPlan
+from ..claims.claim import Claim
+
+_NAMES = {
+    "f1": "F1",
+    "auc": "AUC",
+    "balanced-error": "balanced error",
+    "answered": "share answered",
+    "cost": "cost per row",
+}
+_PLAIN_NUMBERS = ("f1", "auc", "cost")
+_DIGITS = 4
+
+
+def claim_name(claim: Claim, plan: SettledPlan) -> str:
+    """Such as "recall of 'Yes' where region is 'north'"."""
+    return " where ".join(filter(None, (measure_name(claim, plan), slice_name(claim))))
+
+
+def measure_name(claim: Claim, plan: SettledPlan) -> str:
+    """The measure and its class."""
+    name = _NAMES.get(claim.measure, claim.measure)
+    if claim.measure == "error" and plan.abstain is not None:
+        name = "error among the answered"
+    return name if claim.label is None else f"{name} of {claim.label!r}"
+
+
+def slice_name(claim: Claim) -> str:
+    """Empty for a claim about all rows."""
+    pairs = (claim.slice or {}).items()
+    return " and ".join(
+        f"{column} is {repr(value) if value else 'missing'}" for column, value in pairs
+    )
+
+
+def value_text(claim: Claim, value: float | None) -> str:
+    """An estimate of the claim's measure."""
+    if value is None:
+        return "not known"
+    return f"{value:.{_DIGITS}g}" if claim.measure in _PLAIN_NUMBERS else f"{value:.2%}"
+
+
+def limit_text(claim: Claim) -> str:
+    """Exactly as the plan has it."""
+    if claim.limit is None:
+        return ""
+    return (
+        f"{claim.limit:.15g}" if claim.measure in _PLAIN_NUMBERS else f"{100 * claim.limit:.12g}%"
+    )
+
+
+def bound_text(claim: Claim) -> str:
+    """Such as "at least 75.00%", and never tighter than the bound."""
+    exact = Fraction(repr(claim.bound))
+    if claim.side == "lower":
+        steps = math.floor(exact * 10**_DIGITS)
+        shown = (
+            f"{steps / 10**_DIGITS:.{_DIGITS}f}"
+            if claim.measure in _PLAIN_NUMBERS
+            else f"{steps / 100:.2f}%"
+        )
+        return f"at least {shown}"
+    if claim.measure not in _PLAIN_NUMBERS:
+        return f"at most {bound_percent(claim.bound)}"
+    digits = max(0, _DIGITS - 1 - math.floor(math.log10(claim.bound or 1)))
+    return f"at most {math.ceil(exact * 10**digits) / 10**digits:,.{digits}f}"
+
+
+def together_note(claims: Sequence[Claim], plan: SettledPlan, *, is_proved: bool = True) -> str:
+    """Which claims hold at once. `is_proved` is false for a gate that did not share its risk."""
+    confidence, required = (
+        confidence_percent(plan.confidence),
+        [one for one in claims if one.limit is not None],
+    )
+    opening, count = "Each claim", len(required)
+    if count > 1 and is_proved and required[0].together:
+        opening = f"With {confidence} confidence, the {count:,} requirements hold together."
+        opening += " Each other claim"
+    elif count > 1 and is_proved:
+        opening = f"A pass means that all {count:,} requirements are met, at the same confidence."
+        opening += " Each bound"
+    grouped = " Each is a mean, over groups, of the group's own rate." if plan.grouped else ""
+    return (
+        f"{opening} holds on its own with {confidence} confidence, so the more of them you use, "
+        f"the likelier that one is wrong.{grouped}"
+    )

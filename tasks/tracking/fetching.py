@@ -1,0 +1,39 @@
+"""A scikit-learn model in MLflow's store, as a file."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from mlflow.artifacts import download_artifacts
+from mlflow.exceptions import MlflowException
+from mlflow.models import Model
+
+from ...configs.errors import InputError
+from ..running.workspace import Workspace
+from .store import Store, explained
+
+
+@contextmanager
+def fetched_model(address: str) -> Iterator[Path]:
+    """Of `models:/…` or `runs:/…`. Nothing that is stored with it is run."""
+    store = Store.open(Workspace())
+    with tempfile.TemporaryDirectory(prefix="gibbscert-") as scratch:
+        with explained(f"Cannot fetch the model {address}"):
+            try:
+                where = {"tracking_uri": store.address, "registry_uri": store.address}
+                folder = Path(download_artifacts(address, dst_path=scratch, **where))
+                flavors = Model.load(folder).flavors
+            except MlflowException as error:
+                if error.error_code == "INTERNAL_ERROR":
+                    raise
+                raise InputError(
+                    f"MLflow has no model {address} ({error.message}). Write models:/NAME@ALIAS or "
+                    "models:/NAME/VERSION, and check MLFLOW_TRACKING_URI."
+                ) from None
+        if "sklearn" not in flavors:
+            raise InputError(
+                f"{address} was not logged with mlflow.sklearn, so it cannot be saved in a bundle. "
+                "If gibbscert made it, test it on new rows with `gibbscert audit --fresh`."
+            )
+        yield folder / Path(flavors["sklearn"]["pickled_model"]).name

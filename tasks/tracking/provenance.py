@@ -1,0 +1,37 @@
+"""Where a run and its table came from, in MLflow's own terms."""
+
+import json
+from pathlib import Path
+
+from mlflow.entities import Dataset, DatasetInput, InputTag
+
+from ...configs.plan import SettledPlan
+from ..certificate.document import Certificate
+from ..routes.route import scheme_of
+from ..sources.files import SAMPLE_PREFIX
+
+_DIGEST_CHARACTERS = 32  # MLflow's column holds no whole SHA-256; the params have that
+
+
+def dataset_of(certificate: Certificate, source: str | None) -> DatasetInput:
+    """The table's name, digest, size and place. None of its values."""
+    data = certificate.data
+    is_file = source is not None and not source.startswith(SAMPLE_PREFIX)
+    place = str(Path(source).expanduser().resolve()) if source and is_file else data.name
+    dataset = Dataset(
+        name=data.name,
+        digest=data.sha256[:_DIGEST_CHARACTERS],
+        source_type="local",
+        source=json.dumps({"uri": place}),
+        profile=json.dumps(
+            {"num_rows": data.rows, "num_elements": data.rows * len(data.columns.features)}
+        ),
+    )
+    use = "training" if scheme_of(certificate.plan).trains else "eval"
+    return DatasetInput(dataset, [InputTag("mlflow.data.context", use)])
+
+
+def source_tags(plan: SettledPlan) -> dict[str, str]:
+    """What MLflow shows as the run's source."""
+    command = "sweep" if plan.sweep else "certify"
+    return {"mlflow.source.name": f"gibbscert {command}", "mlflow.source.type": "LOCAL"}
