@@ -6,70 +6,43 @@ from ...configs.errors import InputError
 from ..table.cells import Cells, check_size
 from .grid import columns_of, frame_of
 
-_QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*" """.strip()
-_ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.*)", re.IGNORECASE)
-_VALUE = re.compile(rf"(?:^|,)\s*((?:\d+\s+)?(?:{_QUOTED})(?=\s*(?:,|$))|[^,]*)\s*")
-
-
-def is_arff(text: str) -> bool:
-    return bool(re.match(r"(?:\s*+%.*+)*+\s*@(?:relation|attribute)\s", text, re.IGNORECASE))
+ARFF_START = re.compile(r"(?:\s*+%.*+)*+\s*@(?:relation|attribute)\s", re.IGNORECASE)
+_QUOTED = r"""(?:'(?:\\.|[^'\\\n])*'|"(?:\\.|[^"\\\n])*")"""
+_ATTRIBUTE = re.compile(rf"(?im)^[ \t]*@attribute\s+({_QUOTED}|[^\s{{]+)[ \t]*(?:\{{(.*)\}})?")
+_COMMENT = re.compile(rf"({_QUOTED})|(?<!\S)%.*")
+_VALUE = re.compile(rf"(?:^|,)\s*((?:\d+\s+)?{_QUOTED}(?=\s*(?:,|$))|[^,]*)\s*")
 
 
 def read_arff(text: str) -> Cells:
     """The values as written. Their types are guessed, as those of the file's CSV twin would be."""
-    lines = (
-        (number, stripped)
-        for number, line in enumerate(text.split("\n"), start=1)
-        if (stripped := line.strip()) and not stripped.startswith("%")
-    )
-    names, defaults = [], []
-    for _, line in lines:
-        if line.lower().startswith("@data"):
-            break
-        if attribute := _ATTRIBUTE.match(line):
-            name, kind = attribute.groups()
-            names.append(_unquoted(name))
-            # A sparse row leaves out zeros, and a nominal attribute's zero is its first value.
-            defaults.append(_unquoted(_split(kind.strip("{}"))[0]) if kind[:1] == "{" else "0")
-    check_size(text.count("\n"), len(names))
-    rows = [_row(line, number, defaults) for number, line in lines]
-    if not names or not rows:
+    head, *body = re.split(r"(?im)^[ \t]*@data.*", _COMMENT.sub(r"\1", text), maxsplit=1)
+    if not body or not (attributes := _ATTRIBUTE.findall(head)):
         raise InputError("The ARFF file needs @attribute lines, then @data and at least one row.")
-    frame = frame_of(names, columns_of(rows, len(names)))
+    check_size(text.count("\n"), width := len(attributes))
+    # A sparse row leaves out zeros, and a nominal attribute's zero is its first value.
+    zeros = [_VALUE.findall(nominal or "0")[0] for _, nominal in attributes]
+    rows = []
+    for number, written in enumerate(body[0].split("\n"), start=head.count("\n") + 1):
+        if line := written.strip():
+            values = _sparse_values(line, zeros) if line[0] == "{" else _VALUE.findall(line)
+            if len(values) < width or any(values[width:]):
+                raise InputError(f"Line {number:,} has {len(values)} values, not {width}. Fix it.")
+            rows.append(list(map(_unquoted, values)))
+    frame = frame_of([_unquoted(name) for name, _ in attributes], columns_of(rows, width))
     return Cells(frame, "ARFF", default_target=str(frame.columns[-1]))
 
 
-def _row(line: str, number: int, defaults: list[str]) -> list[str]:
-    if line.startswith("{"):
-        return _sparse_row(line, number, defaults)
-    values = _split(line)
-    if len(values) < len(defaults) or any(values[len(defaults) :]):
-        raise InputError(
-            f"Line {number:,} has {len(values)} values, but the file declares {len(defaults)} "
-            "attributes. Correct that line."
-        )
-    return [_unquoted(value) for value in values]
-
-
-def _sparse_row(line: str, number: int, defaults: list[str]) -> list[str]:
-    row = list(defaults)
-    for entry in filter(None, _split(line[1:].removesuffix("}"))):
-        pair = re.fullmatch(r"(\d+)\s+(.+)", entry)
-        if not pair or int(pair[1]) >= len(row) or not line.endswith("}"):
-            raise InputError(
-                f"Line {number:,} is not a sparse row such as {{0 1.5, 3 yes}}, with indices "
-                f"below {len(row)}. Correct that line."
-            )
-        row[int(pair[1])] = _unquoted(pair[2])
-    return row
-
-
-def _split(line: str) -> list[str]:
-    values = _VALUE.findall(line) if "'" in line or '"' in line else line.split(",")
-    return [value.strip() for value in values]
+def _sparse_values(line: str, zeros: list[str]) -> list[str]:
+    pairs = [entry.split(maxsplit=1) for entry in _VALUE.findall(line[1:-1]) if entry]
+    given = dict(pair for pair in pairs if len(pair) == 2)
+    values = [given.pop(str(at), zero) for at, zero in enumerate(zeros)]
+    if given or line[-1] != "}" or any(len(pair) != 2 for pair in pairs):
+        raise InputError(f"The row {line[:50]!r} is not like {{0 1.5, 3 yes}}. Check its indices.")
+    return values
 
 
 def _unquoted(value: str) -> str:
+    value = value.strip()
     if len(value) > 1 and value[0] == value[-1] and value[0] in "'\"":
         return re.sub(r"""\\([\\'"%])""", r"\1", value[1:-1])
     return value

@@ -12,43 +12,33 @@ from ..table.schema import Schema
 
 _PAIR = r"\d+:[-+]?(?:[\d.]+(?:e[-+]?\d+)?|nan|inf)"
 _ROW = re.compile(rf"(?:([^\s:,;]+)(?:\s+|$))?(?:qid:\d+\s*)?((?:{_PAIR}(?:\s+|$))*+)", re.I)
+_BAD_NUMBER = re.compile(r"\.\d*\.|:[-+]?\.(?!\d)|\d{30}:")  # 1.2.3, a lone point, a vast index
+_BEFORE_COMMENT = re.compile(r"^[^#\n]*[^#\s]", re.MULTILINE)
 
 
 def is_libsvm(text: str) -> bool:
-    lines = (line[0].strip() for line in re.finditer(r"^[^#\n]*[^#\s]", text, re.MULTILINE))
-    rows = [_ROW.fullmatch(line) for line in islice(lines, 20)]
-    with_pairs = [row for row in rows if row and row[2]]
-    # Not every line, so that a damaged one is reported as such. The first could be a CSV header.
-    return bool(with_pairs) and rows[0] is not None and 2 * sum(map(bool, rows)) > len(rows)
+    """Whether most lines start as LIBSVM rows, and so does the first, unlike a CSV header."""
+    rows = [_ROW.fullmatch(line[0].strip()) for line in islice(_BEFORE_COMMENT.finditer(text), 20)]
+    return any(rows[0] and row and row[2] for row in rows) and 2 * rows.count(None) < len(rows)
 
 
 def read_libsvm(text: str, expected: Schema | None) -> Cells:
     """Columns are named by their index. Labels stay as written, where scikit-learn makes floats."""
     check_size(text.count("\n"), 1)
     labels, entries = [], []
-    for number, line in enumerate(text.split("\n"), start=1):
-        if not (line := line.partition("#")[0].strip()):
-            continue
-        if not (row := _ROW.fullmatch(line)):
-            raise InputError(
-                f"Line {number:,} is not a LIBSVM row, such as `+1 3:0.5 7:2`. Correct that line."
-            )
+    for line in _BEFORE_COMMENT.finditer(text):
+        if not (row := _ROW.fullmatch(line[0].strip())) or _BAD_NUMBER.search(row[2]):
+            number = text.count("\n", 0, line.start()) + 1
+            raise InputError(f"Line {number:,} is not a LIBSVM row. Write it as `+1 3:0.5 7:2`.")
         labels.append(row[1] or "")
-        try:
-            entries.append(np.array(row[2].replace(":", " ").split(), np.float64).reshape(-1, 2))
-        except ValueError as error:
-            raise InputError(f"Line {number:,} has a value that is no number ({error}).") from None
-
+        entries.append(np.array(row[2].replace(":", " ").split(), np.float64).reshape(-1, 2))
     indices, values = np.concatenate(entries).T
     # A later file need not reach the last index, nor start from the same one.
     trained = [int(c.name) for c in (expected.columns if expected else ()) if c.name.isdecimal()]
-    first = min([1, int(indices.min()), *trained])
-    last = max([int(indices.max()), *trained])
+    first, last = min([1, int(indices.min()), *trained]), max([int(indices.max()), *trained])
     check_size(len(labels), last - first + 1)
     matrix = np.zeros((len(labels), last - first + 1))
     rows = np.repeat(np.arange(len(labels)), [len(entry) for entry in entries])
     matrix[rows, indices.astype(np.intp) - first] = values
-
-    names = pd.Index([str(index) for index in range(first, last + 1)])
-    frame = pd.DataFrame(matrix, columns=names, copy=False).assign(label=labels)
-    return Cells(frame, "LIBSVM", default_target="label")
+    frame = pd.DataFrame(matrix, columns=pd.RangeIndex(first, last + 1).astype(str), copy=False)
+    return Cells(frame.assign(label=labels), "LIBSVM", default_target="label")

@@ -13,98 +13,68 @@ from ...configs.errors import InputError
 from ..table.cells import Cells, check_size, unique_names
 from ..table.spellings import text_of
 from .grid import frame_of
+from .request import Request
+
+JSON_START = re.compile(r'(?:\s*+(?:#|//|```).*+)*+\s*(?:\[\s*)?\{\s*["}]')
 
 
-def read_columnar(data: bytes) -> Cells:
-    """A Parquet or an Arrow (Feather) file, with its own types."""
-    name = "Parquet" if data.startswith(b"PAR1") else "Arrow"
+def read_columnar(data: bytes, request: Request) -> Cells:
+    """A Parquet file, or an Arrow file or stream, with its own types."""
+    request.settled["decimal"] = request.options.decimal or "."
+    format = "Parquet" if data.startswith(b"PAR1") else "Arrow"
     try:
-        if name == "Parquet":
+        if format == "Parquet":
             file = pyarrow.parquet.ParquetFile(pa.BufferReader(data))
             check_size(file.metadata.num_rows, len(file.schema_arrow))
             table = file.read()
         else:
-            table = pa.ipc.open_file(pa.BufferReader(data)).read_all()
-            check_size(*table.shape)
+            table = (pa.ipc.open_file if data[:1] == b"A" else pa.ipc.open_stream)(data).read_all()
     except (pa.ArrowException, OSError) as error:
-        raise InputError(
-            f"The {name} file is cut short or damaged ({error}). Copy it again."
-        ) from None
-    columns = {
-        name: _series(column)
-        for name, column in zip(unique_names(table.column_names), table.columns, strict=True)
-        if not name.startswith("__index_level_")  # The row labels of the frame that was saved.
-    }
-    return Cells(pd.DataFrame(columns, copy=False), name)
+        cause = f"The {format} file is cut short or damaged ({error})"
+        raise InputError(f"{cause}. Copy it again.") from None
+    check_size(*table.shape)
+    columns = {}
+    for name, column in zip(unique_names(table.column_names), table.columns, strict=True):
+        if pa.types.is_dictionary(column.type):  # How it is stored must not change how it is read.
+            column = column.cast(column.type.value_type)
+        if not name.startswith("__index_level_"):  # The row labels of the frame that was saved.
+            columns[name] = column.to_pandas(integer_object_nulls=True)
+    return Cells(pd.DataFrame(columns, copy=False), format)
 
 
-def _series(column: pa.ChunkedArray) -> pd.Series:
-    if pa.types.is_dictionary(column.type):
-        # How a column is stored must not change how it is read.
-        column = column.cast(column.type.value_type)
-    return column.to_pandas(integer_object_nulls=True)
-
-
-def is_json(text: str) -> bool:
-    return bool(re.match(r'(?:\s*+(?:#|//|```).*+)*+\s*(?:\[\s*)?\{\s*["}]', text))
-
-
-def read_json(text: str, decimal: str) -> Cells:
+def read_json(text: str, request: Request) -> Cells:
     """An object on each line, or one array of objects. Numbers stay as they were written."""
-    decoder = json.JSONDecoder(
-        parse_int=str, parse_float=lambda number: number.replace(".", decimal)
-    )
+    mark = request.settled["decimal"] = request.options.decimal or "."
+    decoder = json.JSONDecoder(parse_int=str, parse_float=lambda number: number.replace(".", mark))
     is_array = text.lstrip().startswith("[")
     check_size(0 if is_array else text.count("\n"), 1)
-    records = _decode(decoder, text, 1) if is_array else list(_decode_lines(decoder, text))
-    for number, record in enumerate(records, start=1):
-        if not isinstance(record, dict):
-            raise InputError(f"Row {number:,} is not a JSON object with named values.")
-    if len(records) == 1 and not is_array:
-        _refuse_frame_by_columns(records[0])
+    records = []
+    for above, part in enumerate([text] if is_array else text.split("\n")):
+        try:
+            if part.strip() and not part.lstrip().startswith(("#", "//", "```")):
+                records += decoder.decode(part) if is_array else [decoder.decode(part)]
+        except json.JSONDecodeError as error:
+            cause = f"Line {above + error.lineno:,} is not valid JSON ({error.msg})"
+            raise InputError(f"{cause}. Write an object on each line, or one array.") from None
+    lone = records[0].values() if len(records) == 1 and not is_array else []
+    by_columns = len(lone) > 1 and all(isinstance(value, dict | list) for value in lone)
+    if by_columns or not all(isinstance(record, dict) for record in records):
+        raise InputError('The JSON is not an object for each row. In pandas, use orient="records".')
     rows = [dict(_flattened(record)) for record in records]
     names = list(dict.fromkeys(name for row in rows for name in row))
     check_size(len(rows), len(names))
     columns = [pa.array([row.get(name, "") for row in rows], pa.large_string()) for name in names]
-    return Cells(frame_of(names, columns), "JSON" if is_array else "JSON Lines", decimal=decimal)
+    return Cells(frame_of(names, columns), "JSON" if is_array else "JSON Lines")
 
 
-def _decode_lines(decoder: json.JSONDecoder, text: str) -> Iterator[Any]:
-    for number, line in enumerate(text.split("\n"), start=1):
-        if line.strip() and not line.lstrip().startswith(("#", "//", "```")):
-            yield _decode(decoder, line, number)
-
-
-def _decode(decoder: json.JSONDecoder, text: str, first_line: int) -> Any:
-    try:
-        return decoder.decode(text)
-    except json.JSONDecodeError as error:
-        raise InputError(
-            f"Line {first_line + error.lineno - 1:,} is not valid JSON ({error.msg}). Each row "
-            "must be a whole object on one line, or an object in one array."
-        ) from None
-
-
-def _flattened(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
-    for key, value in record.items():
-        if isinstance(value, dict):
+def _flattened(nest: dict[str, Any] | list[Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    for key, value in nest.items() if isinstance(nest, dict) else enumerate(nest):
+        if isinstance(value, dict | list):
             yield from _flattened(value, f"{prefix}{key}.")
-        elif isinstance(value, list):
-            yield from _flattened(
-                {str(at): item for at, item in enumerate(value)}, f"{prefix}{key}."
-            )
         else:
-            yield _encodable(prefix + key), _encodable(text_of(value))
+            yield _encodable(f"{prefix}{key}"), _encodable(text_of(value))
 
 
 def _encodable(text: str) -> str:
     """JSON can hold half an emoji, where a text was cut short, and Arrow cannot."""
     return text if text.isascii() else text.encode(errors="replace").decode()
-
-
-def _refuse_frame_by_columns(document: dict[str, Any]) -> None:
-    if len(document) > 1 and all(isinstance(value, dict | list) for value in document.values()):
-        raise InputError(
-            "The file is one JSON object, and not an object for each row. "
-            'From pandas, save it with to_json(orient="records", lines=True).'
-        )
