@@ -10,6 +10,7 @@ import pyarrow as pa
 import pytest
 
 from gibbscert.configs.errors import InputError
+from gibbscert.configs.reading import FileOptions
 
 HEADER = "weight,seeds,town,label\n"
 BODY = "1250.5,3,Zürich,pear\n0.1,14,Le Mans,plum\n-7.25,,Zürich,pear\n88.125,6,Le Mans,plum\n"
@@ -80,6 +81,38 @@ def test_twins_read_alike(read, twin):
     clean = read(CLEAN)
     read(twin).assert_same_as(clean)
     read(twin, target="4").assert_same_as(clean)
+
+
+@pytest.mark.parametrize("twin", TWINS.values(), ids=TWINS)
+def test_the_settled_options_read_a_twin_again(read, twin):
+    first = read(twin)
+    options = first.cells.options
+    assert [name for name, value in options if value is None] == ["sheet"]
+    again = read(twin, **dict(options))
+    again.assert_same_as(first)
+    assert (again.cells.options, again.cells.format) == (options, first.cells.format)
+
+
+@pytest.mark.parametrize("header", [HEADER, ""])
+def test_the_settled_options_are_the_guesses(read, header):
+    text = "Orchard survey\n\n" + (header + BODY).replace(",", ";").replace(".", ",")
+    first = read(text.encode("cp1252"), target="4")
+    assert first.cells.options == FileOptions(
+        separator=";", encoding="cp1252", decimal=",", header=bool(header), skip_rows=2
+    )
+    read(text.encode("cp1252"), target="4", **dict(first.cells.options)).assert_same_as(first)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+@pytest.mark.parametrize("word", ["€5", "25°C", "µg", "it’s"])
+def test_a_lone_symbol_is_not_taken_for_another_script(read, encoding, word):
+    assert read(CLEAN.replace("Zürich", word).encode(encoding)).features["town"][0] == word
+
+
+def test_a_quoted_name_can_hold_a_tab_or_a_line_break(read):
+    for space in "\t\n":
+        read(EUROPEAN.replace("seeds", f'"seeds{space}"')).assert_same_as(read(CLEAN))
+        read(CLEAN.replace("seeds", f'"seeds{space}"')).assert_same_as(read(CLEAN))
 
 
 def test_the_format_and_what_was_skipped_are_reported(read):
@@ -160,6 +193,9 @@ REFUSALS = {
     "no rows of data": HEADER,
     "only empty ones": ",,\n,,\n",
     "binary": bytes(range(256)) * 4,
+    "not valid UTF-16": CLEAN.encode("utf-16")[:-1],
+    "not valid UTF-8": CLEAN.encode("utf-8-sig") + b"\xe9",
+    "if it is text": ("重" + CLEAN).encode("utf-16-le"),
     "cut short, damaged": gzip.compress(CLEAN.encode())[:-12],
     "last line, 5, has 2 of 4": CLEAN[:-14],
     "Line 3 has 5 cells": CLEAN.replace("Le Mans", "Le Mans, Sarthe", 1),
@@ -194,6 +230,24 @@ def test_paths_that_are_not_files(read, tmp_path):
         read(tmp_path / "absent.csv")
     with pytest.raises(InputError, match="folder"):
         read(tmp_path)
+
+
+@pytest.mark.parametrize("name", ["gzip", "bzip2", "xz", "zstd", "zip"])
+def test_the_unpacking_limit(read, monkeypatch, name):
+    monkeypatch.setattr("gibbscert.tasks.sources.unpack.ALWAYS_UNPACKED_BYTES", 0)
+    monkeypatch.setattr("gibbscert.tasks.sources.unpack.MAX_UNPACKING", 2)
+    data, archive = (HEADER + BODY * 100).encode(), io.BytesIO()
+    with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as opened:
+        opened.writestr("fruit", data)
+    packed = {
+        "gzip": gzip.compress(data),
+        "bzip2": bz2.compress(data),
+        "xz": lzma.compress(data),
+        "zstd": pa.compress(data, "zstd", asbytes=True),
+        "zip": archive.getvalue(),
+    }
+    with pytest.raises(InputError, match="unpack it first"):
+        read(packed[name])
 
 
 def test_the_row_limit(read, monkeypatch):

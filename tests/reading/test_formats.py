@@ -4,6 +4,7 @@ import io
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -42,6 +43,12 @@ def workbook(**sheets):
     return saved(write)
 
 
+def arrow_stream(content):
+    table = pa.Table.from_pandas(FRAME)
+    with pa.ipc.new_stream(content, table.schema) as stream:
+        stream.write_table(table)
+
+
 DOUBLE = FRAME.assign(single=[0.1, 0.7, 3.3, 9])
 TWINS = {
     "frame": lambda: FRAME.set_axis([7, 7, 3, 1]),
@@ -49,6 +56,7 @@ TWINS = {
     "Arrow types": lambda: FRAME.convert_dtypes(dtype_backend="pyarrow"),
     "Parquet": lambda: FRAME.set_axis([7, 7, 3, 1]).astype({"label": "category"}).to_parquet(),
     "Feather": lambda: saved(FRAME.to_feather),
+    "Arrow stream": lambda: saved(arrow_stream),
     "Excel": lambda: workbook(fruit=DOUBLE),
     "JSON Lines": lambda: DOUBLE.to_json(orient="records", lines=True, date_format="iso"),
     "JSON": lambda: DOUBLE.to_json(orient="records", indent=2, date_format="iso"),
@@ -61,6 +69,30 @@ def test_twins_of_a_csv_file(read, twin):
     table.assert_same_as(csv)
     assert table.features["share"].to_numpy().tobytes() == np.abs(FRAME["share"].values).tobytes()
     assert table.features["ward"].cat.categories.tolist() == ["1", "2"]
+
+
+SETTLED = {
+    "Parquet": FileOptions(decimal="."),
+    "Feather": FileOptions(decimal="."),
+    "Excel": FileOptions(sheet="fruit", decimal=".", header=True, skip_rows=2),
+    "JSON Lines": FileOptions(encoding="UTF-8", decimal="."),
+    "JSON": FileOptions(encoding="UTF-8", decimal="."),
+}
+
+
+@pytest.mark.parametrize(("name", "options"), SETTLED.items(), ids=SETTLED)
+def test_the_settled_options_read_a_twin_again(read, name, options):
+    first = read(TWINS[name]())
+    assert first.cells.options == options
+    read(TWINS[name](), **dict(options)).assert_same_as(first)
+
+
+def test_a_settled_sheet_is_not_guessed_again(read):
+    book = workbook(**{"2": pd.DataFrame({"about": ["fruit"], "by": ["us"]}), "1": DOUBLE})
+    first = read(book)
+    again = read(book, **dict(first.cells.options))
+    again.assert_same_as(first)
+    assert "--sheet" in first.notices and "--sheet" not in again.notices
 
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
@@ -115,6 +147,11 @@ def test_arff(read):
     read(ARFF).assert_same_as(read(csv, target="taste"))
 
 
+def test_arff_comments_after_a_row(read):
+    read(ARFF.replace("Bern,sour", "Bern,sour % it's unripe")).assert_same_as(read(ARFF))
+    assert "Le % Mans, Sarthe" in read(ARFF.replace("Le ", "Le % ")).features["town"].tolist()
+
+
 def test_libsvm(read):
     table = read("# header\n+1 1:0.5 3:2e1 \n-1 qid:4 2:-1 # remark\n+1\n")
     assert table.features.to_numpy().tolist() == [[0.5, 0, 20], [0, -1, 0], [0, 0, 0]]
@@ -128,7 +165,10 @@ REFUSALS = {
     "Line 2 is not valid JSON": lambda: '{"x": 1, "label": "a"}\n{"x": 2, "lab',
     "not an object for each row": lambda: FRAME[["share", "label"]].to_json(),
     "Line 11 has 2 values": lambda: ARFF + "1,Bern\n",
+    "Check its indices": lambda: ARFF + "{3 sour}\n",
+    "is not like": lambda: ARFF + "{0 4, 2 sour\n",
     "Line 3 is not a LIBSVM row": lambda: "1 1:2\n0 2:1\n1 2:\n",
+    "Line 1 is not a LIBSVM row": lambda: "1 1:1.2.3\n0 2:1\n1 2:4\n",
     "900,000,000 columns": lambda: "1 1:2\n0 900000000:1\n",
 }
 
