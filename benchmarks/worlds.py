@@ -20,16 +20,23 @@ class World:
     sorted_by_label: bool = False
     weights: np.ndarray | None = None
     """How often each point is drawn, if not equally."""
+    mixed_groups: bool = False
+    """A group's rows are then independent draws, so that its loss takes many values."""
 
-    def draw(self, size: int, random: np.random.Generator) -> pd.DataFrame:
-        chosen = random.integers(len(self.points), size=size)
-        if self.weights is not None:
-            chosen = random.choice(len(self.points), size, p=self.weights)
-        labels = (random.random(size) < self.chance[chosen]).astype(int)
-        rows = self.points.iloc[chosen].assign(label=labels).reset_index(drop=True)
+    def draw(
+        self, size: int, random: np.random.Generator, extra: pd.DataFrame | None = None
+    ) -> pd.DataFrame:
+        """`extra` has more columns for each point."""
+        cases = np.arange(size)
         if self.copies > 1:
-            rows["case"] = rows.index
-            rows = rows.loc[rows.index.repeat(random.integers(1, self.copies + 1, size))]
+            cases = cases.repeat(random.integers(1, self.copies + 1, size))
+        draws = len(cases) if self.mixed_groups else size
+        chosen = random.choice(len(self.points), draws, p=self.weights)
+        labels = (random.random(draws) < self.chance[chosen]).astype(int)
+        rows = pd.concat([self.points, extra], axis="columns").iloc[chosen].assign(label=labels)
+        if self.copies > 1:
+            rows = (rows if self.mixed_groups else rows.iloc[cases]).assign(case=cases)
+        rows = rows.reset_index(drop=True)
         return rows.sort_values("label") if self.sorted_by_label else rows
 
     def error(self, predicted: np.ndarray) -> float:
@@ -66,6 +73,8 @@ def _worlds() -> dict[str, World]:
         "noise": World(normal, coin),
         "ties": World(bits, np.where(bits.sum(axis=1) >= 2, 0.85, 0.15)),
         "grouped noise": World(normal, coin, copies=6),
+        "uneven groups": World(normal, signal, copies=12, mixed_groups=True),
+        "rare": World(normal, expit(2 * normal["a"] - 4.5).to_numpy()),
         "one hub": _hub(random, 1 / HUB_ROWS),
         "two hubs": _hub(random, 2 / HUB_ROWS),
     }

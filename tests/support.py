@@ -16,6 +16,7 @@ import pandas as pd
 import psutil
 
 from gibbscert.tasks.bundle.folder import hash_files
+from gibbscert.tasks.claims.claim import Claim
 
 ROOT = Path(__file__).parents[1]
 RELEASE = ROOT / "tests" / "frozen" / "release-0.1"
@@ -48,6 +49,15 @@ def saved(table, path):
 
 def predictions(ended):
     return pd.read_csv(io.StringIO(ended.out), dtype=str, keep_default_na=False)["prediction"]
+
+
+def claims_of(certificate):
+    """By measure, class and slice, as in "recall sweet red". It takes a record or its JSON."""
+    claims = certificate["claims"] if isinstance(certificate, dict) else certificate.claims
+    return {
+        " ".join(filter(None, (one.measure, one.label, *(one.slice or {}).values()))): one
+        for one in map(Claim.model_validate, claims)
+    }
 
 
 def read_json(path):

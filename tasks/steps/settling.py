@@ -2,7 +2,6 @@
 
 import itertools
 import math
-from contextlib import suppress
 from typing import Any
 
 from ...configs.errors import InputError
@@ -39,8 +38,10 @@ def settle(recipe: Recipe, shape: Shape) -> list[SettledPlan]:
     plans = _points(recipe, shape, route)
     if problem := unproved(plans[0], shape.domain):
         if is_open and route.subject is not SINGLE:
-            with suppress(InputError):
+            try:
                 return settle(recipe.model_copy(update={"subject": SINGLE.name}), shape)
+            except InputError as also:
+                problem = f"{problem} Also: {also}"
         raise InputError(problem)
     agreement = min(route.expected_agreement(plan, shape) for plan in plans)
     if is_open and agreement < _LEAST_USEFUL_AGREEMENT:

@@ -9,6 +9,7 @@ from support import read_json
 
 from gibbscert.bounds import clopper_pearson, gibbs_bound
 from gibbscert.configs import Plan
+from gibbscert.tasks.bundle.v1 import stored
 from gibbscert.tasks.bundle.v1.pricing import Pricing
 from gibbscert.tasks.claims.agenda import other_topics
 from gibbscert.tasks.claims.concluding import conclude
@@ -67,7 +68,8 @@ def test_an_ensembles_classes_share_the_risk():
 
 def test_the_same_case_catches_format_1_which_did_not():
     def old_gate(plan, evidence, domain):
-        return Pricing(plan, evidence).conclusions(domain.class_counts)["meets_limit"]
+        old = stored.Evidence(**evidence.model_dump(include=set(stored.Evidence.model_fields)))
+        return Pricing(plan, old).conclusions(domain.class_counts)["meets_limit"]
 
     assert chance_of_a_wrong_pass(old_gate) == pytest.approx(0.115, abs=0.01)
 

@@ -1,5 +1,8 @@
+import re
+
 import matplotlib.image
 import pytest
+from scipy.stats import beta
 
 from gibbscert.bounds.printing import bound_percent, confidence_percent
 
@@ -59,6 +62,38 @@ def test_the_two_questions_of_size_agree(cli):
         )
         assert enough <= 0.05 < fewer
     assert cli("size", "--error", 0.05, "--max-error", 0.05).status == 2
+
+
+@pytest.mark.parametrize(
+    ("requirement", "flags"),
+    [
+        ("recall>=0.75", "--expect 0.8 --share 0.25"),
+        ("precision>=0.6", "--expect 0.7 --share 0.1"),
+        ("f1>=0.6", "--expect 0.7 --share 0.3"),
+        ("auc>=0.8", "--expect 0.85 --share 0.25"),
+        ("balanced-error<=0.3", "--expect 0.25 --share 0.25"),
+        ("cost<=0.5", "--expect 0.4 --cost Yes=5"),
+        ("answered>=0.8", "--expect 0.85"),
+    ],
+)
+def test_size_answers_both_questions_for_every_measure(cli, requirement, flags):
+    measure, limit = re.split("[<>]=", requirement)
+    rows = cli("size", *flags.split(), "--require", requirement, "--json").json["rows"]["single"]
+    enough, fewer = (
+        cli("size", *flags.split(), "--measure", measure, "--rows", n, "--json").json["bound"][
+            "single"
+        ]
+        for n in (rows, rows * 8 // 10)
+    )
+    assert enough <= float(limit) < fewer if "<" in requirement else enough >= float(limit) > fewer
+
+
+def test_size_counts_only_the_rows_of_the_class(cli):
+    flags = ("--measure", "recall", "--expect", 0.8, "--rows", 4_000, "--json")
+    assert cli("size", *flags, "--share", 0.25).json["bound"]["single"] == pytest.approx(
+        beta.ppf(0.05, 400, 101)
+    )
+    assert "--share" in cli("size", *flags).err
 
 
 def test_figures_draws_both(cli):

@@ -21,7 +21,7 @@ def page():
 
 
 def test_users_text_stays_text_and_the_first_screen_has_the_claim(cli, here, page):
-    rows = signal_table().replace({"label": {"sweet": MARKUP}})
+    rows = signal_table().replace({"label": {"sweet": MARKUP}, "colour": {"red": MARKUP}})
     rows = rows.rename(columns={"size": f"a{MARKUP}", "label": f"b{MARKUP}"})
     flags = (
         "--target",
@@ -32,6 +32,8 @@ def test_users_text_stays_text_and_the_first_screen_has_the_claim(cli, here, pag
         "knn:k=5",
         "--max-error",
         0.05,
+        "--by",
+        "colour",
         "--untracked",
     )
     cli(
@@ -51,9 +53,15 @@ def test_users_text_stays_text_and_the_first_screen_has_the_claim(cli, here, pag
 
     assert (page.title(), len(requests)) == ("Certificate for <b>.csv", 1)
     assert page.locator("img, script").count() == 0
-    assert page.inner_text("body").count(MARKUP) == 3
-    assert page.locator("svg").count() == 3
-    for part in (".sentence", ".banner.missed", ".bar", "tr.strong >> nth=0"):
+    assert page.inner_text("body").count(MARKUP) > 10
+    assert page.locator("svg").count() == 4
+    for part in (
+        ".sentence",
+        ".banner.missed",
+        ".verdict-False >> nth=0",
+        "text=Issued",
+        "text=Signed by",
+    ):
         box = page.locator(part).bounding_box()
         assert box["y"] + box["height"] < 720
     page.set_viewport_size({"width": 700, "height": 900})

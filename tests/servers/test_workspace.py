@@ -10,14 +10,17 @@ import sys
 from pathlib import Path
 
 import httpx
+import mlflow.sklearn
 import pandas as pd
 import pytest
+from sklearn.linear_model import LogisticRegression
 from support import (
     ROOT,
     answers,
     background,
     eventually,
     free_port,
+    noise_table,
     processes_of,
     run,
     saved,
@@ -138,6 +141,35 @@ def test_a_warning_follows_the_run_and_can_stop_its_registration(shared_home, co
     for text in (version.description, note):
         assert "Passes, with a warning" in text and "Early and late rows" in text
     assert command("runs").count("order-drift") == 2
+
+
+def test_a_model_in_the_registry_is_certified_and_each_claim_is_a_metric(shared_home, command):
+    folder, client = shared_home.path.parent, shared_home.mlflow
+    training, holdout = (
+        noise_table(900, 2, seed).assign(label=lambda own: own["x0"] > 0) for seed in (0, 1)
+    )
+    model = LogisticRegression().fit(training[["x0", "x1"]], training["label"])
+    mlflow.sklearn.save_model(model, folder / "theirs", pip_requirements=[])
+    client.create_registered_model("theirs")
+    client.create_model_version("theirs", (folder / "theirs").as_uri())
+    data = saved(holdout.assign(zone=["a/b", "a b", "(c)"] * 300), folder / "holdout.csv")
+    flags = ("--model", "models:/theirs/1", "--by", "zone", "--require", "auc>=0.9", "--json")
+    claims = json.loads(command("certify", data, *flags, "--register", "vetted"))["claims"]
+
+    logged = client.get_run(client.get_model_version_by_alias("vetted", "certified").run_id)
+    bounds = {
+        key: value for key, value in logged.data.metrics.items() if key.startswith("bound_of/")
+    }
+    assert sorted(bounds.values()) == sorted(one["bound"] for one in claims)
+    assert {"bound_of/recall/True", "bound_of/error/by zone/a b"} < bounds.keys()
+    (dataset,) = (one.dataset for one in logged.inputs.dataset_inputs)
+    assert (dataset.name, json.loads(dataset.source)["uri"]) == ("holdout.csv", str(data))
+    assert logged.data.tags["mlflow.source.name"] == "gibbscert certify"
+    command("audit", "vetted@certified", "--data", data, "--replay")
+    assert (
+        "no model"
+        in run(shared_home.path, "certify", data, "--model", "models:/nobody/1", status=2)[1]
+    )
 
 
 def test_edits_in_mlflow_fail_the_audit_whose_verdict_is_logged(shared_home, command, request):

@@ -1,0 +1,242 @@
+"""The part of validity.py that counts false claims of every measure, and false passes of a gate.
+
+True values are worked out here from their definitions, with none of the product's measures.
+"""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from joblib import Parallel, delayed
+from measuring import print_table
+from sklearn.metrics import roc_auc_score
+from worlds import HUB_ROWS, WORLDS, World
+
+from gibbscert.configs import Plan
+from gibbscert.estimator.in_memory import certify_in_memory
+from gibbscert.tasks.claims.claim import Claim
+from gibbscert.tasks.model.served import Model
+from gibbscert.tasks.steps.existing_model import as_learner
+from gibbscert.tasks.steps.labelled import read_labelled
+from gibbscert.tasks.steps.preparing import build_learners, prepare_holdout, prepare_rows
+from gibbscert.tasks.table.cells import cells_from_frame
+
+COSTS = {"0": 1, "1": 5}
+ANY = ["f1(1)>=0", "balanced-error<=1"]  # a limit that is always met only asks for the claim
+KNN, BAYES = "knn:k=5,scale=none", "naive-bayes:prepare=none"
+
+
+@dataclass(frozen=True)
+class Case:
+    world: str
+    rows: int
+    plan: dict[str, Any] = field(default_factory=dict)
+    existing: bool = False
+
+
+class Logistic:
+    """A model that already exists. It knows column a, and not b."""
+
+    classes_ = np.array([0, 1])
+
+    def predict_proba(self, rows: pd.DataFrame) -> np.ndarray:
+        chance = 1 / (1 + np.exp(-2 * rows["a"].to_numpy()))
+        return np.column_stack([1 - chance, chance])
+
+    def predict(self, rows: pd.DataFrame) -> np.ndarray:
+        return (rows["a"].to_numpy() > 0).astype(int)
+
+
+def _single(world: str, rows: int, **plan: Any) -> Case:
+    return Case(world, rows, {"subject": "single", "learner": BAYES} | plan)
+
+
+_SELECTED = {"learner": "knn:scale=none", "splits": 100, "scheme": "random", "select": 0.04}
+_HALVES = {"learner": "knn:scale=none", "scheme": "kfold", "splits": 2}
+CASES = {
+    "single, small and empty slices": _single("signal", 600, by="region", cost=COSTS, require=ANY),
+    "single, a rare class": _single(
+        "rare", 1_000, threshold=0.2, cost=COSTS, require=[*ANY, "auc>=0"]
+    ),
+    "single, tied scores": _single("ties", 400, learner=KNN, require="auc>=0", abstain=0.7),
+    "single, three learners race": _single("noise", 200, learner=[BAYES, KNN, "knn"]),
+    "single, groups": _single("uneven groups", 150, group="case", cost=COSTS, require=ANY),
+    "gibbs, 4 of 100 selected": Case(
+        "noise", 200, {"subject": "gibbs", "cost": COSTS, **_SELECTED}
+    ),
+    "gibbs, one split twice, slices": Case(
+        "signal",
+        600,
+        {
+            "subject": "gibbs",
+            "by": "region",
+            "abstain": 0.7,
+            "require": ANY,
+            **_HALVES,
+            "learner": KNN,
+        },
+    ),
+    "gibbs, groups": Case("uneven groups", 150, {"subject": "gibbs", "group": "case", **_HALVES}),
+    "full, local, costs": Case(
+        "one hub",
+        HUB_ROWS,
+        {"subject": "full", "cost": COSTS, "threshold": 0.5, "require": ANY[1], **_HALVES},
+    ),
+    "full, all subsets, slices": Case(
+        "one hub", HUB_ROWS, {"learner": "knn:scale=none", "validation": 0.4, "by": "region"}
+    ),
+    "vote, slices": Case(
+        "one hub", HUB_ROWS, {"subject": "vote", "by": "region", "require": ANY[1], **_HALVES}
+    ),
+}
+GATES = {
+    "searched threshold, recall": _single(
+        "signal", 900, threshold="auto", require="recall(1)>=0.8"
+    ),
+    "searched threshold, precision": _single(
+        "rare", 3_000, threshold="auto", require="precision(1)>=0.3"
+    ),
+    "searched threshold, tied scores": _single(
+        "signal", 600, learner="knn:k=15,scale=none", threshold="auto", require="recall(1)>=0.8"
+    ),
+    "searched threshold, each slice": _single(
+        "signal", 1_500, threshold="auto", require="recall(1) by side>=0.8"
+    ),
+    "searched abstention": _single(
+        "signal", 1_500, abstain="auto", require=["error<=0.05", "answered>=0.5"]
+    ),
+    "searched threshold, a model that exists": Case(
+        "signal", 900, {"threshold": "auto", "require": "recall(1)>=0.8"}, existing=True
+    ),
+    # Its true recall of class 1 is 0.72208, and it meets the others.
+    "four requirements, one just false": Case(
+        "signal",
+        900,
+        {"require": ["recall(1)>=0.7221", "recall(0)>=0.6", "auc>=0.7", "error<=0.4"]},
+        existing=True,
+    ),
+}
+
+
+def slices_of(world: World) -> pd.DataFrame:
+    """Of every 1,000 points, 20 are small, and 2 so rare that a split may validate none."""
+    place = np.arange(len(world.points))
+    region = np.select([place % 500 == 7, place % 50 == 3], ["rare", "small"], "large")
+    return pd.DataFrame({"region": region, "side": place % 3})
+
+
+def run(case: Case, seed: int, confidence: float = 0.95) -> list[tuple[Claim, float]]:
+    """Each claim of one table's certificate, with the truth."""
+    world = WORLDS[case.world]
+    table = world.draw(case.rows, np.random.default_rng(seed), slices_of(world))
+    settings = {"target": "label", "workers": 1, "allow_repeats": True, "drop": ["region", "side"]}
+    plan, cells = (
+        Plan.checked(settings | case.plan | {"confidence": confidence}),
+        cells_from_frame(table),
+    )
+    if case.existing:
+        prepared = prepare_holdout(plan, as_learner(Logistic(), ""), cells, "table", None)
+    else:
+        labelled = read_labelled(cells, plan, "table")
+        prepared = prepare_rows(plan, labelled, build_learners(plan.learner), None, None)
+    certified = certify_in_memory(prepared)
+    answers, scores = behaviour(certified.model, world)
+    return [(claim, truth(claim, world, answers, scores)) for claim in certified.certificate.claims]
+
+
+def behaviour(model: Model, world: World) -> tuple[np.ndarray, np.ndarray]:
+    """At each point, the chance of answering 0 and 1; and one model's score for 1."""
+    points = world.points.astype(float)
+    labels, scores = model.answer(points, scored=True)
+    each = [labels]
+    if model.subject == "gibbs":
+        ask = {name: own.answer(points, scored=True) for name, own in model.members.items()}
+        rows = np.arange(len(points))
+        each = [model.rule.answers(*ask[name](split, rows)) for name, split in model.choices]
+    return (np.array(each)[:, :, None] == [0, 1]).mean(axis=0), scores[:, 1]
+
+
+def truth(claim: Claim, world: World, answers: np.ndarray, scores: np.ndarray) -> float:
+    weights = np.ones(len(answers)) if world.weights is None else world.weights
+    for column, value in (claim.slice or {}).items():
+        weights = weights * (slices_of(world)[column].astype(str) == value).to_numpy()
+    mass = np.column_stack([1 - world.chance, world.chance]) * (weights / weights.sum())[:, None]
+    joint, of_class, c = mass.T @ answers, mass.sum(axis=0), int(claim.label or 0)
+    right = np.diag(joint)
+    with np.errstate(invalid="ignore"):  # with an empty base, no claim can be false
+        return {
+            "error": lambda: 1 - right.sum() / joint.sum(),
+            "recall": lambda: right[c] / of_class[c],
+            "precision": lambda: right[c] / joint[:, c].sum(),
+            "f1": lambda: 2 * right[c] / (of_class[c] + joint[:, c].sum()),
+            "balanced-error": lambda: 1 - (right / of_class).mean(),
+            "cost": lambda: (of_class - right) @ list(COSTS.values()),
+            "answered": joint.sum,
+            "auc": lambda: roc_auc_score(
+                np.repeat([0, 1], len(scores)), np.tile(scores, 2), sample_weight=mass.T.ravel()
+            ),
+        }[claim.measure]()
+
+
+def is_false(claim: Claim, true: float, margin: float = 1.0) -> bool:
+    """With only this share of the claim's margin between its estimate and its bound."""
+    estimate = claim.bound if claim.estimate is None else claim.estimate
+    excess = true - (estimate + margin * (claim.bound - estimate))
+    return bool((excess if claim.side == "upper" else -excess) > 1e-12)
+
+
+def failures(runs: list[list[tuple[Claim, float]]], margin: float = 1.0) -> dict[str, int]:
+    """For each measure, the number of tables in which its most often false claim was false."""
+    found: dict[str, dict[str, int]] = defaultdict(lambda: defaultdict(int))
+    for claim, true in (pair for run in runs for pair in run):
+        found[claim.measure][f"{claim.label} {claim.slice}"] += is_false(claim, true, margin)
+    return {measure: max(own.values()) for measure, own in found.items()}
+
+
+def passes(runs: list[list[tuple[Claim, float]]]) -> tuple[int, int]:
+    """How many gates passed, and how many of those with some requirement truly unmet."""
+    required = [[pair for pair in run if pair[0].limit is not None] for run in runs]
+    passed = [own for own in required if all(claim.meets_limit for claim, _ in own)]
+    at_limits = [
+        [(claim.model_copy(update={"bound": claim.limit}), true) for claim, true in own]
+        for own in passed
+    ]
+    return len(passed), sum(any(is_false(*pair) for pair in own) for own in at_limits)
+
+
+def report(tables: int, parallel: Parallel, most_failures: int) -> list[str]:
+    """Print both tables, and return the cases with too many false claims or passes."""
+    broken = []
+
+    def runs_of(case: Case, confidence: float = 0.95, count: int = tables) -> list:
+        return list(parallel(delayed(run)(case, seed, confidence) for seed in range(count)))
+
+    def of_claims(name: str, case: Case) -> list[object]:
+        runs = runs_of(case)
+        whole, halved = failures(runs), failures(runs, 0.5)
+        broken.extend([name] * (max(whole.values()) > most_failures))
+        each = ", ".join(f"{measure} {count / tables:.1%}" for measure, count in whole.items())
+        return [name, case.rows, each, f"{max(halved.values()) / tables:.1%}"]
+
+    def of_gate(name: str, case: Case) -> list[object]:
+        runs = runs_of(case)
+        (passed, wrongly), worst = passes(runs), max(failures(runs).values())
+        broken.extend([name] * (max(wrongly, worst) > most_failures))
+        fewer = max(1, tables // 5)
+        rates = (passed, wrongly, worst, passes(runs_of(case, 0.5, fewer))[1] * tables / fewer)
+        return [name, case.rows, *(f"{count / tables:.1%}" for count in rates)]
+
+    header = ["case", "rows", "false, for each measure's worst claim", "worst with half the margin"]
+    print_table(header, (of_claims(*pair) for pair in CASES.items()))
+    header = [
+        "gate",
+        "rows",
+        "passes",
+        "passes wrongly",
+        "worst claim false",
+        "passes wrongly at δ = ½",
+    ]
+    print_table(header, (of_gate(*pair) for pair in GATES.items()))
+    return broken

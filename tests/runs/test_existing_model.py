@@ -1,0 +1,127 @@
+"""A model that was trained elsewhere gets an ordinary bundle."""
+
+import pickle
+
+import joblib
+import numpy as np
+import pytest
+import skops.io
+from scipy.stats import beta
+from sklearn.compose import make_column_transformer
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
+from support import claims_of, noise_table, predictions, read_json, saved, signal_table
+
+from gibbscert.configs import InputError
+from gibbscert.estimator import certify_holdout, load
+
+FEATURES = ["weight", "colour", "size"]
+ROWS = signal_table(1_600).dropna().rename_axis("id").reset_index()
+TRAINING, HOLDOUT = ROWS[:700], ROWS[700:]
+
+
+@pytest.fixture(scope="module")
+def model():
+    columns = make_column_transformer((OneHotEncoder(), ["colour"]), remainder="passthrough")
+    forest = RandomForestClassifier(30, random_state=0)
+    return make_pipeline(columns, forest).fit(TRAINING[FEATURES], TRAINING["label"])
+
+
+@pytest.fixture
+def files(model, here):
+    skops.io.dump(model, "m.skops")
+    joblib.dump(model, "m.joblib")
+    for name, rows in {"training": TRAINING, "holdout": HOLDOUT, "all": ROWS}.items():
+        saved(rows, here / f"{name}.csv")
+
+
+def outcome(certificate):
+    return next(one["outcome"] for one in certificate["checks"] if one["name"] == "training-rows")
+
+
+def test_it_is_certified_audited_and_replayed(certify, cli, audit, model, files):
+    run = certify(
+        "holdout.csv", "--model", "m.skops", "--trained-on", "training.csv", "--out", "b", "--json"
+    ).json
+    answers = model.predict(HOLDOUT[FEATURES])
+    errors = (answers != HOLDOUT["label"]).sum()
+    assert run["bound"] == pytest.approx(beta.isf(0.05, errors + 1, len(HOLDOUT) - errors))
+    assert (run["subject"], outcome(run)) == ("single", "passed")
+    assert "model-made-without-these-rows" in run["assumptions"]
+    assert (predictions(cli("predict", "b", "holdout.csv")) == answers).all()
+    assert audit("b", "--data", "holdout.csv", "--replay").status == 0
+
+
+def test_a_pickle_needs_consent_and_is_not_saved_as_one(certify, files, here):
+    assert "--allow-pickle" in certify("holdout.csv", "--model", "m.joblib").err
+    assert certify("holdout.csv", "--model", "m.joblib", "--allow-pickle", "--out", "b").status == 0
+    assert not list(here.glob("b/**/*.pickle"))
+
+
+def test_even_one_training_row_is_refused(certify, files, here):
+    ended = certify(
+        saved(ROWS[699:], here / "t.csv"), "--model", "m.skops", "--trained-on", "training.csv"
+    )
+    assert (ended.status, "trained on 1 row of" in ended.err) == (2, True)
+
+
+def test_rows_that_repeat_by_chance_are_told_apart_by_their_identifiers(certify, files, here):
+    coarse = ROWS.round()
+    flags = ("--model", "m.skops", "--trained-on", saved(coarse[:700], here / "known.csv"))
+    assert certify(saved(coarse[700:], here / "t.csv"), *flags).status == 0
+    assert "trained on 5 rows" in certify(saved(coarse[695:], here / "t.csv"), *flags).err
+
+
+@pytest.mark.parametrize(("rows", "expected"), [("training", "warning"), ("holdout", "passed")])
+def test_scores_on_training_rows_get_a_warning(certify, files, rows, expected):
+    assert outcome(certify(f"{rows}.csv", "--model", "m.skops", "--json").json) == expected
+
+
+def test_a_threshold_is_listed_on_rows_that_do_not_validate_it(certify, audit, files):
+    flags = ("--model", "m.skops", "--threshold", "auto", "--require", "recall(sweet)>=0.9")
+    run = certify("holdout.csv", *flags, "--out", "b", "--json").json
+    assert claims_of(run)["recall sweet"].meets_limit
+    assert read_json("b/evidence.json")["members"]["sizes"] == [round(0.8 * len(HOLDOUT))]
+    assert audit("b", "--data", "holdout.csv", "--replay").status == 0
+
+
+@pytest.mark.parametrize(
+    ("rows", "flags", "cure"),
+    [
+        (HOLDOUT.drop(columns="size"), (), "needs the columns 'size'"),
+        (HOLDOUT.assign(label=lambda rows: rows["id"] % 2), (), "Spell the labels as the model"),
+        (HOLDOUT.assign(colour="mauve"), (), "The model failed on these rows"),
+        (HOLDOUT, ("--splits", 3), "Leave out --splits"),
+        (HOLDOUT, ("--subject", "vote"), "one model"),
+        (HOLDOUT, ("--model", "absent.skops"), "is no file"),
+    ],
+)
+def test_what_does_not_fit_is_explained(certify, files, here, rows, flags, cure):
+    ended = certify(saved(rows, here / "t.csv"), "--model", "m.skops", *flags)
+    assert (ended.status, cure in ended.err) == (2, True), ended.err
+
+
+def test_a_model_fitted_on_arrays_with_a_class_that_the_holdout_lacks(certify, audit, here):
+    rows = noise_table(600, 2).assign(label=lambda own: np.digitize(own["x0"], [0, 2.5]))
+    fitted = LogisticRegression().fit(np.array([[-1, 0], [1, 0], [3, 0]] * 9), [0.0, 1.0, 2.0] * 9)
+    skops.io.dump(fitted, "m.skops")
+    data = saved(rows[rows["label"] < 2], here / "t.csv")
+    claims = claims_of(certify(data, "--model", "m.skops", "--out", "b", "--json").json)
+    assert (claims["error"].bound < 0.1, claims["recall 2"].bound) == (True, 0)
+    assert audit("b", "--data", data, "--replay").status == 0
+
+
+def test_the_result_of_certify_holdout_can_be_saved(audit, model, files):
+    certificate = certify_holdout(model, HOLDOUT[FEATURES], HOLDOUT["label"], max_error=0.3)
+    certificate.save("b")
+    assert read_json("b/certificate.json")["bound"] == certificate.bound
+    assert (load("b").predict(HOLDOUT) == model.predict(HOLDOUT[FEATURES])).all()
+    assert audit("b", "--data", "holdout.csv", "--replay").status == 0
+    assert pickle.loads(pickle.dumps(certificate)) == certificate
+
+
+def test_from_python_too_training_rows_are_refused(model):
+    with pytest.raises(InputError, match="trained on 700 rows"):
+        certify_holdout(model, ROWS[FEATURES], ROWS["label"], trained_on=TRAINING[FEATURES])
