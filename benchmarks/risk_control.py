@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
-from mapie.risk_control import BinaryClassificationController
+from mapie.risk_control import BinaryClassificationController, FWERFixedSequenceTesting
 from measuring import print_table
 
 from gibbscert.configs import Plan
@@ -24,7 +24,7 @@ from gibbscert.tasks.steps.preparing import build_learners, prepare_rows
 from gibbscert.tasks.table.cells import cells_from_frame
 
 REQUIREMENTS = {"recall": 0.75, "precision": 0.6}
-RIVALS = ("ours", "MAPIE's defaults", "MAPIE's fixed sequence", "MAPIE's split fixed sequence")
+RIVALS = ("ours", "MAPIE's defaults", "MAPIE's fixed sequence", "the same, with 10 starts")
 
 
 def thresholds(
@@ -48,14 +48,12 @@ def thresholds(
             0.95,
             **options,
         )
-        if options.get("fwer_method") == "split_fixed_sequence":
-            control.learn_fixed_sequence_order(scores[~withheld], positive[~withheld])
         return control.calibrate(scores[withheld], positive[withheld]).best_predict_param
 
     found = [
         theirs(),
         theirs(fwer_method="fixed_sequence"),
-        theirs(fwer_method="split_fixed_sequence"),
+        theirs(fwer_method=FWERFixedSequenceTesting(n_starts=10)),
     ]
     return certified.model, [run.rule.threshold if run.meets_limit else None, *found]
 

@@ -22,7 +22,7 @@ from .output import Exit, Stopped, complain
 from .repeated_flags import NoticingRepeats
 
 app = typer.Typer(
-    help="Train a classifier on a table, with a proven upper bound on its error on new data.",
+    help="Train a classifier on a table, with proven bounds on how it will do on new data.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,

@@ -17,7 +17,7 @@ def show_certificate(bundle: Bundle) -> None:
     """The claims and the verdict, then what explains and qualifies them."""
     certificate = bundle.certificate
     say()
-    say(wording.sentence(certificate), "bold")
+    say(wording.headline(certificate), "bold")
     show_verdict(certificate)
     show_claims(certificate)
     say("\nThe bound on the error is made of:")

@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import ROOT
+from support import ROOT, saved, signal_table
 
 from gibbscert.estimator import classifier
 
@@ -30,15 +30,28 @@ def test_the_example_plan(certify, here):
     assert certify("plan.yaml").status == 0
 
 
-@pytest.mark.slow
-def test_the_tutorial(here):
+def run_page(page):
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    script = "\n".join(blocks("tutorial.md", "sh"))
+    script = "\n".join(blocks(page, "sh"))
     done = subprocess.run(
         ["bash", "-ec", script], env=os.environ | {"PATH": path}, capture_output=True, text=True
     )
     assert done.returncode == 0, done.stdout + done.stderr
-    assert "the confidence is 90%" in done.stdout
+    return done.stdout
+
+
+@pytest.mark.slow
+def test_the_tutorial(here):
+    assert "the confidence is 90%" in run_page("tutorial.md")
+
+
+@pytest.mark.slow
+def test_the_churn_job(here):
+    for seed, name in enumerate(("customers.csv", "this-month.csv")):
+        rows = signal_table(2_000, seed).replace({"label": {"sweet": "Yes", "sour": "No"}})
+        saved(rows.rename(columns={"label": "Churn", "colour": "InternetService"}), here / name)
+    assert "meets all 4 requirements" in run_page("churn.md")
+    assert (here / "flagged.csv").read_text().startswith("prediction,score_No,score_Yes\n")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

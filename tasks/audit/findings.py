@@ -8,7 +8,7 @@ from pydantic import Field
 
 from ...configs.record import Record
 from ..certificate.document import Certificate
-from ..certificate.wording import sentence, verdict
+from ..certificate.wording import headline, verdict
 from ..checks.check import Check
 from ..claims.claim import Claim, ClassClaim
 
@@ -45,7 +45,7 @@ class Audit(Record, frozen=True):
         return cls(
             audited=audited,
             verdict="failed" if "failed" in outcomes else doubt,
-            claim=run and sentence(run),
+            claim=run and headline(run),
             bundle_sha256=sha256,
             findings=tuple(findings),
             meets_limit=run and run.meets_limit,

@@ -111,9 +111,9 @@ class Certificate(Conclusions, frozen=True):
         return summary_html(self)
 
     def __str__(self) -> str:
-        from .wording import sentence
+        from .wording import headline
 
-        return sentence(self)
+        return headline(self)
 
     def __repr__(self) -> str:
         return f"<Certificate: {self}>"

@@ -9,7 +9,7 @@ from ..claims.claim import Claim, Comparison
 from ..routes.catalogue import route_of
 from ..routes.route import scheme_of
 from ..routes.subjects import SUBJECTS
-from .claim_words import claim_name, together_note
+from .claim_words import bound_text, claim_name, together_note
 from .document import Assumption, Certificate, Sweep, SweepPoint, failed_checks
 
 VERDICTS = {True: "met", False: "missed", None: ""}
@@ -68,17 +68,32 @@ def model_name(certificate: Certificate) -> str:
 def scope(certificate: Certificate) -> str:
     """The rows that the claims are about."""
     route = route_of(certificate.plan)
-    rows = route.grouped_scope if certificate.plan.grouped else route.scope
-    return rows if certificate.plan.abstain is None else f"{rows}, among those that it answers"
+    return route.grouped_scope if certificate.plan.grouped else route.scope
 
 
 def sentence(certificate: Certificate) -> str:
     """The claim about the overall error."""
+    among = "" if certificate.plan.abstain is None else ", among those that it answers"
     return (
         f"With {confidence_percent(certificate.confidence)} confidence, the "
         f"{model_name(certificate)} misclassifies at most {bound_percent(certificate.bound)} "
-        f"of {scope(certificate)}."
+        f"of {scope(certificate)}{among}."
     )
+
+
+def headline(certificate: Certificate) -> str:
+    """What a reader came for: the plan's requirements, or with none the overall error."""
+    required, model = certificate.required, model_name(certificate)
+    if not certificate.plan.require:
+        return sentence(certificate)
+    if not required[0].meets_limit:
+        return f"The {model} could not be shown to meet its requirements."
+    sure = f"With {confidence_percent(certificate.confidence)} confidence, the {model}"
+    rows = scope(certificate)
+    if len(required) > 1:
+        return f"{sure} meets all {len(required):,} requirements on {rows}."
+    name, bound = claim_name(required[0], certificate.plan), bound_text(required[0])
+    return f"{sure}'s {name} is {bound} on {rows}."
 
 
 def named_terms(certificate: Certificate) -> list[tuple[str, float, str]]:
@@ -145,7 +160,7 @@ def warning_lines(certificate: Certificate) -> list[str]:
 def in_brief(certificate: Certificate) -> list[str]:
     """The claim, the verdict and the warnings, which are always shown together."""
     gate = " ".join(filter(None, (standing(certificate), verdict(certificate))))
-    return [sentence(certificate), *filter(None, [gate]), *warning_lines(certificate)]
+    return [headline(certificate), *filter(None, [gate]), *warning_lines(certificate)]
 
 
 def joint_note(certificate: Certificate) -> str:

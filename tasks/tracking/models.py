@@ -13,7 +13,7 @@ from mlflow.types.schema import AnyType, ColSpec, Schema
 
 from ...configs.plan import registry_name
 from ..bundle.folder import MODEL, Bundle
-from ..certificate.wording import in_brief, sentence
+from ..certificate.wording import headline, in_brief
 from .shipping import ship_code
 from .store import Store
 from .summary import BUNDLE, as_markdown, warning_tags
@@ -60,7 +60,7 @@ def _claim_tags(bundle: Bundle) -> dict[str, str]:
         "subject": certificate.subject,
         "bound": repr(certificate.bound),
         "confidence": repr(certificate.confidence),
-        "claim": sentence(certificate),
+        "claim": headline(certificate),
         BUNDLE: bundle.sha256,
     } | warning_tags(certificate)
 

@@ -7,6 +7,7 @@ from validity import CASES, TIGHT_CASES, habits, most_failures, trial
 TABLES = 20
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", CASES)
 def test_false_certificates_are_as_rare_as_promised(name):
     bounds, _, truths = np.array([trial(CASES[name], seed) for seed in range(TABLES)]).T
