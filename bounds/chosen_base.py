@@ -8,7 +8,6 @@ at most t once μ × budget + Σ max over b and p of [b (p − t) − μ × spen
 import math
 
 import numpy as np
-from scipy.optimize import minimize_scalar
 
 from .checks import Floats
 from .contact import informative, touch
@@ -36,6 +35,8 @@ def pooled_on_chosen_base(
     A selected member had `bases` of its `sizes` validation rows in its base, and `errors` among
     them. Assumes what `gibbs_bound` does. A sweep gives its largest m as `most_hypotheses`.
     """
+    from scipy.optimize import minimize_scalar  # slow to import
+
     level, budget = level_and_budget(
         hypotheses, len(errors), (1 - _FOR_INTERVALS) * delta, fraction
     )

@@ -10,7 +10,6 @@ import math
 from typing import Any
 
 import numpy as np
-from scipy.optimize import brentq
 
 from .checks import Floats
 from .surprise import Tangent
@@ -58,6 +57,8 @@ def _touch(values: Floats, counts: Floats, p: float) -> tuple[Any, Any, Any]:
 
 def _saddle(gaps: Floats, counts: Floats, pole: int) -> float:
     """Where M(z) / z^pole is least, between 0 and M's first pole."""
+    from scipy.optimize import brentq  # slow to import, and most callers never get here
+
     end = 1 / gaps[-1]
 
     def rise(share: float) -> float:

@@ -61,4 +61,4 @@ def test_links(page):
         assert target.exists()
         if section:
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
-            assert section in [heading.lower().replace(" ", "-") for heading in headings]
+            assert section in [one.lower().replace(" ", "-").replace("'", "") for one in headings]

@@ -73,7 +73,9 @@ def test_the_trusted_core_needs_no_table_and_no_learner():
 def test_a_plan_can_name_just_what_the_tables_have():
     assert set(get_args(plan.Subject)) == set(SUBJECTS)
     assert set(get_args(plan.Route)) == {route.name for route in ROUTES}
-    assert set(get_args(plan.Scheme)) == {name for name, one in SCHEMES.items() if one.is_ours}
+    assert set(get_args(plan.Scheme)) == {
+        name for name, one in SCHEMES.items() if one.is_ours and one.trains
+    }
 
 
 def test_only_formats_compare_the_names_of_subjects_routes_and_schemes():

@@ -39,6 +39,7 @@ class Model:
     rule: Rule
     # Seeded by the system and kept between calls, or rows sent one by one would all get one member.
     _random: np.random.Generator = field(default_factory=np.random.default_rng, repr=False)
+    _unscored: NDArray[np.int64] | None = field(default=None, repr=False)
 
     @property
     def classes_(self) -> NDArray[np.str_]:
@@ -86,7 +87,7 @@ class Model:
         ask = {
             name: own.answer(features, scored=needs_scores) for name, own in self.members.items()
         }
-        for learner, split, own in self._asked(rows, keys):
+        for learner, split, own in self._asked(rows, keys, scored):
             found = ask[learner](split, own)
             labels[own] = self.rule.answers(*found)
             if is_vote:
@@ -97,14 +98,14 @@ class Model:
             labels, scores = scores.argmax(axis=1).astype(np.int16), scores / len(self.choices)
         return Answers(labels, scores if scored else None)
 
-    def _asked(self, rows: Rows, keys: list[str] | None) -> Iterator[tuple[str, int, Rows]]:
+    def _asked(
+        self, rows: Rows, keys: list[str] | None, scored: bool
+    ) -> Iterator[tuple[str, int, Rows]]:
         """Each member that is asked, and about which rows."""
         if not draws(self.subject):
             yield from ((learner, split or 0, rows) for learner, split in self.choices)
             return
-        numbers = (
-            self._random.integers(_DRAWS, size=len(rows)) if keys is None else self._hashed(keys)
-        )
+        numbers = self._drawn(len(rows), scored) if keys is None else self._hashed(keys)
         drawn = numbers % len(self.choices)
         for index in np.unique(drawn):
             (learner, split), own = self.choices[index], np.flatnonzero(drawn == index)
@@ -112,6 +113,14 @@ class Model:
                 yield from ((learner, int(numbers[row[0]]), row) for row in own[:, None])
             else:
                 yield learner, split, own
+
+    def _drawn(self, rows: int, scored: bool) -> NDArray[np.int64]:
+        """Anew, except that scores asked for right after answers come from the same members."""
+        numbers, self._unscored = self._unscored, None
+        if not scored or numbers is None or len(numbers) != rows:
+            numbers = self._random.integers(_DRAWS, size=rows)
+        self._unscored = None if scored else numbers
+        return numbers
 
     def _hashed(self, keys: list[str]) -> NDArray[np.int64]:
         # Keyed by the training table, so that no identifier could have been made to suit a member.
@@ -135,4 +144,4 @@ class Model:
 
     def __setstate__(self, state: dict[str, object]) -> None:
         # Copies sent to several servers must not repeat each other's draws.
-        self.__dict__.update(state, _random=np.random.default_rng())
+        self.__dict__.update(state, _random=np.random.default_rng(), _unscored=None)
