@@ -72,15 +72,17 @@ def watching() -> Iterator["Watcher"]:
     console = Console(stderr=True)
     columns = (SpinnerColumn(), TextColumn("{task.description}"), BarColumn(), TimeElapsedColumn())
     live = Progress(*columns, console=console, transient=True, redirect_stdout=False)
-    line, last = live.add_task(""), None
+    line, last, said = live.add_task(""), None, set()
 
     def watch(step: str, done: int = 0, total: int | None = None) -> None:
         nonlocal line, last
         if step != last:
             live.remove_task(line)
             line, last = live.add_task(step, total=total), step
-            if not console.is_terminal:
-                complain(f"{step}{f' ({total:,})' if total and total > 1 else ''} …", "")
+            text = f"{step} ({total:,}) …" if total and total > 1 else f"{step} …"
+            if not console.is_terminal and text not in said:
+                said.add(text)
+                complain(text, "")
         live.update(line, completed=done, description=f"{step} {done}/{total}" if total else step)
 
     if console.is_terminal:
