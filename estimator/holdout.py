@@ -17,17 +17,21 @@ from ..configs.errors import InputError
 from ..configs.plan import Plan
 from ..configs.record import as_tuple
 from ..tasks.certificate.document import Certificate
-from ..tasks.model.scoring import Answers
+from ..tasks.model.scoring import Answers, answers_of
 from ..tasks.routes.subjects import MEMBER
 from ..tasks.steps.bundling import write_bundle
 from ..tasks.steps.certifying import Certified
 from ..tasks.steps.existing_model import as_learner
 from ..tasks.steps.preparing import prepare_holdout
-from ..tasks.table.cells import Cells, cells_from_frame
+from ..tasks.table.cells import Cells, cells_from_frame, counted, match_names
+from ..tasks.table.convert import features_of
+from ..tasks.table.schema import Schema
 from ..tasks.training.row_by_row import MANY_ROWS, require_row_by_row
 from .elsewhere import certify_answers
 from .in_memory import certify_in_memory, warn_of
 from .inputs import extras_of, frame_of
+
+_SINGLE_PRECISION = 1e-4  # of a score
 
 
 class _Source:
@@ -54,8 +58,8 @@ class HoldoutCertificate(Certificate, frozen=True):
         certified = self._source.certified()
         if certified.certificate.validation_error != self.validation_error:
             raise InputError(
-                "In a bundle, which reads rows as a table of numbers and texts, the model answers "
-                "otherwise than it did. Was it fitted again, or does it need other column types?"
+                "The model no longer answers as it did when it was certified. If it was fitted "
+                "again, call certify_holdout again."
             )
         key = None if sign is None else Path(sign)
         return write_bundle(certified, Path(path), sign=key, allow_pickle=allow_pickle).path
@@ -101,15 +105,39 @@ def _as_table(model: Any, X: Any, y: Any, trained_on: Any, settings: dict[str, A
     labels, fingerprint = extras_of(X, y, None), "unknown"
     with suppress(Exception):  # it only tells attempts apart, and not every object can be hashed
         fingerprint = str(joblib.hash(model))
-    target = str(labels.columns[0])
-    categorical = (*as_tuple(settings.get("categorical", ())), target)
+    target, cells = str(labels.columns[0]), cells_of(X, labels)
+    texts = (str(name) for name, column in cells.frame.items() if _holds_text(column))
+    typed = {*as_tuple(settings.get("drop", ())), *as_tuple(settings.get("numeric", ()))}
+    categorical = (*as_tuple(settings.get("categorical", ())), *sorted({*texts} - typed), target)
     plan = Plan.checked(
         settings | {"target": target, "categorical": categorical, "workers": 1}, "option"
     )
     known = None if trained_on is None else lambda _: cells_of(trained_on)
-    return certify_in_memory(
-        prepare_holdout(plan, as_learner(model, fingerprint), cells_of(X, labels), "X", known)
+    prepared = prepare_holdout(plan, as_learner(model, fingerprint), cells, "X", known)
+    certified = certify_in_memory(prepared)
+    _require_same_answers(model, cells, certified.model.schema)
+    return certified
+
+
+def _holds_text(column: pd.Series) -> bool:
+    return pd.api.types.infer_dtype(column.dropna().to_numpy()) == "string"
+
+
+def _require_same_answers(model: Any, cells: Cells, schema: Schema) -> None:
+    """The claims are about the model as a bundle feeds it, and the caller will feed it X."""
+    found = match_names(schema.features, cells.frame.columns)
+    as_given = cells.frame.reindex(columns=[found[name] for name in schema.features])
+    own, ours = (
+        np.asarray(answers_of(model, rows, schema, scored=True).scores)
+        for rows in (as_given, features_of(cells, schema))
     )
+    scores_differ = np.abs(own - ours).max(axis=1) > _SINGLE_PRECISION
+    if scores_differ.any():
+        raise InputError(
+            f"The model answers {counted(int(scores_differ.sum()), 'row')} otherwise once X is "
+            "read as floats and texts, in which NA and the empty text are missing. Fit it on such "
+            "columns, or leave out `options` and `trained_on`, and do not save the certificate."
+        )
 
 
 def _check_row_by_row(model: Any, X: Any, answers: np.ndarray) -> None:

@@ -142,7 +142,9 @@ def _of_route(certificate: Certificate, evidence: Evidence) -> Iterator[str]:
     keys = {one.evidence_key for one in ROUTES if one.evidence_key}
     if {key for key in keys if getattr(evidence, key)} != {route.evidence_key} - {None}:
         yield f"The evidence is not of the kind that the {route.name} route gathers."
-    else:
-        yield from route.misfits(
-            route.ensemble(certificate.plan, evidence), certificate.data.domain
-        )
+        return
+    ensemble, domain = route.ensemble(certificate.plan, evidence), certificate.data.domain
+    yield from (problems := list(route.misfits(ensemble, domain)))
+    # Exactly, since the least change can move a threshold past a tied score.
+    if not problems and certificate.rule != route.rules(ensemble, domain)[0]:
+        yield "The certificate's rule is not the one that was validated."

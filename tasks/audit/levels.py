@@ -36,6 +36,9 @@ def audit_bundle(
     if plan.data is not None or plan.fresh is not None:
         failed = {one.name for one in findings if one.outcome == "failed"}
         findings += _deeper(bundle, plan, progress, failed)
+    if plan.data is None and bundle.certificate.plan.fail_on:
+        message = "The checks that the gate rests on are the author's word. --data FILE runs them."
+        findings.append(note("gate", message))
     if not plan.replay:
         message = "The error counts are the author's word. --data FILE --replay tests them."
         findings.append(note("replay", message))
@@ -46,7 +49,7 @@ def _deeper(bundle: Bundle, plan: AuditPlan, progress: Progress, failed: set[str
     from ..training.row_by_row import DependsOnBatch
     from .fresh import check_fresh
     from .replay import replay
-    from .with_data import check_rows, check_splits, read_table
+    from .with_data import check_gate, check_rows, check_spellings, check_splits, read_table
 
     findings, table = [], None
     # A model is loaded only from files that the manifest, and any signature, vouch for.
@@ -54,11 +57,12 @@ def _deeper(bundle: Bundle, plan: AuditPlan, progress: Progress, failed: set[str
     if plan.data is not None:
         progress("Compare the rows and the splits")
         options = FileOptions(**plan.model_dump(include=set(FileOptions.model_fields)))
-        read = read_table(bundle.certificate, plan.data, options)
+        cells, read = read_table(bundle.certificate, plan.data, options)
         findings += check_rows(bundle.certificate, read)
         if findings[0].outcome == "passed" and "evidence" not in failed:
             table = read
-            findings += check_splits(bundle, table)
+            findings += check_splits(bundle, table) + check_spellings(bundle, table)
+            findings += check_gate(bundle.certificate, cells, table)
     if plan.replay and table is not None and loadable:
         try:
             findings += replay(bundle, table, plan, progress)

@@ -65,9 +65,7 @@ def replay(bundle: Bundle, table: Table, audit: AuditPlan, progress: Progress) -
             splits_of(certificate),
         )
         if audit.sample is None or route.replays_whole or scheme_of(plan).is_exhaustive:
-            again, validated = validate_point(
-                plan.model_copy(update={"swept_learners": ()}), workshop, splits
-            )
+            again, validated = validate_point(plan, workshop, splits)
             wrong, scope = _all_counts(bundle, again, validated, unlabeled), "every member"
         else:
             validated = validator(workshop, plan.learner, splits)
@@ -144,6 +142,8 @@ def _all_counts(
         problems.append(
             f"The training rows choose {plan.learner[0]}, and not the certificate's learner."
         )
+    if (rule := validated.trainer.rule) != bundle.certificate.rule:
+        problems.append(f"Training again gives the rule {rule}, and not the certificate's.")
     try:
         if unlabeled:
             require_fresh(unlabeled, validated.trainer.table, plan.route)

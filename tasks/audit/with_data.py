@@ -8,8 +8,8 @@ import numpy as np
 from ...configs.errors import InputError
 from ...configs.reading import FileOptions
 from ..bundle.folder import Bundle
-from ..certificate.document import Certificate
-from ..checks.signs import repeated_rows
+from ..certificate.document import Certificate, failed_checks
+from ..checks.signs import repeated_rows, run_checks
 from ..measures.counting import Predictions, count
 from ..routes.catalogue import route_of
 from ..routes.route import scheme_of
@@ -19,20 +19,27 @@ from ..sources.files import read_cells
 from ..steps.labelled import describe, table_of
 from ..steps.preparing import read_later_file
 from ..table.arranged import Table
+from ..table.cells import Cells
+from ..table.convert import labels_of
+from ..table.features import texts_of
 from .consistency import splits_of
 from .findings import Finding, judge
 
 
-def read_table(certificate: Certificate, source: str, given: FileOptions) -> Table:
+def read_table(certificate: Certificate, source: str, given: FileOptions) -> tuple[Cells, Table]:
     """Read as `given`. Or else as the run read it, if that gives its rows, or as a new file."""
     data, plan = certificate.data, certificate.plan
+
+    def arranged(cells: Cells) -> tuple[Cells, Table]:
+        return cells, table_of(cells, data.columns, plan)
+
     if given != FileOptions():
-        return table_of(read_cells(source, given, data.columns), data.columns, plan)
+        return arranged(read_cells(source, given, data.columns))
     with suppress(InputError):
-        table = table_of(read_cells(source, data.reading or plan, data.columns), data.columns, plan)
+        cells, table = arranged(read_cells(source, data.reading or plan, data.columns))
         if table.sha256 == data.sha256:
-            return table
-    return table_of(read_later_file(source, data.columns, plan), data.columns, plan)
+            return cells, table
+    return arranged(read_later_file(source, data.columns, plan))
 
 
 def check_rows(certificate: Certificate, table: Table) -> list[Finding]:
@@ -44,6 +51,32 @@ def check_rows(certificate: Certificate, table: Table) -> list[Finding]:
 def check_splits(bundle: Bundle, table: Table) -> list[Finding]:
     """Whether the evidence has the sizes that these rows and splits give."""
     return judge("splits", _other_splits(bundle, table), "The seed gives the recorded splits.")
+
+
+def check_spellings(bundle: Bundle, table: Table) -> list[Finding]:
+    """The model respells new rows by the categories that it lists, so those must be the table's."""
+    listed = {name: one.words for name, one in bundle.model_card.profile.items() if one.words}
+    actual = {column.name: set(column.dropna()) for column in texts_of(table.features)}
+    problems = (
+        f"The saved model lists other categories of {name!r} than the table has."
+        for name, words in listed.items()
+        if set(words) != actual.get(name)
+    )
+    return judge("categories", problems, "The saved model lists the table's categories.")
+
+
+def check_gate(certificate: Certificate, cells: Cells, table: Table) -> list[Finding]:
+    """Run the checks that the gate rests on. Some look at row order, so none proves a forgery."""
+    if not (plan := certificate.plan).fail_on:
+        return []
+    labelled = np.flatnonzero(labels_of(cells, table.schema).notna())
+    again = failed_checks(plan, run_checks(table, plan, cells, labelled))
+    problems = (
+        f"The check {name} warns of this file, and the run's did not. Audit the very file it read."
+        for name in again
+        if name not in failed_checks(plan, certificate.checks)
+    )
+    return judge("gate", problems, "The gate's checks find nothing new here.", "inconclusive")
 
 
 def _other_rows(certificate: Certificate, table: Table) -> Iterator[str]:

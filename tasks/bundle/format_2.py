@@ -1,6 +1,7 @@
 """Format 2, which runs write today. It has format 1's keys, and a list of claims."""
 
 from ..certificate.document import Certificate, gated
+from ..checks.guessing import baseline_check
 from ..claims.concluding import conclude
 from ..claims.evidence import Evidence
 from .claim_metrics import claim_metrics
@@ -20,7 +21,8 @@ class Format2(Format):
     def recompute(self, certificate: Stored, evidence: Stored) -> Stored:
         run = self.certificate(certificate)
         found = conclude(run.plan, self.evidence(evidence), run.data.domain)
-        return gated(found, run.plan, run.checks).model_dump(mode="json")
+        checks = (*run.checks, baseline_check(found, run.plan, run.data.domain))
+        return gated(found, run.plan, checks).model_dump(mode="json")
 
     def params(self, certificate: Stored) -> dict[str, str]:
         return mlflow_values.params_of(certificate)

@@ -17,6 +17,7 @@ _NAMES = {
 }
 _PLAIN_NUMBERS = ("f1", "auc", "cost")
 _DIGITS = 4
+_OVER_GROUPS = " Each rate is a mean of groups' own rates, over groups with a row that it is about."
 
 
 def claim_name(claim: Claim, plan: SettledPlan) -> str:
@@ -86,7 +87,7 @@ def together_note(claims: Sequence[Claim], plan: SettledPlan, *, is_proved: bool
     elif count > 1 and is_proved:
         opening = f"A pass means that all {count:,} requirements are met, at the same confidence."
         opening += " Each bound"
-    grouped = " Each is a mean, over groups, of the group's own rate." if plan.grouped else ""
+    grouped = _OVER_GROUPS if plan.grouped else ""
     return (
         f"{opening} holds on its own with {confidence} confidence, so the more of them you use, "
         f"the likelier that one is wrong.{grouped}"

@@ -183,9 +183,9 @@ def rule_note(certificate: Certificate) -> str | None:
     """How scores become answers, unless the learner decides that itself."""
     rule, plan, parts = certificate.rule, certificate.plan, []
     if rule.threshold is not None:
-        parts.append(f"It flags {plan.positive!r} from a score of {rule.threshold:.4g} up.")
+        parts.append(f"It flags {plan.positive!r} from a score of {rule.threshold:.15g} up.")
     if rule.abstain is not None:
-        parts.append(f"It gives no answer where its highest score is under {rule.abstain:.4g}.")
+        parts.append(f"It gives no answer where its highest score is under {rule.abstain:.15g}.")
     if plan.searched and any(one.together for one in certificate.claims):
         parts.append(
             "The limits chose that, so the requirements are certified just at their limits."

@@ -26,10 +26,10 @@ def require_unseen(table: Table, cells: Cells, training: Cells) -> Check:
     schema = table.schema
     known = Unlabeled.of(features_of(training, schema), required_groups(training, schema))
     digests = row_digests(known.features)
-    again = int(np.isin(row_digests(table.features), digests).sum())
+    again = alike = int(np.isin(row_digests(table.features), digests).sum())
     # Where no two training rows are alike, chance does not make a new one like them either.
     if len(np.unique(digests)) < len(digests):
-        again = again and _with_known_identifiers(cells, training, schema)
+        again = alike and _with_known_identifiers(cells, training, schema)
     if again:
         raise InputError(
             f"The model was trained on {counted(again, 'row')} of this table, so its bound would "
@@ -39,7 +39,16 @@ def require_unseen(table: Table, cells: Cells, training: Cells) -> Check:
         Unlabeled(table.features, table.groups, table.group_names, table.sha256), known, "holdout"
     )
     message = f"These rows are not among the {known.rows:,} that the model was trained on."
-    return Check(name=_NAME, outcome="passed", message=message)
+    if not alike:
+        return Check(name=_NAME, outcome="passed", message=message)
+    # A new row is like a training row about as often as a training row is like another.
+    by_chance = table.rows * (pd.Series(digests).duplicated(keep=False).sum() + 1) / known.rows
+    message = (
+        f"Of these rows, {alike:,} look like one that the model was trained on, where chance "
+        f"explains about {by_chance:,.0f}. If they are those very rows, the bounds are too tight."
+    )
+    is_too_many = alike > by_chance + 4 * np.sqrt(by_chance * (1 + 2 * table.rows / known.rows))
+    return Check(name=_NAME, outcome="warning" if is_too_many else "notice", message=message)
 
 
 def _with_known_identifiers(cells: Cells, training: Cells, schema: Schema) -> int:

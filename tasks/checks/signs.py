@@ -43,27 +43,6 @@ def run_checks(table: Table, recipe: Recipe, cells: Cells, labelled: Rows) -> li
     ]
 
 
-def baseline_check(
-    bound: float, guessing: float, *, by_cost: bool = False, recalls: float = 0
-) -> Check:
-    """Warns unless the bound on the error, or on the cost, beats always giving one answer.
-
-    A threshold gives up error for one class's recall. Its model passes too if the bounds on the
-    classes' `recalls` add up to more than 1, which no guess's do.
-    """
-    name, rival = (
-        "beats-guessing",
-        f"the error of always guessing the commonest class ({guessing:.2%})",
-    )
-    if by_cost:
-        rival = f"the cost of always giving the cheapest answer ({guessing:.4g})"
-    if bound < guessing:
-        return _passed(name, f"The bound is below {rival}.")
-    if recalls > 1 and not by_cost:
-        return _passed(name, "The classes' recalls add up to more than those of any guess.")
-    return _warning(name, f"The bound is no better than {rival}.")
-
-
 def extra_rows_check(surprise: str | None, role: str) -> Check:
     """Members may agree on misread rows, and the bound on their disagreement is then too low."""
     if surprise is None:

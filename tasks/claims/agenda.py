@@ -10,8 +10,10 @@ from ..measures.measure import (
     ANSWERED,
     COST,
     ERROR,
+    F1,
     IF_ANSWERED,
     MEASURES,
+    OF_GROUPS,
     OVERALL,
     PRECISION,
     RECALL,
@@ -87,6 +89,8 @@ def topic_of(claim: Claim, plan: SettledPlan, domain: Domain) -> Topic:
 
 
 def _key(plan: SettledPlan, measure: str) -> str:
+    if measure == F1.name and plan.grouped:
+        return OF_GROUPS
     return IF_ANSWERED if measure == ERROR.name and plan.abstain is not None else measure
 
 

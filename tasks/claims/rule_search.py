@@ -18,6 +18,7 @@ from .budget import claim_delta
 from .concluding import meets
 
 _COARSE, _MOST_RULES = 200, 100
+_SAME_SCORE = 1e-9  # a smaller relative difference is rounding
 _SURE, _HOPELESS = 6.0, -3.0  # standard errors between a rehearsal's loss and its limit
 
 
@@ -57,13 +58,18 @@ def list_rules(
     scores = rehearsal.scores
     seen = scores.max(axis=1) if plan.searched == "abstain" else scores[:, fixed.positive]
 
+    levels = np.unique(seen)
+    levels = levels[np.diff(levels, prepend=-1) > _SAME_SCORE * levels]
+
     def between(start: float, end: float, most: int) -> list[Rule]:
         inside = seen[(min(start, end) <= seen) & (seen <= max(start, end))]
-        steps = np.quantile(inside, np.linspace(0, 1, most)[1:-1]) if len(inside) else []
-        values = sorted({start, end, *map(float, steps)}, reverse=start > end)
+        shares = np.linspace(0, 1, most)[1:-1]
+        steps = np.quantile(inside, shares, method="higher") if len(inside) else []
+        cuts = {start, end, *(_cut_under(step, levels) for step in steps)}
+        values = sorted(cuts, reverse=start > end)
         return [fixed.model_copy(update={str(plan.searched): value}) for value in values]
 
-    coarse = between(0.0, float(seen.max()), _COARSE)
+    coarse = between(0.0, _cut_under(seen.max(), levels), _COARSE)
     goal = _most_useful(plan, fixed, limits, truth, [_under(rule, rehearsal) for rule in coarse])
     sureness = np.full(len(coarse), _SURE)
     for topic, limit in limits.items():
@@ -73,6 +79,19 @@ def list_rules(
     way = np.linspace(start, goal, abs(goal - start) + 1).astype(int)
     end = next((at for at in way if sureness[at] < _HOPELESS), goal)
     return tuple(between(*(getattr(coarse[at], plan.searched) for at in (start, end)), _MOST_RULES))  # pyright: ignore[reportCallIssue]
+
+
+def _cut_under(score: float, levels: NDArray) -> float:
+    """A short decimal between this score and the next lower one.
+
+    On a tied score itself, rounding would decide the answer for all the rows that have it.
+    """
+    place = np.searchsorted(levels, score, "right") - 1
+    if not place:
+        return 0.0
+    middle, gap = levels[place - 1 : place + 1].mean(), levels[place] - levels[place - 1]
+    decimals = (float(f"{middle:.{digits}g}") for digits in range(4, 18))
+    return next(one for one in decimals if abs(one - middle) <= gap / 4)
 
 
 def _under(rule: Rule, own: Predictions) -> Predictions:

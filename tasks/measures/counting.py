@@ -148,7 +148,7 @@ def _entries(block: _Block, truth: Truth, topic: Topic, label: int | None) -> li
         group = truth.groups[block.example[base]]
         starts = (np.diff(member, prepend=-1) != 0) | (np.diff(group, prepend=-1) != 0)
         unit = np.cumsum(starts) - 1
-        loss = np.bincount(unit, alike * loss) / np.bincount(unit, alike)
+        loss = measure.of_group(np.bincount(unit, alike * loss) / np.bincount(unit, alike))
         member, alike = member[starts], np.ones(len(loss), int)
         rounded = np.abs(np.ceil(loss * GROUP_STEPS * (1 - 1e-12))) / GROUP_STEPS
     fields = [

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -44,6 +44,8 @@ class Measure:
     loss: Callable[[Outcomes], NDArray[np.bool_]] = _missed
     value: Callable[[float], float] = _same
     """The measure at a mean loss. It is its own inverse."""
+    of_group: Callable[[Any], Any] = _same
+    """A group's loss, from the mean loss of its rows."""
     needs_class: bool = False
     takes_class: bool = True
     model_decides_base: bool = False
@@ -103,11 +105,13 @@ ERROR_IF_ANSWERED = Measure(
 )
 """What `error` means for a model that may abstain. Everywhere else, no answer is a miss."""
 
-IF_ANSWERED = "error-if-answered"
+F1_OF_GROUPS = replace(F1, value=_one_less, of_group=lambda loss: loss / (2 - loss))
+"""F1 is concave in the loss, so at the groups' mean loss it would exceed their mean F1."""
+
+IF_ANSWERED, OF_GROUPS = "error-if-answered", "f1-of-groups"
 MEASURES = {
     one.name: one for one in (ERROR, RECALL, PRECISION, F1, BALANCED_ERROR, AUC, COST, ANSWERED)
-}
-MEASURES[IF_ANSWERED] = ERROR_IF_ANSWERED
+} | {IF_ANSWERED: ERROR_IF_ANSWERED, OF_GROUPS: F1_OF_GROUPS}
 
 
 class Topic(Record, frozen=True):

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from ...configs.record import digest
 from ..measures.rule import Rule
-from ..table.cells import Cells, cells_from_frame
+from ..table.cells import Cells, cells_from_frame, counted
 from ..table.convert import features_of, identifiers_of
 from ..table.features import Features, Rows, row_count
 from ..table.profile import as_trained, surprise
@@ -25,6 +25,7 @@ Choice = tuple[str, int | None]
 """A learner and a split. A split of None stands for all subsets, of which one is drawn."""
 
 _DRAWS = 2**62
+_FEW_KEYS = 30
 
 
 @dataclass
@@ -123,6 +124,12 @@ class Model:
         return numbers
 
     def _hashed(self, keys: list[str]) -> NDArray[np.int64]:
+        if (distinct := len(set(keys))) < min(_FEW_KEYS, len(keys) / _FEW_KEYS):
+            warnings.warn(
+                f"The key has only {counted(distinct, 'value')}, so it draws few members. The "
+                "bounds hold on average over many identifiers, and not for these few.",
+                stacklevel=2,
+            )
         # Keyed by the training table, so that no identifier could have been made to suit a member.
         spans = {name: column.model_dump() for name, column in self.profile.items()}
         secret = bytes.fromhex(digest(self.choices, spans))

@@ -97,7 +97,7 @@ def validate_point(
     plan: SettledPlan, workshop: Workshop, splits: Splits
 ) -> tuple[SettledPlan, Validated]:
     """One point on its own, with any choice that its training rows make written into its plan."""
-    validated = validator(workshop, plan.candidates, splits)
+    validated = validator(workshop, plan.raced_learners or plan.learner, splits)
     if route_of(plan).rehearses:
         plan = rehearse(plan, validated.trainer, workshop)
     validated.overall(plan.members)

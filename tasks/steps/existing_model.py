@@ -97,6 +97,7 @@ def schema_for(model: Any, cells: Cells, plan: Plan) -> tuple[Cells, Schema, lis
         cells, frame=cells.frame.rename(columns={own: name for name, own in found.items()})
     )
     schema, notices = infer_schema(cells, plan, keep_all=True)
+    schema = schema.model_copy(update={"verbatim": True})
     if wanted:
         kinds = {column.name: column for column in schema.columns}
         if taken := [name for name in wanted if name not in schema.features]:

@@ -13,7 +13,7 @@ from ..certificate.document import (
     gated,
 )
 from ..certificate.learner_record import LearnerRecord
-from ..checks.signs import baseline_check
+from ..checks.guessing import baseline_check
 from ..claims.budget import run_delta
 from ..claims.concluding import conclude
 from ..claims.evidence import Evidence
@@ -31,13 +31,9 @@ def issue_certificate(
     attempts: Attempts | None = None,
 ) -> Certificate:
     """With no `attempts`, it says that they were not counted."""
-    domain, by_cost = labelled.data.domain, plan.cost is not None
+    domain = labelled.data.domain
     found = conclude(plan, evidence, domain)
-    recalls = 0 if plan.threshold is None else sum(1 - one.bound for one in found.classes)
-    baseline = baseline_check(
-        found.deciding_bound, domain.guessing(plan.cost), by_cost=by_cost, recalls=recalls
-    )
-    checks = (*labelled.checks, baseline)
+    checks = (*labelled.checks, baseline_check(found, plan, domain))
     holds_rows = {keeps_rows(learner) for learner, _ in route_of(plan).choices(plan, evidence)}
     return Certificate(
         **dict(gated(found, plan, checks)),

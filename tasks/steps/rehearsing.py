@@ -29,11 +29,17 @@ def rehearse(plan: SettledPlan, trainer: Trainer, workshop: Workshop) -> Settled
         trainer.train([(winner, 0)], "Train the model")
         validation, limits = trainer.own_answers(winner, 0), requirements(plan, domain)
         rehearsal = Predictions(*map(np.concatenate, zip(*folds[winner], strict=True)))
-        rules = list_rules(plan, fixed, limits, trainer.truth, rehearsal, len(validation.rows))
+        rules = list_rules(plan, fixed, limits, trainer.truth, rehearsal, _foreseen_rows(trainer))
         passed = passes_in_a_row(plan, limits, rules, trainer.truth, validation)
     trainer.choice = Choice(rehearsal=losses, rules=rules, passed=passed)
     trainer.rule = trainer.choice.rule
     return plan.model_copy(update={"learner": (winner,)})
+
+
+def _foreseen_rows(trainer: Trainer) -> int:
+    """How many rows will validate. With groups, their true number would tell on those groups."""
+    is_training, training_rows = trainer.splits.copies(0) > 0, (trainer.withheld(0)[0] > 0).sum()
+    return round(training_rows * (~is_training).sum() / is_training.sum())
 
 
 def _folds(

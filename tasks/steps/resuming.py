@@ -18,5 +18,6 @@ def scratch_for(prepared: Prepared) -> AbstractContextManager[Path]:
     plan, attempt, key = prepared.plan, prepared.attempt, None
     if all(map(is_on_allow_list, plan.learner)):
         columns = attempt.data.columns.model_dump()
-        key = digest(attempt.key, attempt.variant, columns, plan.allow_pickle, current_versions())
+        kept = (plan.allow_pickle, plan.needs_scores)
+        key = digest(attempt.key, attempt.variant, columns, kept, current_versions())
     return Workspace().scratch(key and key[:32])

@@ -31,7 +31,7 @@ def best_point(selections: list[Selection], domain: Domain) -> tuple[Selection, 
 def _priced(point: Selection, domain: Domain) -> tuple[tuple[bool, float], float, Terms]:
     """Its rank, its bound and its terms. Most sweeps need only the first claim for that."""
     plan = point.plan
-    if not (plan.require or plan.cost or plan.needs_scores):
+    if not (plan.require or plan.cost or plan.needs_scores or plan.max_class_error is not None):
         bound, terms = headline(plan, point.evidence, domain)
         return (False, bound), bound, terms
     found = conclude(plan, point.whole_evidence(domain), domain)

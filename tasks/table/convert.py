@@ -13,16 +13,23 @@ from .cells import Cells, counted, listed, match_names
 from .dates import days_of
 from .numerals import numbers_of
 from .schema import Schema
-from .spellings import BLANKS, MISSING_WORDS, TRUTHS, category_of, meaning_of, spellings_of
+from .spellings import (
+    BLANKS,
+    MISSING_WORDS,
+    TRUTHS,
+    Spellings,
+    category_of,
+    encode,
+    meaning_of,
+    spellings_of,
+)
 
 
 def features_of(cells: Cells, schema: Schema) -> pd.DataFrame:
     """The schema's features as float64 and category columns, with NaN for what is missing."""
     numeric = set(schema.named("numeric"))
     features = {
-        name: _numeric(column, cells.decimal)
-        if name in numeric
-        else spellings_of(column).categories(category_of)
+        name: _numeric(column, cells.decimal) if name in numeric else _texts(column, schema)
         for name, column in _columns(cells, schema, schema.features).items()
     }
     return pd.DataFrame(features, index=cells.frame.index)
@@ -76,10 +83,10 @@ def identifiers_of(cells: Cells, schema: Schema, name: str) -> list[str]:
     """Each row's value in a column that tells rows or groups apart, spelt alike in every format."""
     if not (found := match_names([name], cells.frame.columns)):
         raise unknown("key column", name, cells.frame.columns)
-    if match_names([name], schema.features):
+    if match_names([name], [*schema.features, schema.target]):
         raise InputError(
-            f"The key {name!r} is one of the model's features. Rows that look alike would always "
-            "meet one member, which the bound does not cover. Give a column of identifiers."
+            f"The key {name!r} is the target, or one of the model's features. Rows that are alike "
+            "would always meet one member, which the bound does not cover. Give identifiers."
         )
     return keys_of(pd.Series(cells.frame[found[name]]))
 
@@ -108,6 +115,15 @@ def _columns(cells: Cells, schema: Schema, names: list[str]) -> dict[str, pd.Ser
         )
         raise InputError(f"The table lacks {listed(absent)}, which the training table had. {cure}")
     return {name: pd.Series(cells.frame[matches[name]], copy=False) for name in names}
+
+
+def _texts(column: pd.Series, schema: Schema) -> pd.Series:
+    if not schema.verbatim:
+        return spellings_of(column).categories(category_of)
+    codes, written = encode(column)
+    return Spellings(codes, written.to_pylist()).categories(
+        lambda text: text if text and text not in MISSING_WORDS else None
+    )
 
 
 def _numeric(column: pd.Series, decimal: str) -> np.ndarray:

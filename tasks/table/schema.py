@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from ...configs.record import Record
 
 Kind = Literal["numeric", "categorical", "identifier", "date", "text", "empty", "dropped"]
@@ -25,6 +27,8 @@ class Schema(Record, frozen=True):
     group: str | None = None
     container: Container = "frame"
     """What a user's own learner is handed: the kind of object that `fit` was given."""
+    verbatim: bool = Field(default=False, exclude_if=lambda verbatim: not verbatim)
+    """Texts stay as written, since a model that was trained elsewhere knows no other spelling."""
 
     def named(self, *kinds: Kind) -> list[str]:
         """The names of the columns of these kinds, in the file's order."""
