@@ -5,12 +5,14 @@ True values are worked out here from their definitions, with none of the product
 
 from collections import defaultdict
 from dataclasses import dataclass, field
+from itertools import product
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 from measuring import print_table
+from scipy.stats import multinomial
 from sklearn.metrics import roc_auc_score
 from worlds import HUB_ROWS, WORLDS, World
 
@@ -170,7 +172,9 @@ def truth(claim: Claim, world: World, answers: np.ndarray, scores: np.ndarray) -
             "error": lambda: 1 - right.sum() / joint.sum(),
             "recall": lambda: right[c] / of_class[c],
             "precision": lambda: right[c] / joint[:, c].sum(),
-            "f1": lambda: 2 * right[c] / (of_class[c] + joint[:, c].sum()),
+            "f1": lambda: f1(
+                right[c], of_class[c] + joint[:, c].sum() - 2 * right[c], world.copies
+            ),
             "balanced-error": lambda: 1 - (right / of_class).mean(),
             "cost": lambda: (of_class - right) @ list(COSTS.values()),
             "answered": joint.sum,
@@ -178,6 +182,17 @@ def truth(claim: Claim, world: World, answers: np.ndarray, scores: np.ndarray) -
                 np.repeat([0, 1], len(scores)), np.tile(scores, 2), sample_weight=mass.T.ravel()
             ),
         }[claim.measure]()
+
+
+def f1(hit: float, miss: float, largest_group: int) -> float:
+    """From a row's chances. With groups of independent rows, the mean of the groups' own F1."""
+    if largest_group == 1:
+        return 2 * hit / (2 * hit + miss)
+    counts = np.array(list(product(range(largest_group + 1), repeat=3)))
+    counts = counts[(counts.sum(axis=1) <= largest_group) & (counts[:, :2].sum(axis=1) > 0)]
+    chances = multinomial.pmf(counts, counts.sum(axis=1), [hit, miss, 1 - hit - miss])
+    hits, misses, _ = counts.T
+    return float(np.average(2 * hits / (2 * hits + misses), weights=chances))
 
 
 def is_false(claim: Claim, true: float, margin: float = 1.0) -> bool:

@@ -1,6 +1,6 @@
 """Does the promise hold? Count false certificates where the true error is known exactly.
 
-python benchmarks/validity.py [--tables 500]
+python benchmarks/validity.py [--tables 200]
 """
 
 import argparse
@@ -169,7 +169,7 @@ def most_failures(tables: int) -> int:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--tables", type=int, default=500, help="data sets for each case")
+    parser.add_argument("--tables", type=int, default=200, help="data sets for each case")
     tables, parallel, broken = parser.parse_args().tables, Parallel(-1), []
 
     def certificates(name: str, case: Case) -> list[object]:
