@@ -167,14 +167,13 @@ def truth(claim: Claim, world: World, answers: np.ndarray, scores: np.ndarray) -
     mass = np.column_stack([1 - world.chance, world.chance]) * (weights / weights.sum())[:, None]
     joint, of_class, c = mass.T @ answers, mass.sum(axis=0), int(claim.label or 0)
     right = np.diag(joint)
+    missed = of_class[c] + joint[:, c].sum() - 2 * right[c]
     with np.errstate(invalid="ignore"):  # with an empty base, no claim can be false
         return {
             "error": lambda: 1 - right.sum() / joint.sum(),
             "recall": lambda: right[c] / of_class[c],
             "precision": lambda: right[c] / joint[:, c].sum(),
-            "f1": lambda: f1(
-                right[c], of_class[c] + joint[:, c].sum() - 2 * right[c], world.copies
-            ),
+            "f1": lambda: f1(right[c], missed, world.copies),
             "balanced-error": lambda: 1 - (right / of_class).mean(),
             "cost": lambda: (of_class - right) @ list(COSTS.values()),
             "answered": joint.sum,

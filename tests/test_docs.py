@@ -48,9 +48,9 @@ def test_the_tutorial(here):
 @pytest.mark.slow
 def test_the_churn_job(here):
     for seed, name in enumerate(("customers.csv", "this-month.csv")):
-        rows = signal_table(2_000, seed).replace({"label": {"sweet": "Yes", "sour": "No"}})
+        rows = signal_table(2_000, seed).dropna().replace({"label": {"sweet": "Yes", "sour": "No"}})
         saved(rows.rename(columns={"label": "Churn", "colour": "InternetService"}), here / name)
-    assert "meets all 4 requirements" in run_page("churn.md")
+    assert "meets all 3 requirements" in run_page("churn.md")
     assert (here / "flagged.csv").read_text().startswith("prediction,score_No,score_Yes\n")
 
 

@@ -1,5 +1,6 @@
 """A scikit-learn model in MLflow's store, as a file."""
 
+import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,16 +14,17 @@ from ...configs.errors import InputError
 from ..running.workspace import Workspace
 from .store import Store, explained
 
+_VARIABLE = "MLFLOW_TRACKING_URI"
+
 
 @contextmanager
 def fetched_model(address: str) -> Iterator[Path]:
     """Of `models:/…` or `runs:/…`. Nothing that is stored with it is run."""
     store = Store.open(Workspace())
     with tempfile.TemporaryDirectory(prefix="gibbscert-") as scratch:
-        with explained(f"Cannot fetch the model {address}"):
+        with explained(f"Cannot fetch the model {address}"), _as_default(store):
             try:
-                where = {"tracking_uri": store.address, "registry_uri": store.address}
-                folder = Path(download_artifacts(address, dst_path=scratch, **where))
+                folder = Path(download_artifacts(address, dst_path=scratch))
                 flavors = Model.load(folder).flavors
             except MlflowException as error:
                 if error.error_code == "INTERNAL_ERROR":
@@ -37,3 +39,16 @@ def fetched_model(address: str) -> Iterator[Path]:
                 "If gibbscert made it, test it on new rows with `gibbscert audit --fresh`."
             )
         yield folder / Path(flavors["sklearn"]["pickled_model"]).name
+
+
+@contextmanager
+def _as_default(store: Store) -> Iterator[None]:
+    """MLflow looks `models:/…` up in its default store, whichever store the call names."""
+    named = os.environ.pop(_VARIABLE, None)
+    os.environ[_VARIABLE] = store.address
+    try:
+        yield
+    finally:
+        del os.environ[_VARIABLE]
+        if named is not None:
+            os.environ[_VARIABLE] = named

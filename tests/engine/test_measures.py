@@ -90,6 +90,18 @@ def test_a_group_counts_once_at_its_own_rate(holdout):
     assert claims["recall 1"].bound == pytest.approx(1 - gaffke_bound(of_class), abs=1e-4)
 
 
+def test_with_groups_f1_is_the_mean_of_the_groups_own(holdout):
+    model, X, y = holdout
+    farm = np.sort(np.random.default_rng(0).integers(200, size=len(y)))
+    rows = pd.DataFrame({"y": y, "answer": model.predict(X[["x0", "x1"]])})
+    own = rows.groupby(farm).apply(
+        lambda one: metrics.f1_score(*one.T.values, zero_division=np.nan)
+    )
+    claim = certified((model, X.assign(farm=farm), y), group="farm", require="f1(1)>=0")["f1 1"]
+    assert claim.estimate == pytest.approx(own.mean(), abs=1e-4)
+    assert claim.bound == pytest.approx(1 - gaffke_bound(1 - own.dropna()), abs=1e-4)
+
+
 @pytest.fixture
 def run(certify, table):
     def run(flags):

@@ -4,6 +4,7 @@ import pickle
 
 import joblib
 import numpy as np
+import pandas as pd
 import pytest
 import skops.io
 from scipy.stats import beta
@@ -125,3 +126,45 @@ def test_the_result_of_certify_holdout_can_be_saved(audit, model, files):
 def test_from_python_too_training_rows_are_refused(model):
     with pytest.raises(InputError, match="trained on 700 rows"):
         certify_holdout(model, ROWS[FEATURES], ROWS["label"], trained_on=TRAINING[FEATURES])
+
+
+def test_rows_like_training_rows_get_a_warning_if_chance_does_not_explain_them(
+    certify, files, here
+):
+    rows = ROWS.drop(columns="id")
+    known = saved(pd.concat([rows[:700], rows[:1]]), here / "known.csv")
+    flags = ("--model", "m.skops", "--trained-on", known, "--json")
+    assert outcome(certify(saved(rows[698:], here / "t.csv"), *flags).json) == "notice"
+    assert outcome(certify(saved(rows[675:], here / "t.csv"), *flags).json) == "warning"
+
+
+def fitted_on(colours):
+    """Its answer is whether the colour is the first. One that it does not know counts as not."""
+    X = pd.DataFrame({"colour": colours * 100, "size": noise_table(100 * len(colours))["x0"]})
+    encoder = OneHotEncoder(categories=[colours[:1]], handle_unknown="ignore")
+    model = make_pipeline(make_column_transformer((encoder, ["colour"])), LogisticRegression())
+    y = np.where(X["colour"] == colours[0], "sweet", "sour")
+    return model.fit(X, y), X, y
+
+
+@pytest.mark.filterwarnings("ignore:label-leak")
+@pytest.mark.parametrize("colours", [[" red", " blue"], ["True", "False"], ["01", "1", "1.0"]])
+def test_it_is_given_texts_as_they_are_written(here, colours):
+    model, X, y = fitted_on(colours)
+    certificate = certify_holdout(model, X, y, options={"require": "recall(sweet)>=0.9"})
+    certificate.save("b")
+    assert (certificate.validation_error, certificate.meets_limit) == (0, True)
+    assert (load("b").predict(X) == y).all()
+
+
+def test_a_model_that_a_bundle_would_feed_otherwise_is_refused():
+    with pytest.raises(InputError, match="100 rows otherwise once X is read"):
+        certify_holdout(*fitted_on(["NA", "EU"]), options={"require": "recall(sweet)>=0.9"})
+
+
+def test_a_model_that_was_fitted_again_is_not_saved_under_its_old_certificate(here):
+    model, X, y = fitted_on(["red", "blue"])
+    certificate = certify_holdout(model, X, y)
+    model.fit(X, y[::-1])
+    with pytest.raises(InputError, match="no longer answers as it did"):
+        certificate.save("b")

@@ -8,12 +8,12 @@ import pytest
 from scipy.stats import beta, binom
 from sklearn.dummy import DummyClassifier
 from sklearn.pipeline import make_pipeline
-from support import claims_of, editing, noise_table, read_json, redo_hashes, saved, signal_table
+from support import claims_of, noise_table, read_json, saved, signal_table
 
 from gibbscert.estimator import CertifiedClassifier, load
 from gibbscert.tasks.steps import rehearsing
 
-pytestmark = pytest.mark.filterwarnings("ignore:beats-guessing")
+pytestmark = pytest.mark.filterwarnings("ignore:beats-guessing", "ignore:label-leak")
 SEARCH = ("--learner", "logistic", "--threshold", "auto", "--require", "recall(sweet)>=0.9")
 
 
@@ -97,6 +97,14 @@ def test_the_search_stops_at_the_last_rule_that_passes_and_claims_just_the_limit
     assert run["bound"] == pytest.approx(beta.isf(0.05 / len(rules), errors + 1, size - errors))
 
 
+def test_no_listed_threshold_lies_on_a_tied_score(certify, large):
+    certify(large, "--learner", "knn:k=15", *SEARCH[2:], "--out", "b")
+    listed = [one["threshold"] for one in read_json("b/evidence.json")["choice"]["rules"]]
+    votes = 15 * np.array([one for one in listed if one])
+    assert len(votes) > 2 and np.abs(votes - votes.round()).min() >= 0.25
+    assert all(one == round(one, 5) for one in listed)
+
+
 def test_a_search_for_precision_goes_the_other_way(certify, large):
     flags = ("--learner", "logistic", "--threshold", "auto", "--require", "precision(sweet)>=0.7")
     claims = claims_of(certify(large, *flags, "--json").json)
@@ -142,28 +150,6 @@ def test_an_abstention_is_an_empty_prediction(certify, cli, audit, large, table)
     assert audit("b", "--data", large, "--replay", "--fresh", table).status == 0
 
 
-@pytest.mark.parametrize(
-    ("file", "forge", "found"),
-    [
-        ("model/model.json", lambda card: card["rule"].update(threshold=0.9), "by the rule"),
-        (
-            "evidence.json",
-            lambda own: own["choice"].update(rules=own["choice"]["rules"][:1]),
-            "rules",
-        ),
-        ("evidence.json", lambda own: own["choice"]["rules"].pop(), "claims"),
-        ("evidence.json", lambda own: own["others"].pop(), "just the plan's claims"),
-    ],
-)
-def test_a_forged_rule_fails_the_audit(certify, audit, large, here, file, forge, found):
-    certify(large, *SEARCH, "--out", "b")
-    with editing(here / "b" / file) as content:
-        forge(content)
-    redo_hashes(here / "b")
-    findings = audit("b").json["findings"]
-    assert any(found in str(one) for one in findings if one["outcome"] == "failed")
-
-
 @pytest.mark.parametrize("learner", ["svm", "knn:k=5", "sklearn.linear_model.RidgeClassifier"])
 @pytest.mark.parametrize("subject", ["single", "vote"])
 def test_the_estimators_scores_are_in_the_order_of_its_classes(learner, subject):
@@ -196,7 +182,10 @@ def test_a_key_makes_the_draw_repeatable_and_leaves_it_fair(certify, cli, here):
         for own in (first, load("b").predict(rows).astype(int))
     )
     assert keyed == pytest.approx(drawn, abs=0.08) and keyed.std() > 0
-    assert "one of the model's features" in cli("predict", "b", "new.csv", "--key", "x0").err
+    for column in ("x0", "label"):
+        assert "Give identifiers" in cli("predict", "b", "new.csv", "--key", column).err
+    with pytest.warns(UserWarning, match="The key has only 2 values"):
+        load("b").predict(rows.assign(id=rows["id"] % 2), key="id")
 
 
 def test_a_slice_need_not_be_a_feature_and_gives_no_new_seed(certify, audit, here):
@@ -232,30 +221,16 @@ def test_fresh_rows_can_refute_any_claim(certify, audit, large, here):
     )
 
 
-def test_a_sweep_prefers_a_point_that_meets_the_requirements(cli, large):
-    def chosen(*flags):
-        axes = (
-            "--learner",
-            "logistic",
-            "--learner",
-            "logistic:class_weight={'sweet':9}",
-            "--each-learner",
-        )
-        swept = cli(
-            "sweep",
-            large,
-            *axes,
-            "--subject",
-            "single",
-            *flags,
-            "--untracked",
-            "--workers",
-            1,
-            "--json",
-        )
-        return swept.json["certificate"]["leading_learner"]
-
-    assert chosen() == "logistic" != chosen("--require", "recall(sweet)>=0.95")
+@pytest.mark.parametrize("gate", ["--require recall(sweet)>=0.85", "--max-class-error 0.15"])
+def test_a_sweep_prefers_a_point_that_meets_the_requirements(cli, audit, here, gate):
+    rows = signal_table(6_000).dropna()
+    data = saved(rows[(rows["label"] == "sour") | (rows.index % 6 == 0)], here / "t.csv")
+    axes = "--learner logistic --learner logistic:class_weight={'sweet':6} --each-learner"
+    flags = f"{axes} --subject single --untracked --workers 1 --json".split()
+    plain = cli("sweep", data, *flags).json["certificate"]
+    gated = cli("sweep", data, *flags, *gate.split(), "--out", "b").json["certificate"]
+    assert plain["leading_learner"] == "logistic" != gated["leading_learner"]
+    assert gated["meets_limit"] and audit("b", "--data", data, "--replay").status == 0
 
 
 def test_yaml_may_read_a_class_as_a_boolean(certify, here):

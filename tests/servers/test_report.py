@@ -7,7 +7,7 @@ from playwright.sync_api import sync_playwright
 from support import saved, signal_table
 
 pytestmark = pytest.mark.slow
-MARKUP = "<img src=x onerror=\"document.title='ran'\"><script>document.title='ran'</script>$x^$"
+MARKUP = '<img src=x onerror="document.title=1"><script>document.title="ran"</script>$x^$'
 
 
 @pytest.fixture
