@@ -6,7 +6,8 @@ import typer
 
 from . import options
 from .options import Json, option, with_flags
-from .output import Exit, print_json, watching
+from .output import Exit, print_json
+from .watching import watching
 
 if TYPE_CHECKING:
     from ..configs.plan import Plan

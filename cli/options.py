@@ -78,7 +78,8 @@ MEMBERS = _panel(
     learner=(
         list[str],
         "knn, logistic, tree, random-forest, extra-trees, gradient-boosting, svm, naive-bayes or "
-        "an import path, with options as in knn:k=3,scale=none. Repeat it to let several compete.",
+        "an import path, with options as in knn:k=3,scale=none. Repeat it, or write a grid as in "
+        "'svm:C=1|10', to let several race. The default, auto, is a few that suit the table.",
         "NAME",
     ),
     scheme=(str, "random, kfold, bootstrap or all-subsets.", "NAME"),
@@ -129,7 +130,7 @@ EXISTING = _panel(
 CLAIM = _panel(
     "Which model, and how it is bounded",
     subject=(str, "gibbs, single, full, vote or member.", "NAME"),
-    route=(str, "local, all-subsets, first-order or tandem.", "NAME"),
+    route=(str, "series, all-subsets, local, first-order or tandem.", "NAME"),
     unlabeled=(Path, "Fresh rows without labels, to certify the full classifier.", "FILE"),
     transductive=(Path, "Certify the error on just these rows.", "FILE"),
     confidence=(float, "0.95 unless given.", "LEVEL"),

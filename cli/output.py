@@ -3,19 +3,14 @@
 import json
 import re
 import sys
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from enum import IntEnum
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from rich.console import Console
 from rich.padding import Padding
-from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 from rich.table import Table
 from rich.text import Text
-
-if TYPE_CHECKING:
-    from ..tasks.running.progress import Progress as Watcher
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
@@ -64,29 +59,3 @@ def print_table(rows: Iterable[Sequence[object]], align: str, header: Sequence[s
         text = Text.assemble(*((part.text, part.style or "") for part in line))
         text.rstrip()
         console.print(text, soft_wrap=True)
-
-
-@contextmanager
-def watching() -> Iterator["Watcher"]:
-    """A live line in a terminal; in a log, one line for each step."""
-    console = Console(stderr=True)
-    columns = (SpinnerColumn(), TextColumn("{task.description}"), BarColumn(), TimeElapsedColumn())
-    live = Progress(*columns, console=console, transient=True, redirect_stdout=False)
-    line, last, said = live.add_task(""), None, set()
-
-    def watch(step: str, done: int = 0, total: int | None = None) -> None:
-        nonlocal line, last
-        if step != last:
-            live.remove_task(line)
-            line, last = live.add_task(step, total=total), step
-            text = f"{step} ({total:,}) …" if total and total > 1 else f"{step} …"
-            if not console.is_terminal and text not in said:
-                said.add(text)
-                complain(text, "")
-        live.update(line, completed=done, description=f"{step} {done}/{total}" if total else step)
-
-    if console.is_terminal:
-        with live:
-            yield watch
-    else:
-        yield watch

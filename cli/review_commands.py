@@ -7,7 +7,8 @@ import typer
 
 from . import options
 from .options import Json, with_flags
-from .output import Exit, plain, print_json, print_table, say, watching
+from .output import Exit, plain, print_json, print_table, say
+from .watching import watching
 
 if TYPE_CHECKING:
     from ..configs.plan import AuditPlan

@@ -3,9 +3,10 @@
 from collections.abc import Iterable
 
 from ..tasks.bundle.folder import REPORT, Bundle
-from ..tasks.certificate import wording
+from ..tasks.certificate import sweep_words, wording
 from ..tasks.certificate.claim_words import bound_text, claim_name, limit_text, value_text
 from ..tasks.certificate.document import Certificate, Sweep
+from ..tasks.certificate.race_words import race_note
 from ..tasks.certificate.wording import bound_percent, percent
 from ..tasks.checks.check import Check
 from .output import plain, print_table, say
@@ -33,8 +34,12 @@ def show_certificate(bundle: Bundle) -> None:
 
     say()
     show_checks(certificate.data.notices, (one for one in certificate.checks if not one.warns))
+    if race := bundle.evidence.race:
+        say(race_note(certificate, race))
     say(wording.attempts_note(certificate), "yellow" if certificate.attempts.count > 1 else "dim")
-    for note in filter(None, (wording.sweep_note(certificate), wording.subject_note(certificate))):
+    for note in filter(
+        None, (sweep_words.sweep_note(certificate), wording.subject_note(certificate))
+    ):
         say(note, "dim")
     say(f"\nBundle: {bundle.path}\nReport: {bundle.path / REPORT}")
 
@@ -94,20 +99,33 @@ def show_checks(notices: Iterable[str], checks: Iterable[Check]) -> None:
 
 def show_sweep(sweep: Sweep) -> None:
     """A line for each point."""
-    header = ("", "splits", "selected", "validation error", "margin", "selectivity", "bound", "")
+    header = (
+        "",
+        "splits",
+        "selected",
+        "validation error",
+        "margin",
+        "selectivity",
+        "bound",
+        "with other splits",
+        "",
+    )
     rows = (
         (
-            wording.curve_name(sweep, point),
+            sweep_words.curve_name(sweep, point),
             f"{point.splits:,}",
             f"{point.selected:,} of {point.hypotheses:,}",
             percent(point.validation_error),
             percent(point.terms.sampling_margin),
             percent(point.terms.selectivity_price),
             bound_percent(point.bound),
+            " to ".join(map(percent, point.spread or ())),
             "best" * point.chosen,
         )
         for point in sweep.runs
     )
     say()
-    print_table(rows, "<>>>>>><", header)
-    say(f"\n{wording.SWEEP_LESSON}", "dim")
+    print_table(rows, "<>>>>>>><", header)
+    if enough := sweep_words.enough_note(sweep):
+        say(f"\n{enough}")
+    say(f"\n{sweep_words.SWEEP_LESSON}", "dim")

@@ -1,19 +1,29 @@
-"""How a plan writes a learner: `name` or `name:option=value,option=value`."""
+"""How a plan writes a learner: `name` or `name:option=value,option=value`.
+
+Values with bars between them, as in `svm:C=1|10`, make a grid: a learner for each combination.
+"""
 
 import ast
+import itertools
+import math
 import re
+from collections import Counter
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, Literal
 
 from .errors import InputError, shown
-from .limits import MAX_ROWS
+from .limits import MAX_LEARNERS, MAX_ROWS
 from .record import Record
 
 NEIGHBOURS = "knn"
+AUTO = "auto"
+"""Stands for the candidates that suit the table."""
 GIVEN = "given "
 """Starts the name of a learner that came as a Python object and has no import path."""
 
 _WORDS = {"none": None, "null": None, "true": True, "false": False}
+_BETWEEN_BARS = re.compile(r"""(?:'[^']*'|"[^"]*"|[^|])+""")
 _COMMA_BEFORE_OPTION = re.compile(r",(?=\s*[A-Za-z_]\w*\s*=)")
 
 
@@ -32,34 +42,40 @@ class LearnerSpec:
 
     @classmethod
     def parse(cls, text: str) -> "LearnerSpec":
-        name, _, rest = (part.strip() for part in text.partition(":"))
-        attribute, _, after = rest.partition(":")
-        if "=" not in attribute and attribute.isidentifier():  # the `module:attribute` spelling
-            name, rest = f"{name}.{attribute}", after
-        options = {}
-        for item in filter(None, _COMMA_BEFORE_OPTION.split(rest)):
-            key, equals, value = (part.strip() for part in item.partition("="))
-            if not equals or not key.isidentifier():
-                raise InputError(
-                    f"Cannot read {item!r} in the learner {text!r}. "
-                    "Write options as name=value, as in knn:k=3,scale=none."
-                )
-            options[key] = _literal(value)
-        return cls(name, options)
+        name, written = _parts(text)
+        return cls(name, {key: _literal(value) for key, value in written.items()})
 
     def __str__(self) -> str:
         options = ",".join(f"{key}={_spelt(self.options[key])}" for key in sorted(self.options))
         return f"{self.name}:{options}" if options else self.name
 
 
-def canonical(learner: Any) -> str:
-    """One spelling for each learner. YAML may also give `{name: knn, k: 3}`."""
+def candidates(learner: Any) -> list[str]:
+    """Each learner of a grid, spelt one way. YAML may also give `{name: knn, k: 3}`."""
     if isinstance(learner, dict) and "name" in learner:
-        options = {str(key): value for key, value in learner.items() if key != "name"}
-        learner = str(LearnerSpec(str(learner["name"]), options))
+        options = (
+            f"{key}={value if '|' in str(value) else _spelt(value)}"
+            for key, value in learner.items()
+            if key != "name"
+        )
+        learner = f"{learner['name']}:{','.join(options)}"
     if not isinstance(learner, str):
         raise InputError(f"A learner is written like knn:k=3, not {shown(learner)}.")
-    return str(LearnerSpec.parse(learner))
+    name, written = _parts(learner)
+    axes = {key: _alternatives(value) for key, value in written.items()}
+    if (size := math.prod(map(len, axes.values()))) > MAX_LEARNERS:
+        raise InputError(
+            f"The grid of {name} has {size:,} learners, and the limit is {MAX_LEARNERS:,}. "
+            "Give it fewer values."
+        )
+    points = itertools.product(*axes.values())
+    return [str(LearnerSpec(name, dict(zip(axes, point, strict=True)))) for point in points]
+
+
+@lru_cache(maxsize=4)
+def families_of(learners: tuple[str, ...]) -> Counter[str]:
+    """How many of the learners have each name."""
+    return Counter(_parts(learner)[0] for learner in learners)
 
 
 def neighbour_options(learner: str) -> NeighbourOptions | None:
@@ -72,6 +88,32 @@ def neighbour_options(learner: str) -> NeighbourOptions | None:
     if not 1 <= options.k <= MAX_ROWS:
         raise InputError(f"k must be at least 1 and at most the rows, not {shown(options.k)}.")
     return options
+
+
+def _parts(text: str) -> tuple[str, dict[str, str]]:
+    """The name, and each option as it is written."""
+    name, _, rest = (part.strip() for part in text.partition(":"))
+    attribute, _, after = rest.partition(":")
+    if "=" not in attribute and attribute.isidentifier():  # the `module:attribute` spelling
+        name, rest = f"{name}.{attribute}", after
+    options = {}
+    for item in filter(None, _COMMA_BEFORE_OPTION.split(rest)):
+        key, equals, value = (part.strip() for part in item.partition("="))
+        if not equals or not key.isidentifier():
+            raise InputError(
+                f"Cannot read {item!r} in the learner {text!r}. "
+                "Write options as name=value, as in knn:k=3,scale=none."
+            )
+        options[key] = value
+    return name, options
+
+
+def _alternatives(written: str) -> list[Any]:
+    """A bar inside quotes is part of the value."""
+    values = _BETWEEN_BARS.findall(written) or [""]
+    if "|".join(values) != written:
+        raise InputError(f"The grid {shown(written)} has an empty value. Write it like 1|10|100.")
+    return [_literal(value.strip()) for value in values]
 
 
 def _literal(text: str) -> Any:
@@ -91,4 +133,5 @@ def _literal(text: str) -> Any:
 def _spelt(value: Any) -> str:
     if value is None or isinstance(value, bool):
         return str(value).lower()
-    return value if isinstance(value, str) and _literal(value) == value else repr(value)
+    is_word = isinstance(value, str) and "|" not in value and _literal(value) == value
+    return value if is_word else repr(value)

@@ -11,13 +11,11 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, fie
 
 from ..bounds import METHODS
 from .errors import InputError, shown, unknown
-from .learner import canonical, neighbour_options
+from .learner import AUTO, LearnerSpec, candidates, families_of, neighbour_options
 from .limits import LEAST_SHARE, MAX_ATTEMPTS, MAX_ROWS, MAX_SPLITS, MAX_WORKERS
 from .reading import FileOptions, Names, Reading
 from .record import Record, as_tuple
 from .requirement import Requirement, costs_of
-
-DEFAULT_LEARNERS = ("gradient-boosting", "extra-trees", "logistic")
 
 MLFLOW_ADDRESSES = ("models:/", "runs:/")
 AXES = ("splits", "select", "validation")
@@ -36,7 +34,7 @@ CHECKS = (
 Subject = Literal["gibbs", "full", "vote", "member", "single"]
 Scheme = Literal["random", "kfold", "bootstrap", "all-subsets"]
 Route = Literal[
-    "direct", "local", "all-subsets", "unlabeled", "transductive", "first-order", "tandem"
+    "direct", "local", "all-subsets", "series", "unlabeled", "transductive", "first-order", "tandem"
 ]
 
 
@@ -107,7 +105,7 @@ class Grid(Record, frozen=True):
 class Recipe(Reading, frozen=True):
     """The settings that decide what is claimed. None means: choose from the table's size."""
 
-    learner: tuple[str, ...] = Field(DEFAULT_LEARNERS, min_length=1)
+    learner: tuple[str, ...] = Field((AUTO,), min_length=1)
     scheme: Scheme | None = None
     splits: SplitCount | None = None
     validation: Share | None = None
@@ -170,10 +168,14 @@ class Recipe(Reading, frozen=True):
     @field_validator("learner", mode="before")
     @classmethod
     def _spelt_one_way(cls, learners: Any) -> tuple[str, ...]:
-        names = tuple(map(canonical, as_tuple(learners)))
+        names = tuple(name for one in as_tuple(learners) for name in cls._named_by(one))
         if twice := [name for name, count in Counter(names).items() if count > 1]:
             raise InputError(f"The learner {twice[0]!r} is listed twice. List it once.")
         return names
+
+    @classmethod
+    def _named_by(cls, learner: Any) -> list[str]:
+        return candidates(learner)
 
     @field_validator("scheme", mode="before")
     @classmethod
@@ -243,6 +245,7 @@ class SettledPlan(Recipe, frozen=True):
     An older certificate lacks newer keys, so a default here must mean what those runs did.
     """
 
+    learner: tuple[str, ...] = Field(("gradient-boosting", "extra-trees", "logistic"), min_length=1)
     scheme: Scheme | Literal["external", "holdout"] = "random"  # pyright: ignore[reportIncompatibleVariableOverride]
     splits: SplitCount = 1
     validation: Annotated[float, Field(ge=LEAST_SHARE, le=1)] = 0.2
@@ -253,27 +256,27 @@ class SettledPlan(Recipe, frozen=True):
     """All the learners of a sweep that tried each alone."""
     raced_learners: tuple[str, ...] = ()
     """Those that competed within a single model's training rows. `learner` is then the winner."""
-    race_by: Literal["error", "cost", "auc"] | None = None
+
+    @classmethod
+    def _named_by(cls, learner: Any) -> list[str]:
+        # Format 1 has no grids, and may have a bar in a value.
+        return [learner] if isinstance(learner, str) else candidates(learner)
 
     @property
     def candidates(self) -> tuple[str, ...]:
         """Every learner that the run tried."""
         return self.swept_learners or self.raced_learners or self.learner
 
-    @property
-    def members(self) -> list[tuple[str, int]]:
-        """Each member's learner and split, in the order of their numbers."""
-        return [(learner, split) for split in range(self.splits) for learner in self.learner]
-
-    @property
-    def fraction(self) -> float:
-        """The share of the members that is to be selected."""
-        return 1 / len(self.learner) if self.select == "best-learner" else self.select
+    def odds(self, learner: str) -> int:
+        """One over its fixed weight. Families weigh the same, and so do the learners of one."""
+        families = families_of(self.learner)
+        return len(families) * families[LearnerSpec.parse(learner).name]
 
     @property
     def selected_count(self) -> int:
         """Rounded before it is rounded up, so that 1/11 of 11 members is one member."""
-        return max(1, math.ceil(round(self.fraction * self.splits * len(self.learner), 9)))
+        fraction = 1 / len(self.learner) if self.select == "best-learner" else self.select
+        return max(1, math.ceil(round(fraction * self.splits * len(self.learner), 9)))
 
 
 class AuditPlan(Operation, FileOptions, frozen=True):

@@ -16,8 +16,8 @@ from sklearn.utils.validation import (
 )
 
 from ..configs.errors import InputError
-from ..configs.learner import GIVEN
-from ..configs.plan import DEFAULT_LEARNERS, Plan
+from ..configs.learner import AUTO, GIVEN
+from ..configs.plan import Plan
 from ..configs.record import as_tuple
 from ..tasks.bundle.folder import Bundle
 from ..tasks.model.scoring import Answers
@@ -54,7 +54,8 @@ class CertifiedClassifier(ClassifierMixin, BaseEstimator):
     """Fit a classifier together with a proven upper bound on its error on new rows.
 
     Args:
-        learner: A classifier or pipeline, a name such as "knn:k=3", or a list of them to compete.
+        learner: A classifier or pipeline, a name such as "knn:k=3", a grid such as
+            "svm:C=1|10", or a list of them to compete.
         subject, scheme, splits, validation, select, confidence, max_error: As in a plan.
         require, by, cost, positive, threshold, abstain: Likewise.
         options: Any other keys of a plan, such as {"allow_repeats": True}.
@@ -206,7 +207,7 @@ class CertifiedClassifier(ClassifierMixin, BaseEstimator):
         return validate_data(self, X, reset=reset, skip_check_array=True)  # pyright: ignore[reportArgumentType]
 
     def _named_learners(self) -> dict[str, Any]:
-        learners = as_tuple(DEFAULT_LEARNERS if self.learner is None else self.learner)
+        learners = as_tuple(AUTO if self.learner is None else self.learner)
         named = {}
         for place, learner in enumerate(learners, 1):
             number = f" {place}" * (len(learners) > 1)

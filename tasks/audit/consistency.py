@@ -17,7 +17,7 @@ from ..measures.counts import Counts
 from ..measures.measure import OVERALL, Topic
 from ..routes.catalogue import ROUTES, route_of
 from ..routes.route import scheme_of
-from ..routes.selection import drawn_member, select
+from ..routes.selection import counted_members, drawn_member, select
 from ..sampling.splits import Splits
 from ..sampling.streams import seed_of
 
@@ -42,7 +42,10 @@ def misfits(bundle: Bundle) -> list[str]:
         costs and not costs.is_possible(planned, whole=False)
     ):
         return [*problems, "The evidence does not have a cost for just the plan's members."]
-    if evidence.selected != select(plan, costs or evidence.members):
+    race, may_race = evidence.race, plan.select == "best-learner" or plan.raced_learners
+    if race and not (may_race and race.winner in plan.learner):
+        return [*problems, "The evidence has a race that the plan does not allow."]
+    if evidence.selected != select(plan, costs or evidence.members, race):
         return [*problems, "The selected members are not those that the plan's rule selects."]
     return problems or [*_of_counts(bundle), *_of_route(certificate, evidence)]
 
@@ -124,8 +127,9 @@ def _of_counts(bundle: Bundle) -> Iterator[str]:
     if not is_possible(OVERALL, members, len(members.sizes)) or not all(selected):
         yield "Some member's errors are not a possible count of its validation rows."
         return
-    splits = splits_of(certificate)
-    if members.sizes != tuple(np.repeat(splits.validation_sizes(plan.splits), len(plan.learner))):
+    sizes = np.repeat(splits_of(certificate).validation_sizes(plan.splits), len(plan.learner))
+    is_counted = np.isin(np.arange(len(sizes)), counted_members(plan, evidence.race))
+    if members.sizes != tuple(sizes * is_counted):
         yield "The validation sizes are not those that the plan's splits have."
     overall = np.take(members.errors, evidence.selected)
     summed = np.sum([counts.errors for counts in evidence.by_class], axis=0)

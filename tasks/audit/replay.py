@@ -65,8 +65,9 @@ def replay(bundle: Bundle, table: Table, audit: AuditPlan, progress: Progress) -
             splits_of(certificate),
         )
         if audit.sample is None or route.replays_whole or scheme_of(plan).is_exhaustive:
-            again, validated = validate_point(plan, workshop, splits)
+            again, validated = validate_point(plan, workshop, splits, evidence.race)
             wrong, scope = _all_counts(bundle, again, validated, unlabeled), "every member"
+            scope += " of the race's winner" * bool(evidence.race and not route.rehearses)
         else:
             validated = validator(workshop, plan.learner, splits)
             members = route.ensemble(plan, evidence).members

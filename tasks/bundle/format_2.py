@@ -1,9 +1,9 @@
 """Format 2, which runs write today. It has format 1's keys, and a list of claims."""
 
 from ..certificate.document import Certificate, gated
-from ..checks.guessing import baseline_check
 from ..claims.concluding import conclude
 from ..claims.evidence import Evidence
+from ..claims.guessing import baseline_check
 from .claim_metrics import claim_metrics
 from .formats import Format, Stored
 from .v1 import mlflow_values

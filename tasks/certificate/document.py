@@ -130,6 +130,9 @@ class SweepPoint(Record, frozen=True):
     validation_error: Rate
     terms: Terms
     chosen: bool
+    spread: tuple[Rate, Rate] | None = None
+    """The middle 90% of the bounds that other splits would give, roughly."""
+    papers_bounds: dict[str, Rate] = Field(default_factory=dict)
 
 
 class Sweep(Record, frozen=True):

@@ -3,14 +3,12 @@
 import math
 
 from ...bounds.printing import bound_percent, confidence_percent
-from ...configs.plan import Selection
-from ..claims.budget import paid_choices
 from ..claims.claim import Claim, Comparison
 from ..routes.catalogue import route_of
 from ..routes.route import scheme_of
 from ..routes.subjects import SUBJECTS
 from .claim_words import bound_text, claim_name, together_note
-from .document import Assumption, Certificate, Sweep, SweepPoint, failed_checks
+from .document import Assumption, Certificate, failed_checks
 
 VERDICTS = {True: "met", False: "missed", None: ""}
 SCORES_NOTE = "Scores are not certified, and need not be calibrated probabilities."
@@ -233,47 +231,9 @@ def attempts_note(certificate: Certificate) -> str:
     )
 
 
-def sweep_note(certificate: Certificate) -> str | None:
-    """What choosing the best point cost, if there was a choice."""
-    plan = certificate.plan
-    if plan.sweep is None:
-        return None
-    choices, note = paid_choices(plan), "The confidence holds after choosing the best point."
-    if route_of(plan).sweeps_for_free(plan):
-        note += " Choosing the split count was free."
-    if choices > 1:
-        note += f" The risk of a false bound was divided among {choices} choices."
-    return note
-
-
 def subject_note(certificate: Certificate) -> str | None:
     """The route's advice, if it has any."""
     return route_of(certificate.plan).advice
-
-
-def selection_name(select: Selection) -> str:
-    """The rule in a few words."""
-    if select == "best-learner":
-        return "best learner"
-    return "all" if select == 1 else f"best {100 * select:g}%"
-
-
-def curve_name(sweep: Sweep, point: SweepPoint) -> str:
-    """What sets a point's curve over split counts apart from the sweep's other curves."""
-    names = {
-        "learner": " + ".join(point.learner),
-        "select": f"select {selection_name(point.select)}",
-        "validation": f"validation {100 * point.validation:.3g}%",
-    }
-    varied = (axis for axis in names if len({getattr(run, axis) for run in sweep.runs}) > 1)
-    return ", ".join(names[axis] for axis in varied)
-
-
-SWEEP_LESSON = (
-    "More splits do not shrink the margin. They add no price either, and they take the luck of "
-    "one split out of the result. Selecting few members has a price, and gives a better model "
-    "only when the learners really differ."
-)
 
 
 def history_note(confidences: list[float]) -> str:

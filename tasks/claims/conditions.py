@@ -34,7 +34,7 @@ def unproved(plan: SettledPlan, domain: Domain) -> str | None:
 def broken_conditions(plan: SettledPlan, units: int, domain: Domain) -> Iterator[str]:
     """One sentence, with its cure, for each other condition that the plan breaks."""
     route = route_of(plan)
-    yield from route.objections(plan)
+    yield from route.objections(plan, units)
     yield from _of_splits(plan, units - plan.reserved)
     yield from _of_sweep(plan)
     if scheme_of(plan).is_exhaustive and not route.takes_all_subsets:

@@ -2,6 +2,7 @@
 
 from ..routes.disagreement import Disagreement
 from ..routes.local import MissedMost
+from ..routes.series import Draws
 from ..routes.single import Choice
 from ..routes.tandem import Pairs
 from ..routes.validation import Validation
@@ -14,3 +15,4 @@ class Evidence(Validation, frozen=True):
     disagreement: Disagreement | None = None
     pairs: Pairs | None = None
     choice: Choice | None = None
+    series: Draws | None = None

@@ -52,8 +52,19 @@ def comparisons(
     if route.subject is not GIBBS:
         figures.append(("gibbs", GIBBS, gibbs.bound(overall, delta)))
     for method in ("telescoping", "pac-bayes-kl"):
-        if method != plan.method and min(evidence.members.sizes) > 0:
+        if method != plan.method and evidence.least_size > 0:
             figures.append((method, GIBBS, gibbs.by_method(method, overall.counts, delta)))
     if route.subject is not MEMBER:
         figures.append(("holdout", MEMBER, DrawnMember(plan, evidence).bound(overall, delta)))
     return tuple(Comparison(name=name, subject=of.name, bound=bound) for name, of, bound in figures)
+
+
+def papers_bounds(plan: SettledPlan, evidence: Validation) -> dict[str, float]:
+    """On the Gibbs ensemble, by each of the paper's methods that applies."""
+    gibbs, delta, counts = (
+        Ensemble(plan, evidence),
+        claim_delta(plan),
+        next(evidence.tallies()).counts,
+    )
+    methods = ("uniform", "nearly-uniform", "telescoping", *["closed-form"] * (delta <= 0.36))
+    return {one: gibbs.by_method(one, counts, delta) for one in methods if evidence.least_size}

@@ -34,6 +34,16 @@ class Counts(Record, frozen=True):
         parts = {key: own and tuple(own[at] for at in places) for key, own in self}
         return self.model_copy(update=parts)
 
+    def among(self, places: Sequence[int], members: int) -> "Counts":
+        """These at their places among so many members. The others have no rows."""
+        of_place = dict(zip(places, range(len(self.sizes)), strict=True))
+        padded = Counts(
+            errors=(*self.errors, 0),
+            sizes=(*self.sizes, 0),
+            losses=self.losses and (*self.losses, ()),
+        )
+        return padded.of([of_place.get(place, -1) for place in range(members)])
+
     @property
     def rates(self) -> NDArray[np.float64]:
         """A member with no validation rows counts as always wrong."""

@@ -13,8 +13,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator, PercentFormatter
 
 from ..certificate.document import Certificate, Sweep, SweepPoint
-from ..certificate.wording import curve_name
+from ..certificate.sweep_words import curve_name
 from ..claims.evidence import Evidence
+from ..routes.selection import counted_members
 
 COLOURS = ("#1f5fa8", "#d1691f", "#2c8a5b", "#8a4fa8", "#b03a48", "#6b7280")
 _MOST_DOTS = 300
@@ -35,8 +36,9 @@ STYLE: dict[Any, Any] = {
 
 def members_chart(certificate: Certificate, evidence: Evidence) -> str:
     """A dot for each member's validation error."""
-    learners, rate = certificate.plan.learner, evidence.members.rates
-    selected = np.isin(np.arange(len(rate)), evidence.selected)
+    counted = counted_members(certificate.plan, evidence.race)
+    learners = (evidence.race.winner,) if evidence.race else certificate.plan.learner
+    rate, selected = evidence.members.of(counted).rates, np.isin(counted, evidence.selected)
     shown = np.arange(min(len(rate), _MOST_DOTS * len(learners)))
     height = shown % len(learners) + np.random.default_rng(0).uniform(-0.2, 0.2, len(shown))
     with chart(1.2 + 0.45 * len(learners)) as (axes, svg):
@@ -65,8 +67,8 @@ def members_chart(certificate: Certificate, evidence: Evidence) -> str:
         return svg()
 
 
-def split_count_chart(sweep: Sweep, certificate: Certificate, evidence: Evidence) -> str:
-    """A curve of bounds over the split counts, for each other setting."""
+def split_count_chart(sweep: Sweep) -> str:
+    """A curve of bounds over the split counts, with their spread, for each other setting."""
 
     def curve(point: SweepPoint) -> str:
         return curve_name(sweep, point)
@@ -75,11 +77,14 @@ def split_count_chart(sweep: Sweep, certificate: Certificate, evidence: Evidence
         for place, (name, points) in enumerate(groupby(sorted(sweep.runs, key=curve), curve)):
             own = sorted(points, key=lambda point: point.splits)
             _draw(axes, [point.splits for point in own], own, short(name) or "bound", place)
-        learners = certificate.plan.learner
-        alone = evidence.members.rates[learners.index(certificate.leading_learner) :: len(learners)]
-        if len(alone) >= 10:
-            label = "luck of one split: the middle 90%\nof the best learner's errors"
-            axes.axhspan(*np.quantile(alone, [0.05, 0.95]), color="#d9dde3", zorder=0, label=label)
+            if spreads := {point.splits: point.spread for point in own if point.spread}:
+                low, high = zip(*spreads.values(), strict=True)
+                shade: dict[str, Any] = {
+                    "color": COLOURS[place % len(COLOURS)],
+                    "alpha": 0.16,
+                    "lw": 0,
+                }
+                axes.fill_between(list(spreads), low, high, **shade)
         counts = sorted({point.splits for point in sweep.runs})
         _finish(axes, "splits", counts, [f"{count:,}" for count in counts])
         return svg()

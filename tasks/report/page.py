@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+from ..certificate import race_words, sweep_words
 from ..certificate.document import Certificate, Sweep
 from ..certificate.first_screen import summary_html, templates_in
 from ..claims.evidence import Evidence
@@ -23,7 +24,7 @@ def report_html(
     if certificate.hypotheses != 1:
         drawn["members"] = charts.members_chart(certificate, evidence)
     if sweep and len({point.splits for point in sweep.runs}) > 1:
-        drawn["splits"] = charts.split_count_chart(sweep, certificate, evidence)
+        drawn["splits"] = charts.split_count_chart(sweep)
     if sweep and len({point.select for point in sweep.runs}) > 1:
         drawn["selectivity"] = charts.selectivity_chart(sweep)
     page, plan = (
@@ -32,6 +33,8 @@ def report_html(
     )
     return page.render(
         c=certificate,
+        race_words=race_words,
+        sweep_words=sweep_words,
         summary=summary_html(certificate, seal),
         route=route_of(plan),
         scheme=scheme_of(plan),

@@ -11,6 +11,7 @@ from .fresh_inputs import FreshInputs
 from .local import Local
 from .member import Member
 from .route import Route
+from .series import Series
 from .single import Single
 from .subjects import FULL_CLASSIFIER, VOTE
 from .tandem import Tandem
@@ -19,6 +20,7 @@ from .transductive import Transductive
 ROUTES: tuple[Route[Any], ...] = (
     FreshInputs(FULL_CLASSIFIER),
     Transductive(FULL_CLASSIFIER),
+    Series(),
     AllSubsets(),
     Local(),
     Direct(),

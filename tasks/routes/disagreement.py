@@ -51,7 +51,7 @@ class ByDisagreement(Route[Disagreement]):
     def suits(self, recipe: Recipe, shape: Shape) -> bool:
         return shape.extra_rows == self.extra_rows
 
-    def objections(self, plan: SettledPlan) -> Iterator[str]:
+    def objections(self, plan: SettledPlan, units: int) -> Iterator[str]:
         if plan.group_repeats:
             yield "Unlabeled rows cannot be grouped by their repeats. Name a column with --group."
 

@@ -1,8 +1,9 @@
 """Bounds on the Gibbs ensemble of the selected members, from which most claims follow."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -21,6 +22,7 @@ from ...configs.plan import SettledPlan
 from ..measures.counts import Counts
 from ..measures.measure import OVERALL, Topic
 from ..sampling.splits import SCHEMES
+from .selection import leading_learner
 from .validation import Tally, Validation
 
 POOLED_METHODS = ("auto", "pooled")
@@ -43,6 +45,17 @@ class Ensemble:
     def is_exhaustive(self) -> bool:
         """Whether each entry of the evidence stands for all subsets."""
         return SCHEMES[self.plan.scheme].is_exhaustive
+
+    @property
+    def tried(self) -> int:
+        """m. The best learner's members are as large a share of it as that learner's weight."""
+        if self.plan.select != "best-learner":
+            return len(self.evidence.members.sizes)
+        return len(self.evidence.selected) * self._odds
+
+    @property
+    def _odds(self) -> int:
+        return self.plan.odds(leading_learner(self.plan, self.evidence.selected))
 
     @property
     def method(self) -> str:
@@ -72,12 +85,18 @@ class Ensemble:
         if tally.topic == OVERALL:
             return self.by_method(self.plan.method, counts, delta, unselected=unselected)
         if self.is_exhaustive:
-            # Only the mean count is known: bound P(wrong, in the base), and divide by P(in it).
-            joint = self.by_method("auto", counts, (1 - _FOR_THE_BASE) * delta)
-            return ratio(joint, self.least_share(tally, _FOR_THE_BASE * delta))
+            return self.on_base(tally, delta, partial(self.by_method, "auto", counts))
         if tally.topic.kind.model_decides_base and (len(self.members) > 1 or self.at_every_count):
             return self._on_chosen_base(counts, delta, unselected)
         return self.by_method("auto", counts, delta, unselected=unselected)
+
+    def on_base(self, tally: Tally, delta: float, joint: Callable[[float], float]) -> float:
+        """Where `joint` can only bound P(wrong, and in the base), divide that by P(in it)."""
+        if tally.topic == OVERALL:
+            return joint(delta)
+        return ratio(
+            joint((1 - _FOR_THE_BASE) * delta), self.least_share(tally, _FOR_THE_BASE * delta)
+        )
 
     def least_share(self, tally: Tally, delta: float) -> float:
         """P(the chance that a row is in the tally's base < this) ≤ delta."""
@@ -94,7 +113,7 @@ class Ensemble:
             return mean_loss_bound(counts, tried, delta, fraction)
         if method == "pooled":
             return mean_loss_bound(counts, tried, delta, fraction or len(counts.sizes) / tried)
-        least, grouped = min(self.evidence.members.sizes), self.plan.grouped
+        least, grouped = self.evidence.least_size, self.plan.grouped
         return gibbs_bound(
             counts.errors,
             counts.sizes,
@@ -110,13 +129,15 @@ class Ensemble:
         if unselected:
             return len(counts.sizes), 1.0 if self.at_every_count else None
         each = len(counts.sizes) // len(self.evidence.selected)
-        fraction = self.plan.fraction if self.at_every_count else None
-        return each * len(self.evidence.members.sizes), fraction
+        fraction = 1 / self._odds if self.plan.select == "best-learner" else self.plan.select
+        return each * self.tried, fraction if self.at_every_count else None
 
     def _on_chosen_base(self, counts: Counts, delta: float, unselected: bool) -> float:
         plan, (tried, fraction) = self.plan, self._tried(counts, unselected)
         sizes = self.evidence.members.of(self.members).sizes
-        most = max(plan.tried("splits")) * len(plan.learner) if self.at_every_count else None
+        most = (
+            max(plan.tried("splits")) * self.tried // plan.splits if self.at_every_count else None
+        )
         arrays = (np.array(own, float) for own in (counts.errors, counts.sizes, sizes))
         return pooled_on_chosen_base(*arrays, tried, delta, fraction=fraction, most_hypotheses=most)  # pyright: ignore[reportCallIssue]
 

@@ -7,6 +7,7 @@ once. ρ is the least share of members that agree, whatever the input, so it cos
 import math
 from collections.abc import Iterator
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
 
@@ -41,11 +42,8 @@ class ByLocality(Route[Own]):
         size, _ = best_validation_size(pool, neighbours, recipe.expected_error, delta)
         return scheme.nearest_share(size, pool)
 
-    def objections(self, plan: SettledPlan) -> Iterator[str]:
-        if not plan.only_neighbours:
-            yield _NO_ROUTE_TO_FULL
-        if scheme_of(plan).is_exhaustive != self.takes_all_subsets:
-            yield "The all-subsets scheme and route go together. Or use --scheme kfold."
+    def objections(self, plan: SettledPlan, units: int) -> Iterator[str]:
+        return locality_objections(plan, self)
 
     def refusal(self, plan: SettledPlan, topic: Topic) -> str | None:
         if topic.kind.model_decides_base:
@@ -69,6 +67,17 @@ class ByLocality(Route[Own]):
         k = k_of(leading_learner(plan, ensemble.members))
         decisive = _decisive(k, classes, scheme_of(plan), plan)
         return float(self.agreement(ensemble, decisive)), float(self.agreement(ensemble, k))
+
+
+def locality_objections(plan: SettledPlan, route: Route[Any]) -> Iterator[str]:
+    """Those of any route that argues from the order of an input's neighbours."""
+    if not plan.only_neighbours:
+        yield _NO_ROUTE_TO_FULL
+    if scheme_of(plan).is_exhaustive != route.takes_all_subsets:
+        yield (
+            "The all-subsets scheme goes with the all-subsets and series routes, and no other. "
+            "Leave out --scheme or --route."
+        )
 
 
 def k_of(learner: str) -> int:

@@ -30,7 +30,7 @@ class DrawnMember(Ensemble):
         return self._counts(tally).mean_rate
 
     def bound(self, tally: Tally, delta: float, *, unselected: bool = False) -> float:
-        share = 1 if unselected else len(self.evidence.selected) / len(self.evidence.members.sizes)
+        share = 1 if unselected else len(self.evidence.selected) / self.tried
         return one_model_bound(tally.topic, self._counts(tally), delta * share)
 
     def _counts(self, tally: Tally) -> Counts:
@@ -47,7 +47,7 @@ class OneModel(Route[Own]):
     requirements_share_delta = False  # its training rows settle which one is false
     price_meaning = None
 
-    def objections(self, plan: SettledPlan) -> Iterator[str]:
+    def objections(self, plan: SettledPlan, units: int) -> Iterator[str]:
         return own_bound_objections(plan)
 
     def refusal(self, plan: SettledPlan, topic: Topic) -> str | None:

@@ -54,6 +54,8 @@ class Trained(Protocol):
 
     def on_extra_rows(self, learner: str, split: int) -> NDArray: ...
 
+    def corrected_losses(self, learner: str, order: int, draws: int) -> NDArray: ...
+
 
 class Aside(NamedTuple):
     """How a route came by the overall bound. None of it is certified."""
@@ -105,7 +107,7 @@ class Route(Generic[Own]):
         """Roughly what the ensemble's bound will be divided by for these splits' sake."""
         return 1.0
 
-    def objections(self, plan: SettledPlan) -> Iterator[str]:
+    def objections(self, plan: SettledPlan, units: int) -> Iterator[str]:
         """One sentence, with its cure, for each thing in the plan that its proof does not cover."""
         return iter(())
 

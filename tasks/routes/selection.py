@@ -8,15 +8,25 @@ import numpy as np
 from ...configs.plan import SettledPlan
 from ..measures.counts import Counts
 from ..sampling.streams import Stream, below
+from .validation import Race
 
 
-def select(plan: SettledPlan, members: Counts) -> tuple[int, ...]:
+def select(plan: SettledPlan, members: Counts, race: Race | None = None) -> tuple[int, ...]:
     """The members that the plan keeps. Ties go to the earlier learner or member."""
     learners, rate = len(plan.learner), members.rates
+    if race:
+        return counted_members(plan, race)
     if plan.select == "best-learner":
         best = np.argmin([math.fsum(rate[learner::learners]) for learner in range(learners)])
         return tuple(range(best, len(rate), learners))
     return tuple(sorted(np.argsort(rate, kind="stable")[: plan.selected_count].tolist()))
+
+
+def counted_members(plan: SettledPlan, race: Race | None) -> tuple[int, ...]:
+    """Those that are trained and validated: all, or after a race the winner's."""
+    learners = len(plan.learner)
+    first, step = (plan.learner.index(race.winner), learners) if race else (0, 1)
+    return tuple(range(first, plan.splits * learners, step))
 
 
 def drawn_member(selected: Sequence[int], seed: int) -> int:

@@ -11,7 +11,7 @@ from pydantic import Field
 
 from ...configs.plan import Recipe, SettledPlan
 from ...configs.record import Record
-from ..measures.counts import Count, Rate
+from ..measures.counts import Count
 from ..measures.domain import Domain
 from ..measures.rule import Rule
 from ..sampling.holdout_rows import HoldoutRows
@@ -23,10 +23,8 @@ from .subjects import SINGLE
 
 
 class Choice(Record, frozen=True):
-    """What was tried before the model was settled."""
+    """The rules that were tested before the model was settled."""
 
-    rehearsal: dict[str, Rate]
-    """Each learner's loss within the training rows, if they were compared."""
     rules: Annotated[tuple[Rule, ...], Field(min_length=1)]
     """From the surest to the most useful."""
     passed: Count
@@ -47,8 +45,8 @@ class Single(OneModel[Choice]):
     def suits(self, recipe: Recipe, shape: Shape) -> bool:
         return False  # only a plan that names it, or needs it, gets it
 
-    def objections(self, plan: SettledPlan) -> Iterator[str]:
-        yield from super().objections(plan)
+    def objections(self, plan: SettledPlan, units: int) -> Iterator[str]:
+        yield from super().objections(plan, units)
         is_one_split = plan.splits == 1 and plan.scheme in (RandomSplits.name, HoldoutRows.name)
         if not is_one_split or plan.selected_count != 1:
             yield "A single model has one random split. Leave out --splits, --scheme and --select."

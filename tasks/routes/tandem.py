@@ -38,7 +38,7 @@ class Tandem(Route[Pairs]):
     def suits(self, recipe: Recipe, shape: Shape) -> bool:
         return recipe.scheme == self.scheme
 
-    def objections(self, plan: SettledPlan) -> Iterator[str]:
+    def objections(self, plan: SettledPlan, units: int) -> Iterator[str]:
         if not scheme_of(plan).overlaps:
             yield "The tandem bound needs validation sets that overlap. Use --scheme bootstrap."
         if plan.selected_count > MAX_TANDEM_MEMBERS:
@@ -63,7 +63,7 @@ class Tandem(Route[Pairs]):
             return twice(ensemble, tally, delta)
         pairs, orders = self.own(ensemble), np.where(_is_diagonal(ensemble), 1, 2)
         errors, sizes = np.repeat(pairs.errors, orders), np.repeat(pairs.sizes, orders)
-        tried, grouped = len(ensemble.evidence.members.sizes) ** 2, ensemble.plan.grouped
+        tried, grouped = ensemble.tried**2, ensemble.plan.grouped
         return ratio(gibbs_bound(errors, sizes, tried, delta=delta, grouped=grouped).bound, 0.25)
 
     def misfits(self, ensemble: Ensemble, domain: Domain) -> Iterator[str]:

@@ -1,12 +1,12 @@
 """The evidence that every route shares: how the members did on the rows that they withheld."""
 
 from collections.abc import Iterator
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field
 
 from ...configs.record import Record
-from ..measures.counts import Count, Counts, Loss
+from ..measures.counts import Count, Counts, Loss, Rate
 from ..measures.measure import OVERALL, Topic, recalls
 
 
@@ -27,6 +27,22 @@ class Tally(Record, frozen=True):
     """How many of the table's units are in the topic's base, had the model made no mistake."""
 
 
+class Round(Record, frozen=True):
+    trained: Count
+    """The units that each fit trained on, about."""
+    splits: Count
+    losses: dict[str, Rate]
+    """The mean of each learner that ran."""
+
+
+class Race(Record, frozen=True):
+    """How the learner was chosen. No bound depends on how well that was done."""
+
+    by: Literal["error", "cost", "auc"]
+    rounds: Annotated[tuple[Round, ...], Field(min_length=1)]
+    winner: str
+
+
 class Validation(Record, frozen=True):
     """Members are numbered split by split: member = split × learners + learner.
 
@@ -38,7 +54,10 @@ class Validation(Record, frozen=True):
     class_units: tuple[Count, ...]
     """How many units have a row of each class."""
     members: Counts
-    """The errors of every member that was tried. No answer counts as one."""
+    """The errors of every member that was tried. No answer counts as one.
+
+    The losers of a race are paid for, but have no counts: their sizes are zero.
+    """
     member_costs: Counts | None = None
     """Likewise their costs, by which they are selected if the plan has any."""
     selected: tuple[Count, ...]
@@ -50,6 +69,12 @@ class Validation(Record, frozen=True):
     """For each class, its mean number of validation rows with each answer, and with none."""
     holdout: Holdout
     splits_sha256: str | None
+    race: Race | None = None
+
+    @property
+    def least_size(self) -> int:
+        """Of the validation sets of all the members that were tried, counted or not."""
+        return min((self.members.of(self.selected) if self.race else self.members).sizes)
 
     def tallies(self) -> Iterator[Tally]:
         """All that was counted, with the overall error first."""

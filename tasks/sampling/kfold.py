@@ -45,6 +45,9 @@ class KFold(Scheme):
         whole = math.lcm(*map(_folds, shares))
         return whole * math.ceil(usual / whole)
 
+    def drawn_together(self, share: float) -> int:
+        return _folds(share)
+
 
 def misfit(share: float, splits: int, pool: int) -> str | None:
     """Why these are not whole partitions, if they are not. Two digits will do: 0.33 is a third."""

@@ -46,6 +46,10 @@ class Scheme:
         """The split count, where `usual` is what the learners call for."""
         return usual
 
+    def drawn_together(self, share: float) -> int:
+        """The length of the runs of splits that are independent of each other."""
+        return 1
+
     def most_missed(self, share: float, splits: int, units: int) -> float:
         """Roughly the largest share of the splits that do not have some one unit exactly once."""
         return share

@@ -62,6 +62,10 @@ class Splits(Record, frozen=True):
             copies[self.reserved :] = scheme.copies(self.seed, self.pool, self.validation, split)
         return copies
 
+    def withholds(self, split: int, copies: Copies) -> NDArray[np.bool_]:
+        """Which units the split validates on, given its `copies`."""
+        return copies == 0
+
     def validation_sizes(self, count: int) -> list[int]:
         """Of the first `count` splits."""
         return SCHEMES[self.scheme].sizes(self.seed, self.pool, self.validation, count)

@@ -17,6 +17,8 @@ class Stream(IntEnum):
     LEARNERS = 3
     DRAWN_MEMBER = 4
     REHEARSAL = 5
+    SERIES = 6
+    PEEKS = 7
 
 
 def seed_of(sha256: str) -> int:

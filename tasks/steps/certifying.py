@@ -13,6 +13,8 @@ from ..claims.evidence import Evidence
 from ..model.served import Model
 from ..routes.catalogue import route_of
 from ..routes.route import fixed_rule
+from ..routes.selection import counted_members, learner_and_split
+from ..routes.validation import Race
 from ..running.progress import Progress, silent
 from ..sampling.splits import Splits
 from ..table.profile import profile_of
@@ -23,6 +25,7 @@ from ..training.trainer import Trainer, Workshop
 from .gathering import Selection
 from .issuing import issue_certificate
 from .preparing import Prepared
+from .racing import race_ensemble
 from .rehearsing import rehearse
 from .sweeping import best_point
 from .validating import Validated, validator
@@ -87,20 +90,31 @@ def train_and_validate(
             continue
         learners = points[0].candidates
         validated = validator(workshop, learners, sequence)
-        most = range(max(point.splits for point in points))
-        validated.overall([(learner, split) for split in most for learner in learners])
+        validated.race = race = race_ensemble(points, validated.trainer)
+        most, left = (
+            range(max(point.splits for point in points)),
+            [race.winner] if race else learners,
+        )
+        validated.overall([(learner, split) for split in most for learner in left])
         found += [(point, validated) for point in points]
     return found
 
 
 def validate_point(
-    plan: SettledPlan, workshop: Workshop, splits: Splits
+    plan: SettledPlan, workshop: Workshop, splits: Splits, race: Race | None = None
 ) -> tuple[SettledPlan, Validated]:
-    """One point on its own, with any choice that its training rows make written into its plan."""
+    """One point on its own, with any choice that its training rows make written into its plan.
+
+    An ensemble's `race` is taken as given, since its bound holds whichever learner won.
+    """
     validated = validator(workshop, plan.raced_learners or plan.learner, splits)
     if route_of(plan).rehearses:
-        plan = rehearse(plan, validated.trainer, workshop)
-    validated.overall(plan.members)
+        plan = rehearse(plan, validated)
+    else:
+        validated.race = race
+    validated.overall(
+        [learner_and_split(plan, one) for one in counted_members(plan, validated.race)]
+    )
     return plan, validated
 
 

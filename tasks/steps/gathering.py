@@ -13,7 +13,7 @@ from ..measures.counts import Counts
 from ..measures.domain import Domain
 from ..measures.measure import COST, Topic, recalls
 from ..routes.catalogue import route_of
-from ..routes.selection import drawn_member, learner_and_split, select
+from ..routes.selection import counted_members, drawn_member, learner_and_split, select
 from ..routes.validation import Holdout, Tally
 from ..sampling.splits import splits_sha256
 from .validating import Validated
@@ -34,10 +34,12 @@ class Selection:
     def of(cls, plan: SettledPlan, validated: Validated) -> "Selection":
         """The plan's members are the first of those that `validated` can give."""
         trainer, route = validated.trainer, route_of(plan)
-        members, costs = validated.overall(plan.members), None
+        places, total = counted_members(plan, validated.race), plan.splits * len(plan.learner)
+        counted = [learner_and_split(plan, member) for member in places]
+        members, costs = validated.overall(counted).among(places, total), None
         if plan.cost is not None:
-            (costs,) = validated.count([Topic(measure=COST.name)], plan.members)
-        selected = select(plan, costs or members)
+            costs = validated.count([Topic(measure=COST.name)], counted)[0].among(places, total)
+        selected = select(plan, costs or members, validated.race)
         drawn = drawn_member(selected, trainer.table.seed)
         errors, size = validated.errors_of(learner_and_split(plan, drawn))
         own = route.gather(plan, selected, trainer)
@@ -50,6 +52,7 @@ class Selection:
             by_class=(),
             holdout=Holdout(member=drawn, errors=errors, size=size),
             splits_sha256=splits_sha256(trainer.digests[split] for split in range(plan.splits)),
+            race=validated.race,
             **({route.evidence_key: own} if route.evidence_key else {}),  # pyright: ignore[reportArgumentType]
         )
         return cls(plan, validated, evidence)

@@ -13,10 +13,10 @@ from ..certificate.document import (
     gated,
 )
 from ..certificate.learner_record import LearnerRecord
-from ..checks.guessing import baseline_check
 from ..claims.budget import run_delta
 from ..claims.concluding import conclude
 from ..claims.evidence import Evidence
+from ..claims.guessing import baseline_check
 from ..routes.catalogue import route_of
 from ..training.describing import kind_of, libraries_of, settings_of
 from ..training.learners import Learner, keeps_rows

@@ -1,6 +1,6 @@
 """Everything that can be refused before training: the files, the learners and the plan."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -9,7 +9,7 @@ from typing import Any
 import psutil
 
 from ...configs.errors import InputError
-from ...configs.learner import neighbour_options
+from ...configs.learner import AUTO, neighbour_options
 from ...configs.plan import Plan, Route, SettledPlan
 from ...configs.reading import FileOptions
 from ..bundle.folder import require_free
@@ -26,6 +26,7 @@ from ..table.profile import profile_of, surprise
 from ..table.schema import Schema
 from ..table.unlabeled import Unlabeled
 from ..training.learners import Learner, build_learner
+from .candidates import with_candidates
 from .existing_model import holdout_plan, load_existing, looks_memorised, schema_for
 from .issuing import learner_records
 from .labelled import Labelled, labelled_by, read_labelled
@@ -107,10 +108,11 @@ def prepare_rows(
 ) -> Prepared:
     """The same, for rows that are already in memory."""
     table, schema = labelled.table, labelled.table.schema
-    plan, is_holdout = (
-        in_table_terms(plan, schema),
-        any(one.fingerprint is not None for one in learners.values()),
-    )
+    is_holdout, named = any(one.fingerprint is not None for one in learners.values()), plan.learner
+    plan, notices = with_candidates(in_table_terms(plan, schema), schema, table.rows)
+    learners = learners | build_learners([name for name in plan.learner if name not in named])
+    data = labelled.data.model_copy(update={"notices": (*labelled.data.notices, *notices)})
+    labelled = replace(labelled, data=data)
     shape = Shape(
         table.units, labelled.data.domain, bool(schema.named("numeric")), route, is_holdout
     )
@@ -128,14 +130,12 @@ def prepare_rows(
     return Prepared(plan, labelled, unlabeled, learners, points)
 
 
-def build_learners(
-    names: tuple[str, ...], given: dict[str, Any] | None = None
-) -> dict[str, Learner]:
-    """All but k-NN. `given` has those that came as objects."""
+def build_learners(names: Sequence[str], given: dict[str, Any] | None = None) -> dict[str, Learner]:
+    """All but k-NN and `auto`. `given` has those that came as objects."""
     return {
         name: build_learner(name, (given or {}).get(name))
         for name in names
-        if neighbour_options(name) is None
+        if name != AUTO and neighbour_options(name) is None
     }
 
 

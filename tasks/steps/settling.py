@@ -9,7 +9,6 @@ from ...configs.learner import neighbour_options
 from ...configs.limits import MAX_SWEEP_POINTS
 from ...configs.plan import Recipe, SettledPlan
 from ..claims.conditions import broken_conditions, unproved
-from ..measures.measure import AUC, COST, ERROR
 from ..routes.catalogue import routes_for
 from ..routes.route import Route, Shape
 from ..routes.subjects import GIBBS, SINGLE
@@ -96,7 +95,6 @@ def _points(recipe: Recipe, shape: Shape, route: Route[Any]) -> list[SettledPlan
         "route": route.name,
         "swept_learners": recipe.learner if each_learner else (),
         "raced_learners": recipe.learner if races else (),
-        "race_by": _race_measure(recipe) if races else None,
     }
     axes = {
         "validation": shares,
@@ -110,13 +108,6 @@ def _points(recipe: Recipe, shape: Shape, route: Route[Any]) -> list[SettledPlan
         SettledPlan.checked(common | dict(zip(axes, point, strict=True)))
         for point in itertools.product(*axes.values())
     ]
-
-
-def _race_measure(recipe: Recipe) -> str:
-    """While the threshold is open, the best learner is the one that ranks the rows best."""
-    if recipe.threshold == "auto" or any(one.measure == AUC.name for one in recipe.requirements):
-        return AUC.name
-    return ERROR.name if recipe.cost is None else COST.name
 
 
 def _reserved(recipe: Recipe, shape: Shape) -> int:

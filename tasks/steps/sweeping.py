@@ -3,6 +3,8 @@
 from ..certificate.document import Sweep, SweepPoint
 from ..claims.claim import Terms
 from ..claims.concluding import conclude, headline
+from ..claims.explaining import papers_bounds
+from ..claims.spread import spread
 from ..measures.domain import Domain
 from .gathering import Selection
 
@@ -13,6 +15,7 @@ def best_point(selections: list[Selection], domain: Domain) -> tuple[Selection, 
         return selections[0], None
     priced = [(one, *_priced(one, domain)) for one in selections]
     best = min(priced, key=lambda point: point[1])[0]
+    largest = {_curve(one): one for one in sorted(selections, key=lambda one: one.plan.splits)}
     runs = (
         SweepPoint(
             **one.plan.model_dump(include={"splits", "select", "validation", "learner"}),
@@ -22,10 +25,16 @@ def best_point(selections: list[Selection], domain: Domain) -> tuple[Selection, 
             validation_error=terms.validation_error,
             terms=terms,
             chosen=one is best,
+            spread=spread(one.plan, one.evidence, bound, largest[_curve(one)].evidence),
+            papers_bounds=papers_bounds(one.plan, one.evidence),
         )
         for one, _, bound, terms in priced
     )
     return best, Sweep(runs=tuple(runs))
+
+
+def _curve(point: Selection) -> tuple[object, ...]:
+    return point.plan.validation, point.plan.learner
 
 
 def _priced(point: Selection, domain: Domain) -> tuple[tuple[bool, float], float, Terms]:

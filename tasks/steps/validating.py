@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from ..measures.counting import count
 from ..measures.counts import Counts
 from ..measures.measure import OVERALL, Outcomes, Topic, recalls
+from ..routes.validation import Race
 from ..sampling.splits import SCHEMES, Splits
 from ..training.subset_walk import error_probabilities
 from ..training.trainer import Trainer, Workshop
@@ -22,6 +23,7 @@ class Validated:
 
     def __init__(self, workshop: Workshop, learners: Sequence[str], splits: Splits) -> None:
         self.trainer = Trainer(workshop, learners, splits)
+        self.race: Race | None = None
         self._errors: dict[Member, tuple[float, int]] = {}
         self._chances: dict[str, NDArray] = {}
 

@@ -5,7 +5,7 @@ import re
 from ..bundle.folder import CERTIFICATE, Bundle
 from ..bundle.v1.mlflow_values import as_key, as_params
 from ..certificate.document import Certificate, SweepPoint
-from ..certificate.wording import curve_name
+from ..certificate.sweep_words import curve_name
 
 KIND, TABLE, ATTEMPT, RISK = (f"gibbscert.{name}" for name in ("kind", "table", "attempt", "risk"))
 BUNDLE, OWNER, MODEL_ID = "gibbscert.bundle", "gibbscert.owner", "gibbscert.model"
@@ -29,11 +29,13 @@ def warning_tags(certificate: Certificate) -> dict[str, str]:
 def series_of(bundle: Bundle) -> dict[str, list[tuple[int, float]]]:
     """Metrics with steps: each learner's members by split, and a sweep's bounds by split count."""
     learners, rate = bundle.certificate.plan.learner, bundle.evidence.members.rates.tolist()
+    race = bundle.evidence.race
     series = {
         f"member_error/{place + 1} {as_key(learner)}": list(
             enumerate(rate[place :: len(learners)], 1)
         )
         for place, learner in enumerate(learners)
+        if not race or learner == race.winner
     }
     if sweep := bundle.sweep:
         for point in sweep.runs:
@@ -56,7 +58,9 @@ def point_metrics(point: SweepPoint) -> dict[str, float]:
         "selected_fraction": share,
         "validation_share": point.validation,
     }
-    return {"bound": point.bound, **point.terms.model_dump(), **axes}
+    papers = {f"papers_bound/{method}": bound for method, bound in point.papers_bounds.items()}
+    ends = dict(zip(("spread_low", "spread_high"), point.spread or (), strict=False))
+    return {"bound": point.bound, **point.terms.model_dump(), **axes, **papers, **ends}
 
 
 def as_markdown(text: str) -> str:

@@ -14,7 +14,8 @@ from ..bundle.folder import REPORT, Bundle
 from ..bundle.v1.mlflow_values import as_params
 from ..certificate.attempt import GATE_KEYS, Attempt
 from ..certificate.document import Attempts, Sweep
-from ..certificate.wording import attempts_note, curve_name, in_brief, verdict
+from ..certificate.sweep_words import curve_name
+from ..certificate.wording import attempts_note, in_brief, verdict
 from ..claims.budget import run_delta
 from . import summary
 from .models import log_model, register

@@ -12,7 +12,7 @@ from ...configs.errors import GibbscertError, InputError
 from ...configs.record import digest
 from ..model.packing import Packed, pack, pickled
 from ..model.scoring import Answers, answers_of, class_values
-from ..sampling.rehearsal import RehearsalSplits
+from ..sampling.peeks import Peeks
 from ..sampling.splits import FULL, Splits, per_row
 from ..sampling.streams import Stream, below
 from ..table.arranged import Table
@@ -69,12 +69,15 @@ def _thread_pools() -> ThreadpoolController:
 
 def _outcome(workload: Workload, splits: Splits, name: str, split: int) -> Outcome:
     table, learner = workload.table, workload.learners[name]
-    unlabeled = (
-        workload.unlabeled.features if workload.unlabeled else take(table.features, np.arange(0))
+    is_peek, unlabeled = isinstance(splits, Peeks), take(table.features, np.arange(0))
+    if workload.unlabeled and not is_peek:
+        unlabeled = workload.unlabeled.features
+    of_units = splits.copies(split)
+    copies, withholds = (
+        per_row(own, table.groups) for own in (of_units, splits.withholds(split, of_units))
     )
-    copies = per_row(splits.copies(split), table.groups)
     seed = below(2**31, table.seed, Stream.LEARNERS, int(digest(name)[:8], 16), split + 1)
-    withheld = take(table.features, np.flatnonzero(copies == 0))
+    withheld = take(table.features, np.flatnonzero(withholds))
     with seeded_globals(seed):
         try:
             fitted = _fit(learner, table, np.repeat(np.arange(table.rows), copies), seed)
@@ -82,8 +85,7 @@ def _outcome(workload: Workload, splits: Splits, name: str, split: int) -> Outco
             on_withheld, on_unlabeled = ask(withheld), ask(unlabeled)
         except Exception as error:
             raise failure(learner, split, error) from None
-        is_rehearsal = isinstance(splits, RehearsalSplits)
-        if not learner.built_in and not is_rehearsal:
+        if not learner.built_in and not is_peek:
             rows, answers = (unlabeled, on_unlabeled) if split == FULL else (withheld, on_withheld)
             require_row_by_row(
                 f"the learner {name}",
@@ -91,7 +93,7 @@ def _outcome(workload: Workload, splits: Splits, name: str, split: int) -> Outco
                 lambda row: ask(take(rows, np.array([row]))),
                 MANY_ROWS if split in (0, FULL) else FEW_ROWS,
             )
-    if is_rehearsal or (not workload.keep_members and split != FULL):
+    if is_peek or (not workload.keep_members and split != FULL):
         return Outcome(on_withheld, on_unlabeled, None)
     if workload.in_memory:
         return Outcome(on_withheld, on_unlabeled, pickled(fitted))

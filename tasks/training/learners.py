@@ -11,7 +11,7 @@ from typing import Any, Literal, get_args
 import numpy as np
 
 from ...configs.errors import InputError, unknown
-from ...configs.learner import GIVEN, NEIGHBOURS, LearnerSpec
+from ...configs.learner import AUTO, GIVEN, NEIGHBOURS, LearnerSpec
 
 Preparation = Literal["none", "ordinal", "one-hot", "scaled"]
 
@@ -114,7 +114,7 @@ def is_on_allow_list(name: str) -> bool:
 def _instance(path: str, options: dict[str, Any]) -> Any:
     """An estimator, or what a class or function makes of the options that it accepts."""
     if "." not in path:
-        raise unknown("learner", path, [NEIGHBOURS, *BUILT_IN])
+        raise unknown("learner", path, [AUTO, NEIGHBOURS, *BUILT_IN])
     found = _import(path)
     if not callable(found):
         return found

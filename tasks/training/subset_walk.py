@@ -7,11 +7,11 @@ it is enough to count the patterns in which the row's own class wins. The count 
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import comb
 
 from ..model.graph import Graph, depth_for
 from ..sampling.splits import Splits
 from ..table.features import Labels
+from .vote_patterns import binomials, others_nearest, winning_patterns
 
 _BLOCK_CELLS = 1_000_000
 _UNEXPLORED = 1e-9  # probability left at the end of a list, which counts as error
@@ -31,9 +31,7 @@ def error_probabilities(graph: Graph, labels: Labels, splits: Splits, k: int) ->
     correct = []
     for start in range(splits.reserved, splits.units, step):
         rows = np.arange(start, min(start + step, splits.units))
-        nearest = graph.neighbours(rows, depth)
-        others_first = np.argsort(nearest == rows[:, None], axis=1, kind="stable")
-        nearest = np.take_along_axis(nearest, others_first[:, :-1], axis=1)
+        nearest = others_nearest(graph, rows, depth)
         unreserved = nearest >= splits.reserved
         correct.append(_chance_correct(labels[rows], labels[nearest], unreserved, splits, k))
     # A count that overflowed must become an error, and never a certainty.
@@ -46,7 +44,7 @@ def _chance_correct(
     rows = np.arange(len(own))
     shape = (len(own), int(max(own.max(), near.max())) + 1)
     optional, certain = np.zeros(shape, np.int32), np.zeros(shape, np.int32)
-    choose = _binomials(near.shape[1], k)
+    choose = binomials(near.shape[1], k)
     chance = np.zeros(len(own))
     for place in range(near.shape[1]):
         label, may_go = near[:, place], unreserved[:, place]
@@ -54,54 +52,11 @@ def _chance_correct(
         if place + 1 >= k:
             withheld = place + 1 - k
             kept = optional.sum(axis=1) + may_go - withheld
-            winning = _winning_patterns(own, optional, certain, k, choose)
+            winning = winning_patterns(own, optional, certain, k, choose)
             chance += winning * _pattern_probabilities(splits, withheld, k)[kept.clip(0, k)]
         certain[rows, label] -= may_go
         optional[rows, label] += may_go
     return chance
-
-
-def _winning_patterns(
-    own: Labels, optional: NDArray, certain: NDArray, k: int, choose: NDArray
-) -> NDArray:
-    """The ways to keep k neighbours, all the certain ones among them, so that `own` wins."""
-    rows = np.arange(len(own))
-    own_optional, own_certain = optional[rows, own], certain[rows, own]
-    rival_optional = optional.sum(axis=1) - own_optional
-    rival_certain = certain.sum(axis=1) - own_certain
-    patterns = np.zeros(len(own))
-    for votes in range(1, k + 1):
-        own_ways = choose[own_optional, (votes - own_certain).clip(-1)]
-        rival_ways = choose[rival_optional, (k - votes - rival_certain).clip(-1)]
-        if 2 * votes <= k:  # no majority, so it matters how the other votes divide
-            close = np.flatnonzero(own_ways * rival_ways)
-            rival_ways[close] = _ways_to_lose(
-                own[close], optional[close], certain[close], votes, k - votes, choose
-            )
-        patterns += own_ways * rival_ways
-    return patterns
-
-
-def _ways_to_lose(
-    own: Labels, optional: NDArray, certain: NDArray, votes: int, total: int, choose: NDArray
-) -> NDArray:
-    """The ways for the other classes to share `total` votes with none of them beating `votes`."""
-    ways = np.zeros((len(own), total + 1))
-    ways[:, 0] = 1
-    for rival in range(optional.shape[1]):
-        rows = np.flatnonzero((own != rival) & (optional[:, rival] + certain[:, rival] > 0))
-        most = votes - (rival < own[rows])  # an earlier class wins a tie
-        before, after = ways[rows], np.zeros((len(rows), total + 1))
-        for count in range(votes + 1):
-            picks = choose[optional[rows, rival], (count - certain[rows, rival]).clip(-1)]
-            after[:, count:] += (picks * (count <= most))[:, None] * before[:, : total + 1 - count]
-        ways[rows] = after
-    return ways[:, total]
-
-
-def _binomials(depth: int, k: int) -> NDArray:
-    """C(n, r) at [n, r], with a last column of zeros for r = −1."""
-    return np.asarray(comb(np.arange(depth + 1)[:, None], np.append(np.arange(k + 1), -1)))
 
 
 def _pattern_probabilities(splits: Splits, withheld: int, k: int) -> NDArray:

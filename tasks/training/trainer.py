@@ -8,6 +8,7 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...configs.errors import GibbscertError
 from ...configs.learner import neighbour_options
@@ -18,10 +19,12 @@ from ..model.graph import Graph, depth_for
 from ..model.members import FittedMembers, Members, NeighbourMembers, StoredRows
 from ..model.search import Search
 from ..routes.route import ExtraRows
+from ..routes.series import ORDER
 from ..running.progress import Progress
 from ..sampling.splits import FULL, SCHEMES, Copies, Splits, per_row, split_digest
 from ..table.features import Labels, Rows, take
 from .checkpoints import Checkpoints
+from .corrected_losses import drawn_losses, series_depth
 from .fitting import Job, Outcome, Workload
 from .pools import Pool
 from .subset_walk import walk_depth
@@ -47,7 +50,7 @@ class Trainer:
     """k-NN members are read off a neighbour graph. All others are fitted, and wait on disk."""
 
     def __init__(self, workshop: Workshop, learners: Sequence[str], splits: Splits) -> None:
-        self._workshop, self.splits = workshop, splits
+        self.workshop, self.splits = workshop, splits
         self.table = table = workshop.workload.table
         self.truth = table.truth(workshop.costs)
         self.rule = workshop.rule
@@ -65,7 +68,7 @@ class Trainer:
 
     def train(self, members: Sequence[tuple[str, int]], name: str = "Train members") -> None:
         """Make ready these pairs of learner and split. Those that are whole on disk are kept."""
-        shop = self._workshop
+        shop = self.workshop
         missing = [
             member
             for member in members
@@ -113,6 +116,11 @@ class Trainer:
             *members.vote(graph, rows, self.withheld(split)[0], scored=self._scored)
         )
 
+    def corrected_losses(self, learner: str, order: int, draws: int) -> NDArray:
+        """For each unreserved row, those of so many k-NN members that withhold it."""
+        graph, k = self.graph(learner), self.neighbours[learner].k
+        return drawn_losses(graph, self.table.labels, self.splits, k, order, draws)
+
     def members(self, learner: str, splits: Sequence[int]) -> Members:
         """The learner's members of these splits, ready to predict."""
         if learner in self.neighbours:
@@ -125,12 +133,12 @@ class Trainer:
         distance, rows = self.neighbours[learner].distance, self.table.rows
         if (distance, unlabeled) not in self._graphs:
             if distance not in self._searches:
-                self._workshop.progress("Find neighbours")
+                self.workshop.progress("Find neighbours")
                 self._searches[distance] = Search(distance, self.table.features)
             k = max(other.k for other in self.neighbours.values() if other.distance == distance)
             depth = depth_for(k, self.splits.validation, 0.05 / rows, rows)
             if SCHEMES[self.splits.scheme].is_exhaustive:
-                depth = walk_depth(k, self.splits)
+                depth = max(walk_depth(k, self.splits), series_depth(k + ORDER, self.splits))
             queries = self._unlabeled.features if self._unlabeled and unlabeled else None
             graph = Graph(self._searches[distance], self.table.labels, depth, queries)
             self._graphs[distance, unlabeled] = graph
@@ -140,12 +148,12 @@ class Trainer:
         """How often the split trains on each row, and the rows that it leaves out."""
         of_units = self.splits.copies(split)
         self.digests[split] = split_digest(of_units)
-        copies = per_row(of_units, self.table.groups)
-        return copies, np.flatnonzero(copies == 0)
+        groups, withholds = self.table.groups, self.splits.withholds(split, of_units)
+        return per_row(of_units, groups), np.flatnonzero(per_row(withholds, groups))
 
     def _outcome(self, learner: str, split: int) -> Outcome:
         """Trained now, if it has not been or its checkpoint has been damaged since."""
-        checkpoints = self._workshop.checkpoints
+        checkpoints = self.workshop.checkpoints
         if outcome := checkpoints.load(self.splits, learner, split):
             return outcome
         self.train([(learner, split)], "Train on all rows" if split == FULL else "Train again")

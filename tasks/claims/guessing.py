@@ -1,9 +1,9 @@
 """Whether a certificate says more than that its model is as good as a guess."""
 
 from ...configs.plan import SettledPlan
-from ..claims.claim import Conclusions
+from ..checks.check import Check
 from ..measures.domain import Domain
-from .check import Check
+from .claim import Conclusions
 
 _NAME = "beats-guessing"
 

@@ -1,0 +1,74 @@
+"""A sweep in plain words."""
+
+import math
+
+from ...configs.plan import Selection
+from ..claims.budget import paid_choices
+from ..routes.catalogue import route_of
+from .document import Certificate, Sweep, SweepPoint
+
+_STEADY = 0.05  # of the bound, either way
+
+SWEEP_LESSON = (
+    "More splits do not shrink the margin. They add no price either, and they take the luck of "
+    "one split out of the result. Selecting few members has a price, and gives a better model "
+    "only when the learners really differ."
+)
+
+
+def sweep_note(certificate: Certificate) -> str | None:
+    """What choosing the best point cost, if there was a choice."""
+    plan = certificate.plan
+    if plan.sweep is None:
+        return None
+    choices, note = paid_choices(plan), "The confidence holds after choosing the best point."
+    if route_of(plan).sweeps_for_free(plan):
+        note += " Choosing the split count was free."
+    if choices > 1:
+        note += f" The risk of a false bound was divided among {choices} choices."
+    return note
+
+
+def selection_name(select: Selection) -> str:
+    """The rule in a few words."""
+    if select == "best-learner":
+        return "best learner"
+    return "all" if select == 1 else f"best {100 * select:g}%"
+
+
+def curve_name(sweep: Sweep, point: SweepPoint) -> str:
+    """What sets a point's curve over split counts apart from the sweep's other curves."""
+    names = {
+        "learner": " + ".join(point.learner),
+        "select": f"select {selection_name(point.select)}",
+        "validation": f"validation {100 * point.validation:.3g}%",
+    }
+    varied = (axis for axis in names if len({getattr(run, axis) for run in sweep.runs}) > 1)
+    return ", ".join(names[axis] for axis in varied)
+
+
+def enough_note(sweep: Sweep) -> str | None:
+    """How many splits take the luck out of the chosen point's bound, if that can be told."""
+    chosen = curve_name(sweep, next(point for point in sweep.runs if point.chosen))
+    swings = {
+        point.splits: (point.spread[1] - point.spread[0]) / sum(point.spread)
+        for point in sweep.runs
+        if point.spread and curve_name(sweep, point) == chosen
+    }
+    if not swings:
+        return None
+
+    def luck(splits: int) -> str:
+        return f"±{100 * swings[splits]:.2g}% of itself with {splits:,} split{'s' * (splits > 1)}"
+
+    fewest, most = min(swings), max(swings)
+    enough = min((splits for splits in swings if swings[splits] <= _STEADY), default=None)
+    if enough is None:
+        needed = most * math.ceil((swings[most] / _STEADY) ** 2)
+        return (
+            f"The luck of the draw still moves the bound by {luck(most)}. "
+            f"About {needed:,} splits would be enough to hold that to ±{_STEADY:.0%}."
+        )
+    against = f", against {luck(fewest).replace(' of itself', '')}" * (enough > fewest)
+    verb = "1 split is" if enough == 1 else f"{enough:,} splits are"
+    return f"{verb} enough: the luck of the draw moves the bound by {luck(enough)}{against}."
