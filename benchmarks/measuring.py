@@ -33,11 +33,13 @@ def scratch() -> Iterator[Path]:
         yield Path(folder)
 
 
-def gibbscert(*arguments: object) -> Measured:
+def gibbscert(*arguments: object, source: Path | None = None) -> Measured:
+    """`source` is a folder with another version of the package."""
+    env = os.environ | ({"PYTHONPATH": str(source)} if source else {})
     command = [sys.executable, "-m", "gibbscert.cli", *map(str, arguments), "--json"]
     with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
         start, peak = time.perf_counter(), 0
-        child = psutil.Popen(command, stdout=output, stderr=errors)
+        child = psutil.Popen(command, stdout=output, stderr=errors, env=env)
         while child.poll() is None:
             with suppress(psutil.Error):
                 family = [child, *child.children(recursive=True)]

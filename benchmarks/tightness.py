@@ -1,6 +1,6 @@
 """How tight and how steady? Certify 80% of each table in a folder, and test on the rest.
 
-    python benchmarks/tightness.py FOLDER [--only defaults|neighbours|vote|seeds]
+    python benchmarks/tightness.py FOLDER [--only defaults|neighbours|vote|seeds|single|k]
 
 Each table is a CSV file, gzipped or not, whose labels are in the column `label`.
 """
@@ -23,6 +23,7 @@ PLANS = {
     "vote": ["--learner", "tree:max_features=sqrt", "--subject", "vote", "--scheme", "bootstrap"],
 }
 COMPARED = ("telescoping", "pac-bayes-kl", "holdout")
+NEIGHBOURS = (1, 3, 5, 15)
 Cuts = dict[str, tuple[Path, pd.DataFrame]]
 
 
@@ -60,14 +61,40 @@ def over_seeds(cuts: Cuts, bundle: Path, learner: str, seeds: int) -> Iterator[l
         yield [name, *shown, f"{means[0] / means[-1]:.2f}", f"{spreads[0] / spreads[-1]:.2f}"]
 
 
+def single_models(cuts: Cuts, bundle: Path, seeds: int = 5) -> Iterator[list[str]]:
+    for name, (training, _) in cuts.items():
+        runs = [
+            certify(training, bundle, "--subject", "single", "--seed", seed)[1]["ours"]
+            for seed in range(seeds)
+        ]
+        yield [name, f"{np.mean(runs):.4f} ± {np.std(runs, ddof=1):.4f}"]
+
+
+def both_routes(cuts: Cuts, bundle: Path) -> Iterator[list[str]]:
+    """The series, and in brackets G/ρ."""
+    for name, (training, _) in cuts.items():
+        plans = (("--learner", f"knn:k={k},scale=none", "--route") for k in NEIGHBOURS)
+        pairs = (
+            [
+                certify(training, bundle, *flags, route)[1]["ours"]
+                for route in ("series", "all-subsets")
+            ]
+            for flags in plans
+        )
+        yield [
+            name,
+            *(f"{round_up(ours, 4):.4f} ({round_up(plain, 4):.4f})" for ours, plain in pairs),
+        ]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--only", choices=[*PLANS, "seeds"], action="append")
+    parser.add_argument("--only", choices=[*PLANS, "seeds", "single", "k"], action="append")
     parser.add_argument("--learner", default="tree", help="for the spread over seeds")
     parser.add_argument("--seeds", type=int, default=8)
     options = parser.parse_args()
-    parts = options.only or [*PLANS, "seeds"]
+    parts = options.only or [*PLANS, "seeds", "single", "k"]
     with scratch() as folder:
         cuts = {
             name_of(table): cut(table, folder) for table in sorted(options.folder.glob("*.csv*"))
@@ -85,6 +112,10 @@ def main() -> None:
                 "bundle MB",
             ]
             print_table(header, single_runs(cuts, bundle, PLANS[part]))
+        if "single" in parts:
+            print_table(["single, over 5 seeds", "certificate"], single_models(cuts, bundle))
+        if "k" in parts:
+            print_table(["k", *map(str, NEIGHBOURS)], both_routes(cuts, bundle))
         if "seeds" in parts:
             header = ["seeds", "certificate", *others, "mean ratio", "spread ratio"]
             print_table(header, over_seeds(cuts, bundle, options.learner, options.seeds))

@@ -21,6 +21,7 @@ from worlds import HUB_ROWS, WORLDS, World
 
 from gibbscert.bounds import clopper_pearson
 from gibbscert.configs import InputError, Plan
+from gibbscert.tasks.certificate.document import Certificate
 from gibbscert.tasks.model.served import Model
 from gibbscert.tasks.steps.certifying import certify_prepared, open_workshop
 from gibbscert.tasks.steps.labelled import read_labelled
@@ -59,8 +60,9 @@ CASES = {
     "full, local, groups": Case(
         "grouped noise", 200, _knn(scheme="kfold", splits=10, group="case")
     ),
-    "full, all subsets, heavy ties": Case("ties", 300, _knn()),
-    "full, all subsets, k of 1 or 3": Case("signal", 300, {"learner": ["knn", "knn:k=3"]}),
+    "full, all subsets, heavy ties": Case("ties", 300, _knn(route="all-subsets")),
+    "full, series, heavy ties": Case("ties", 300, _knn(route="series")),
+    "full, series, k of 1 or 3": Case("signal", 300, {"learner": "knn:k=1|3", "route": "series"}),
     "full, unlabeled, a learner that memorises": Case(
         "signal", 300, {"learner": MEMORISER, "splits": 5, "validation": 0.2}, "unlabeled"
     ),
@@ -73,14 +75,23 @@ def _hub(extra_rows: str | None = None, world: str = "one hub", **settings: Any)
 
 _HALVES = {"scheme": "kfold", "splits": 2}
 _MANY = {"splits": 200, "scheme": "random", "validation": 0.25}
+_DEPTHS = "|".join(map(str, range(11, 51)))
+_RACE = {"learner": f"{MEMORISER},max_depth={_DEPTHS}", "splits": 2, "validation": 0.9}
 TIGHT_CASES = {
     "gibbs, 1 of 200 selected": Case("noise", 200, _knn(subject="gibbs", select=0.005, **_MANY)),
     "gibbs, 4 of 200 selected": Case("noise", 200, _knn(subject="gibbs", select=0.02, **_MANY)),
     "member, 4 of 200 selected": Case("noise", 200, _knn(subject="member", select=0.02, **_MANY)),
+    "member, a race of 40": Case(
+        "noise", 1_200, {"subject": "member", "allow_repeats": True, **_RACE}
+    ),
     "full, local": _hub(subject="full", **_HALVES),
     "full, all subsets": _hub(subject="full", validation=0.4),
     "full, all subsets, k = 3": _hub(
         world="two hubs", subject="full", validation=0.3, learner=f"{KNN},k=3"
+    ),
+    "full, series": _hub(route="series", validation=0.35),
+    "full, series, k = 3": _hub(
+        world="two hubs", route="series", validation=0.25, learner=f"{KNN},k=3"
     ),
     "full, unlabeled": _hub("unlabeled", **_HALVES),
     "full, transductive": _hub("transductive", **_HALVES),
@@ -119,11 +130,15 @@ def trial(case: Case, seed: int) -> tuple[float, float, float] | None:
             truth = float((certified.model.answer(inputs).labels != extra["label"]).mean())
         else:
             truth = true_error(certified.model, world)
-    bound, terms = certified.certificate.bound, certified.certificate.terms
-    price = (
-        terms.selectivity_price if certified.certificate.route == "direct" else terms.subject_price
-    )
-    return bound, bound - price, truth
+    return certified.certificate.bound, unpriced(certified.certificate), truth
+
+
+def unpriced(certificate: Certificate) -> float:
+    """For the series, whose price is in its losses, it is the bound on the members' own errors."""
+    if certificate.route == "series":
+        return next(one.bound for one in certificate.comparisons if one.name == "gibbs")
+    terms, is_direct = certificate.terms, certificate.route == "direct"
+    return certificate.bound - (terms.selectivity_price if is_direct else terms.subject_price)
 
 
 def true_error(model: Model, world: World) -> float:

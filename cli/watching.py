@@ -1,10 +1,10 @@
 """What a long run is doing, and how long that will take, on standard error."""
 
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import timedelta
+from time import monotonic
 from typing import TYPE_CHECKING
 
 from rich.console import Console
@@ -22,7 +22,7 @@ _FEWEST_SECONDS = 2  # before a pace means anything
 @dataclass
 class Step:
     name: str
-    started: float = field(default_factory=time.monotonic)
+    started: float
 
     def status(self, done: int, total: int | None, now: float) -> str:
         """With the time left at the pace so far."""
@@ -38,14 +38,14 @@ def watching() -> Iterator["Watcher"]:
     console = Console(stderr=True)
     columns = (SpinnerColumn(), TextColumn("{task.description}"), BarColumn(), TimeElapsedColumn())
     live = Progress(*columns, console=console, transient=True, redirect_stdout=False)
-    line, current, said, last_said = live.add_task(""), Step(""), set(), time.monotonic()
+    line, current, said, last_said = live.add_task(""), Step("", 0), set(), monotonic()
 
     def watch(step: str, done: int = 0, total: int | None = None) -> None:
         nonlocal line, current, last_said
-        now = time.monotonic()
+        now = monotonic()
         if step != current.name or not done:
             live.remove_task(line)
-            line, current = live.add_task(step, total=total), Step(step)
+            line, current = live.add_task(step, total=total), Step(step, now)
             text = f"{step} ({total:,}) …" if total and total > 1 else f"{step} …"
         else:
             is_due = now - last_said > _SECONDS_BETWEEN_LINES and done != total

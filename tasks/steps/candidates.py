@@ -21,20 +21,19 @@ def with_candidates(plan: Plan, schema: Schema, rows: int) -> tuple[Plan, list[s
     if AUTO not in plan.learner:
         return plan, []
     classes, columns = len(schema.classes), len(schema.features)
-    is_sparse = schema.container == "sparse"
     width = columns + (_COLUMNS_PER_TEXT - 1) * len(schema.named("categorical"))
     leaves = 2 ** int(math.log2(_LEAF_BUDGET / (classes + 8)))
     is_boosted = classes <= _MOST_BOOSTED_CLASSES
     forest = "extra-trees" if rows <= leaves else f"extra-trees:max_leaf_nodes={leaves}"
     svm_is_quick = rows <= _MOST_SVM_ROWS and rows**2 * width <= _MOST_SVM_WORK
     suits = {
-        "gradient-boosting": is_boosted and not is_sparse,
+        "gradient-boosting": is_boosted,
         forest: leaves >= min(rows, _FEWEST_LEAVES_PER_CLASS * classes),
         "logistic": True,
     }
-    if not is_sparse and not plan.needs_scores:  # it needs scaled columns, and has only margins
+    if not plan.needs_scores:  # its scores are only margins
         suits[f"svm:gamma={2 / columns:.2g}"] = svm_is_quick and rows * classes <= _MOST_SVM_WEIGHTS
-    if not is_boosted and not is_sparse:
+    if not is_boosted:
         suits["knn:k=5"] = rows <= _MOST_NEIGHBOUR_ROWS
     chosen = [name for name in suits if suits[name]]
     learners = (name for one in plan.learner for name in (chosen if one == AUTO else [one]))

@@ -43,15 +43,23 @@ def _ways_to_lose(
     own: Labels, optional: NDArray, certain: NDArray, votes: int, total: int, choose: NDArray
 ) -> NDArray:
     """The ways for the other classes to share `total` votes with none of them beating `votes`."""
-    ways = np.zeros((len(own), total + 1))
-    ways[:, 0] = 1
-    for rival in range(optional.shape[1]):
-        rows = np.flatnonzero((own != rival) & (optional[:, rival] + certain[:, rival] > 0))
-        most = votes - (rival < own[rows])  # an earlier class wins a tie
+    rivals = np.arange(optional.shape[1]) != own[:, None]
+    most = votes - (np.arange(optional.shape[1]) < own[:, None])  # an earlier class wins a tie
+    optional, certain = optional * rivals, certain * rivals
+    threats, shares = optional + certain > most, np.arange(total + 1)
+    # Classes that are too few to win can be counted as one.
+    harmless_optional, harmless_certain = (
+        (one * ~threats).sum(axis=1) for one in (optional, certain)
+    )
+    ways = choose[harmless_optional[:, None], (shares - harmless_certain[:, None]).clip(-1)]
+    while len(rows := np.flatnonzero(threats.any(axis=1))):
+        rival = rows, threats[rows].argmax(axis=1)
+        threats[rival], counts = False, shares[: votes + 1]
+        picks = choose[optional[rival][:, None], (counts - certain[rival][:, None]).clip(-1)]
+        picks *= counts <= most[rival][:, None]
         before, after = ways[rows], np.zeros((len(rows), total + 1))
-        for count in range(votes + 1):
-            picks = choose[optional[rows, rival], (count - certain[rows, rival]).clip(-1)]
-            after[:, count:] += (picks * (count <= most))[:, None] * before[:, : total + 1 - count]
+        for count in counts:
+            after[:, count:] += picks[:, count, None] * before[:, : total + 1 - count]
         ways[rows] = after
     return ways[:, total]
 

@@ -203,6 +203,8 @@ def test_a_sweep_of_ten_thousand_splits_is_a_few_tasks_and_a_run_for_each_point(
     expected = [(point["splits"], point["bound"]) for point in points]
     assert [(one.data.metrics["splits"], one.data.metrics["bound"]) for one in children] == expected
     assert sorted((one.step, one.value) for one in curve) == expected
+    logged = [one.data.metrics["papers_bound/telescoping"] for one in children]
+    assert logged == [point["papers_bounds"]["telescoping"] for point in points]
     flow_run = parent.data.tags["prefect.flow_run_id"]
     assert (
         0
