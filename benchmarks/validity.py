@@ -76,13 +76,17 @@ def _hub(extra_rows: str | None = None, world: str = "one hub", **settings: Any)
 _HALVES = {"scheme": "kfold", "splits": 2}
 _MANY = {"splits": 200, "scheme": "random", "validation": 0.25}
 _DEPTHS = "|".join(map(str, range(11, 51)))
-_RACE = {"learner": f"{MEMORISER},max_depth={_DEPTHS}", "splits": 2, "validation": 0.9}
+_RACE = {
+    "learner": f"{MEMORISER},splitter=random,max_features=1,max_depth={_DEPTHS}",
+    "splits": 2,
+    "validation": 0.9,
+}
 TIGHT_CASES = {
     "gibbs, 1 of 200 selected": Case("noise", 200, _knn(subject="gibbs", select=0.005, **_MANY)),
     "gibbs, 4 of 200 selected": Case("noise", 200, _knn(subject="gibbs", select=0.02, **_MANY)),
     "member, 4 of 200 selected": Case("noise", 200, _knn(subject="member", select=0.02, **_MANY)),
     "member, a race of 40": Case(
-        "noise", 1_200, {"subject": "member", "allow_repeats": True, **_RACE}
+        "wide noise", 1_200, {"subject": "member", "allow_repeats": True, **_RACE}
     ),
     "full, local": _hub(subject="full", **_HALVES),
     "full, all subsets": _hub(subject="full", validation=0.4),

@@ -77,6 +77,9 @@ def _worlds() -> dict[str, World]:
         "rare": World(normal, expit(2 * normal["a"] - 4.5).to_numpy()),
         "one hub": _hub(random, 1 / HUB_ROWS),
         "two hubs": _hub(random, 2 / HUB_ROWS),
+        "wide noise": World(
+            pd.DataFrame(random.normal(size=(5 * _POINTS, 16))).add_prefix("x"), coin.repeat(5)
+        ),
     }
 
 
