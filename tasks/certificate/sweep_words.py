@@ -59,16 +59,16 @@ def enough_note(sweep: Sweep) -> str | None:
         return None
 
     def luck(splits: int) -> str:
-        return f"±{100 * swings[splits]:.2g}% of itself with {splits:,} split{'s' * (splits > 1)}"
+        return f"±{100 * swings[splits]:.2g}%"
 
     fewest, most = min(swings), max(swings)
     enough = min((splits for splits in swings if swings[splits] <= _STEADY), default=None)
     if enough is None:
         needed = most * math.ceil((swings[most] / _STEADY) ** 2)
         return (
-            f"The luck of the draw still moves the bound by {luck(most)}. "
-            f"About {needed:,} splits would be enough to hold that to ±{_STEADY:.0%}."
+            f"With {most:,} splits, the luck of the draw still moves the bound by {luck(most)} of "
+            f"itself. About {needed:,} splits would be enough to hold that to ±{_STEADY:.0%}."
         )
-    against = f", against {luck(fewest).replace(' of itself', '')}" * (enough > fewest)
-    verb = "1 split is" if enough == 1 else f"{enough:,} splits are"
-    return f"{verb} enough: the luck of the draw moves the bound by {luck(enough)}{against}."
+    subject = "1 split is" if enough == 1 else f"{enough:,} splits are"
+    against = f", against {luck(fewest)} with {fewest:,}" * (enough > fewest)
+    return f"{subject} enough: the luck of the draw then moves the bound by {luck(enough)} of itself{against}."
