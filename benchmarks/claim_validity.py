@@ -89,6 +89,9 @@ CASES = {
     "full, all subsets, slices": Case(
         "one hub", HUB_ROWS, {"learner": "knn:scale=none", "validation": 0.4, "by": "region"}
     ),
+    "full, series, slices": Case(
+        "one hub", HUB_ROWS, {"learner": "knn:scale=none", "route": "series", "by": "side"}
+    ),
     "vote, slices": Case(
         "one hub", HUB_ROWS, {"subject": "vote", "by": "region", "require": ANY[1], **_HALVES}
     ),

@@ -87,7 +87,7 @@ MEMBERS = _panel(
     validation=(list[str], "The share of rows that a split withholds.", "SHARE"),
     select=(list[str], "best-learner (the default), or a fraction of the members.", "RULE"),
     reserved=(int, "Rows in every training set, on which k-NN fits its scaling.", "N"),
-    expected_error=(float, "A guess, from which k-NN's validation size is chosen.", "RATE"),
+    expected_error=(float, "A guess, from which k-NN's route and share are chosen.", "RATE"),
     seed=(int, "By default the seed comes from the data, where nobody can shop for it.", "N"),
 )
 

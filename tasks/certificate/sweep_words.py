@@ -71,4 +71,5 @@ def enough_note(sweep: Sweep) -> str | None:
         )
     subject = "1 split is" if enough == 1 else f"{enough:,} splits are"
     against = f", against {luck(fewest)} with {fewest:,}" * (enough > fewest)
-    return f"{subject} enough: the luck of the draw then moves the bound by {luck(enough)} of itself{against}."
+    moves = f"moves the bound by {luck(enough)} of itself{against}"
+    return f"{subject} enough: the luck of the draw then {moves}."
