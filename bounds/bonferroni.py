@@ -28,14 +28,13 @@ def pattern_weight(dropped: int, voters: int, withheld: int, pool: int) -> Fract
     return Fraction(rising * math.perm(pool, voters), math.perm(pool - withheld, voters + dropped))
 
 
-def top_loss(k: int, order: int, withheld: int, pool: int) -> Fraction:
-    """No corrected loss is higher. It needs pool − withheld ≥ k + order."""
-    return Fraction(
-        sum(
-            math.comb(k + dropped - 1, dropped) * pattern_weight(dropped, k, withheld, pool)
-            for dropped in range(0, order + 1, 2)
-        )
-    )
+def loss_range(k: int, order: int, withheld: int, pool: int) -> tuple[Fraction, Fraction]:
+    """No corrected loss is outside it. It needs pool − withheld ≥ k + order."""
+    terms = [
+        math.comb(k + dropped - 1, dropped) * pattern_weight(dropped, k, withheld, pool)
+        for dropped in range(order + 1)
+    ]
+    return sum(terms[1::2], Fraction(0)), sum(terms[::2], Fraction(0))
 
 
 def series_bound(

@@ -36,6 +36,8 @@ def show_certificate(bundle: Bundle) -> None:
     show_checks(certificate.data.notices, (one for one in certificate.checks if not one.warns))
     if race := bundle.evidence.race:
         say(race_note(certificate, race))
+    if certificate.contains_training_rows:
+        say("The model contains training rows, so guard the bundle as you do the table.")
     say(wording.attempts_note(certificate), "yellow" if certificate.attempts.count > 1 else "dim")
     for note in filter(
         None, (sweep_words.sweep_note(certificate), wording.subject_note(certificate))

@@ -62,6 +62,12 @@ def candidates(learner: Any) -> list[str]:
     if not isinstance(learner, str):
         raise InputError(f"A learner is written like knn:k=3, not {shown(learner)}.")
     name, written = _parts(learner)
+    if "|" in name:
+        raise InputError(
+            f"Bars go between an option's values. For {shown(name)}, list each learner."
+        )
+    if name == AUTO and written:
+        raise InputError("The learner auto takes no options. Name the learner that they are for.")
     axes = {key: _alternatives(value) for key, value in written.items()}
     if (size := math.prod(map(len, axes.values()))) > MAX_LEARNERS:
         raise InputError(
@@ -113,7 +119,16 @@ def _alternatives(written: str) -> list[Any]:
     values = _BETWEEN_BARS.findall(written) or [""]
     if "|".join(values) != written:
         raise InputError(f"The grid {shown(written)} has an empty value. Write it like 1|10|100.")
+    if len(values) > 1 and any(map(_has_open_bracket, values)):
+        raise InputError(
+            f"The grid {shown(written)} has a bar inside brackets. Put it between whole values, "
+            "as in {'yes':1}|{'yes':5}."
+        )
     return [_literal(value.strip()) for value in values]
+
+
+def _has_open_bracket(value: str) -> bool:
+    return value.lstrip().startswith(("(", "[", "{")) and isinstance(_literal(value.strip()), str)
 
 
 def _literal(text: str) -> Any:

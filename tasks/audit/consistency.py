@@ -6,6 +6,7 @@ import numpy as np
 
 from ...configs.learner import neighbour_options
 from ...configs.limits import MAX_ROWS
+from ...configs.plan import SettledPlan
 from ..bundle.folder import MODEL, Bundle
 from ..certificate.document import Certificate, assumptions_of
 from ..claims.agenda import other_topics
@@ -18,6 +19,7 @@ from ..measures.measure import OVERALL, Topic
 from ..routes.catalogue import ROUTES, route_of
 from ..routes.route import scheme_of
 from ..routes.selection import counted_members, drawn_member, select
+from ..routes.validation import Race
 from ..sampling.splits import Splits
 from ..sampling.streams import seed_of
 
@@ -42,8 +44,7 @@ def misfits(bundle: Bundle) -> list[str]:
         costs and not costs.is_possible(planned, whole=False)
     ):
         return [*problems, "The evidence does not have a cost for just the plan's members."]
-    race, may_race = evidence.race, plan.select == "best-learner" or plan.raced_learners
-    if race and not (may_race and race.winner in plan.learner):
+    if (race := evidence.race) and not _allows(plan, race):
         return [*problems, "The evidence has a race that the plan does not allow."]
     if evidence.selected != select(plan, costs or evidence.members, race):
         return [*problems, "The selected members are not those that the plan's rule selects."]
@@ -75,6 +76,17 @@ def model_misfits(bundle: Bundle) -> Iterator[str]:
 def splits_of(certificate: Certificate) -> Splits:
     """The splits that its plan and seed imply."""
     return Splits.of(certificate.plan, certificate.data.units, certificate.seed.value)
+
+
+def _allows(plan: SettledPlan, race: Race) -> bool:
+    """Whether just the plan's learners ran, and one of the last of them won."""
+    is_single = route_of(plan).rehearses
+    entered = set(plan.raced_learners if is_single else plan.learner)
+    return (
+        (is_single or plan.select == "best-learner")
+        and {name for one in race.rounds for name in one.losses} == entered
+        and race.winner in set(plan.learner) & set(race.rounds[-1].losses)
+    )
 
 
 def _of_record(bundle: Bundle) -> Iterator[str]:

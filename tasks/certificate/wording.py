@@ -91,14 +91,14 @@ def headline(certificate: Certificate) -> str:
     if len(required) > 1:
         return f"{sure} meets all {len(required):,} requirements on {rows}."
     name, bound = claim_name(required[0], certificate.plan), bound_text(required[0])
-    return f"{sure}'s {name} is {bound} on {rows}."
+    return f"{sure}'{'s' * (not model.endswith('members'))} {name} is {bound} on {rows}."
 
 
 def named_terms(certificate: Certificate) -> list[tuple[str, float, str]]:
     """Each term's name, size and meaning."""
     terms, route = certificate.terms, route_of(certificate.plan)
     named = [
-        ("validation error", terms.validation_error, "mistakes on rows withheld from training"),
+        ("validation error", terms.validation_error, route.estimate_meaning),
         ("sampling margin", terms.sampling_margin, "for luck in which rows were withheld"),
     ]
     if not route.rehearses:

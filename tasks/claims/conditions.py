@@ -50,6 +50,8 @@ def broken_conditions(plan: SettledPlan, units: int, domain: Domain) -> Iterator
         yield "Only one of --threshold and --abstain can be auto. Give the other a number."
     if plan.abstain == "auto" and not requirements(plan, domain):
         yield "--abstain auto needs something to aim for, such as --require 'error<=0.05'."
+    if plan.raced_learners and not route.rehearses:
+        yield "Only a single model chooses its learner for nothing. List them all with --learner."
     if plan.group is not None and plan.group_repeats:
         yield "--group and --group-repeats both say what a group is. Use one of them."
     if plan.tau != 1 and route.extra_rows is None:

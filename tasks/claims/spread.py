@@ -19,11 +19,12 @@ def spread(
 ) -> tuple[float, float] | None:
     """The middle 90% of the bounds, over resamples of the splits of the `largest` split count.
 
-    None if that has too few, or if the bound is no multiple of the ensemble's.
+    None if that has too few, or if the bound is no fixed multiple of the ensemble's.
     """
     route, together = route_of(plan), scheme_of(plan).drawn_together(plan.validation)
     runs = np.arange(len(largest.members.sizes)).reshape(-1, together * len(plan.learner))
-    if len(runs) < _FEWEST_RUNS or not route.split_count_is_free or plan.abstain is not None:
+    is_multiple = route.is_fixed_multiple(plan) and plan.abstain is None and bound < 1
+    if len(runs) < _FEWEST_RUNS or not is_multiple:
         return None
     rates = largest.members.rates
 

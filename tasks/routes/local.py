@@ -38,6 +38,10 @@ class Local(ByLocality[MissedMost]):
     def gather(self, plan: SettledPlan, selected: Sequence[int], trained: Trained) -> MissedMost:
         return _missed_most(plan, selected, trained.splits, trained.truth)
 
+    def is_fixed_multiple(self, plan: SettledPlan) -> bool:
+        keeps_all_splits = plan.select in ("best-learner", 1)
+        return keeps_all_splits and scheme_of(plan).drawn_together(plan.validation) > 1
+
     def agreement(self, ensemble: Ensemble, neighbours: int) -> Fraction:
         # A member of another learner counts as disagreeing always.
         own = len(_of_leader(ensemble.plan, ensemble.members))

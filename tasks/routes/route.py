@@ -89,6 +89,7 @@ class Route(Generic[Own]):
 
     is_about_new_rows = True
 
+    estimate_meaning = "mistakes on rows withheld from training"
     price_meaning: str | None = "for how far it can differ from the members"
     scope, grouped_scope = "new rows", "the rows of a new group, on average"
     advice: str | None = None
@@ -141,6 +142,10 @@ class Route(Generic[Own]):
         """Whether one pooled bound holds for all of the plan's split counts at once."""
         counts = plan.sweep.splits if plan.sweep else ()
         return self.split_count_is_free and len(counts) > 1 and plan.method in POOLED_METHODS
+
+    def is_fixed_multiple(self, plan: SettledPlan) -> bool:
+        """Whether its bound is the ensemble's, times a factor that no luck of the splits moves."""
+        return self.split_count_is_free
 
     def ensemble(self, plan: SettledPlan, evidence: Validation) -> Ensemble:
         """The members whose loss the route starts from."""

@@ -5,7 +5,7 @@ members can withhold several times as many rows, and the margin shrinks.
 """
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Annotated
@@ -14,13 +14,13 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from ...bounds.bonferroni import series_bound, top_loss
+from ...bounds.bonferroni import loss_range, series_bound
 from ...configs.limits import MAX_SERIES_K
 from ...configs.plan import Recipe, SettledPlan
 from ...configs.record import Record
 from ..measures.counts import Count
 from ..measures.domain import Domain
-from ..measures.measure import RECALL, Topic
+from ..measures.measure import Topic
 from ..sampling.every_subset import EverySubset
 from ..sampling.random_splits import validation_size
 from ..sampling.scheme import Scheme
@@ -36,7 +36,7 @@ ORDER = 4
 _STEPS = 1024  # in a loss of 1; a loss is rounded up to a step
 _DRAWS_PER_WITHHELD_ROW = 100  # so that the luck of the draws is a tenth of the rows' own
 _FEWEST_ROWS = 100
-_HIGHEST_TOP = 100
+_HIGHEST_TOP = 10  # past which the series is far wider than G/ρ
 _TYPICAL_LOSS = 1.1  # where there is one; this matches the variance on public tables
 
 
@@ -63,6 +63,23 @@ class Draws(Record, frozen=True):
                 total.update(dict(part.losses))
         return total
 
+    def is_possible(self, class_rows: Sequence[int], domain: Domain, steps: range) -> bool:
+        """Whether each class has no more draws than its rows give, and its slices add up to it."""
+        by_label: dict[int, dict[str | None, Counter[int]]] = defaultdict(
+            lambda: defaultdict(Counter)
+        )
+        for part in self.parts:
+            if part.label >= len(class_rows) or any(loss not in steps for loss, _ in part.losses):
+                return False
+            if part.slice and part.slice[1] not in domain.slices.get(part.slice[0], ()):
+                return False
+            by_label[part.label][part.slice and part.slice[0]].update(dict(part.losses))
+        return all(
+            own[None].total() <= class_rows[label] * self.per_row
+            and all(own[column] == own[None] for column in domain.slices)
+            for label, own in by_label.items()
+        )
+
 
 @dataclass(frozen=True)
 class _Design:
@@ -82,8 +99,14 @@ class _Design:
         return math.ceil(_DRAWS_PER_WITHHELD_ROW * self.withheld / self.pool)
 
     @property
+    def steps(self) -> range:
+        """Every loss that a draw can have."""
+        low, high = loss_range(self.k, ORDER, self.withheld, self.pool)
+        return range(math.floor(low * _STEPS), math.ceil(high * _STEPS) + 1)
+
+    @property
     def top(self) -> int:
-        return math.ceil(top_loss(self.k, ORDER, self.withheld, self.pool) * _STEPS)
+        return self.steps[-1]
 
     def bound(self, losses: dict[int, int], delta: float) -> float:
         values, draws = np.array(list(losses)) / _STEPS, self.per_row * self.pool
@@ -122,6 +145,7 @@ class Series(Route[Draws]):
     subject = FULL_CLASSIFIER
     scheme = EverySubset.name
     takes_all_subsets = True
+    estimate_meaning = "mistakes on withheld rows, corrected for the neighbours that a member lacks"
     price_meaning = None
 
     def suits(self, recipe: Recipe, shape: Shape) -> bool:
@@ -176,24 +200,8 @@ class Series(Route[Draws]):
         design, draws = Corrected(ensemble.plan, ensemble.evidence).design, self.own(ensemble)
         if draws.per_row != design.per_row:
             yield f"The series takes {design.per_row} draws for each row, not {draws.per_row}."
-        for label, rows in enumerate(ensemble.evidence.class_units):
-            whole = draws.losses(Topic(measure=RECALL.name, label=label))
-            sliced = (
-                sum(
-                    (
-                        draws.losses(Topic(measure=RECALL.name, label=label, slice=(name, one)))
-                        for one in own
-                    ),
-                    Counter(),
-                )
-                for name, own in domain.slices.items()
-            )
-            is_possible = (
-                whole.total() <= rows * design.per_row and max(whole, default=0) <= design.top
-            )
-            if not is_possible or any(one != whole for one in sliced):
-                yield "The series' losses are not possible draws for the table's rows."
-                return
+        if not draws.is_possible(ensemble.evidence.class_units, domain, design.steps):
+            yield "The series' losses are not possible draws for the table's rows."
 
 
 def _largest_k(recipe: Recipe) -> int:
@@ -201,7 +209,7 @@ def _largest_k(recipe: Recipe) -> int:
 
 
 def _share(k: int) -> float:
-    """The weights grow with the share and with k. This keeps the top between 1.5 and 3.5."""
+    """The weights grow with the share and with k. This keeps the top under 6."""
     return round(0.25 * ((k + 1) / 2) ** (-2 / 3), 3)
 
 

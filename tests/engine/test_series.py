@@ -10,7 +10,7 @@ import pytest
 from scipy.stats import binom
 from support import claims_of, editing, noise_table, read_json, redo_hashes, saved, signal_table
 
-from gibbscert.bounds.bonferroni import series_bound, top_loss
+from gibbscert.bounds.bonferroni import loss_range, series_bound
 from gibbscert.configs.learner import NeighbourOptions
 from gibbscert.estimator import CertifiedClassifier
 from gibbscert.tasks.model.distance import Distance
@@ -78,7 +78,8 @@ def test_every_member_has_the_loss_of_the_definition_and_none_passes_the_top(k, 
             for one in kept[::5]
         ]
         assert losses[::5] == pytest.approx([float(one) for one in expected], abs=1e-9)
-        assert max(expected) <= top_loss(k, 4, 2, rows - 2)
+        low, high = loss_range(k, 4, 2, rows - 2)
+        assert low <= min(expected) <= max(expected) <= high
 
 
 def least_excess(k, order):
@@ -190,6 +191,11 @@ def test_classes_and_slices_have_claims_that_a_replay_confirms(certify, audit, h
         (lambda draws: draws.update(per_row=10 * draws["per_row"]), "draws for each row"),
         (lambda draws: draws["parts"].pop(), "not possible draws"),
         (lambda draws: draws["parts"][0]["losses"].append([10**6, 1]), "not possible draws"),
+        (lambda draws: draws["parts"][0]["losses"].append([-(10**6), 0]), "not possible draws"),
+        (
+            lambda draws: draws["parts"].append({"label": 7, "slice": None, "losses": []}),
+            "not possible draws",
+        ),
     ],
 )
 def test_impossible_draws_fail_the_audit(certify, audit, table, here, forge, found):

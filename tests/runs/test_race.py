@@ -43,6 +43,9 @@ def test_a_grid_is_every_combination(written, names):
     [
         ("svm:C=1||10", "empty value"),
         ("svm:C=1|1", "listed twice"),
+        ("svm:class_weight={'a':1|5}", "inside brackets"),
+        ("tree|svm", "list each learner"),
+        ("auto:C=1|2", "takes no options"),
         ("a.B:" + ",".join(f"p{place}=1|2" for place in range(40)), "the limit is 10,000"),
     ],
 )
@@ -160,7 +163,13 @@ def test_a_raced_bundle_replays_and_its_report_shows_the_race(certify, audit, he
 @pytest.mark.parametrize(
     ("file", "forge", "found"),
     [
-        ("evidence", lambda own: own["race"].update(winner="tree:max_depth=1"), "selected members"),
+        ("evidence", lambda own: own["race"].update(winner="tree:max_depth=1"), "does not allow"),
+        (
+            "evidence",
+            lambda own: own["race"]["rounds"][0]["losses"].update(svm=0.5),
+            "does not allow",
+        ),
+        ("certificate", lambda own: own["plan"].update(raced_learners=["svm"]), "for nothing"),
         ("evidence", lambda own: own["race"].update(winner="svm"), "does not allow"),
         ("evidence", lambda own: own.update(race=None), "validation sizes"),
         ("certificate", lambda own: own["plan"].update(select=0.25), "does not allow"),

@@ -56,3 +56,12 @@ def test_a_sweep_races_once_for_all_its_split_counts(cli, audit, table):
     assert [run["hypotheses"] for run in ended.json["runs"]] == [2, 8, 40]
     assert "Race, round 1 (16)" in ended.err and "Train members (12)" in ended.err
     assert audit("b", "--data", table, "--replay").status == 0
+
+
+@pytest.mark.parametrize(("scheme", "is_given"), [("kfold", True), ("random", False)])
+def test_the_full_classifier_has_a_spread_only_where_its_price_has_no_luck(
+    cli, table, scheme, is_given
+):
+    flags = ("--subject", "full", "--scheme", scheme, "--splits", "5,50", "--json")
+    runs = cli("sweep", table, *KNN, *flags).json["runs"]
+    assert [run["spread"] is not None for run in runs] == [is_given] * 2
