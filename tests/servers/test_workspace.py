@@ -139,7 +139,7 @@ def test_a_warning_follows_the_run_and_can_stop_its_registration(shared_home, co
     (version,) = shared_home.mlflow.search_model_versions("name = 'drifty'")
     note = shared_home.mlflow.get_run(version.run_id).data.tags["mlflow.note.content"]
     for text in (version.description, note):
-        assert "Passes, with 2 warnings" in text and "Early and late rows" in text
+        assert "Passes, with a warning" in text and "Early and late rows" in text
     assert command("runs").count("order-drift") == 2
 
 
