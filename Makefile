@@ -10,9 +10,9 @@ demo: setup
 test: setup
 	$(BIN)/pytest -m "not slow" -n 2
 
-# Also needs PostgreSQL and Chromium.
+# Also needs PostgreSQL and Chromium. The tests of one file share their servers.
 test-slow: setup
-	$(BIN)/pytest -m slow
+	$(BIN)/pytest -m slow -n 2 --dist loadfile
 
 lint: setup
 	$(BIN)/ruff check .
