@@ -189,7 +189,8 @@ def most_failures(tables: int) -> int:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tables", type=int, default=200, help="data sets for each case")
-    tables, parallel, broken = parser.parse_args().tables, Parallel(-1), []
+    tables, broken = parser.parse_args().tables, []
+    parallel = Parallel(-1, max_nbytes=None)  # joblib can delete a mapped world that is in use
 
     def certificates(name: str, case: Case) -> list[object]:
         results = parallel(delayed(trial)(case, seed) for seed in range(tables))
