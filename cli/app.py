@@ -13,6 +13,7 @@ from ..configs.errors import GibbscertError, InputError, ServerLost
 from . import (
     calculator_commands,
     certify_commands,
+    production_commands,
     review_commands,
     size_command,
     table_commands,
@@ -42,7 +43,12 @@ for panel, commands in {
         workspace_commands.runs,
         workspace_commands.ui,
     ],
-    "Operate": [workspace_commands.schedule, workspace_commands.log],
+    "Operate": [
+        production_commands.compare,
+        production_commands.monitor,
+        workspace_commands.schedule,
+        workspace_commands.log,
+    ],
 }.items():
     for command in commands:
         app.command(cls=NoticingRepeats, rich_help_panel=panel)(command)

@@ -7,6 +7,7 @@ import typer
 from . import options
 from .options import Json, option, with_flags
 from .output import Exit, print_json
+from .tracked import show_announced, with_servers
 from .watching import watching
 
 if TYPE_CHECKING:
@@ -21,6 +22,7 @@ Source = Annotated[
 _FLAGS = (
     options.COLUMNS,
     options.REQUIREMENTS,
+    options.TIME,
     options.EXISTING,
     options.MEMBERS,
     options.CLAIM,
@@ -38,12 +40,12 @@ def certify(source: Source, as_json: Json = False, **flags: Any) -> None:
     from ..configs.loading import load_plan
     from .showing import show_certificate
 
-    bundle = _run(load_plan(source, **_listed(flags)))
+    bundle, announced, passes = _run(load_plan(source, **_listed(flags)))
     if as_json:
         print_json(bundle.certificate.model_dump(mode="json"))
     else:
         show_certificate(bundle)
-    _apply_gate(bundle)
+    _finish(announced, passes, as_json=as_json)
 
 
 @with_flags(*_FLAGS, {"each_learner": option(bool, "Try each learner alone.", "--each-learner")})
@@ -52,7 +54,7 @@ def sweep(source: Source, as_json: Json = False, **flags: Any) -> None:
     from ..configs.loading import load_plan
     from .showing import show_certificate, show_sweep
 
-    bundle = _run(load_plan(source, sweep=True, **_listed(flags)))
+    bundle, announced, passes = _run(load_plan(source, sweep=True, **_listed(flags)))
     assert bundle.sweep is not None
     if as_json:
         best = {
@@ -63,7 +65,7 @@ def sweep(source: Source, as_json: Json = False, **flags: Any) -> None:
     else:
         show_sweep(bundle.sweep)
         show_certificate(bundle)
-    _apply_gate(bundle)
+    _finish(announced, passes, as_json=as_json)
 
 
 def _listed(flags: dict[str, Any]) -> dict[str, Any]:
@@ -73,7 +75,9 @@ def _listed(flags: dict[str, Any]) -> dict[str, Any]:
     return flags | {axis: items if len(items) > 1 else items[0] for axis, items in axes.items()}
 
 
-def _run(plan: "Plan") -> "Bundle":
+def _run(plan: "Plan") -> tuple["Bundle", list[str], bool]:
+    """The bundle, what became of it in the registry, and whether it passed every gate."""
+    announced: list[str] = []
     with watching() as watch:
         watch("Read and check the table")
         from ..tasks.steps.untracked import run_untracked
@@ -81,24 +85,20 @@ def _run(plan: "Plan") -> "Bundle":
 
         prepared = prepare_plan(plan)
         if plan.untracked:
-            return run_untracked(prepared, watch)
-
-        from ..flows.session import session
-
-        watch("Start Prefect and MLflow")
-        with session(preload=".certification"):
+            bundle = run_untracked(prepared, watch)
+            return bundle, announced, bundle.certificate.meets_limit is not False
+        with with_servers("certification", watch, announced):
             from .. import flows
             from ..flows.certification import already_read
-            from ..flows.handles import watched
 
             already_read.set(prepared)
             try:
-                with watched(watch):
-                    return (flows.sweep if plan.sweep else flows.certify)(plan)
+                return (flows.sweep if plan.sweep else flows.certify)(plan), announced, True
             except flows.LimitMissed as missed:
-                return missed.bundle
+                return missed.bundle, announced, False
 
 
-def _apply_gate(bundle: "Bundle") -> None:
-    if bundle.certificate.meets_limit is False:
+def _finish(announced: list[str], passes: bool, *, as_json: bool) -> None:
+    show_announced(announced, as_json=as_json)
+    if not passes:
         raise typer.Exit(Exit.ABOVE_LIMIT)

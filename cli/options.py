@@ -50,10 +50,12 @@ def _flag(name: str) -> str:
     return "--header/--no-header" if name == "header" else f"--{flag}"
 
 
+MODEL_HELP = "A bundle's folder, a run id or NAME@ALIAS."
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
 
 FILE = _panel(
-    "Reading the file",
+    "Reading the rows",
+    query=(str, "The SELECT that gives the rows, where DATA is a database's address.", "SQL"),
     sheet=(str, "The workbook's sheet.", "NAME"),
     separator=(str, "What separates cells.", "CHAR"),
     encoding=(str, "The text's encoding.", "NAME"),
@@ -71,6 +73,15 @@ COLUMNS = _panel(
     numeric=(list[str], "Read this column as numbers.", "COL"),
     categorical=(list[str], "Read this column as categories.", "COL"),
     drop=(list[str], "Leave this column out.", "COL"),
+)
+
+TIME = _panel(
+    "Rows in time order",
+    time=(str, "Train on the earlier rows by this column, and validate on the latest.", "COL"),
+    window=(str, "The latest rows: a share (0.2), a duration (30d), or their first date.", "SPAN"),
+    gap=(str, "Leave out this much before the window, as 7d.", "SPAN"),
+    until=(str, "End the window where labels are complete: a date, or a delay (30d).", "SPAN"),
+    block=(str, "Count whole stretches of time, as 1d, if mistakes come in runs.", "SPAN"),
 )
 
 MEMBERS = _panel(
@@ -146,6 +157,8 @@ RESULT = _panel(
     out=(Path, "The bundle's folder; by default, one in the workspace.", "BUNDLE"),
     sign=(Path, "Sign the bundle with this private key.", "KEY"),
     register_as=(str, "On a pass, register the model in MLflow.", "NAME@ALIAS"),
+    promote=(str, "With --time: move this alias only if the model beats its holder.", "NAME@ALIAS"),
+    margin=(float, "For --promote: it will do to be no more than this much worse.", "RATE"),
     dask=(str, "Train on Dask: local, or a scheduler's address.", "WHERE"),
 )
 
@@ -166,5 +179,22 @@ AUDIT = _panel(
     sample=(int, "Replay only this many members, drawn at random.", "N"),
     unlabeled=(Path, "The run's unlabeled or transductive rows, for the replay.", "FILE"),
     allow_import=(bool, "Let the replay import a learner from outside scikit-learn."),
-    fresh=(Path, "Test the certificate on new labelled rows.", "FILE"),
+    fresh=(str, "Test the certificate on new labelled rows.", "DATA"),
+)
+
+COMPARE = _panel(
+    "Comparing",
+    data=(str, "Labelled rows that neither model has seen.", "DATA"),
+    margin=(float, "It will do to be no more than this much worse.", "RATE"),
+    promote=(str, "If it is better, give the challenger this alias.", "NAME@ALIAS"),
+    confidence=(float, "0.95 unless given.", "LEVEL"),
+    attempts=(int, "Divide the risk among this many challengers on these rows.", "N"),
+    growing=(bool, "The rows keep growing, and you will compare again: a wider bound."),
+)
+
+MONITOR = _panel(
+    "Monitoring",
+    data=(str, "Labelled rows: the latest batch, or all so far.", "DATA"),
+    alarm=(float, "The chance of ever raising a false alarm; 0.01 unless given.", "LEVEL"),
+    key=(str, "Identifiers, which tell a new row from one that was counted.", "COL"),
 )

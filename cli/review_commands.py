@@ -8,6 +8,7 @@ import typer
 from . import options
 from .options import Json, with_flags
 from .output import Exit, plain, print_json, print_table, say
+from .tracked import show_announced, with_servers
 from .watching import watching
 
 if TYPE_CHECKING:
@@ -30,7 +31,8 @@ def audit(
     from ..configs.loading import load_audit_plan
 
     plan = load_audit_plan(source, **flags)
-    audits = _run(plan)
+    announced: list[str] = []
+    audits = _run(plan, announced)
     passed = sum(one.verdict == "passed" for one in audits)
     if as_json:
         records = [one.model_dump(mode="json") for one in audits]
@@ -40,6 +42,7 @@ def audit(
             _show(one)
         if plan.all:
             say(f"\n{passed:,} of {len(audits):,} runs passed.", "bold")
+    show_announced(announced, as_json=as_json)
     if passed < len(audits):
         raise typer.Exit(Exit.AUDIT_FAILED)
 
@@ -55,15 +58,14 @@ def keygen(
     say(f"Give {public} to auditors, for `audit --key`.")
 
 
-def _run(plan: "AuditPlan") -> list["Audit"]:
+def _run(plan: "AuditPlan", announced: list[str]) -> list["Audit"]:
     from ..tasks.audit.levels import audit_bundle, check_audit_plan
-    from ..tasks.bundle.folder import Bundle
+    from ..tasks.bundle.folder import Bundle, names_a_folder
     from ..tasks.running.workspace import Workspace
 
     check_audit_plan(plan)
     name = plan.audit or ""
-    is_folder = plan.audit and (Path(name).exists() or name.startswith(("/", ".", "~")))
-    bundle = Bundle.open(name) if is_folder else None
+    bundle = Bundle.open(name) if name and names_a_folder(name) else None
     with watching() as watch:
         if plan.untracked and bundle:
             return [audit_bundle(bundle, name, plan, watch)]
@@ -73,16 +75,11 @@ def _run(plan: "AuditPlan") -> list["Audit"]:
 
             return [one for one, _ in audits_of(Store.open(Workspace()), plan, watch)]
 
-        from ..flows.session import session
-
-        watch("Start Prefect and MLflow")
-        with session(preload=".auditing"):
+        with with_servers("auditing", watch, announced):
             from .. import flows
-            from ..flows.handles import watched
 
             try:
-                with watched(watch):
-                    return flows.audit(plan)
+                return flows.audit(plan)
             except flows.AuditFailed as failed:
                 return failed.audits
 

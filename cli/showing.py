@@ -25,6 +25,11 @@ def show_certificate(bundle: Bundle) -> None:
     terms = wording.named_terms(certificate)
     print_table(((name, percent(size), plain(why, "dim")) for name, size, why in terms), "<><")
 
+    if certificate.backtest:
+        say("\nThe same run at earlier cuts, not certified:")
+        header = ("window", "estimate", "bound", "error in the next window", "refuted")
+        print_table(wording.backtest_rows(certificate), "<>>><", header)
+
     say("\nFor comparison, not certified:")
     compared = [
         (wording.comparison_title(one), bound_percent(one.bound)) for one in certificate.comparisons
@@ -33,6 +38,8 @@ def show_certificate(bundle: Bundle) -> None:
     print_table([*compared, guessing], "<>")
 
     say()
+    if period := wording.period_note(certificate):
+        say(period)
     show_checks(certificate.data.notices, (one for one in certificate.checks if not one.warns))
     if race := bundle.evidence.race:
         say(race_note(certificate, race))

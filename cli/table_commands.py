@@ -4,7 +4,6 @@ import csv
 import re
 import sys
 import warnings
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -17,9 +16,9 @@ from .output import complain, print_json, print_table, say
 _FORMULA = re.compile(r"[=@\t\r]|[+-](?!\d*\.?\d*(\d[eE][+-]?\d+)?\Z)", re.ASCII)
 
 
-@with_flags({"allow_pickle": options.OPERATION["allow_pickle"]}, options.FILE)
+@with_flags({key: options.OPERATION[key] for key in ("allow_pickle", "experiment")}, options.FILE)
 def predict(
-    bundle: Annotated[Path, typer.Argument(metavar="BUNDLE", help="A run's folder.")],
+    name: Annotated[str, typer.Argument(metavar="MODEL", help=options.MODEL_HELP)],
     data: Annotated[str, typer.Argument(metavar="DATA", help="Rows with the same columns.")],
     scores: Annotated[
         bool, typer.Option("--scores", help="Add each class's score, which is not certified.")
@@ -33,17 +32,21 @@ def predict(
     ] = None,
     **flags: Any,
 ) -> None:
-    """Apply a bundle's model to a table, and print the predictions as CSV."""
+    """Apply a certified model to a table, and print the predictions as CSV."""
     from ..configs.reading import RowsToPredict
-    from ..tasks.bundle.folder import Bundle
+    from ..configs.source import require_query_is_used, source_of
     from ..tasks.certificate.wording import SCORES_NOTE
     from ..tasks.sources.files import read_cells
     from ..tasks.steps.bundling import load_bundled_model
+    from ..tasks.tracking.entry import opened_bundle
 
-    model = load_bundled_model(Bundle.open(bundle), allow_pickle=bool(flags.pop("allow_pickle")))
-    cells = read_cells(data, RowsToPredict.checked(flags, "option"), model.schema)
-    with warnings.catch_warnings(record=True, action="always", category=UserWarning) as raised:
-        answers = model.read_and_answer(cells, key, scored=scores)
+    require_query_is_used(query := flags.pop("query"), data)
+    with opened_bundle(name, flags.pop("experiment") or "gibbscert") as bundle:
+        model = load_bundled_model(bundle, allow_pickle=bool(flags.pop("allow_pickle")))
+        source = source_of(data, query)
+        cells = read_cells(source, RowsToPredict.checked(flags, "option"), model.schema)
+        with warnings.catch_warnings(record=True, action="always", category=UserWarning) as raised:
+            answers = model.read_and_answer(cells, key, scored=scores)
     notices = [*cells.notices, *dict.fromkeys(str(one.message) for one in raised)]
     as_text = {label: f"'{label}" for label in model.schema.classes if _FORMULA.match(label)}
     if as_text:
@@ -59,7 +62,7 @@ def predict(
     csv.writer(sys.stdout, lineterminator="\n").writerows([header, *rows])
 
 
-@with_flags(options.COLUMNS, options.FILE)
+@with_flags(options.COLUMNS, options.TIME, options.FILE)
 def inspect(
     data: Annotated[str, typer.Argument(metavar="DATA|PLAN.yaml", help="A table, or a plan.")],
     as_json: Json = False,

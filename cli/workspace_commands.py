@@ -63,8 +63,11 @@ def log(
     from ..tasks.tracking.tracker import log_bundle
     from .showing import show_verdict
 
-    say(f"Logged as the run {log_bundle(Store.open(Workspace()), opened, experiment, register)}.")
+    run_id, registration = log_bundle(Store.open(Workspace()), opened, experiment, register)
+    say(f"Logged as the run {run_id}.")
     show_verdict(opened.certificate)
+    if registration:
+        say(registration, "bold")
     if register and opened.certificate.meets_limit is False:
         say("It does not pass, so it was not registered.", "red")
         raise typer.Exit(Exit.ABOVE_LIMIT)
@@ -72,7 +75,10 @@ def log(
 
 def schedule(
     plan: Annotated[
-        Path, typer.Argument(metavar="PLAN.yaml", help="A certification, sweep or audit.")
+        Path,
+        typer.Argument(
+            metavar="PLAN.yaml", help="A certification, sweep, audit, comparison or monitor."
+        ),
     ],
     cron: Annotated[str | None, typer.Option(help='When to fire, as "0 6 * * MON".')] = None,
     interval: Annotated[str | None, typer.Option(help="How often, as 15m, 6h or 7d.")] = None,
@@ -80,7 +86,7 @@ def schedule(
 ) -> None:
     """Serve a plan as a Prefect deployment, until you stop this command."""
     from ..configs.loading import load_job
-    from ..configs.plan import AuditPlan
+    from ..configs.plan import AuditPlan, Plan
     from ..configs.timing import Timing
     from ..flows.session import session
     from ..tasks.audit.levels import check_audit_plan
@@ -92,7 +98,12 @@ def schedule(
         raise InputError(
             "Every firing is tracked and gets its own bundle. Remove `untracked` and `out`."
         )
-    check_audit_plan(job) if isinstance(job, AuditPlan) else prepare_plan(job)
+    if isinstance(job, Plan):
+        prepare_plan(job)
+    elif isinstance(job, AuditPlan):
+        check_audit_plan(job)
+    else:
+        _ = job.source
     with suppress(Stopped), session(preload=".scheduling") as address:
         from ..flows.scheduling import serve
 

@@ -6,10 +6,20 @@ from typing import TYPE_CHECKING, Any
 from .errors import GibbscertError, InputError
 
 if TYPE_CHECKING:
+    from .later_plans import ComparePlan, MonitorPlan
     from .loading import load_audit_plan, load_plan
     from .plan import AuditPlan, Plan
 
-__all__ = ["AuditPlan", "GibbscertError", "InputError", "Plan", "load_audit_plan", "load_plan"]
+__all__ = [
+    "AuditPlan",
+    "ComparePlan",
+    "GibbscertError",
+    "InputError",
+    "MonitorPlan",
+    "Plan",
+    "load_audit_plan",
+    "load_plan",
+]
 
 
 def __getattr__(name: str) -> Any:

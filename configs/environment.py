@@ -27,7 +27,7 @@ _DEFAULTS = {
     "PREFECT_CLIENT_MAX_RETRIES": "2",
 }
 
-_PASSWORD = re.compile(r"(://[^/\s:@]*:)\S+(@)|(password=)[^&\s'\"]+")
+_PASSWORD = re.compile(r"(://?[^/\s:@]*:)\S+(@)|(password=)[^&\s'\"]+")
 
 
 def set_library_defaults() -> None:

@@ -3,16 +3,22 @@
 import os
 from collections import Counter
 from collections.abc import Mapping
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
 import yaml
 
 from .errors import InputError
+from .later_plans import ComparePlan, MonitorPlan
 from .limits import MAX_PLAN_BYTES
-from .plan import AXES, MLFLOW_ADDRESSES, STRATIFIED, AuditPlan, Grid, Plan
+from .plan import AXES, STRATIFIED, AuditPlan, Grid, Plan
 from .record import as_tuple
+from .source import is_address
 
+Job = Plan | AuditPlan | ComparePlan | MonitorPlan
+
+_MODEL_KEYS = ("audit", "challenger", "champion", "monitor")
 _PATH_KEYS = (
     "data",
     "unlabeled",
@@ -24,6 +30,7 @@ _PATH_KEYS = (
     "model",
     "trained_on",
 )
+_SQLITE = "sqlite:///"
 _MOST_NESTING = 20
 _OTHER_SPELLINGS = {"learners": "learner", "register": "register_as"}
 
@@ -53,11 +60,31 @@ def load_audit_plan(source: str | Path | None = None, **flags: Any) -> AuditPlan
     return AuditPlan.checked(_settings(source, "audit", flags))
 
 
-def load_job(path: Path) -> Plan | AuditPlan:
-    """The certification, sweep or audit in a YAML file, told apart by its keys."""
+def load_compare_plan(source: str | Path, **flags: Any) -> ComparePlan:
+    """The comparison in the YAML file `source`, or that of the challenger `source`."""
+    settings = _settings(source, "challenger", flags)
+    if not {"challenger", "champion"} <= settings.keys():
+        raise InputError("Name two models: first the challenger, and then the champion.")
+    return ComparePlan.checked(settings)
+
+
+def load_monitor_plan(source: str | Path, **flags: Any) -> MonitorPlan:
+    """The monitor in the YAML file `source`, or that of the model `source`."""
+    settings = _settings(source, "monitor", flags)
+    if "monitor" not in settings:
+        raise InputError("The plan names no model. Add `monitor: NAME@ALIAS` to it.")
+    return MonitorPlan.checked(settings)
+
+
+def load_job(path: Path) -> Job:
+    """Whichever job is in a YAML file, told by its keys."""
     settings = _read_yaml(path)
     if "audit" in settings or "all" in settings:
         return load_audit_plan(path)
+    if "challenger" in settings or "champion" in settings:
+        return load_compare_plan(path)
+    if "monitor" in settings:
+        return load_monitor_plan(path)
     return load_plan(path, sweep=_lists_axes(settings))
 
 
@@ -94,7 +121,7 @@ def _require_modest(text: bytes) -> None:
     if len(text) > MAX_PLAN_BYTES:
         raise yaml.YAMLError(f"it is over {MAX_PLAN_BYTES:,} bytes. Is it a table?")
     depth = aliases = 0
-    for event in yaml.parse(text, yaml.SafeLoader):
+    for event in yaml.parse(BytesIO(text), yaml.SafeLoader):
         depth += isinstance(event, yaml.CollectionStartEvent)
         depth -= isinstance(event, yaml.CollectionEndEvent)
         aliases += isinstance(event, yaml.AliasEvent)
@@ -104,12 +131,21 @@ def _require_modest(text: bytes) -> None:
             )
 
 
+def _beside(folder: Path, place: str) -> str:
+    if place.startswith(_SQLITE):
+        return _SQLITE + _beside(folder, place.removeprefix(_SQLITE))
+    if place.startswith("sklearn:") or is_address(place):
+        return place
+    return os.path.normpath(folder / os.path.expanduser(place))  # noqa: PTH111 (Path's raises)
+
+
 def _read_yaml(path: Path) -> dict[str, Any]:
     try:
         with path.open("rb") as file:
             text = file.read(MAX_PLAN_BYTES + 1)
         _require_modest(text)
-        written = yaml.safe_load(text)
+        # From a stream, so that no complaint quotes a line, which may hold a password.
+        written = yaml.safe_load(BytesIO(text))
     except OSError as error:
         raise InputError(f"Cannot read the plan {path}: {error.strerror}.") from None
     except yaml.YAMLError as error:
@@ -130,10 +166,10 @@ def _read_yaml(path: Path) -> dict[str, Any]:
     settings = {_spelt(key): value for key, value in written.items() if value is not None}
     # Paths are relative to the plan, so that it means the same from any folder.
     for key in _PATH_KEYS:
-        if isinstance(value := settings.get(key), str) and not value.startswith(
-            ("sklearn:", *MLFLOW_ADDRESSES)
-        ):
-            settings[key] = os.path.normpath(path.parent / os.path.expanduser(value))  # noqa: PTH111 (Path's raises)
-    if (path.parent / str(settings.get("audit"))).is_dir():
-        settings["audit"] = str(path.parent / settings["audit"])
+        is_column = key == "key" and "monitor" in settings
+        if isinstance(value := settings.get(key), str) and not is_column:
+            settings[key] = _beside(path.parent, value)
+    for key in _MODEL_KEYS:
+        if key in settings and (path.parent / str(settings[key])).is_dir():
+            settings[key] = str(path.parent / str(settings[key]))
     return settings

@@ -5,9 +5,16 @@ import re
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, field_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from ..bounds import METHODS
 from .errors import InputError, shown, unknown
@@ -16,8 +23,17 @@ from .limits import LEAST_SHARE, MAX_ATTEMPTS, MAX_ROWS, MAX_SPLITS, MAX_WORKERS
 from .reading import FileOptions, Names, Reading
 from .record import Record, as_tuple
 from .requirement import Requirement, costs_of
+from .source import (
+    MLFLOW_ADDRESSES,
+    OnlyFiles,
+    Place,
+    Source,
+    path_or_address,
+    require_query_is_used,
+    source_of,
+)
+from .spans import Span
 
-MLFLOW_ADDRESSES = ("models:/", "runs:/")
 AXES = ("splits", "select", "validation")
 CHECKS = (
     "repeated-rows",
@@ -29,10 +45,12 @@ CHECKS = (
     "unlike-rows",
     "training-rows",
     "beats-guessing",
+    "error-runs",
+    "backtest",
 )
 
 Subject = Literal["gibbs", "full", "vote", "member", "single"]
-Scheme = Literal["random", "kfold", "bootstrap", "all-subsets"]
+Scheme = Literal["random", "kfold", "bootstrap", "all-subsets", "forward"]
 Route = Literal[
     "direct", "local", "all-subsets", "series", "unlabeled", "transductive", "first-order", "tandem"
 ]
@@ -83,6 +101,10 @@ def _not_vanishing(share: float, field: ValidationInfo) -> float:
 
 Share = Annotated[float, Field(gt=0, lt=1), AfterValidator(_not_vanishing)]
 Cutoff = Annotated[Literal["auto"] | float | None, BeforeValidator(_cutoff)]
+Confidence = Annotated[float, Field(ge=0.5, lt=1), AfterValidator(_leaves_some_risk)]
+Attempts = Annotated[int, Field(ge=1, le=MAX_ATTEMPTS)]
+Margin = Annotated[float, Field(ge=0)]
+Alias = Annotated[str | None, AfterValidator(lambda name: name and "@".join(registry_name(name)))]
 SplitCount = Annotated[int, Field(ge=1, le=MAX_SPLITS)]
 Selection = Annotated[Literal["best-learner"] | float, BeforeValidator(_selection)]
 
@@ -112,8 +134,8 @@ class Recipe(Reading, frozen=True):
     reserved: Annotated[int, Field(ge=0, le=MAX_ROWS)] | None = None
     select: Selection = "best-learner"
     method: str = "auto"
-    confidence: Annotated[float, Field(ge=0.5, lt=1), AfterValidator(_leaves_some_risk)] = 0.95
-    attempts: Annotated[int, Field(ge=1, le=MAX_ATTEMPTS)] = 1
+    confidence: Confidence = 0.95
+    attempts: Attempts = 1
     subject: Subject | None = None
     route: Route | None = None
     tau: Annotated[float, Field(gt=0, le=1), AfterValidator(_not_vanishing)] = 1.0
@@ -134,10 +156,14 @@ class Recipe(Reading, frozen=True):
     abstain: Cutoff = None
     fail_on: Names = ()
     sweep: Grid | None = None
+    window: Span = None
+    gap: Span = None
+    until: Span = None
+    block: Span = None
 
     @property
     def grouped(self) -> bool:
-        return self.group is not None or self.group_repeats
+        return self.group is not None or self.group_repeats or self.block is not None
 
     @property
     def only_neighbours(self) -> bool:
@@ -197,6 +223,18 @@ class Recipe(Reading, frozen=True):
             raise unknown("check", wrong[0], CHECKS)
         return tuple(sorted(set(names)))
 
+    @model_validator(mode="after")
+    def _in_time_order_or_not(self) -> Self:
+        spans = [key for key in ("window", "gap", "until", "block") if getattr(self, key)]
+        if self.time is None and spans:
+            raise InputError(f"--{spans[0]} needs a column of times. Name it with --time.")
+        if self.time is not None and (self.group is not None or self.group_repeats):
+            raise InputError(
+                "No bound is proved here for groups that last through time. With --time, count "
+                "stretches of time with --block 1d, or keep one row of each group."
+            )
+        return self
+
     @field_validator("method")
     @classmethod
     def _known_method(cls, method: str) -> str:
@@ -205,38 +243,51 @@ class Recipe(Reading, frozen=True):
         return method
 
 
-class Operation(Record, frozen=True):
-    """Settings that certifications and audits share, and that change no claim."""
+class Operation(Record, frozen=True, hide_input_in_errors=True):
+    """What every job has: where its rows are, and settings that change no claim."""
 
+    data: Place | None = None
+    query: str | None = None
     experiment: str = Field("gibbscert", min_length=1)
     workers: Annotated[int, Field(ge=1, le=MAX_WORKERS)] | None = None
     allow_pickle: bool = False
     untracked: bool = False
 
+    @property
+    def source(self) -> Source:
+        """Of the rows. Raises InputError if the plan names none."""
+        if self.data is None:
+            raise InputError(
+                "The plan names no table. Add `data: FILE` to it, or pass --data FILE."
+            )
+        return source_of(self.data, self.query)
+
+    @model_validator(mode="after")
+    def _query_is_used(self) -> Self:
+        require_query_is_used(self.query, self.data, getattr(self, "fresh", None))
+        return self
+
 
 class Plan(Recipe, Operation, frozen=True):
     """A recipe, the files that it applies to, and what to do with the result."""
 
-    data: str | None = None
-    unlabeled: Path | None = None
-    transductive: Path | None = None
+    unlabeled: Annotated[Path | None, OnlyFiles] = None
+    transductive: Annotated[Path | None, OnlyFiles] = None
     out: Path | None = None
     dask: str | None = None
     sign: Path | None = None
-    register_as: str | None = None
+    register_as: Alias = None
+    promote: Alias = None
+    """An alias that moves only if the model beats the one that has it, or is within `margin`."""
+    margin: Margin = 0.0
     model: str | None = None
     """A model that already exists, in a file or in MLflow. `data` is then its holdout."""
-    trained_on: str | None = None
+    trained_on: Annotated[str | None, OnlyFiles] = None
 
     @property
     def model_is_in_mlflow(self) -> bool:
         """Whether `model` is an address, and no path."""
         return str(self.model).startswith(MLFLOW_ADDRESSES)
-
-    @field_validator("register_as")
-    @classmethod
-    def _registrable(cls, target: str | None) -> str | None:
-        return target and "@".join(registry_name(target))
 
 
 class SettledPlan(Recipe, frozen=True):
@@ -286,12 +337,11 @@ class AuditPlan(Operation, FileOptions, frozen=True):
     """A bundle's folder, an MLflow run id or a registry name."""
     all: bool = False
     key: Path | None = None
-    data: str | None = None
-    unlabeled: Path | None = None
+    unlabeled: Annotated[Path | None, OnlyFiles] = None
     replay: bool = False
     sample: Annotated[int, Field(ge=1)] | None = None
     allow_import: bool = False
-    fresh: Path | None = None
+    fresh: Annotated[Path | str | None, BeforeValidator(path_or_address)] = None
 
 
 STRATIFIED = (

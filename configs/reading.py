@@ -25,6 +25,7 @@ class Reading(FileOptions, frozen=True):
 
     target: str | None = None
     group: str | None = None
+    time: str | None = None
     numeric: Names = ()
     categorical: Names = ()
     drop: Names = ()

@@ -1,6 +1,5 @@
 """When a schedule fires."""
 
-import re
 from typing import Self
 from zoneinfo import available_timezones
 
@@ -8,9 +7,7 @@ from pydantic import model_validator
 
 from .errors import InputError, unknown
 from .record import Record
-
-_SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
-_INTERVAL = re.compile(r"([1-9]\d{0,7}) ?([smhdw]?)")
+from .spans import seconds_in
 
 
 class Timing(Record, frozen=True):
@@ -20,10 +17,9 @@ class Timing(Record, frozen=True):
 
     @property
     def seconds(self) -> int:
-        parts = _INTERVAL.fullmatch(self.interval or "")
-        if parts is None:
-            raise InputError(f"Write the interval like 90s, 15m, 6h or 7d, not {self.interval!r}.")
-        return int(parts[1]) * _SECONDS[parts[2]]
+        if seconds := seconds_in(self.interval) or seconds_in(f"{self.interval}s"):
+            return seconds
+        raise InputError(f"Write the interval like 90s, 15m, 6h or 7d, not {self.interval!r}.")
 
     @model_validator(mode="after")
     def _says_when(self) -> Self:

@@ -7,6 +7,7 @@ from pathlib import Path
 from ..tasks.certificate.document import Certificate
 from ..tasks.model.members import FittedMembers
 from ..tasks.model.packing import Packed
+from ..tasks.steps.backtesting import backtested
 from ..tasks.steps.certifying import Certified, certify_prepared, open_workshop
 from ..tasks.steps.preparing import Prepared
 
@@ -17,7 +18,7 @@ def certify_in_memory(prepared: Prepared) -> Certified:
         tempfile.TemporaryDirectory(prefix="gibbscert-") as scratch,
         open_workshop(prepared, Path(scratch), in_memory=True) as workshop,
     ):
-        certified = certify_prepared(prepared, workshop)
+        certified = backtested(certify_prepared(prepared, workshop), prepared, workshop.progress)
         for members in certified.model.members.values():
             if isinstance(members, FittedMembers):
                 members.packed = {

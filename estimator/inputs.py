@@ -95,6 +95,4 @@ def _sparse_labelled(X: sparse.csr_array, extras: pd.DataFrame, plan: Plan) -> L
     table = make_table(
         schema, take(X, rows), labels.take(rows), required_groups(cells, schema, rows), plan
     )
-    return Labelled(
-        table, describe(table, "X", "sparse matrix"), run_checks(table, plan, cells, rows)
-    )
+    return Labelled(table, describe(table, "X", "sparse matrix"), run_checks(table, plan, cells))

@@ -10,12 +10,32 @@ from ..configs.environment import set_library_defaults
 
 if TYPE_CHECKING:
     from .auditing import AuditFailed, audit
-    from .certification import LimitMissed, certify, sweep
+    from .certification import LimitMissed, NotPromoted, certify, sweep
+    from .comparing import compare
+    from .monitoring import AlarmRaised, monitor
     from .scheduling import scheduled
 
-__all__ = ["AuditFailed", "LimitMissed", "audit", "certify", "scheduled", "sweep"]
+__all__ = [
+    "AlarmRaised",
+    "AuditFailed",
+    "LimitMissed",
+    "NotPromoted",
+    "audit",
+    "certify",
+    "compare",
+    "monitor",
+    "scheduled",
+    "sweep",
+]
 
-_MODULES = {"AuditFailed": "auditing", "audit": "auditing", "scheduled": "scheduling"}
+_MODULES = {
+    "AuditFailed": "auditing",
+    "audit": "auditing",
+    "compare": "comparing",
+    "AlarmRaised": "monitoring",
+    "monitor": "monitoring",
+    "scheduled": "scheduling",
+}
 
 set_library_defaults()
 

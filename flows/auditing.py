@@ -12,7 +12,7 @@ from ..configs.plan import AuditPlan
 from ..tasks.audit.findings import Audit
 from ..tasks.audit.levels import check_audit_plan
 from ..tasks.tracking.audits import audits_of, log_audit
-from .handles import progress, step, without_braces
+from .handles import announce, progress, step, without_braces
 from .ledger import tracked
 
 
@@ -47,7 +47,8 @@ def audit_tracked(plan: AuditPlan) -> list[Audit]:
         found = step("Audit", lambda: list(audits_of(store, plan, progress.get())))()
         for one, run in found.value:
             log = partial(log_audit, store, one, run, plan.experiment, tags)
-            step("Log the verdict", log, talks_to_server=True)(wait_for=[found])
+            for line in step("Log the verdict", log, talks_to_server=True)(wait_for=[found]).value:
+                announce(line)
     audits = [one for one, _ in found.value]
     if any(one.verdict != "passed" for one in audits):
         raise AuditFailed(audits)

@@ -1,7 +1,6 @@
 """The flows that certify and sweep."""
 
 from contextvars import ContextVar
-from pathlib import Path
 
 from prefect import flow
 from prefect.artifacts import create_markdown_artifact
@@ -10,9 +9,11 @@ from prefect.runtime import flow_run
 from ..configs.errors import GibbscertError, InputError
 from ..configs.loading import load_plan
 from ..configs.plan import Plan
+from ..configs.source import source_name
 from ..tasks.bundle.folder import Bundle
 from ..tasks.certificate.wording import in_brief
 from ..tasks.steps import certifying
+from ..tasks.steps.backtesting import backtested
 from ..tasks.steps.bundling import write_planned_bundle
 from ..tasks.steps.preparing import Prepared
 from ..tasks.steps.resuming import scratch_for
@@ -20,7 +21,8 @@ from ..tasks.tracking.entry import prepare_plan
 from ..tasks.tracking.summary import as_markdown
 from ..tasks.tracking.tracker import RunTracker
 from .cluster import prefect_dask_client
-from .handles import Handle, progress, step, without_braces
+from .comparing import promote_if_better
+from .handles import Handle, announce, progress, step, without_braces
 from .ledger import tracked
 
 
@@ -35,6 +37,13 @@ class LimitMissed(GibbscertError):
         return " ".join(in_brief(self.bundle.certificate)[1:])
 
 
+class NotPromoted(LimitMissed):
+    """The run passed its gate, but was not shown to beat the model that has `promote`'s alias."""
+
+    def __str__(self) -> str:
+        return "The champion keeps its alias."
+
+
 already_read: ContextVar[Prepared | None] = ContextVar("already_read", default=None)
 """A command reads the table before it starts any server, so that a mistake is reported at once."""
 
@@ -46,11 +55,12 @@ split = step("Split", certifying.draw_splits)
 train = step("Train and validate", certifying.train_and_validate)
 select = step("Select members", certifying.select_members)
 bound = step("Bound", certifying.bound_best)
+backtest = step("Backtest", backtested)
 write = step("Write the bundle", write_planned_bundle)
 log = step("Log to MLflow", RunTracker.finish, talks_to_server=True)
 
 
-def _pipeline(plan: Plan, tracker: RunTracker) -> Bundle:
+def _pipeline(plan: Plan, tracker: RunTracker) -> tuple[Bundle, Prepared]:
     rows = read(plan)
     attempts = count_attempts(rows, Handle(tracker))
     with (
@@ -58,15 +68,18 @@ def _pipeline(plan: Plan, tracker: RunTracker) -> Bundle:
         certifying.open_workshop(rows.value, scratch, progress.get(), prefect_dask_client) as shop,
     ):
         members = train(split(rows), Handle(shop))
-        bundle = write(bound(select(members), rows, attempts), plan)
-    log(Handle(tracker), bundle, plan.data)
-    return bundle.value
+        certified = bound(select(members), rows, attempts)
+        if plan.time is not None:
+            certified = backtest(certified, rows, Handle(progress.get()))
+        bundle = write(certified, plan)
+    log(Handle(tracker), bundle, Handle(plan.source))
+    return bundle.value, rows.value
 
 
 def _run_name() -> str:
     plan = flow_run.parameters["plan"]
     source = plan.data if isinstance(plan, Plan) else plan
-    name = without_braces(Path(str(source)).name)
+    name = without_braces(source_name(str(source)))
     return f"{flow_run.flow_name} {name}"
 
 
@@ -94,10 +107,18 @@ def certify_tracked(plan: Plan, *, skip_unchanged: bool = False) -> Bundle:
             store, plan.experiment, tags, plan.register_as, skip_unchanged=skip_unchanged
         )
         with tracker.ending_runs():
-            bundle = _pipeline(plan, tracker)
+            bundle, rows = _pipeline(plan, tracker)
+        if tracker.registration:
+            announce(tracker.registration)
+        passes = bundle.certificate.meets_limit is not False
+        loses = (
+            passes
+            and plan.promote
+            and not promote_if_better(store, tags, plan, bundle, rows.labelled)
+        )
     said = map(as_markdown, in_brief(bundle.certificate))
     claim = "\n\n".join([*said, f"MLflow run `{tracker.run_id}`"])
     create_markdown_artifact(claim, key="certificate", description="The claim of this run")
-    if bundle.certificate.meets_limit is False:
-        raise LimitMissed(bundle)
+    if loses or not passes:
+        raise (NotPromoted if loses else LimitMissed)(bundle)
     return bundle

@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar
 from uuid import UUID
 
 import httpx
-from prefect import State, Task
+from prefect import State, Task, get_run_logger
 from prefect.cache_policies import NO_CACHE
 from prefect.runtime import task_run
 
@@ -20,6 +20,7 @@ _RETRY_SECONDS = [1.0, 3.0]
 
 # Not a parameter of the flows, because those must be plain data.
 progress: ContextVar[Progress] = ContextVar("progress", default=silent)
+_announced: ContextVar[list[str] | None] = ContextVar("announced", default=None)
 ended_task_runs: list[UUID] = []
 
 
@@ -72,6 +73,23 @@ def watched(watcher: Progress) -> Iterator[None]:
         ) from None
     finally:
         progress.reset(token)
+
+
+def announce(line: str) -> None:
+    """Say what became of a model in the registry: in Prefect's log, and to any listener."""
+    get_run_logger().info("%s", line)
+    if (lines := _announced.get()) is not None:
+        lines.append(line)
+
+
+@contextmanager
+def announcing(lines: list[str]) -> Iterator[None]:
+    """Add to `lines` what the flows in this block announce."""
+    token = _announced.set(lines)
+    try:
+        yield
+    finally:
+        _announced.reset(token)
 
 
 def without_braces(name: str) -> str:

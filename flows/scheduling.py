@@ -1,6 +1,8 @@
 """A plan on a schedule."""
 
-from datetime import timedelta
+import re
+import socket
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -12,20 +14,25 @@ from prefect.schedules import Cron, Interval
 from prefect.states import Cancelled, Completed, Failed
 from prefect.types.entrypoint import EntrypointType
 
+from ..configs.environment import redacted
 from ..configs.errors import GibbscertError, InputError
-from ..configs.loading import load_job
-from ..configs.plan import AuditPlan, Plan
+from ..configs.later_plans import ComparePlan, MonitorPlan
+from ..configs.loading import Job, load_job
+from ..configs.plan import AuditPlan
 from ..configs.record import digest
 from ..configs.timing import Timing
 from ..tasks.certificate.wording import bound_percent, history_note, in_brief
+from ..tasks.production.watch_page import standing
 from ..tasks.running.workspace import Workspace
 from ..tasks.tracking.history import PastRun, certified_runs
 from ..tasks.tracking.store import Store
 from ..tasks.tracking.summary import as_markdown
 from ..tasks.tracking.tracker import Unchanged
 from .auditing import audit_tracked
-from .certification import certify_tracked
-from .handles import without_braces
+from .certification import NotPromoted, certify_tracked
+from .comparing import compare_tracked
+from .handles import announcing, without_braces
+from .monitoring import monitor_tracked
 
 _HISTORY_ROWS = 104
 
@@ -36,17 +43,19 @@ def _run_name() -> str:
 
 
 @flow(flow_run_name=_run_name, persist_result=False)
-def scheduled(plan_file: str) -> State[Any]:
-    """One firing of a certification, sweep or audit. It reads the plan and the data anew."""
-    path = Path(plan_file).resolve()
+def scheduled(plan_file: str, print_result: bool = False) -> State[Any]:
+    """One firing of any job. It reads the plan and the data anew."""
+    announced: list[str] = []
+    state = Failed(message="It was stopped, or ended in an error that Prefect's page has.")
     try:
-        # Not Prefect's concurrency limit, which a killed run would go on holding.
-        with Workspace().lock(f"schedule-{digest(str(path))[:16]}").acquire(blocking=False):
-            return _fire(load_job(path))
-    except Timeout:
-        return Cancelled(name="Skipped", message="The previous firing is still running.")
-    except GibbscertError as error:
-        return Failed(message=str(error))
+        with announcing(announced):
+            state = _fire_alone(Path(plan_file).resolve())
+        state.message = " ".join([str(state.message), *announced])
+        return state
+    finally:
+        if print_result:
+            line = f"{datetime.now():%Y-%m-%d %H:%M:%S} {state.name}: {state.message}"
+            print("".join(mark if mark.isprintable() else " " for mark in line), flush=True)
 
 
 def serve(plan_file: Path, timing: Timing) -> None:
@@ -58,23 +67,47 @@ def serve(plan_file: Path, timing: Timing) -> None:
             schedule = Interval(timedelta(seconds=timing.seconds), timezone=timing.timezone)
     except ValueError as error:
         raise InputError(f'{error} A cron line has five fields, as in "0 6 * * MON".') from None
+    path, stem = str(plan_file.resolve()), re.sub(r"\W", "-", plan_file.stem)
     scheduled.serve(
-        name="".join(mark if mark.isalnum() else "-" for mark in plan_file.stem),
+        # A deployment replaces any other of its name, from whichever folder or machine.
+        name=f"{stem}-{digest(socket.gethostname(), path)[:8]}",
         schedule=schedule,
-        parameters={"plan_file": str(plan_file.resolve())},
+        parameters={"plan_file": path, "print_result": True},
         entrypoint_type=EntrypointType.MODULE_PATH,
         limit=2,  # the second finds the lock taken and skips, so no backlog builds up
         print_starting_message=False,
     )
 
 
-def _fire(plan: Plan | AuditPlan) -> State[Any]:
+def _fire_alone(path: Path) -> State[Any]:
+    try:
+        # Not Prefect's concurrency limit, which a killed run would go on holding.
+        with Workspace().lock(f"schedule-{digest(str(path))[:16]}").acquire(blocking=False):
+            return _fire(load_job(path))
+    except Timeout:
+        return Cancelled(name="Skipped", message="The previous firing is still running.")
+    except GibbscertError as error:
+        return Failed(message=redacted(error))
+
+
+def _fire(plan: Job) -> State[Any]:
+    if isinstance(plan, MonitorPlan):
+        looked = monitor_tracked(plan)
+        name = "Completed" if looked.new_rows else "Unchanged"
+        return Completed(name=name, message=" ".join([standing(looked.watch), *looked.notices]))
+    if isinstance(plan, ComparePlan):
+        # Each firing is another look, which only this bound allows for.
+        contest = compare_tracked(plan.model_copy(update={"growing": True}))
+        said = " ".join([*contest.in_brief, *contest.notices])
+        return Completed(name="Completed" if contest.better else "Kept", message=said)
     if isinstance(plan, AuditPlan):
         audits = audit_tracked(plan)
         noted = (f"{one.audited}: {one.reservations}" for one in audits if one.reservations)
         return Completed(message=" ".join([f"Audits passed: {len(audits)}.", *noted]))
     try:
         bundle = certify_tracked(plan.model_copy(update={"out": None}), skip_unchanged=True)
+    except NotPromoted as kept:
+        return Completed(name="Kept", message=" ".join(in_brief(kept.bundle.certificate)))
     except Unchanged as unchanged:
         if unchanged.missed_limit:
             return Failed(message=f"{unchanged.verdict} {unchanged}")

@@ -42,6 +42,15 @@ def noise_table(rows=200, columns=8, seed=0):
     return table.assign(label=random.integers(2, size=rows))
 
 
+def timed_table(rows=1_000, seed=0, start="2025-01-01", flipped=0.0):
+    """Ten rows a day. A share of the labels is `flipped`, which may be one for each row."""
+    table, random = signal_table(rows, seed), np.random.default_rng([seed, 1])
+    other = table["label"].map({"sweet": "sour", "sour": "sweet"})
+    days = pd.Timestamp(start) + pd.to_timedelta(np.arange(rows) // 10, "D")
+    label = table["label"].where(random.random(rows) >= flipped, other)
+    return table.assign(label=label, day=days.strftime("%Y-%m-%d"))
+
+
 def saved(table, path):
     table.to_csv(path, index=False)
     return path

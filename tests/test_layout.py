@@ -15,7 +15,8 @@ from gibbscert.tasks.routes.subjects import SUBJECTS
 from gibbscert.tasks.sampling.splits import SCHEMES
 
 TASKS = [
-    *("tracking", "audit", "steps", "report", "bundle", "certificate", "claims", "training"),
+    *("tracking", "production", "audit", "steps", "report", "bundle", "certificate", "claims"),
+    "training",
     *("routes", "checks", "model", "sources", "table", "measures", "sampling", "running"),
 ]
 LAYERS = ["cli", "estimator", "flows", *(f"tasks/{name}" for name in TASKS), "configs", "bounds"]

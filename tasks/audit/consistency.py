@@ -97,6 +97,13 @@ def _of_record(bundle: Bundle) -> Iterator[str]:
         yield f"The seed is {seed.value}, but the plan and the data's SHA-256 give {expected[0]}."
     counts = tuple(data.class_counts.values())
     by_rows = (data.rows, counts) == (evidence.units, evidence.class_units)
+    if data.period:
+        by_rows = data.period.window_rows == evidence.sampled == sum(evidence.class_units)
+    is_timed = plan.time is not None
+    if {data.period is not None, data.columns.time is not None} != {is_timed} or (
+        evidence.earlier != plan.reserved * is_timed
+    ):
+        yield "The plan, the table and the evidence do not agree on the rows before the window."
     if (
         not evidence.units == data.units <= data.rows == sum(counts) <= MAX_ROWS
         or tuple(data.class_counts) != data.columns.classes

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from ...configs.errors import InputError
 from ...configs.plan import AuditPlan
 from ...configs.reading import FileOptions
+from ...configs.source import source_of
 from ..bundle.folder import Bundle
 from ..running.progress import Progress
 from .findings import Audit, Finding, judge, note
@@ -49,7 +50,14 @@ def _deeper(bundle: Bundle, plan: AuditPlan, progress: Progress, failed: set[str
     from ..training.row_by_row import DependsOnBatch
     from .fresh import check_fresh
     from .replay import replay
-    from .with_data import check_gate, check_rows, check_spellings, check_splits, read_table
+    from .with_data import (
+        check_gate,
+        check_rows,
+        check_sightings,
+        check_spellings,
+        check_splits,
+        read_table,
+    )
 
     findings, table = [], None
     # A model is loaded only from files that the manifest, and any signature, vouch for.
@@ -57,11 +65,12 @@ def _deeper(bundle: Bundle, plan: AuditPlan, progress: Progress, failed: set[str
     if plan.data is not None:
         progress("Compare the rows and the splits")
         options = FileOptions(**plan.model_dump(include=set(FileOptions.model_fields)))
-        cells, read = read_table(bundle.certificate, plan.data, options)
+        cells, read = read_table(bundle.certificate, plan.source, options)
         findings += check_rows(bundle.certificate, read)
         if findings[0].outcome == "passed" and "evidence" not in failed:
             table = read
             findings += check_splits(bundle, table) + check_spellings(bundle, table)
+            findings += [] if "files" in failed else check_sightings(bundle, table)
             findings += check_gate(bundle.certificate, cells, table)
     if plan.replay and table is not None and loadable:
         try:
@@ -72,7 +81,7 @@ def _deeper(bundle: Bundle, plan: AuditPlan, progress: Progress, failed: set[str
         findings.append(note("replay", "Not replayed, because of the failures above."))
     if plan.fresh is not None and loadable:
         progress("Predict fresh rows")
-        findings += check_fresh(bundle, plan.fresh, table, plan.allow_pickle)
+        findings += check_fresh(bundle, source_of(plan.fresh, plan.query), table, plan.allow_pickle)
     elif plan.fresh is not None:
         findings.append(note("fresh", "Fresh rows were not tried, because of the failures above."))
     return findings

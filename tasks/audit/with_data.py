@@ -7,8 +7,10 @@ import numpy as np
 
 from ...configs.errors import InputError
 from ...configs.reading import FileOptions
+from ...configs.source import Source
 from ..bundle.folder import Bundle
 from ..certificate.document import Certificate, failed_checks
+from ..checks.sightings import sightings
 from ..checks.signs import repeated_rows, run_checks
 from ..measures.counting import Predictions, count
 from ..routes.catalogue import route_of
@@ -20,13 +22,12 @@ from ..steps.labelled import describe, table_of
 from ..steps.preparing import read_later_file
 from ..table.arranged import Table
 from ..table.cells import Cells
-from ..table.convert import labels_of
 from ..table.features import texts_of
 from .consistency import splits_of
 from .findings import Finding, judge
 
 
-def read_table(certificate: Certificate, source: str, given: FileOptions) -> tuple[Cells, Table]:
+def read_table(certificate: Certificate, source: Source, given: FileOptions) -> tuple[Cells, Table]:
     """Read as `given`. Or else as the run read it, if that gives its rows, or as a new file."""
     data, plan = certificate.data, certificate.plan
 
@@ -65,12 +66,20 @@ def check_spellings(bundle: Bundle, table: Table) -> list[Finding]:
     return judge("categories", problems, "The saved model lists the table's categories.")
 
 
+def check_sightings(bundle: Bundle, table: Table) -> list[Finding]:
+    """A comparison refuses rows by these hashes, so they must be the table's."""
+    if bundle.seen is None:
+        return []
+    is_right = np.array_equal(bundle.seen, sightings(table.features))
+    problems = [] if is_right else ["The bundle's hashes of the rows are not the table's."]
+    return judge("seen", problems, "The bundle has a hash of each of the table's rows.")
+
+
 def check_gate(certificate: Certificate, cells: Cells, table: Table) -> list[Finding]:
     """Run the checks that the gate rests on. Some look at row order, so none proves a forgery."""
     if not (plan := certificate.plan).fail_on:
         return []
-    labelled = np.flatnonzero(labels_of(cells, table.schema).notna())
-    again = failed_checks(plan, run_checks(table, plan, cells, labelled))
+    again = failed_checks(plan, run_checks(table, plan, cells))
     problems = (
         f"The check {name} warns of this file, and the run's did not. Audit the very file it read."
         for name in again
@@ -92,6 +101,11 @@ def _other_rows(certificate: Certificate, table: Table) -> Iterator[str]:
         yield "The file has the certificate's values, but some columns have changed places."
     elif (table.slices_sha256, describe(table, "", "").slices) != (data.slices_sha256, data.slices):
         yield "The rows are the certificate's, but some are in another slice."
+    elif (table.timeline and table.timeline.period, table.earlier) != (
+        data.period,
+        certificate.plan.reserved if data.period else 0,
+    ):
+        yield "The plan cuts these rows at other times than the certificate states."
     elif (table.seed, table.units, table.class_counts) != (
         certificate.seed.value,
         data.units,

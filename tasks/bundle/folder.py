@@ -12,7 +12,9 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import Literal, TypeVar
 
+import numpy as np
 import psutil
+from numpy.typing import NDArray
 from pydantic import ValidationError
 
 from ...configs.errors import InputError
@@ -28,7 +30,7 @@ from .v1.format_1 import Format1
 
 MANIFEST, SIGNATURE = "manifest.json", "signature.json"
 CERTIFICATE, EVIDENCE, SWEEP = "certificate.json", "evidence.json", "sweep.json"
-REPORT, MODEL, LEARNERS = "report.html", "model", "learners"
+REPORT, MODEL, LEARNERS, SEEN = "report.html", "model", "learners", "seen.bin"
 
 FORMATS = {one.number: one() for one in (Format1, Format2)}
 
@@ -88,6 +90,14 @@ class Bundle:
             _read(self.path, SWEEP, Sweep.model_validate) if self.certificate.plan.sweep else None
         )
 
+    @cached_property
+    def seen(self) -> NDArray[np.uint32] | None:
+        """A short hash of each row of the table. Format 1 lacks them."""
+        if SEEN not in self.manifest.files:
+            return None
+        self.require_intact(SEEN)
+        return np.fromfile(self.path / SEEN, "<u4")
+
     @property
     def sealed(self) -> bytes:
         """The manifest as it was signed."""
@@ -118,6 +128,11 @@ class Bundle:
                 f"The bundle {self.path} is damaged: {damage[0]}. Copy it again; "
                 "`gibbscert audit` lists all that is wrong."
             )
+
+
+def names_a_folder(name: str) -> bool:
+    """Whether it is meant as a path, and not as a run or a registered model."""
+    return Path(name).exists() or name.startswith(("/", ".", "~"))
 
 
 def require_free(path: Path) -> None:
@@ -182,6 +197,7 @@ def _refuse_huge(bundle: Path) -> None:
         EVIDENCE,
         SWEEP,
         REPORT,
+        SEEN,
         f"{MODEL}/{MODEL_CARD}",
     ):
         if (file := bundle / name).is_file() and file.stat().st_size > MAX_RECORD_BYTES:

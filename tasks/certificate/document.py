@@ -4,7 +4,7 @@ import platform
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from importlib import metadata
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TypeVar
 
 from pydantic import Field
 
@@ -17,15 +17,20 @@ from ..measures.counts import Count, Rate
 from ..measures.domain import Domain
 from ..routes.catalogue import route_of
 from ..routes.route import scheme_of
+from ..sampling.forward import Period
 from ..table.schema import Schema
 from .learner_record import LearnerRecord
 
 FORMAT = 2
 
+Found = TypeVar("Found", bound=Conclusions)
 Sha256 = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
 Assumption = Literal[
     "independent-rows",
     "independent-groups",
+    "rows-like-the-window",
+    "blocks-like-the-window",
+    "labels-complete",
     "hash-is-random",
     "seed-not-chosen",
     "plan-fixed",
@@ -59,6 +64,8 @@ class Data(Record, frozen=True):
     slices: dict[str, dict[str, Count]] = Field(default_factory=dict)
     """For each column that claims are made by, the number of rows with each value."""
     slices_sha256: Sha256 | None = None
+    period: Period | None = None
+    """Where rows in time order were cut."""
     notices: tuple[str, ...]
 
     @property
@@ -82,6 +89,18 @@ class Attempts(Record, frozen=True):
     """The chance that all of their certificates hold, and so also the one that was preferred."""
 
 
+class EarlierCut(Record, frozen=True):
+    """The same run on the rows up to an earlier time. It is evidence, and no claim."""
+
+    period: Period
+    estimate: Rate | None
+    bound: Rate
+    later_error: Rate | None
+    """In the window after it."""
+    refuted: tuple[str, ...]
+    """Those of its error and its requirements that that window refutes."""
+
+
 class Certificate(Conclusions, frozen=True):
     format: Literal[1, 2] = FORMAT
     plan: SettledPlan
@@ -94,6 +113,7 @@ class Certificate(Conclusions, frozen=True):
     contains_training_rows: bool | None
     """None when the model is a learner of the user's, whose insides we do not know."""
     versions: dict[str, str]
+    backtest: tuple[EarlierCut, ...] = ()
 
     @property
     def warnings(self) -> list[Check]:
@@ -149,7 +169,7 @@ def failed_checks(plan: SettledPlan, checks: Sequence[Check]) -> list[str]:
     ]
 
 
-def gated(claims: Conclusions, plan: SettledPlan, checks: Sequence[Check]) -> Conclusions:
+def gated(claims: Found, plan: SettledPlan, checks: Sequence[Check]) -> Found:
     """With `meets_limit` also answering for the plan's `fail_on`."""
     if not plan.fail_on:
         return claims
@@ -159,9 +179,13 @@ def gated(claims: Conclusions, plan: SettledPlan, checks: Sequence[Check]) -> Co
 
 def assumptions_of(plan: SettledPlan) -> tuple[Assumption, ...]:
     """All that the plan's claims take on trust."""
+    is_timed = plan.time is not None
     applies: dict[Assumption, bool] = {
-        "independent-rows": not plan.grouped,
-        "independent-groups": plan.grouped,
+        "independent-rows": not plan.grouped and not is_timed,
+        "independent-groups": plan.grouped and not is_timed,
+        "rows-like-the-window": not plan.grouped and is_timed,
+        "blocks-like-the-window": plan.grouped and is_timed,
+        "labels-complete": is_timed,
         "hash-is-random": plan.seed is None,
         "seed-not-chosen": plan.seed is not None,
         "plan-fixed": True,

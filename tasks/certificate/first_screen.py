@@ -12,10 +12,10 @@ if TYPE_CHECKING:
     from .document import Certificate
 
 
-def templates_in(folder: Path) -> Environment:
+def templates_in(*folders: Path) -> Environment:
     """Templates that escape all text, and have the certificate's words and number formats."""
     templates = Environment(
-        loader=FileSystemLoader([folder, Path(__file__).parent]),
+        loader=FileSystemLoader([*folders, Path(__file__).parent]),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,

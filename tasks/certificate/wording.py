@@ -7,7 +7,7 @@ from ..claims.claim import Claim, Comparison
 from ..routes.catalogue import route_of
 from ..routes.route import scheme_of
 from ..routes.subjects import SUBJECTS
-from .claim_words import bound_text, claim_name, together_note
+from .claim_words import bound_text, claim_name, together_note, value_text
 from .document import Assumption, Certificate, failed_checks
 
 VERDICTS = {True: "met", False: "missed", None: ""}
@@ -25,6 +25,15 @@ _COMPARISONS = {
 ASSUMPTIONS: dict[Assumption, str] = {
     "independent-rows": "The rows are independent draws from the source that new rows come from.",
     "independent-groups": "The groups are independent draws from the source of new groups.",
+    "rows-like-the-window": (
+        "Given the past, the window's rows and the coming rows are independent draws from one "
+        "source. No test can prove that."
+    ),
+    "blocks-like-the-window": (
+        "Given the past, the window's blocks of time and the coming blocks are independent draws "
+        "from one source. No test can prove that."
+    ),
+    "labels-complete": "Whether a row of the window has its label yet has nothing to do with it.",
     "hash-is-random": "The seed, taken from the table's SHA-256, is as good as a random one.",
     "seed-not-chosen": "The seed that the author gave was picked at random, before any result.",
     "plan-fixed": "The plan and the column types were not chosen by looking at results.",
@@ -65,8 +74,40 @@ def model_name(certificate: Certificate) -> str:
 
 def scope(certificate: Certificate) -> str:
     """The rows that the claims are about."""
-    route = route_of(certificate.plan)
-    return route.grouped_scope if certificate.plan.grouped else route.scope
+    route, plan = route_of(certificate.plan), certificate.plan
+    if (period := certificate.data.period) and route.is_about_new_rows:
+        rows = "the rows of a coming block, on average" if plan.grouped else "coming rows"
+        return f"{rows}, if they are like those of {period.window}"
+    return route.grouped_scope if plan.grouped else route.scope
+
+
+def period_note(certificate: Certificate) -> str | None:
+    """Which rows trained and which validated, if they are in time order."""
+    if (period := certificate.data.period) is None:
+        return None
+    plan, data = certificate.plan, certificate.data
+    blocks = f", in {data.units - plan.reserved:,} blocks of {plan.block}" * plan.grouped
+    return (
+        f"By {data.columns.time!r}, {data.rows - period.window_rows:,} rows from "
+        f"{period.text(period.start)} to {period.text(period.trained_until)} "
+        f"{'only train' if scheme_of(plan).trains else 'do not validate'}. The window is the "
+        f"{period.window_rows:,} rows from {period.window}{blocks}."
+    )
+
+
+def backtest_rows(certificate: Certificate) -> list[tuple[str, ...]]:
+    """For each earlier cut: its window, estimate and bound, the later error, and what failed."""
+    first = certificate.claims[0]
+    return [
+        (
+            cut.period.window,
+            value_text(first, cut.estimate),
+            bound_percent(cut.bound),
+            value_text(first, cut.later_error),
+            "; ".join(cut.refuted[:_HARDEST]),
+        )
+        for cut in certificate.backtest
+    ]
 
 
 def sentence(certificate: Certificate) -> str:

@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,7 @@ from ...configs.plan import Recipe
 from ..table.arranged import Table
 from ..table.cells import Cells, counted, listed
 from ..table.dates import times_of
-from ..table.features import Rows
+from ..table.features import take
 from ..table.numerals import is_number
 from ..table.spellings import category_of, spellings_of
 from .check import Check
@@ -27,8 +28,8 @@ _IDENTIFIER = re.compile(
 )
 
 
-def run_checks(table: Table, recipe: Recipe, cells: Cells, labelled: Rows) -> list[Check]:
-    """`cells` also has the columns that are not features, and `labelled` says which rows count."""
+def run_checks(table: Table, recipe: Recipe, cells: Cells) -> list[Check]:
+    """`cells` also has the columns that are not features."""
     left_out = {
         name: spellings_of(pd.Series(cells.frame[name])).categories(category_of)
         for name in table.schema.named("identifier")
@@ -37,7 +38,7 @@ def run_checks(table: Table, recipe: Recipe, cells: Cells, labelled: Rows) -> li
         repeated_rows(table, recipe),
         _repeated_identifier(table, left_out),
         _label_leak(table),
-        _order_drift(table, cells.frame.take(labelled[table.file_rows[:_SAMPLE_ROWS]])),
+        _window_drift(table) if table.timeline else _order_drift(table, cells),
         _continuous_target(table),
         _rare_classes(table),
     ]
@@ -66,11 +67,16 @@ def repeated_rows(table: Table, recipe: Recipe) -> Check:
             found = f"About {repeats.twin_share:.0%} of the rows have a near copy in the table"
         if recipe.allow_repeats:
             return Check(name=name, outcome="allowed", message=f"{found}; the plan allows that.")
+        together = (
+            "--block 1d or the like to count whole stretches of time"
+            if table.timeline
+            else "--group-repeats to keep copies together, or --group COL if a column says which "
+            "rows belong together"
+        )
         message = (
             f"{found}. Members would be validated on rows that they trained on, and the bound "
-            "could be far too low. Pass --group-repeats to keep copies together, or --group COL "
-            "if a column says which rows belong together, or --allow-repeats if new rows will "
-            "repeat these ones just as often."
+            f"could be far too low. Pass {together}, or --allow-repeats if new rows will repeat "
+            "these ones just as often."
         )
         return Check(name=name, outcome="stop", message=message)
     if repeats.exact_share > 0:
@@ -92,11 +98,12 @@ def _repeated_identifier(table: Table, left_out: dict[str, pd.Series]) -> Check:
             continue  # row numbers that start again
         values, rows = column.nunique(), column.count()
         if (10 if named else max(50, rows / 50)) <= values <= 0.9 * rows:
+            cure = f"without --group {shlex.quote(str(label))}"
             return _warning(
                 name,
                 f"Column {label!r} looks like an identifier, with {values:,} values in {rows:,} "
-                "rows. If rows that share one belong together, the bound may be too low without "
-                f"--group {shlex.quote(str(label))}.",
+                "rows. If rows that share one belong together, the bound may be too low "
+                f"{'unless the window has one row of each' if table.timeline else cure}.",
             )
     return _passed(name, "No column looks like a repeated identifier.")
 
@@ -127,9 +134,9 @@ def _label_leak(table: Table) -> Check:
     )
 
 
-def _order_drift(table: Table, written: pd.DataFrame) -> Check:
-    """`written` has every column of the table's first rows, as the file has them."""
+def _order_drift(table: Table, cells: Cells) -> Check:
     name, target = "order-drift", table.schema.target
+    written = cells.frame.take(table.file_rows[:_SAMPLE_ROWS])
     clocks: dict[str | None, np.ndarray] = {
         str(column): times
         for column, values in written.items()
@@ -139,25 +146,53 @@ def _order_drift(table: Table, written: pd.DataFrame) -> Check:
     by_label = np.count_nonzero(np.diff(in_file_order)) < len(table.schema.classes)
     if not by_label:
         clocks[None] = table.file_rows[:_SAMPLE_ROWS].astype(float)
-    sample = np.arange(len(written))
-    if table.groups is not None:
-        sample = np.sort(np.unique(table.groups[:_SAMPLE_ROWS], return_index=True)[1])
-    columns = [
-        (own, values[sample], text) for own, values, text in _columns(table, _SAMPLE_COLUMNS)
-    ]
-    clocks = {clock: times[sample] for clock, times in clocks.items()}
-    for clock, changed in drifting(clocks, columns, target, table.labels[sample]):
+    for clock, changed in _drifting(table, clocks):
         rows = "rows of the file" if clock is None else f"rows, by {clock!r},"
         cause = "the file is in time order" if clock is None else "that is when rows arose"
+        cure = "" if clock is None else f" Pass --time {shlex.quote(clock)}."
         return _warning(
             name,
             f"Early and late {rows} differ in {listed(changed, 4)}. If {cause}, the data drift, "
-            "and the bound does not cover later rows.",
+            f"and the bound does not cover later rows.{cure}",
         )
     if by_label:
         return _notice(name, "The file is sorted by label, which is harmless: rows are shuffled.")
     dates = f", and by {listed(filter(None, clocks))}," if len(clocks) > 1 else ""
     return _passed(name, f"Early and late rows of the file{dates} look alike.")
+
+
+def _window_drift(table: Table) -> Check:
+    """The earlier rows may be of any kind, but the window's must have one source."""
+    assert table.timeline is not None
+    rows = np.flatnonzero(table.timeline.in_window)[:_SAMPLE_ROWS]
+    window = replace(
+        table,
+        features=take(table.features, rows),
+        labels=table.labels[rows],
+        groups=None if table.groups is None else table.groups[rows],
+    )
+    for _, changed in _drifting(window, {table.schema.time: table.timeline.times[rows]}):
+        return _warning(
+            "order-drift",
+            f"Early and late rows of the window differ in {listed(changed, 4)}, so they do not "
+            "have one source, and the bound need not cover later rows. Try a shorter --window, "
+            "or a --block as long as any cycle.",
+        )
+    return _passed("order-drift", "Early and late rows of the window look alike.")
+
+
+def _drifting(
+    table: Table, clocks: dict[str | None, np.ndarray]
+) -> Iterator[tuple[str | None, list[str]]]:
+    """On the first rows, and one of each group."""
+    sample = np.arange(min(table.rows, _SAMPLE_ROWS))
+    if table.groups is not None:
+        sample = np.sort(np.unique(table.groups[sample], return_index=True)[1])
+    columns = [
+        (own, values[sample], text) for own, values, text in _columns(table, _SAMPLE_COLUMNS)
+    ]
+    clocks = {clock: times[sample] for clock, times in clocks.items()}
+    return drifting(clocks, columns, table.schema.target, table.labels[sample])
 
 
 def _continuous_target(table: Table) -> Check:

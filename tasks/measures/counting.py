@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .counts import GROUP_STEPS, Counts
-from .measure import Outcomes, Topic
+from .measure import Measure, Outcomes, Topic
 
 _BLOCK_ENTRIES = 1_000_000
 
@@ -38,6 +38,8 @@ class Truth:
     """Of missing a row of each class."""
     groups: NDArray | None = None
     slices: Mapping[str, Slicing] = field(default_factory=dict)
+    earlier: int = 0
+    """The first so many rows are from before the window, and are no sample of the coming rows."""
 
     @property
     def classes(self) -> int:
@@ -45,8 +47,8 @@ class Truth:
         return len(self.costs)
 
     def rightly(self, rows: NDArray | None = None) -> Predictions:
-        """These rows, or all, with no mistake. Their counts have the sizes of the fixed bases."""
-        rows = np.arange(len(self.labels)) if rows is None else rows
+        """These rows, or the whole sample, with no mistake. That counts the fixed bases."""
+        rows = np.arange(self.earlier, len(self.labels)) if rows is None else rows
         return Predictions(rows, self.labels[rows])
 
     def in_slice(self, topic: Topic, rows: NDArray) -> NDArray[np.bool_]:
@@ -88,6 +90,16 @@ def count(topics: Sequence[Topic], truth: Truth, members: Iterable[Predictions])
     ]
 
 
+def unit_losses(
+    topic: Topic, truth: Truth, rows: NDArray, answers: NDArray, units: NDArray
+) -> tuple[NDArray, NDArray[np.float64]]:
+    """Those of the rows' `units` that are in the topic's base, in order, and each one's loss."""
+    outcomes = Outcomes(truth.labels[rows], answers)
+    base = topic.kind.base(outcomes, topic.label) & truth.in_slice(topic, rows)
+    losses = _losses(topic.kind, truth, outcomes)[base]
+    return np.unique(units[base]), topic.kind.of_group(unit_means(losses, units[base]))
+
+
 def is_graded(topic: Topic, *, grouped: bool) -> bool:
     """Whether its loss has more than two values, so that its counts have `losses`."""
     return (grouped or topic.kind.is_costed) and not topic.kind.ranks
@@ -95,11 +107,16 @@ def is_graded(topic: Topic, *, grouped: bool) -> bool:
 
 def mean_over_units(values: NDArray, groups: NDArray | None) -> tuple[float, int]:
     """The mean of the units' means, and the number of units."""
-    if groups is None:
-        return float(values.mean()), len(values)
-    unit = np.unique(groups, return_inverse=True)[1]
-    means = np.bincount(unit, values) / np.bincount(unit)
+    means = unit_means(values, groups)
     return float(means.mean()), len(means)
+
+
+def unit_means(values: NDArray, groups: NDArray | None) -> NDArray[np.float64]:
+    """Each row's value, or each group's mean in the order of the groups' numbers."""
+    if groups is None:
+        return values.astype(np.float64)
+    unit = np.unique(groups, return_inverse=True)[1]
+    return np.bincount(unit, values) / np.bincount(unit)
 
 
 class _Block(NamedTuple):
@@ -134,15 +151,20 @@ def _blocks(truth: Truth, members: Iterable[Predictions]) -> Iterator[_Block]:
         yield merged()
 
 
+def _losses(measure: Measure, truth: Truth, outcomes: Outcomes) -> NDArray[np.float64]:
+    loss = measure.loss(outcomes).astype(float)
+    if measure.is_costed:
+        loss *= np.append(truth.costs, truth.costs.min())[outcomes.truth] / truth.costs.max()
+    return loss
+
+
 def _entries(block: _Block, truth: Truth, topic: Topic, label: int | None) -> list[tuple]:
     """Each member's fields of Counts."""
     measure, members = topic.kind, len(block.members)
     base = np.flatnonzero(measure.base(block.outcomes, label))
     base = base[truth.in_slice(topic, block.example[base])]
     outcomes = Outcomes(*(part[base] for part in block.outcomes))
-    member, alike, loss = block.member[base], block.rows[base], measure.loss(outcomes).astype(float)
-    if measure.is_costed:
-        loss *= np.append(truth.costs, truth.costs.min())[outcomes.truth] / truth.costs.max()
+    member, alike, loss = block.member[base], block.rows[base], _losses(measure, truth, outcomes)
     rounded = loss
     if truth.groups is not None:
         group = truth.groups[block.example[base]]

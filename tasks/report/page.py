@@ -18,9 +18,11 @@ def report_html(
     seal: Mapping[str, str] | None = None,
 ) -> str:
     """The page for a reviewer. All of the user's text in it is escaped."""
-    from . import charts, slices
+    from . import backtest_chart, charts, slices
 
     drawn = {}
+    if certificate.backtest:
+        drawn["backtest"] = backtest_chart.backtest_chart(certificate)
     if certificate.hypotheses != 1:
         drawn["members"] = charts.members_chart(certificate, evidence)
     if sweep and len({point.splits for point in sweep.runs}) > 1:

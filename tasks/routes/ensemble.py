@@ -72,7 +72,7 @@ class Ensemble:
         if rate is not None and tally.topic.kind.model_decides_base:
             return math.fsum(counts.errors) / sum(counts.sizes)
         if rate is not None and self.is_exhaustive and tally.topic != OVERALL:
-            return min(1.0, rate * self.evidence.units / max(1, tally.units))
+            return min(1.0, rate * self.evidence.sampled / max(1, tally.units))
         return rate
 
     def bound(self, tally: Tally, delta: float, *, unselected: bool = False) -> float:
@@ -100,7 +100,7 @@ class Ensemble:
 
     def least_share(self, tally: Tally, delta: float) -> float:
         """P(the chance that a row is in the tally's base < this) ≤ delta."""
-        return clopper_pearson(tally.units, self.evidence.units, delta, side="lower")
+        return clopper_pearson(tally.units, self.evidence.sampled, delta, side="lower")
 
     def by_method(
         self, method: str, counts: Counts, delta: float, *, unselected: bool = False

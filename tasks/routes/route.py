@@ -32,6 +32,8 @@ class Shape:
     """Whether the run was given unlabeled or transductive rows."""
     is_holdout: bool = False
     """The model already exists, and has seen none of these rows."""
+    earlier: int = 0
+    """How many of the units are from before the window."""
 
 
 class ExtraRows(NamedTuple):
@@ -102,7 +104,7 @@ class Route(Generic[Own]):
 
     def default_share(self, recipe: Recipe, shape: Shape, scheme: Scheme, pool: int) -> float:
         """The validation share, where neither the recipe nor the scheme has one."""
-        return usual_share(shape.units)
+        return usual_share(shape.units - shape.earlier)
 
     def expected_agreement(self, plan: SettledPlan, shape: Shape) -> float:
         """Roughly what the ensemble's bound will be divided by for these splits' sake."""

@@ -129,7 +129,7 @@ class Corrected(Ensemble):
 
     def estimate(self, tally: Tally) -> float | None:
         total = sum(loss * count for loss, count in self._losses(tally).items()) / _STEPS
-        draws = self.design.per_row * self.design.pool * tally.units / self.evidence.units
+        draws = self.design.per_row * self.design.pool * tally.units / self.evidence.sampled
         return min(max(total / draws, 0.0), 1.0) if draws else None
 
     def bound(self, tally: Tally, delta: float, *, unselected: bool = False) -> float:

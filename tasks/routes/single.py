@@ -14,12 +14,15 @@ from ...configs.record import Record
 from ..measures.counts import Count
 from ..measures.domain import Domain
 from ..measures.rule import Rule
+from ..sampling.forward import Forward
 from ..sampling.holdout_rows import HoldoutRows
 from ..sampling.random_splits import RandomSplits
 from .ensemble import Ensemble
 from .member import OneModel
 from .route import Shape, Trained
 from .subjects import SINGLE
+
+_ONE_SPLIT = (RandomSplits.name, HoldoutRows.name, Forward.name)
 
 
 class Choice(Record, frozen=True):
@@ -47,7 +50,7 @@ class Single(OneModel[Choice]):
 
     def objections(self, plan: SettledPlan, units: int) -> Iterator[str]:
         yield from super().objections(plan, units)
-        is_one_split = plan.splits == 1 and plan.scheme in (RandomSplits.name, HoldoutRows.name)
+        is_one_split = plan.splits == 1 and plan.scheme in _ONE_SPLIT
         if not is_one_split or plan.selected_count != 1:
             yield "A single model has one random split. Leave out --splits, --scheme and --select."
 

@@ -24,7 +24,7 @@ class Tally(Record, frozen=True):
     topic: Topic
     counts: Counts
     units: Count
-    """How many of the table's units are in the topic's base, had the model made no mistake."""
+    """How many of the sampled units are in the topic's base, had the model made no mistake."""
 
 
 class Round(Record, frozen=True):
@@ -51,8 +51,10 @@ class Validation(Record, frozen=True):
     """
 
     units: Annotated[int, Field(ge=1)]
+    earlier: Count = 0
+    """How many of them are from before the window."""
     class_units: tuple[Count, ...]
-    """How many units have a row of each class."""
+    """How many of the `sampled` units have a row of each class."""
     members: Counts
     """The errors of every member that was tried. No answer counts as one.
 
@@ -72,13 +74,18 @@ class Validation(Record, frozen=True):
     race: Race | None = None
 
     @property
+    def sampled(self) -> int:
+        """How many units are draws from the source of new ones."""
+        return self.units - self.earlier
+
+    @property
     def least_size(self) -> int:
         """Of the validation sets of all the members that were tried, counted or not."""
         return min((self.members.of(self.selected) if self.race else self.members).sizes)
 
     def tallies(self) -> Iterator[Tally]:
         """All that was counted, with the overall error first."""
-        yield Tally(topic=OVERALL, counts=self.members.of(self.selected), units=self.units)
+        yield Tally(topic=OVERALL, counts=self.members.of(self.selected), units=self.sampled)
         of_classes = zip(recalls(len(self.by_class)), self.by_class, self.class_units, strict=False)
         yield from (Tally(topic=topic, counts=own, units=units) for topic, own, units in of_classes)
         yield from self.others

@@ -11,6 +11,7 @@ from ...configs.record import Record
 from .bootstrap import Bootstrap
 from .every_subset import EverySubset
 from .external import External
+from .forward import Forward
 from .holdout_rows import HoldoutRows
 from .kfold import KFold
 from .random_splits import RandomSplits, validation_size
@@ -19,7 +20,8 @@ if TYPE_CHECKING:
     from ...configs.plan import SettledPlan
 
 SCHEMES = {
-    one.name: one() for one in (RandomSplits, KFold, Bootstrap, EverySubset, HoldoutRows, External)
+    one.name: one()
+    for one in (RandomSplits, KFold, Bootstrap, EverySubset, Forward, HoldoutRows, External)
 }
 
 Copies = NDArray[np.uint8]

@@ -18,7 +18,7 @@ from ..table.schema import Schema
 from ..table.spellings import compute
 from .grid import columns_of, tidy_frame
 from .header import HEAD_ROWS, find_layout
-from .request import Request
+from .request import NoRows, Request
 
 # In order of preference, since a decimal comma makes a file look comma-separated too.
 _SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
@@ -40,7 +40,7 @@ def read_delimited(text: str, request: Request) -> Cells:
         raise InputError(f"--separator must be one character, `tab` or `space`, not {given!r}.")
     request.settled["separator"] = separator
     if not (head := dict(islice(_rows(text, separator, skip), HEAD_ROWS))):
-        raise InputError("The file is empty. Export it again, or lower any --skip-rows.")
+        raise NoRows("The file is empty. Export it again, or lower any --skip-rows.")
     start, first = find_layout(head, request)
     rows = [cells for line, cells in head.items() if line >= first]
     header = _header(head[start], rows) if start else None

@@ -1,18 +1,23 @@
-"""Read a table from a file, whose format is told by its content and never by its name."""
+"""Read a table from its source. A file's format is told by its content, and never by its name."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
 from ...configs.errors import InputError, unknown
 from ...configs.reading import FileOptions
+from ...configs.source import Query, Source
 from ..table.cells import Cells
 from ..table.schema import Schema
 from .arff import ARFF_START, read_arff
+from .database import read_query
 from .decoding import decode
 from .delimited import read_delimited
 from .libsvm import is_libsvm, read_libsvm
-from .request import Request
+from .many_files import files_of, has_decimal_points, joined
+from .request import NoRows, Request
 from .spreadsheets import read_workbook
 from .structured import JSON_START, read_columnar, read_json
 from .unpack import read_bytes
@@ -21,26 +26,63 @@ SAMPLE_PREFIX = "sklearn:"
 SAMPLES = ("iris", "wine", "breast_cancer", "digits")
 
 
-def read_cells(source: str | Path, options: FileOptions, expected: Schema | None = None) -> Cells:
-    """The table in a local file, or one of scikit-learn's samples, such as `sklearn:iris`.
+def read_cells(source: Source, options: FileOptions, expected: Schema | None = None) -> Cells:
+    """The table in a file, a folder, a glob, a query, or a sample such as `sklearn:iris`.
 
-    `expected` is the training table's schema, when this is a later file for the same model.
+    `expected` is the training table's schema, when these are later rows for the same model.
     """
     if str(source).startswith(SAMPLE_PREFIX):
         return _read_sample(str(source).removeprefix(SAMPLE_PREFIX))
     if (options.skip_rows or 0) < 0:
         raise InputError(f"--skip-rows must be 0 or more, not {options.skip_rows}.")
-    request = Request(options, expected)
+    if isinstance(source, Query):
+        with _about(source):
+            return read_query(source)
+    path = Path(source).expanduser()
+    if (partitions := files_of(path)) is not None:
+        return joined(_read_files(list(partitions), options, expected), partitions)
+    return _read_file(path, options, expected)
+
+
+@contextmanager
+def _about(source: Source) -> Iterator[None]:
+    """A run can read several sources, so each complaint says which one it is about."""
     try:
-        data, compressions = read_bytes(Path(source).expanduser())
-        cells = _read_content(data, request)
-        if cells.frame.empty:
-            raise InputError("The file has no rows of data. Export it again.")
+        yield
     except RecursionError:
         raise InputError(f"{source}: Its values are nested too deeply. Save flat rows.") from None
     except InputError as error:
-        # A run can read several files, so each complaint says which one it is about.
-        raise InputError(f"{source}: {error}") from None
+        raise type(error)(f"{source}: {error}") from None
+
+
+def _read_files(
+    paths: list[Path], options: FileOptions, expected: Schema | None
+) -> dict[Path, Cells]:
+    """Those that have rows, since a quiet week or an idle worker leaves a file with none."""
+    parts = {}
+    for path in paths:
+        with suppress(NoRows):
+            parts[path] = _read_file(path, options, expected)
+    if not parts:
+        raise InputError(f"{paths[0].parent}: None of the files has a row. Export them again.")
+    if len({cells.decimal for cells in parts.values()}) > 1:
+        marked = [path for path, cells in parts.items() if cells.decimal == ","]
+        for path in parts.keys() - marked:
+            if has_decimal_points(parts[path].frame):
+                raise InputError(
+                    f"{marked[0]} has decimal commas, and {path} has points. Save them alike."
+                )
+            parts[path] = replace(parts[path], decimal=",")
+    return parts
+
+
+def _read_file(path: Path, options: FileOptions, expected: Schema | None) -> Cells:
+    request = Request(options, expected)
+    with _about(path):
+        data, compressions = read_bytes(path)
+        cells = _read_content(data, request)
+        if cells.frame.empty:
+            raise NoRows("The file has no rows of data. Export it again.")
     found = FileOptions(**request.settled)
     return replace(
         cells,

@@ -7,14 +7,13 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from ...configs.errors import InputError
 from ...configs.reading import RowsToPredict
 from ..table.cells import check_size, counted, unique_names
 from ..table.numerals import NO_NUMBER, is_number
 from ..table.spellings import PADDING, compute
 from .header import HEAD_ROWS
 from .positions import name_by_position
-from .request import Request
+from .request import NoRows, Request
 
 _TOTAL = re.compile(r"(grand |sub)?totals?:?|sum|summe|gesamt|average|mean", re.IGNORECASE)
 _MOST_FOOTER_ROWS = 10
@@ -56,7 +55,7 @@ def tidy_frame(header: list[str] | None, columns: list[pa.Array], request: Reque
     if empty := int((sizes[keep] == 0).sum()):
         notices.append(f"Kept {counted(empty, 'empty row')}, so that results line up with rows.")
     if not keep.any():
-        raise InputError("The file has no rows of data, only empty ones. Export it again.")
+        raise NoRows("The file has no rows of data, only empty ones. Export it again.")
     if not keep.all():
         columns = [column.filter(keep) for column in columns]
 

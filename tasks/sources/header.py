@@ -4,13 +4,12 @@ from collections import Counter
 from itertools import compress, zip_longest
 from statistics import median_high
 
-from ...configs.errors import InputError
 from ...configs.reading import Reading, RowsToPredict
 from ..table.cells import TARGET_NAMES, counted, folded
 from ..table.dates import is_date
 from ..table.numerals import NO_NUMBER, is_number
 from ..table.spellings import PADDING
-from .request import Request
+from .request import NoRows, Request
 
 HEAD_ROWS = 100  # How many rows the layout is judged by.
 _HEAD_COLUMNS = 200
@@ -40,7 +39,7 @@ def find_layout(rows: dict[int, list[str]], request: Request) -> tuple[int | Non
         last = below if below and table.reads_as_units(below) else header
         start, data = header, next((row for row in rows if row > last), None)
     if data is None:
-        raise InputError("The file has no rows of data. If its one row is data, pass --no-header.")
+        raise NoRows("The file has no rows of data. If its one row is data, pass --no-header.")
     if skipped := [row for row in head.filled if row < data and row != header]:
         title = " ".join(filter(None, head.rows[skipped[0]]))[:50]
         what = f"{counted(len(skipped), 'row')} of titles or units, starting with {title!r}"

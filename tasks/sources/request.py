@@ -3,9 +3,14 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from ...configs.errors import InputError
 from ...configs.reading import FileOptions
 from ..table.numerals import find_decimal
 from ..table.schema import Schema
+
+
+class NoRows(InputError):
+    """A file is empty, or has only a header."""
 
 
 @dataclass(frozen=True)

@@ -37,7 +37,7 @@ def read_bytes(path: Path) -> tuple[bytes, list[str]]:
         _check_bytes(path.stat().st_size, most)
         data = path.read_bytes()
     except OSError as error:
-        cure = f"Name one local file, not a folder or a URL. Paths start from {Path.cwd()}."
+        cure = f"Name a file, a folder or a glob. Paths start from {Path.cwd()}."
         raise InputError(f"{error.strerror}. {cure}") from None
     try:
         return _unpack(data, most, [])

@@ -5,7 +5,17 @@ from pathlib import Path
 
 from ...configs.errors import InputError
 from ...configs.plan import Plan
-from ..bundle.folder import CERTIFICATE, EVIDENCE, LEARNERS, MODEL, REPORT, SWEEP, Bundle, sealing
+from ..bundle.folder import (
+    CERTIFICATE,
+    EVIDENCE,
+    LEARNERS,
+    MODEL,
+    REPORT,
+    SEEN,
+    SWEEP,
+    Bundle,
+    sealing,
+)
 from ..bundle.signing import fingerprint, private_key
 from ..model.members import FittedMembers
 from ..model.packing import pack
@@ -43,6 +53,7 @@ def write_bundle(
                 packed = pack(certified.given[learner], allow_pickle=allow_pickle)
                 (folder / LEARNERS).mkdir(exist_ok=True)
                 (folder / LEARNERS / f"{place}.{packed.format}").write_bytes(packed.read())
+        (folder / SEEN).write_bytes(certified.seen.tobytes())
         save_model(certified.model, folder / MODEL, allow_pickle=allow_pickle)
         _load_back(folder / MODEL)
     return Bundle.open(path)

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from ...configs.learner import GIVEN
 from ...configs.plan import SettledPlan
 from ..certificate.document import Attempts, Certificate, Sweep
+from ..checks.sightings import Sightings, sightings
 from ..claims.evidence import Evidence
 from ..model.served import Model
 from ..routes.catalogue import route_of
@@ -40,6 +41,7 @@ class Certified:
     sweep: Sweep | None
     given: dict[str, Any]
     """The learners that came as objects, which a replay could not rebuild from their names."""
+    seen: Sightings
 
 
 @contextmanager
@@ -131,16 +133,17 @@ def bound_best(
     best, sweep = best_point(selections, domain)
     evidence = best.whole_evidence(domain)
     model = assemble_model(best.plan, evidence, best.validated.trainer)
-    certificate = issue_certificate(
-        best.plan, evidence, prepared.labelled, prepared.learners, attempts
-    )
+    labelled = prepared.labelled
+    if labelled.table.timeline:
+        labelled = replace(labelled, checks=[*labelled.checks, best.error_runs()])
+    certificate = issue_certificate(best.plan, evidence, labelled, prepared.learners, attempts)
     learners = prepared.learners.items()
     given = {
         name: learner.estimator
         for name, learner in learners
         if name.startswith(GIVEN) and learner.fingerprint is None
     }
-    return Certified(certificate, evidence, model, sweep, given)
+    return Certified(certificate, evidence, model, sweep, given, sightings(labelled.table.features))
 
 
 def certify_prepared(prepared: Prepared, workshop: Workshop) -> Certified:

@@ -6,15 +6,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...configs.plan import SettledPlan
+from ..checks.check import Check
+from ..checks.error_runs import error_runs_check
 from ..claims.agenda import other_topics
 from ..claims.evidence import Evidence
-from ..measures.counting import Predictions, Truth, count
+from ..measures.counting import Predictions, Truth, count, unit_means
 from ..measures.counts import Counts
 from ..measures.domain import Domain
 from ..measures.measure import COST, Topic, recalls
 from ..routes.catalogue import route_of
 from ..routes.selection import counted_members, drawn_member, learner_and_split, select
 from ..routes.validation import Holdout, Tally
+from ..sampling.forward import Clock
 from ..sampling.splits import splits_sha256
 from .validating import Validated
 
@@ -45,6 +48,7 @@ class Selection:
         own = route.gather(plan, selected, trainer)
         evidence = Evidence(
             units=trainer.table.units,
+            earlier=trainer.table.earlier,
             class_units=validated.class_units,
             members=members,
             member_costs=costs,
@@ -56,6 +60,18 @@ class Selection:
             **({route.evidence_key: own} if route.evidence_key else {}),  # pyright: ignore[reportArgumentType]
         )
         return cls(plan, validated, evidence)
+
+    def error_runs(self) -> Check:
+        """Of the drawn member's mistakes in the window."""
+        trainer, member = self.validated.trainer, self.evidence.holdout.member
+        table = trainer.table
+        assert table.timeline is not None
+        rows, answers, _ = trainer.on_withheld(*learner_and_split(self.plan, member))
+        clock = Clock(table.timeline.times[rows], table.timeline.period.is_calendar)
+        wrong = answers != table.labels[rows]
+        if self.plan.grouped:
+            return error_runs_check(unit_means(wrong, clock.steps(self.plan)), "block")
+        return error_runs_check(wrong[np.argsort(clock.times, kind="stable")] + 0.0, "row")
 
     def whole_evidence(self, domain: Domain) -> Evidence:
         """With the counts for every other claim, which a sweep may need only of its best point."""

@@ -1,10 +1,9 @@
 """How a table is read, and what looks wrong with it, with no training."""
 
-from pathlib import Path
-
 from ...configs.errors import InputError
 from ...configs.plan import Plan
 from ...configs.record import Record
+from ...configs.source import source_name
 from ..checks.check import Check
 from ..sources.files import read_cells
 from ..table.columns import infer_schema
@@ -31,9 +30,7 @@ class Inspection(Record, frozen=True):
 
 def inspect_table(plan: Plan) -> Inspection:
     """A table that could not be certified is still shown, with the reason as a check."""
-    if plan.data is None:
-        raise InputError("The plan names no table. Add `data: FILE` to it.")
-    cells, name = read_cells(plan.data, plan), Path(plan.data).name
+    cells, name = read_cells(plan.source, plan), source_name(str(plan.data))
     schema, notices = infer_schema(cells, plan)
     labels = labels_of(cells, schema)
     missing = features_of(cells, schema)[labels.notna()].isna().sum()

@@ -1,8 +1,9 @@
 """From cells to the table of a run, with the record of how it was read."""
 
 import hashlib
+import shlex
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -20,13 +21,16 @@ from ..table.arranged import Table, arrange
 from ..table.cells import Cells, counted
 from ..table.columns import infer_schema
 from ..table.convert import features_of, labels_of, required_groups, slices_of
+from ..table.dates import times_of
 from ..table.features import Features, take
 from ..table.numerals import numbers_of
 from ..table.schema import Container, Schema
 from ..table.spellings import category_of, spellings_of
+from ..table.timeline import Timeline, timeline_of
 from .naming import slice_columns
 
 FEWEST_UNITS = 5
+_PROBED_ROWS = 100
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,8 @@ class Labelled:
     table: Table
     data: Data
     checks: list[Check]
+    cells: Cells | None = None
+    """Kept only for rows in time order, which are cut again."""
 
 
 def read_labelled(
@@ -57,8 +63,11 @@ def labelled_by(
     """The same, for a schema that is already known."""
     require_usable(schema)
     table = table_of(cells, schema, recipe)
-    if dropped := len(cells.frame) - table.rows:
+    if dropped := int(labels_of(cells, schema).isna().sum()):
         notices.append(f"Left out {counted(dropped, 'row')} with no label.")
+    if idle := len(cells.frame) - dropped - table.rows:
+        notices.append(f"Left out {counted(idle, 'row')} in the gap or after the window.")
+    notices += _time_hint(cells, schema)
     data = describe(table, name, cells.format).model_copy(
         update={
             "rows_without_label": dropped,
@@ -67,18 +76,21 @@ def labelled_by(
             "notices": (*cells.notices, *notices),
         }
     )
-    labelled = np.flatnonzero(labels_of(cells, schema).notna())
-    return Labelled(table, data, run_checks(table, recipe, cells, labelled))
+    return Labelled(table, data, run_checks(table, recipe, cells), table.timeline and cells)
 
 
 def table_of(cells: Cells, schema: Schema, recipe: Recipe) -> Table:
     """The labelled rows of these cells. An audit reads the data again through here."""
     labels = labels_of(cells, schema)
-    labelled = np.flatnonzero(labels.notna())
-    groups = required_groups(cells, schema, labelled)
-    features = take(features_of(cells, schema), labelled)
-    slices = slices_of(cells, schema, slice_columns(recipe, schema), labelled)
-    return make_table(schema, features, labels.take(labelled), groups, recipe, slices)
+    is_labelled = labels.notna().to_numpy()
+    rows, timeline = np.flatnonzero(is_labelled), None
+    if schema.time is not None:
+        rows, timeline = timeline_of(cells, schema, recipe, is_labelled)
+    groups = timeline.blocks(recipe) if timeline else required_groups(cells, schema, rows)
+    features = take(features_of(cells, schema), rows)
+    slices = slices_of(cells, schema, slice_columns(recipe, schema), rows)
+    table = make_table(schema, features, labels.take(rows), groups, recipe, slices, timeline)
+    return replace(table, file_rows=rows[table.file_rows])
 
 
 def make_table(
@@ -88,10 +100,11 @@ def make_table(
     groups: pd.Series | None,
     recipe: Recipe,
     slices: Mapping[str, Slicing] | None = None,
+    timeline: Timeline | None = None,
 ) -> Table:
     """Raises InputError if there are too few rows or groups."""
     _require_enough(len(labels), "labelled row")
-    table = arrange(schema, features, labels, groups, recipe.seed, slices)
+    table = arrange(schema, features, labels, groups, recipe.seed, slices, timeline)
     if recipe.group_repeats:
         table = table.grouped_by(repeat_groups(table))
     _require_enough(table.units, "group")
@@ -116,6 +129,7 @@ def describe(table: Table, name: str, file_format: str) -> Data:
             for name, own in table.slices.items()
         },
         slices_sha256=table.slices_sha256,
+        period=table.timeline and table.timeline.period,
         notices=(),
     )
 
@@ -138,6 +152,17 @@ def require_usable(schema: Schema) -> None:
             "No column is left to predict from. `gibbscert inspect` says why each was left out; "
             "--numeric or --categorical keeps one."
         )
+
+
+def _time_hint(cells: Cells, schema: Schema) -> list[str]:
+    probe = cells.frame.head(_PROBED_ROWS).drop(columns=schema.target)
+    dated = (str(name) for name, own in probe.items() if times_of(str(name), own) is not None)
+    if schema.time is not None or (name := next(dated, None)) is None:
+        return []
+    return [
+        f"Column {name!r} tells the time, and the rows were shuffled. If the model is for later "
+        f"rows, pass --time {shlex.quote(name)} to validate on the latest ones."
+    ]
 
 
 def _require_enough(count: int, noun: str) -> None:

@@ -12,12 +12,14 @@ from ...configs.errors import InputError
 from ...configs.learner import AUTO, neighbour_options
 from ...configs.plan import Plan, Route, SettledPlan
 from ...configs.reading import FileOptions
+from ...configs.source import Query, Source, source_name
 from ..bundle.folder import require_free
 from ..bundle.signing import private_key
 from ..certificate.attempt import Attempt
 from ..checks.freshness import require_fresh
 from ..checks.memorised import require_unseen
 from ..checks.signs import extra_rows_check
+from ..routes.catalogue import route_of
 from ..routes.route import Shape
 from ..sources.files import read_cells
 from ..table.arranged import Table
@@ -57,25 +59,29 @@ def prepare(plan: Plan, model_file: Path | None = None) -> Prepared:
         require_free(plan.out)
     if plan.sign is not None:
         private_key(plan.sign)
-    if plan.register_as and plan.untracked:
-        raise InputError("--register needs MLflow. Leave out --untracked.")
-    if plan.data is None:
-        raise InputError("The plan names no table. Add `data: FILE` to it, or pass --data FILE.")
+    if (plan.register_as or plan.promote) and plan.untracked:
+        flag = "--promote" if plan.promote else "--register"
+        raise InputError(f"{flag} needs MLflow. Leave out --untracked.")
+    if plan.promote and plan.promote == plan.register_as:
+        raise InputError("--register would take that alias with no comparison. Give it another.")
+    if plan.margin and not plan.promote:
+        raise InputError("--margin is for the comparison of --promote NAME@ALIAS. Leave it out.")
+    source, name = plan.source, source_name(str(plan.data))
     if plan.unlabeled and plan.transductive:
         raise InputError("--unlabeled and --transductive are different claims. Pass one of them.")
     if model_file is not None:
         model = load_existing(model_file, allow_pickle=plan.allow_pickle)
-        cells = read_cells(plan.data, plan)
+        cells = read_cells(source, plan)
         known = plan.trained_on and partial(read_later_file, plan.trained_on, training=plan)
-        return prepare_holdout(plan, model, cells, Path(plan.data).name, known or None)
+        return prepare_holdout(plan, model, cells, name, known or None)
     if plan.trained_on:
         raise InputError("--trained-on is about a model that already exists. Name it with --model.")
     learners = build_learners(plan.learner)
-    labelled = read_labelled(read_cells(plan.data, plan), plan, Path(plan.data).name)
+    labelled = read_labelled(read_cells(source, plan), plan, name)
     unlabeled, route = None, None
-    if source := plan.unlabeled or plan.transductive:
+    if extra := plan.unlabeled or plan.transductive:
         schema = labelled.table.schema
-        unlabeled = Unlabeled.from_cells(read_later_file(source, schema, plan), labelled.table)
+        unlabeled = Unlabeled.from_cells(read_later_file(extra, schema, plan), labelled.table)
         route = "unlabeled" if plan.unlabeled else "transductive"
     return prepare_rows(plan, labelled, learners, unlabeled, route)
 
@@ -113,10 +119,16 @@ def prepare_rows(
     learners = learners | build_learners([name for name in plan.learner if name not in named])
     data = labelled.data.model_copy(update={"notices": (*labelled.data.notices, *notices)})
     labelled = replace(labelled, data=data)
-    shape = Shape(
-        table.units, labelled.data.domain, bool(schema.named("numeric")), route, is_holdout
-    )
+    has_numbers = bool(schema.named("numeric"))
+    shape = Shape(table.units, data.domain, has_numbers, route, is_holdout, table.earlier)
     points = settle(plan, shape)
+    if plan.promote and not (
+        plan.time and route_of(points[0]).rehearses and points[0].validation == 1
+    ):
+        raise InputError(
+            "--promote compares on rows that neither model has seen, which a run has only with "
+            "--time and a single model. Otherwise, use `gibbscert compare` on new rows."
+        )
     for check in labelled.checks:
         if check.outcome == "stop":
             raise InputError(check.message)
@@ -139,11 +151,18 @@ def build_learners(names: Sequence[str], given: dict[str, Any] | None = None) ->
     }
 
 
-def read_later_file(source: str | Path, schema: Schema, training: FileOptions) -> Cells:
-    """Another file for the same model. It may or may not be saved as the training file was."""
+def read_later_file(
+    source: Source, schema: Schema, training: FileOptions, given: FileOptions | None = None
+) -> Cells:
+    """Other rows for the same model, which may or may not be saved as the training file was."""
+    options = given.model_dump(include=set(FileOptions.model_fields)) if given else {}
+    if any(value is not None for value in options.values()):
+        return read_cells(source, FileOptions(**options), schema)
     try:
         return read_cells(source, FileOptions(decimal=training.decimal), schema)
     except InputError:
+        if isinstance(source, Query):
+            raise
         return read_cells(source, training, schema)
 
 

@@ -12,6 +12,7 @@ from ..claims.conditions import broken_conditions, unproved
 from ..routes.catalogue import routes_for
 from ..routes.route import Route, Shape
 from ..routes.subjects import GIBBS, SINGLE
+from ..sampling.forward import Forward
 from ..sampling.holdout_rows import HoldoutRows
 from ..sampling.kfold import KFold, misfit
 from ..sampling.random_splits import RandomSplits
@@ -31,7 +32,11 @@ def settle(recipe: Recipe, shape: Shape) -> list[SettledPlan]:
     Raises InputError for any plan whose claims would not be proved.
     """
     is_open = recipe.subject is None and recipe.route is None
-    if shape.is_holdout and is_open:
+    if recipe.time is not None:
+        if recipe.reserved not in (None, shape.earlier):
+            raise InputError("With --time, the earlier rows are reserved. Leave out --reserved.")
+        recipe = recipe.model_copy(update={"reserved": shape.earlier})
+    if is_open and (shape.is_holdout or _goes_forward(recipe, shape)):
         recipe = recipe.model_copy(update={"subject": SINGLE.name})
     route = _route(recipe, shape)
     plans = _points(recipe, shape, route)
@@ -57,6 +62,13 @@ def settle(recipe: Recipe, shape: Shape) -> list[SettledPlan]:
     return plans
 
 
+def _goes_forward(recipe: Recipe, shape: Shape) -> bool:
+    """Whether it is in time order, and asks for nothing that only several members could give."""
+    selects = recipe.tried("select") != ("best-learner",)
+    splits = recipe.tried("splits") or recipe.scheme not in (None, Forward.name)
+    return recipe.time is not None and not (selects or splits or shape.extra_rows)
+
+
 def _route(recipe: Recipe, shape: Shape) -> Route[Any]:
     routes = routes_for(recipe)
     route = next(
@@ -80,7 +92,8 @@ def _route(recipe: Recipe, shape: Shape) -> Route[Any]:
 def _points(recipe: Recipe, shape: Shape, route: Route[Any]) -> list[SettledPlan]:
     reserved = _reserved(recipe, shape)
     pool, each_learner = shape.units - reserved, recipe.sweep and recipe.sweep.each_learner
-    named = HoldoutRows.name if shape.is_holdout else recipe.scheme or route.scheme
+    wanted = Forward.name if recipe.time and route.rehearses else route.scheme
+    named = HoldoutRows.name if shape.is_holdout else recipe.scheme or wanted
     scheme = SCHEMES.get(named or "") or _steadiest(recipe, shape, route, pool)
     shares = recipe.tried("validation") or (
         scheme.implied_share(recipe) or route.default_share(recipe, shape, scheme, pool),

@@ -2,6 +2,7 @@
 
 from ..bundle.folder import Bundle
 from ..running.progress import Progress
+from .backtesting import backtested
 from .bundling import write_planned_bundle
 from .certifying import certify_prepared, open_workshop
 from .preparing import Prepared
@@ -11,6 +12,6 @@ from .resuming import scratch_for
 def run_untracked(prepared: Prepared, progress: Progress) -> Bundle:
     """The bundle that the flow would give, but that its attempts are not counted."""
     with scratch_for(prepared) as scratch, open_workshop(prepared, scratch, progress) as workshop:
-        certified = certify_prepared(prepared, workshop)
+        certified = backtested(certify_prepared(prepared, workshop), prepared, progress)
         progress("Write the bundle")
         return write_planned_bundle(certified, prepared.plan)

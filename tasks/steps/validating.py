@@ -53,7 +53,7 @@ class Validated:
 
     @cached_property
     def class_units(self) -> tuple[int, ...]:
-        """How many of the table's units have a row of each class."""
+        """How many of the sampled units have a row of each class."""
         truth = self.trainer.truth
         return tuple(
             one.sizes[0] for one in count(recalls(truth.classes), truth, [truth.rightly()])

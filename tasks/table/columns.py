@@ -29,6 +29,11 @@ def infer_schema(
     overrides = _overrides(cells, reading)
     if overrides.get(target) == "dropped":
         raise InputError(f"Column {target!r} is the target, so --drop cannot leave it out.")
+    time = None if reading.time is None else _find_column(cells, reading.time, "time column")
+    if time == target:
+        raise InputError(f"Column {target!r} cannot be both the --target and the --time.")
+    if time is not None:
+        overrides.setdefault(time, "date")
 
     judge = guess_feature if keep_all else guess_kind
     columns, notices = [], []
@@ -41,7 +46,7 @@ def infer_schema(
         notices += [guess.notice] if guess.notice else []
 
     classes, label_notices = _find_classes(cells, target, overrides.get(target) == "categorical")
-    schema = Schema(columns=tuple(columns), target=target, classes=classes, group=group)
+    schema = Schema(columns=tuple(columns), target=target, classes=classes, group=group, time=time)
     return schema, notices + label_notices
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 from ...configs.errors import InputError, unknown
 from ...configs.limits import MAX_SLICES
 from ..measures.counting import Slicing
+from ..sampling.forward import Clock
 from .cells import Cells, counted, listed, match_names
 from .dates import days_of
 from .numerals import numbers_of
@@ -61,6 +62,25 @@ def groups_of(cells: Cells, schema: Schema) -> pd.Series:
         raise InputError("The table has no group column. Name one with --group.")
     column = _columns(cells, schema, [schema.group])[schema.group]
     return spellings_of(column).categories(category_of).rename(schema.group)
+
+
+def clock_of(cells: Cells, schema: Schema) -> Clock:
+    """Each row's time, from dates or from numbers. Raises InputError if a row has none."""
+    name = str(schema.time)
+    column = _columns(cells, schema, [name])[name]
+    times, stray = numbers_of(column, cells.decimal)
+    if stray.any():
+        if (days := days_of(name, spellings_of(column))) is None:
+            raise InputError(
+                f"The time column {name!r} must hold only dates, such as 2024-01-31 14:30, or "
+                "only numbers. Correct it, or name another with --time."
+            )
+        times = np.asarray(np.round(days * 86_400, 3), np.float64)
+    if missing := int((~np.isfinite(times)).sum()):
+        raise InputError(
+            f"The time column {name!r} is empty in {counted(missing, 'row')}. Fill it in."
+        )
+    return Clock(times, bool(stray.any()))
 
 
 def slices_of(

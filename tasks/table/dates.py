@@ -35,19 +35,19 @@ def is_date(text: str) -> bool:
 def days_of(name: str, spellings: Spellings) -> np.ndarray | None:
     """Each row's days since 1970, or None if this is not a column of dates."""
     dates = sorted(text for text in spellings.texts if category_of(text) is not None)
-    if not dates or not all(map(is_date, dates)):
+    if not dates or not all(is_date(text) or _MONTHS.fullmatch(text) for text in dates):
         return None
     readings = [_days(dates, layout) for layout in _layouts(dates[0])]
     readings = [days for days in readings if not np.isnan(days).any()]
     if not readings:
         raise InputError(
             f"The dates in column {name!r} are not all real days, written one way. "
-            "Write them as 2024-01-31, or leave the column out with --drop."
+            "Write them as 2024-01-31, or do without the column."
         )
     if not np.array_equal(readings[0], readings[-1]):
         raise InputError(
             f"The dates in column {name!r}, such as {dates[0]!r}, could start with the day or "
-            "the month. Write them as 2024-01-31, or leave the column out with --drop."
+            "the month. Write them as 2024-01-31, or do without the column."
         )
     by_text = pd.Series(readings[0], index=dates)
     return by_text.reindex(spellings.texts).to_numpy()[spellings.codes]

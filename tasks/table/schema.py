@@ -25,6 +25,8 @@ class Schema(Record, frozen=True):
     classes: tuple[str, ...]
     """The labels as written, in sorted order. Everywhere else a label is an index into these."""
     group: str | None = None
+    time: str | None = Field(default=None, exclude_if=lambda time: time is None)
+    """One of `columns`, by which the rows were put in order."""
     container: Container = "frame"
     """What a user's own learner is handed: the kind of object that `fit` was given."""
     verbatim: bool = Field(default=False, exclude_if=lambda verbatim: not verbatim)

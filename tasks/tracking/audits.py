@@ -15,7 +15,8 @@ from ..audit.levels import audit_bundle
 from ..bundle.folder import MODEL, REPORT, Bundle, file_sha256, hash_files
 from ..running.progress import Progress
 from . import summary
-from .history import certified_runs, find_run
+from .history import certified_runs, find_run, run_of
+from .registry import mark_refuted
 from .store import Store, explained
 from .summary import AUDITED, BUNDLE, KIND, MODEL_ID, NOTE, VERDICT
 from .tracker import log_values
@@ -36,9 +37,10 @@ def audits_of(
                 yield Audit.of(run.info.run_id, None, None, findings), run
     elif Path(plan.audit).exists():
         bundle = Bundle.open(plan.audit)
-        with explained("Cannot read MLflow's runs"):
-            logged = store.runs(plan.experiment, f"tags.`{BUNDLE}` = '{bundle.sha256}'")
-        yield audit_bundle(bundle, plan.audit, plan, progress), logged[-1] if logged else None
+        yield (
+            audit_bundle(bundle, plan.audit, plan, progress),
+            run_of(store, bundle, plan.experiment),
+        )
     else:
         run, source = find_run(store, plan.audit, plan.experiment)
         yield _audit_run(store, run, source, plan, progress), run
@@ -46,8 +48,8 @@ def audits_of(
 
 def log_audit(
     store: Store, audit: Audit, audited: Run | None, experiment: str, tags: Mapping[str, str]
-) -> None:
-    """As a run of its own, under the audited one if there is one."""
+) -> list[str]:
+    """As a run of its own, under the audited one. Says which versions it tagged as refuted."""
     client = store.client
     with explained("Cannot log the audit to MLflow"):
         lines = [
@@ -68,6 +70,11 @@ def log_audit(
         log_values(store, run.info.run_id, {"bundle_sha256": str(audit.bundle_sha256)}, metrics)
         client.log_text(run.info.run_id, audit.model_dump_json(indent=1), "audit.json")
         client.set_terminated(run.info.run_id, "FINISHED" if passed else "FAILED")
+    failed = (one for one in audit.findings if (one.name, one.outcome) == ("fresh", "failed"))
+    if (refutation := next(failed, None)) is None:
+        return []
+    run_id = audited and audited.info.run_id
+    return mark_refuted(store, str(audit.bundle_sha256), run_id, refutation.message)
 
 
 def _audit_run(

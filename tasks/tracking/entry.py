@@ -1,8 +1,11 @@
-"""Prepare a plan whose model may be in MLflow. Only then is MLflow imported."""
+"""Open what a user names, which may be in MLflow. Only then is MLflow imported."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from ...configs.plan import Plan
+from ..bundle.folder import Bundle, names_a_folder
 from ..steps.preparing import Prepared, prepare
 
 
@@ -14,3 +17,15 @@ def prepare_plan(plan: Plan) -> Prepared:
 
     with fetched_model(str(plan.model)) as file:
         return prepare(plan, file)
+
+
+@contextmanager
+def opened_bundle(name: str, experiment: str) -> Iterator[Bundle]:
+    """By its folder, its run's id, or its name in the registry."""
+    if names_a_folder(name):
+        yield Bundle.open(name)
+        return
+    from .fetching import fetched_bundle
+
+    with fetched_bundle(name, experiment) as bundle:
+        yield bundle

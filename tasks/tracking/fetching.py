@@ -1,4 +1,4 @@
-"""A scikit-learn model in MLflow's store, as a file."""
+"""A scikit-learn model or a bundle in MLflow's store, as files."""
 
 import os
 import tempfile
@@ -11,8 +11,11 @@ from mlflow.exceptions import MlflowException
 from mlflow.models import Model
 
 from ...configs.errors import InputError
+from ..bundle.folder import Bundle
 from ..running.workspace import Workspace
+from .history import find_run
 from .store import Store, explained
+from .summary import BUNDLE
 
 _VARIABLE = "MLFLOW_TRACKING_URI"
 
@@ -39,6 +42,22 @@ def fetched_model(address: str) -> Iterator[Path]:
                 "If gibbscert made it, test it on new rows with `gibbscert audit --fresh`."
             )
         yield folder / Path(flavors["sklearn"]["pickled_model"]).name
+
+
+@contextmanager
+def fetched_bundle(name: str, experiment: str) -> Iterator[Bundle]:
+    """Of a run, or of a registered version's run."""
+    store = Store.open(Workspace())
+    run, _ = find_run(store, name, experiment)
+    if BUNDLE not in run.data.tags:
+        raise InputError(f"The run of {name} has no bundle. `gibbscert runs` lists those that do.")
+    with tempfile.TemporaryDirectory(prefix="gibbscert-") as scratch:
+        with explained(f"Cannot fetch the bundle of {name}"):
+            address = f"{run.info.artifact_uri}/bundle"
+            folder = download_artifacts(address, dst_path=scratch, tracking_uri=store.address)
+        if (bundle := Bundle.open(folder)).sha256 != run.data.tags[BUNDLE]:
+            raise InputError(f"The bundle of {name} was changed in MLflow. Audit that run.")
+        yield bundle
 
 
 @contextmanager

@@ -9,6 +9,7 @@ from mlflow.exceptions import MlflowException
 from ...configs.errors import InputError
 from ...configs.plan import registry_name
 from ...configs.record import Record
+from ..bundle.folder import Bundle
 from .store import Store, explained
 from .summary import BUNDLE, WARNINGS
 
@@ -37,6 +38,16 @@ def certified_runs(store: Store, experiment: str) -> list[Run]:
     """Oldest first."""
     with explained("Cannot read MLflow's runs"):
         return store.runs(experiment, f"tags.`{BUNDLE}` != '' AND attributes.status = 'FINISHED'")
+
+
+def run_of(store: Store, bundle: Bundle, experiment: str) -> Run | None:
+    """The run that logged this bundle: in this experiment, or else a registered version's."""
+    where = f"tags.`{BUNDLE}` = '{bundle.sha256}'"
+    with explained("Cannot read MLflow's runs"):
+        if runs := store.runs(experiment, f"{where} AND attributes.status = 'FINISHED'"):
+            return runs[-1]
+        versions = store.client.search_model_versions(where)
+        return store.client.get_run(str(versions[0].run_id)) if versions else None
 
 
 def find_run(store: Store, name: str, experiment: str) -> tuple[Run, str | None]:

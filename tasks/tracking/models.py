@@ -1,22 +1,19 @@
-"""The certified model in MLflow: logged with its code and signature, and registered on a pass."""
+"""The certified model in MLflow: logged with its code and its signature."""
 
 import tempfile
-from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
 
 import mlflow.pyfunc
 from mlflow.entities import LoggedModelOutput
-from mlflow.exceptions import MlflowException
 from mlflow.models import Model, ModelSignature
 from mlflow.types.schema import AnyType, ColSpec, Schema
 
-from ...configs.plan import registry_name
 from ..bundle.folder import MODEL, Bundle
-from ..certificate.wording import headline, in_brief
+from ..certificate.wording import headline
 from .shipping import ship_code
 from .store import Store
-from .summary import BUNDLE, as_markdown, warning_tags
+from .summary import BUNDLE, warning_tags
 
 _NEEDED = ("mlflow", "numpy", "pandas", "pyarrow", "pydantic", "scikit-learn", "scipy", "skops")
 
@@ -24,7 +21,7 @@ _NEEDED = ("mlflow", "numpy", "pandas", "pyarrow", "pydantic", "scikit-learn", "
 def log_model(store: Store, experiment_id: str, run_id: str, bundle: Bundle) -> str:
     """Returns the logged model's id."""
     client = store.client
-    logged = client.create_logged_model(experiment_id, MODEL, run_id, _claim_tags(bundle))
+    logged = client.create_logged_model(experiment_id, MODEL, run_id, claim_tags(bundle))
     status = "FAILED"
     try:
         with tempfile.TemporaryDirectory(prefix="gibbscert-") as scratch:
@@ -37,24 +34,8 @@ def log_model(store: Store, experiment_id: str, run_id: str, bundle: Bundle) -> 
     return logged.model_id
 
 
-def register(store: Store, run_id: str, model_id: str, bundle: Bundle, target: str) -> str:
-    """Make a new version, and move the alias to it. Returns the version."""
-    client, (name, alias) = store.client, registry_name(target)
-    with suppress(MlflowException):  # it exists already, or the next call says what is wrong
-        client.create_registered_model(name)
-    version = client.create_model_version(
-        name,
-        client.get_logged_model(model_id).artifact_location,
-        run_id,
-        tags=_claim_tags(bundle),
-        description=as_markdown("\n\n".join(in_brief(bundle.certificate)))[:5000],
-        model_id=model_id,
-    )
-    client.set_registered_model_alias(name, alias, version.version)
-    return version.version
-
-
-def _claim_tags(bundle: Bundle) -> dict[str, str]:
+def claim_tags(bundle: Bundle) -> dict[str, str]:
+    """For the logged model, and for each version of it."""
     certificate = bundle.certificate
     return {
         "subject": certificate.subject,

@@ -6,6 +6,7 @@ from pathlib import Path
 from mlflow.entities import Dataset, DatasetInput, InputTag
 
 from ...configs.plan import SettledPlan
+from ...configs.source import Query, Source
 from ..certificate.document import Certificate
 from ..routes.route import scheme_of
 from ..sources.files import SAMPLE_PREFIX
@@ -13,16 +14,19 @@ from ..sources.files import SAMPLE_PREFIX
 _DIGEST_CHARACTERS = 32  # MLflow's column holds no whole SHA-256; the params have that
 
 
-def dataset_of(certificate: Certificate, source: str | None) -> DatasetInput:
+def dataset_of(certificate: Certificate, source: Source | None) -> DatasetInput:
     """The table's name, digest, size and place. None of its values."""
     data = certificate.data
-    is_file = source is not None and not source.startswith(SAMPLE_PREFIX)
-    place = str(Path(source).expanduser().resolve()) if source and is_file else data.name
+    place = {"uri": data.name}
+    if isinstance(source, Query):
+        place = {"uri": source.address, "query": source.text}
+    elif source is not None and not str(source).startswith(SAMPLE_PREFIX):
+        place = {"uri": str(Path(source).expanduser().resolve())}
     dataset = Dataset(
         name=data.name,
         digest=data.sha256[:_DIGEST_CHARACTERS],
         source_type="local",
-        source=json.dumps({"uri": place}),
+        source=json.dumps(place),
         profile=json.dumps(
             {"num_rows": data.rows, "num_elements": data.rows * len(data.columns.features)}
         ),

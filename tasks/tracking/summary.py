@@ -10,7 +10,7 @@ from ..certificate.sweep_words import curve_name
 KIND, TABLE, ATTEMPT, RISK = (f"gibbscert.{name}" for name in ("kind", "table", "attempt", "risk"))
 BUNDLE, OWNER, MODEL_ID = "gibbscert.bundle", "gibbscert.owner", "gibbscert.model"
 AUDITED, VERDICT, VARIANT = "gibbscert.audited", "gibbscert.verdict", "gibbscert.variant"
-WARNINGS = "gibbscert.warnings"
+WARNINGS, REFUTED = "gibbscert.warnings", "gibbscert.refuted"
 NOTE = "mlflow.note.content"
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from mlflow.entities import Metric, Param, Run, RunTag
 
 from ...configs.errors import GibbscertError
+from ...configs.source import Source
 from ..bundle.folder import REPORT, Bundle
 from ..bundle.v1.mlflow_values import as_params
 from ..certificate.attempt import GATE_KEYS, Attempt
@@ -18,8 +19,10 @@ from ..certificate.sweep_words import curve_name
 from ..certificate.wording import attempts_note, in_brief, verdict
 from ..claims.budget import run_delta
 from . import summary
-from .models import log_model, register
+from .history import run_of
+from .models import log_model
 from .provenance import dataset_of, source_tags
+from .registry import register
 from .store import Store, explained
 from .summary import ATTEMPT, BUNDLE, KIND, MODEL_ID, NOTE, OWNER, RISK, TABLE, VARIANT
 
@@ -59,6 +62,11 @@ class RunTracker:
         self._made: dict[str, str] = {}
         self._experiment_id = self.run_id = ""
 
+    @property
+    def registration(self) -> str | None:
+        """Which version it made, and which one lost the alias."""
+        return self._made.get("version")
+
     def begin(self, attempt: Attempt) -> Attempts:
         """Record that this plan is being tried, and count the attempts on its table.
 
@@ -92,7 +100,7 @@ class RunTracker:
         left = max(0.0, round(1 - math.fsum(risks.values()), 14))
         return Attempts(counted=True, count=len(risks), joint_confidence=left)
 
-    def finish(self, bundle: Bundle, source: str | None = None) -> None:
+    def finish(self, bundle: Bundle, source: Source | None = None) -> None:
         """Log the bundle and its model, and register that on a pass. A second call resumes.
 
         `source` is where the table was read from, which no bundle records.
@@ -161,15 +169,17 @@ class RunTracker:
             self._end(child, "FINISHED")
 
 
-def log_bundle(store: Store, bundle: Bundle, experiment: str, register_as: str | None) -> str:
-    """Log a bundle that was made untracked, or while the server was away. Returns the run's id."""
+def log_bundle(
+    store: Store, bundle: Bundle, experiment: str, register_as: str | None
+) -> tuple[str, str | None]:
+    """Log a bundle that is not in MLflow yet. Returns the run's id, and any registration."""
     bundle.require_intact()
-    with explained("Cannot read MLflow's runs"):
-        where = f"tags.`{BUNDLE}` = '{bundle.sha256}' AND attributes.status = 'FINISHED'"
-        for run in store.runs(experiment, where):
-            if register_as and bundle.certificate.meets_limit is not False:
-                register(store, run.info.run_id, run.data.tags[MODEL_ID], bundle, register_as)
-            return run.info.run_id
+    if run := run_of(store, bundle, experiment):
+        run_id, registration = run.info.run_id, None
+        if register_as and bundle.certificate.meets_limit is not False:
+            with explained("Cannot register the model in MLflow"):
+                registration = register(store, run_id, run.data.tags[MODEL_ID], bundle, register_as)
+        return run_id, registration
     certificate, seen = bundle.certificate, bundle.evidence.disagreement
     attempt = Attempt(
         certificate.plan, certificate.data, certificate.learners, seen and seen.sha256
@@ -177,7 +187,7 @@ def log_bundle(store: Store, bundle: Bundle, experiment: str, register_as: str |
     with RunTracker(store, experiment, {}, register_as).ending_runs() as tracker:
         tracker.begin(attempt)
         tracker.finish(bundle)
-    return tracker.run_id
+    return tracker.run_id, tracker.registration
 
 
 def end_runs_of(store: Store, experiment: str, owner: str) -> None:

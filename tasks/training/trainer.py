@@ -136,7 +136,8 @@ class Trainer:
                 self.workshop.progress("Find neighbours")
                 self._searches[distance] = Search(distance, self.table.features)
             k = max(other.k for other in self.neighbours.values() if other.distance == distance)
-            depth = depth_for(k, self.splits.validation, 0.05 / rows, rows)
+            withheld = self.splits.validation * self.splits.pool / self.splits.units
+            depth = depth_for(k, withheld, 0.05 / rows, rows)
             if SCHEMES[self.splits.scheme].is_exhaustive:
                 depth = max(walk_depth(k, self.splits), series_depth(k + ORDER, self.splits))
             queries = self._unlabeled.features if self._unlabeled and unlabeled else None

@@ -1,0 +1,203 @@
+"""Time order, promotion and monitoring, where the truth is known.
+
+    python benchmarks/production.py [--trials 200] [--timed TABLE]
+
+TABLE is a CSV file in time order, with the columns `date` and `label`.
+"""
+
+import argparse
+import math
+import warnings
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from joblib import Parallel, delayed
+from measuring import print_table
+from scipy.special import expit
+from scipy.stats import binom
+
+from gibbscert.bounds.stakes import bet_above
+from gibbscert.estimator import CertifiedClassifier
+from gibbscert.tasks.production.contest import paired_bound
+
+DELTA, BOUND, WEEKLY, YEAR = 0.05, 0.15, 150, 52
+ROWS, LATER_ROWS = 3_000, 40_000
+
+Turn = Callable[[np.ndarray], np.ndarray]
+DRIFTS: dict[str, Turn] = {
+    "none": lambda time: 0 * time,
+    "one change, before the window": lambda time: 0.9 * (time > 0.7),
+    "steady": lambda time: 1.5 * time,
+}
+"""The angle of the true boundary. The table's times run from 0 to 1."""
+
+
+def first_alarm(errors: list[float], level: float, seed: int, bound: float = BOUND) -> int | None:
+    """The week, from 1, where the model has these true errors week by week."""
+    random, held = np.random.default_rng(seed), None
+    for week, error in enumerate(errors):
+        losses = (random.random(WEEKLY) < error).astype(float)
+        fortunes, held = bet_above(bound, losses, week * WEEKLY, held)
+        if fortunes.max() > -math.log(level):
+            return week + 1
+    return None
+
+
+def ordinary_test_rejects(level: float, seed: int) -> bool:
+    """At any week of a year, on all the rows so far."""
+    errors = np.random.default_rng(seed).binomial(WEEKLY, BOUND, YEAR).cumsum()
+    return bool((binom.sf(errors - 1, WEEKLY * np.arange(1, YEAR + 1), BOUND) < level).any())
+
+
+def promotes(
+    rows: int, differ: float, looks: int, seed: int, *, growing: bool, delta: float = DELTA
+) -> bool:
+    """Two equally good models, of which just one errs on a share `differ` of the rows."""
+    chances = [differ / 2, 1 - differ, differ / 2]
+    differences = np.random.default_rng(seed).choice([-1.0, 0.0, 1.0], rows * looks, p=chances)
+    sizes = range(rows, rows * looks + 1, rows)
+    return any(paired_bound(differences[:size], delta, growing=growing) < 0 for size in sizes)
+
+
+def drawn(turn: Turn, times: np.ndarray, random: np.random.Generator, run: int = 1) -> pd.DataFrame:
+    """So many rows in a `run` are one case, measured again."""
+    cases = np.arange(len(times)) // run
+    a, b, luck = np.vstack([random.normal(size=(2, len(times))), random.random(len(times))])[
+        :, cases
+    ]
+    angle, noise = turn(times), random.normal(0, 0.01 * (run > 1), (2, len(times)))
+    label = luck < expit(4 * (a * np.cos(angle) + b * np.sin(angle)))
+    return pd.DataFrame({"a": a + noise[0], "b": b + noise[1], "t": times * ROWS, "label": label})
+
+
+def outcome(
+    rows: pd.DataFrame, later: pd.DataFrame, learner: str, **options: Any
+) -> tuple[float, float, set[str]]:
+    """The bound, the error on the later rows, and the checks that warn."""
+    classifier = CertifiedClassifier(learner, options={"allow_repeats": True, **options})
+    with warnings.catch_warnings(action="ignore"):
+        classifier.fit(rows.drop(columns="label"), rows["label"])
+        error = (classifier.predict(later.drop(columns="label")) != later["label"]).mean()
+    certificate = classifier.certificate_
+    return certificate.bound, error, {one.name for one in certificate.warnings} - {"repeated-rows"}
+
+
+def trial(drift: str, seed: int, run: int = 1, **options: Any) -> tuple[float, float, set[str]]:
+    """The later rows come from the next fifth of time."""
+    random, turn = np.random.default_rng(seed), DRIFTS[drift]
+    rows = drawn(turn, np.arange(ROWS) / ROWS, random, run)
+    later = drawn(turn, np.linspace(1, 1.2, LATER_ROWS), random)
+    return outcome(
+        rows, later, "logistic", **({} if "time" in options else {"drop": "t"}), **options
+    )
+
+
+def monitors(years: int) -> None:
+    def share(events: Iterator[object]) -> str:
+        return f"{sum(map(bool, events)) / years:.1%}"
+
+    print_table(
+        ["α", "our false alarms in a year", "an ordinary test each week"],
+        (
+            [
+                f"{level:.0%}",
+                share(first_alarm([BOUND] * YEAR, level, seed) for seed in range(years)),
+                share(ordinary_test_rejects(level, seed) for seed in range(years)),
+            ]
+            for level in (0.01, 0.05)
+        ),
+    )
+
+    def delay(quiet: int, error: float) -> list[object]:
+        # The overall error has half of the usual α.
+        weeks = [first_alarm([error] * quiet + [0.2] * YEAR, 0.005, seed) for seed in range(years)]
+        delays = [(week or math.inf) - quiet for week in weeks if week is None or week > quiet]
+        return [
+            quiet,
+            f"{error:.0%}",
+            *np.quantile(delays, [0.5, 0.9], method="higher").astype(int),
+        ]
+
+    header = ["quiet weeks", "their error", "median weeks to an alarm", "nine in ten by"]
+    print_table(header, (delay(*pair) for pair in ((0, BOUND), (YEAR, BOUND), (YEAR, 0.12))))
+
+
+def promotions(trials: int, parallel: Parallel) -> None:
+    def share(rows: int, differ: float, looks: int, growing: bool) -> str:
+        found = parallel(
+            delayed(promotes)(rows, differ, looks, seed, growing=growing) for seed in range(trials)
+        )
+        return f"{np.mean(found):.1%}"
+
+    print_table(
+        ["rows a look", "the models differ on", "one look", "20 looks", "20 looks, `--growing`"],
+        (
+            [
+                f"{rows:,}",
+                f"{differ:.0%}",
+                *(share(rows, differ, *how) for how in ((1, False), (20, False), (20, True))),
+            ]
+            for rows, differ in ((150, 0.2), (2_000, 0.02), (2_000, 0.2))
+        ),
+    )
+
+
+def orders(trials: int, parallel: Parallel) -> None:
+    def row(drift: str, flags: str, run: int = 1, **options: Any) -> list[object]:
+        found = parallel(delayed(trial)(drift, seed, run, **options) for seed in range(trials))
+        bounds, errors, warned = zip(*found, strict=True)
+        is_false, has_warning = np.less(bounds, errors), np.array(list(map(bool, warned)))
+        shares = (is_false, has_warning, is_false & ~has_warning)
+        return [
+            drift if run == 1 else f"none, in runs of {run}",
+            flags,
+            *(f"{np.mean(one):.3f}" for one in (bounds, errors)),
+            *(f"{np.mean(one):.1%}" for one in shares),
+        ]
+
+    def rows() -> Iterator[list[object]]:
+        for drift in DRIFTS:
+            yield row(drift, "shuffled", subject="single")
+            yield row(drift, "`--time`", time="t")
+        yield row("none", "`--time`", 10, time="t")
+        yield row("none", "`--time --block`", 10, time="t", block=10)
+
+    header = ["drift", "plan", "mean bound", "later error", "false", "warned", "false, unwarned"]
+    print_table(header, rows())
+
+
+def real_table(path: Path) -> None:
+    table = pd.read_csv(path)
+    rows, later = table[: round(0.8 * len(table))], table[round(0.8 * len(table)) :]
+    plans: dict[str, dict[str, Any]] = {
+        "shuffled": {"subject": "single"},
+        "`--time`": {"time": "date"},
+        "`--time --window 2d --block 1h`": {"time": "date", "window": "2d", "block": "1h"},
+    }
+    found = {name: outcome(rows, later, "auto", **options) for name, options in plans.items()}
+    print_table(
+        [path.name, "bound", "error on the last fifth", "warnings"],
+        (
+            [name, f"{bound:.4f}", f"{error:.4f}", ", ".join(sorted(warned))]
+            for name, (bound, error, warned) in found.items()
+        ),
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--trials", type=int, default=200, help="tables; ten times as many years")
+    parser.add_argument("--timed", type=Path)
+    options, parallel = parser.parse_args(), Parallel(-1)
+    monitors(10 * options.trials)
+    promotions(5 * options.trials, parallel)
+    orders(options.trials, parallel)
+    if options.timed:
+        real_table(options.timed)
+
+
+if __name__ == "__main__":
+    main()

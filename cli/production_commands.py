@@ -1,0 +1,143 @@
+"""compare and monitor."""
+
+import math
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from . import options
+from .options import MODEL_HELP, Json, with_flags
+from .output import Exit, print_json, say
+from .tracked import show_announced, with_servers
+from .watching import watching
+
+if TYPE_CHECKING:
+    from ..configs.later_plans import ComparePlan, MonitorPlan
+    from ..tasks.production.contest import Contest
+    from ..tasks.production.looking import Looked
+
+_OPERATION = {name: flag for name, flag in options.OPERATION.items() if name != "workers"}
+
+
+@with_flags(options.COMPARE, _OPERATION, options.FILE)
+def compare(
+    challenger: Annotated[str, typer.Argument(metavar="CHALLENGER|PLAN.yaml", help=MODEL_HELP)],
+    champion: Annotated[str | None, typer.Argument(metavar="CHAMPION", help=MODEL_HELP)] = None,
+    as_json: Json = False,
+    **flags: Any,
+) -> None:
+    """Bound how much better a challenger is, on rows that neither model has seen."""
+    from ..configs.loading import load_compare_plan
+
+    announced: list[str] = []
+    contest = _compare(load_compare_plan(challenger, champion=champion, **flags), announced)
+    if as_json:
+        print_json(contest.model_dump(mode="json"))
+    else:
+        verdict, claim = contest.in_brief
+        say(f"\n{verdict}", f"bold {'green' if contest.better else 'red'}")
+        say(claim)
+        for notice in contest.notices:
+            say(f"Notice: {notice}")
+    show_announced(announced, as_json=as_json)
+    if not contest.better:
+        raise typer.Exit(Exit.ABOVE_LIMIT)
+
+
+@with_flags(options.MONITOR, _OPERATION, options.FILE)
+def monitor(
+    model: Annotated[str, typer.Argument(metavar="MODEL|PLAN.yaml", help=MODEL_HELP)],
+    as_json: Json = False,
+    **flags: Any,
+) -> None:
+    """Watch a certificate's claims as labelled rows arrive. Exits with status 4 on an alarm."""
+    from ..configs.loading import load_monitor_plan
+
+    announced: list[str] = []
+    looked = _look(load_monitor_plan(model, **flags), announced)
+    watch = looked.watch
+    if as_json:
+        print_json(
+            {
+                "rows": watch.rows,
+                "new_rows": looked.new_rows,
+                "alarm": bool(watch.alarms),
+                "alarms": watch.alarms,
+                "level": watch.level,
+                "looks": [one.model_dump(mode="json", exclude={"sha256"}) for one in watch.looks],
+                "notices": looked.notices,
+                "report": str(looked.page),
+            }
+        )
+    else:
+        _show(looked)
+    show_announced(announced, as_json=as_json)
+    if watch.alarms:
+        raise typer.Exit(Exit.AUDIT_FAILED)
+
+
+def _compare(plan: "ComparePlan", announced: list[str]) -> "Contest":
+    from ..configs.errors import InputError
+
+    _ = plan.source
+    if plan.promote and plan.untracked:
+        raise InputError("--promote needs MLflow. Leave out --untracked.")
+    with watching() as watch:
+        if plan.untracked:
+            watch("Compare")
+            from ..tasks.production.contest import Rivals, contest_on_new_rows
+            from ..tasks.tracking.entry import opened_bundle
+
+            with (
+                opened_bundle(plan.challenger, plan.experiment) as challenger,
+                opened_bundle(plan.champion, plan.experiment) as champion,
+            ):
+                return contest_on_new_rows(Rivals(challenger, champion), plan)
+        with with_servers("comparing", watch, announced):
+            from .. import flows
+
+            return flows.compare(plan)
+
+
+def _look(plan: "MonitorPlan", announced: list[str]) -> "Looked":
+    _ = plan.source
+    with watching() as watch:
+        if plan.untracked:
+            watch("Look")
+            from ..tasks.production.looking import look
+            from ..tasks.tracking.entry import opened_bundle
+
+            with opened_bundle(plan.monitor, plan.experiment) as bundle:
+                return look(bundle, plan)
+        with with_servers("monitoring", watch, announced):
+            from .. import flows
+
+            try:
+                return flows.monitor(plan)
+            except flows.AlarmRaised as raised:
+                return raised.looked
+
+
+def _show(looked: "Looked") -> None:
+    from ..tasks.certificate.claim_words import value_text
+    from ..tasks.certificate.wording import bound_percent
+    from ..tasks.production.watch_page import MEANING, evidence_text, standing
+    from ..tasks.table.cells import counted
+
+    watch, certificate = looked.watch, looked.certificate
+    say(f"\n{standing(watch)}", f"bold {'red' if watch.alarms else 'green'}")
+    say(MEANING[bool(watch.alarms)])
+    if looked.new_rows:
+        last = watch.looks[-1]
+        reached, needed = map(evidence_text, (last.evidence, -math.log10(watch.level)))
+        say(
+            f"On {counted(last.new_rows, 'new row')} the error is "
+            f"{value_text(certificate.claims[0], last.error)}, against a bound of "
+            f"{bound_percent(certificate.bound)}. The evidence reached {reached}, and an alarm "
+            f"takes {needed}."
+        )
+    else:
+        say("There is no new row, so nothing has changed.")
+    for notice in looked.notices:
+        say(f"Notice: {notice}")
+    say(f"\nReport: {looked.page}")

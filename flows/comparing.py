@@ -1,0 +1,98 @@
+"""The flow that compares a challenger with a champion, and may promote it."""
+
+from collections.abc import Mapping
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+
+from prefect import flow
+from prefect.runtime import flow_run
+
+from ..configs.later_plans import ComparePlan
+from ..configs.loading import load_compare_plan
+from ..configs.plan import Plan
+from ..tasks.bundle.folder import Bundle
+from ..tasks.production.contest import Contest, Rivals, contest_on_new_rows, contest_on_window
+from ..tasks.steps.labelled import Labelled
+from ..tasks.tracking import contests
+from ..tasks.tracking.entry import opened_bundle
+from ..tasks.tracking.registry import holder_of
+from ..tasks.tracking.store import Store
+from .handles import Handle, announce, step, without_braces
+from .ledger import tracked
+
+
+def _run_name() -> str:
+    plan = flow_run.parameters["plan"]
+    name = plan.challenger if isinstance(plan, ComparePlan) else plan
+    return without_braces(f"compare {Path(name).name}")
+
+
+@flow(flow_run_name=_run_name, persist_result=False)
+def compare(plan: ComparePlan | str) -> Contest:
+    """Compare two models by a plan, or its YAML file. A champion that stays is no failure."""
+    return compare_tracked(plan if isinstance(plan, ComparePlan) else load_compare_plan(plan))
+
+
+def compare_tracked(plan: ComparePlan) -> Contest:
+    """The body of `compare`, for use inside another flow run."""
+    with tracked(plan.experiment) as (store, tags), ExitStack() as stack:
+
+        def fetch() -> Rivals:
+            names = (plan.challenger, plan.champion)
+            rivals = Rivals(
+                *(stack.enter_context(opened_bundle(one, plan.experiment)) for one in names)
+            )
+            if plan.promote:
+                contests.require_promotable(store, rivals, plan.promote, plan.experiment)
+            return rivals
+
+        rivals = step("Fetch the models", fetch, talks_to_server=True)()
+        contest = step("Compare", contest_on_new_rows)(rivals, plan)
+        return _settle(store, tags, plan, rivals.value, contest)
+
+
+def promote_if_better(
+    store: Store, tags: Mapping[str, str], plan: Plan, bundle: Bundle, run: Labelled
+) -> bool:
+    """The gate of a certification with `promote`. Returns whether the alias moved."""
+    target = str(plan.promote)
+    if holder_of(store, target) is None:
+        promote = partial(contests.promote, store, bundle, target, plan.experiment)
+        announce(f"There was no champion. {step('Promote', promote)().value}")
+        return True
+    shared = plan.model_dump(
+        include={"experiment", "allow_pickle", "confidence", "margin", "promote"}
+    )
+    rules = ComparePlan(challenger=bundle.path.name, champion=target, **shared)
+    with opened_bundle(target, plan.experiment) as champion:
+        rivals = Rivals(bundle, champion)
+        found = step("Compare", contest_on_window)(Handle(rivals), rules, Handle(run)).value
+        if found is None:
+            announce(f"{target} stays: the window has no row that is later than all that it saw.")
+            return False
+        announce(" ".join([*found.in_brief, *found.notices]))
+        return _settle(store, tags, rules, rivals, Handle(found)).promoted
+
+
+def _settle(
+    store: Store,
+    tags: Mapping[str, str],
+    plan: ComparePlan,
+    rivals: Rivals,
+    found: Handle[Contest],
+) -> Contest:
+    def promote(contest: Contest) -> Contest:
+        contest = contests.with_earlier_tries(store, contest, rivals, plan)
+        if plan.promote and contest.better:
+            # Again, since the alias may have moved while the rows were read.
+            contests.require_promotable(store, rivals, plan.promote, plan.experiment)
+            announce(contests.promote(store, rivals.challenger, plan.promote, plan.experiment))
+        elif plan.promote:
+            announce(f"{plan.promote} stays where it is.")
+        return contest.model_copy(update={"promoted": bool(plan.promote) and contest.better})
+
+    settled = step("Decide", promote, talks_to_server=True)(found)
+    log = partial(contests.log_contest, store, rivals=rivals, experiment=plan.experiment, tags=tags)
+    step("Log the comparison", log, talks_to_server=True)(settled)
+    return settled.value

@@ -1,0 +1,41 @@
+"""Which rows a model has seen, as far as a short hash of each can tell."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import bdtrc
+
+from ...bounds import clopper_pearson
+from ..table.features import Features
+from ..table.fingerprint import row_digests
+
+Sightings = NDArray[np.uint32]
+_HASHES = 2**32
+_FALSE_ALARM = 1e-4
+
+
+def sightings(features: Features) -> Sightings:
+    """The first 32 bits of the SHA-256 of each row's features, sorted. No label is in them."""
+    return np.sort(row_digests(features).view("<u4")[::8])
+
+
+def has_repeats(seen: Sightings) -> bool:
+    """Whether more rows are alike than collisions of their hashes explain."""
+    return int((np.diff(seen) == 0).sum()) > 3 * len(seen) ** 2 / _HASHES
+
+
+def seen_again(seen: Sightings, features: Features) -> int:
+    """How many of these rows were seen, or 0 if chance explains them."""
+    own = sightings(features)
+    again = int(np.isin(own, seen).sum())
+    is_chance = bdtrc(again - 1, len(own), _chance_of_a_match(seen)) > _FALSE_ALARM
+    has_all = np.array_equal(own, seen)  # where most rows repeat, only the whole table tells
+    return again if again and (has_all or not is_chance) else 0
+
+
+def _chance_of_a_match(seen: Sightings) -> float:
+    """A new row is like a seen one about as often as one of those is like another."""
+    if not has_repeats(seen):
+        return len(seen) / _HASHES
+    copies = np.unique(seen, return_counts=True)[1]
+    alike, pairs = ((count + 1) // 2 for count in (int(copies[copies > 1].sum()), len(seen)))
+    return clopper_pearson(alike, pairs, _FALSE_ALARM)

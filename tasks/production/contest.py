@@ -1,0 +1,189 @@
+"""Whether a challenger does better than a champion, on rows that neither has seen."""
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...bounds import gaffke_bound, round_up
+from ...bounds.printing import confidence_percent
+from ...bounds.stakes import bound_at_every_look
+from ...configs.errors import InputError
+from ...configs.later_plans import ComparePlan
+from ...configs.record import Record
+from ..bundle.folder import Bundle
+from ..claims.budget import claim_delta
+from ..measures.counting import unit_means
+from ..measures.counts import GROUP_STEPS
+from ..routes.route import scheme_of
+from ..steps.bundling import load_bundled_model
+from ..steps.labelled import Labelled
+from ..steps.later_rows import LaterRows, after_window, require_unseen, row_keys, with_labels
+from ..steps.preparing import read_later_file
+from ..table.cells import Cells, counted
+from ..table.features import Rows
+from ..table.fingerprint import table_sha256
+from ..table.profile import surprise
+
+
+class Contest(Record, frozen=True):
+    """With chance `confidence`, the challenger's true loss less the champion's is ≤ `bound`."""
+
+    challenger: str
+    champion: str
+    measure: Literal["error", "cost"]
+    rows: int
+    units: int
+    rows_sha256: str
+    challenger_estimate: float
+    champion_estimate: float
+    difference: float
+    bound: float
+    margin: float
+    confidence: float
+    growing: bool
+    better: bool
+    """The bound is below the margin."""
+    notices: tuple[str, ...] = ()
+    promoted: bool = False
+
+    def amount(self, value: float) -> str:
+        """In the measure's own unit."""
+        return f"{value:.2%}" if self.measure == "error" else f"{value:.4g}"
+
+    @property
+    def in_brief(self) -> list[str]:
+        """The verdict, then the claim that it rests on."""
+        aim = f"within {self.amount(self.margin)} of" if self.margin else "better than"
+        aim = "better than" if self.bound < 0 else aim
+        bound = round_up(self.bound, 4)
+        shown = f"{bound:+.2%}" if self.measure == "error" else f"{bound:+.4f}"
+        groups = f" in {self.units:,} groups" * (self.units != self.rows)
+        ours, theirs = map(self.amount, (self.challenger_estimate, self.champion_estimate))
+        return [
+            f"The challenger {'is' if self.better else 'was not shown to be'} {aim} the champion.",
+            f"On {counted(self.rows, 'row')}{groups}, its {self.measure} is {ours} against "
+            f"{theirs}. With {confidence_percent(self.confidence)} confidence"
+            f"{', at every look' * self.growing}, the difference is at most {shown}.",
+        ]
+
+
+class Rivals(NamedTuple):
+    challenger: Bundle
+    champion: Bundle
+
+
+def paired_bound(differences: NDArray[np.float64], delta: float, *, growing: bool) -> float:
+    """P(true mean > bound) ≤ delta, for i.i.d. differences of two losses from 0 to 1."""
+    rounded_up = np.ceil(differences * GROUP_STEPS - 1e-9) / GROUP_STEPS
+    values, counts = np.unique(rounded_up, return_counts=True)
+    slack = float((differences - rounded_up).max(initial=0))
+    if growing:
+        return bound_at_every_look(values, counts.astype(np.float64), delta) + slack
+    return gaffke_bound(values, counts, delta=delta) + slack
+
+
+def contest_on_new_rows(rivals: Rivals, plan: ComparePlan) -> Contest:
+    """On the plan's rows. Raises InputError for any that either model is known to have seen."""
+    first = rivals.challenger.certificate
+    cells = read_later_file(plan.source, first.data.columns, first.plan, given=plan)
+    usable = np.logical_and(*(with_labels(cells, one.certificate, plan.data) for one in rivals))
+    if not usable.any():
+        raise InputError("No block of time is over yet. Compare when there are later rows.")
+    delta = round(1 - plan.confidence, 15) / plan.attempts
+    return _contest(rivals, plan, cells, np.flatnonzero(usable), delta, is_own_window=False)
+
+
+def contest_on_window(rivals: Rivals, plan: ComparePlan, run: Labelled) -> Contest | None:
+    """On the challenger's own window, after all that the champion saw. None if nothing is.
+
+    The challenger never trained on those rows. If they chose its rule, the rules share δ.
+    """
+    table, cells, choice = run.table, run.cells, rivals.challenger.evidence.choice
+    assert cells is not None and table.timeline is not None
+    rows = np.sort(table.file_rows[table.timeline.in_window])
+    rows = rows[after_window(cells, rivals.champion.certificate)[rows]]
+    delta = claim_delta(rivals.challenger.certificate.plan) / (len(choice.rules) if choice else 1)
+    return _contest(rivals, plan, cells, rows, delta, is_own_window=True) if len(rows) else None
+
+
+def _contest(
+    rivals: Rivals,
+    plan: ComparePlan,
+    cells: Cells,
+    rows: Rows,
+    delta: float,
+    *,
+    is_own_window: bool,
+) -> Contest:
+    certificates = [rivals.challenger.certificate, rivals.champion.certificate]
+    _require_comparable(rivals)
+    read, wrong, notices = [], [], [*cells.notices]
+    for role, bundle in rivals._asdict().items():
+        model = load_bundled_model(bundle, allow_pickle=plan.allow_pickle)
+        read.append(own := LaterRows.of(cells, bundle.certificate, model, rows))
+        if not (is_own_window and role == "challenger"):
+            require_unseen(own, bundle, role)
+            notices += _taken_on_trust(own, bundle, role)
+        if found := surprise(own.features, model.profile):
+            notices.append(f"For the {role}: {found}")
+        answers = model.answer(own.features, list(map(str, row_keys(own.digests)))).labels
+        wrong.append((answers != own.truth.labels) | (answers < 0))
+    truth, has_costs = read[0].truth, certificates[0].plan.cost is not None
+    groups = next((one.truth.groups for one in read if one.groups is not None), None)
+    top, at_stake = truth.costs.max(), np.append(truth.costs, truth.costs.min())[truth.labels]
+    ours, theirs = (unit_means(own * at_stake / top, groups) for own in wrong)
+    bound = top * paired_bound(ours - theirs, delta, growing=plan.growing)
+    if any(one.rule.abstain is not None for one in certificates):
+        notices.append("No answer counts as a mistake here.")
+    if not has_costs and any(one.rule.threshold is not None for one in certificates):
+        notices.append(
+            "This compares errors, which a threshold gives up for recall. To weigh the classes, "
+            "certify the challenger with --cost."
+        )
+    return Contest(
+        challenger=plan.challenger,
+        champion=plan.champion,
+        measure="cost" if has_costs else "error",
+        rows=len(rows),
+        units=len(ours),
+        rows_sha256=table_sha256(read[1].digests),
+        challenger_estimate=top * ours.mean(),
+        champion_estimate=top * theirs.mean(),
+        difference=top * (ours - theirs).mean(),
+        bound=bound,
+        margin=plan.margin,
+        confidence=plan.confidence,
+        growing=plan.growing,
+        better=bound < plan.margin,
+        notices=tuple(notices),
+    )
+
+
+def _require_comparable(rivals: Rivals) -> None:
+    ours, theirs = rivals.challenger.certificate, rivals.champion.certificate
+    if ours.data.columns.target != theirs.data.columns.target:
+        raise InputError(
+            f"The challenger predicts {ours.data.columns.target!r}, and the champion "
+            f"{theirs.data.columns.target!r}. Compare two models for one job."
+        )
+    groupings = {(one.data.columns.group, one.plan.block) for one in (ours, theirs)}
+    if len(groupings - {(None, None)}) > 1:
+        raise InputError("The two models count different groups. Certify them with the same ones.")
+
+
+def _taken_on_trust(rows: LaterRows, bundle: Bundle, role: str) -> list[str]:
+    certificate = bundle.certificate
+    doubts = {
+        f"The {role}'s bundle does not list its rows, so these are taken to be new to it.": (
+            bundle.seen is None
+        ),
+        f"The {role} was trained elsewhere, on rows that are taken to be other than these.": (
+            not scheme_of(certificate.plan).trains
+        ),
+        f"The groups are taken to be new to the {role}.": certificate.data.columns.group,
+        f"Each row is taken to be a case of its own, though the {role}'s table had copies.": (
+            certificate.plan.group_repeats
+        ),
+    }
+    return [text for text, applies in doubts.items() if applies]

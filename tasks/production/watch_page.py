@@ -1,0 +1,110 @@
+"""monitor.html: the evidence over time, and the same in words."""
+
+import math
+from collections.abc import Mapping
+from pathlib import Path
+
+from ..certificate.claim_words import claim_name, value_text
+from ..certificate.document import Certificate
+from ..certificate.first_screen import templates_in
+from ..measures.measure import Topic
+from ..table.cells import counted
+from .watch import Bet, Watch
+
+PAGE = "monitor.html"
+MEANING = {
+    True: (
+        "At some time the model did worse than its bound: the source has drifted, its rows depend "
+        "on each other, or the certificate was false. Certify again on recent rows."
+    ),
+    False: "That proves nothing: a small or a recent change takes more rows to show.",
+}
+_MOST_NAMED = 3
+_HIGHEST_SHOWN = 9  # powers of ten
+
+
+def standing(watch: Watch) -> str:
+    """The verdict in a sentence."""
+    so_far = f"{counted(watch.rows, 'row')} in {counted(len(watch.looks), 'look')}"
+    if not (alarms := watch.alarms):
+        return f"No alarm, after {so_far}."
+    first = next(place for place, look in enumerate(watch.looks, 1) if look.alarms)
+    more = f", and {len(alarms) - _MOST_NAMED:,} more" * (len(alarms) > _MOST_NAMED)
+    names = "; ".join(alarms[:_MOST_NAMED])
+    return f"Alarm since look {first}, for the {names}{more}. It has counted {so_far}."
+
+
+def evidence_text(power: float) -> str:
+    """From a power of ten."""
+    if power >= _HIGHEST_SHOWN:
+        return f"over {10**_HIGHEST_SHOWN:,}"
+    return f"{10**power:,.0f}" if power >= 1 else f"{10**power:.2g}"
+
+
+def write_page(
+    folder: Path,
+    certificate: Certificate,
+    watch: Watch,
+    watched: Mapping[int, tuple[Topic, float, float]],
+) -> Path:
+    """All of the user's text in it is escaped."""
+    top, claims = float(certificate.data.domain.costs(certificate.plan.cost).max()), []
+    for place, (topic, _, share) in watched.items():
+        claim, bet = (
+            certificate.claims[place],
+            watch.bets.get(place, Bet(evidence=math.log10(share))),
+        )
+        value = topic.kind.estimate(bet.total_loss / bet.steps if bet.steps else None, top)
+        claims.append(
+            (
+                bet.evidence,
+                claim_name(claim, certificate.plan),
+                claim,
+                value_text(claim, value),
+                bet.steps,
+            )
+        )
+    templates = templates_in(Path(__file__).parent, Path(__file__).parents[1] / "report")
+    page = templates.get_template("monitor.html.jinja").render(
+        c=certificate,
+        watch=watch,
+        standing=standing(watch),
+        meaning=MEANING[bool(watch.alarms)],
+        evidence_text=evidence_text,
+        claims=sorted(claims, key=lambda row: (row[1] not in watch.alarms, -row[0])),
+        charts=[_evidence_chart(watch), _error_chart(watch, certificate)] if watch.looks else [],
+    )
+    (folder / PAGE).write_text(page + "\n", encoding="utf-8")
+    return folder / PAGE
+
+
+def _evidence_chart(watch: Watch) -> str:
+    from ..report.charts import COLOURS, chart
+
+    rows = [look.rows for look in watch.looks]
+    heights = [10 ** min(look.evidence, _HIGHEST_SHOWN) for look in watch.looks]
+    with chart(2.8) as (axes, svg):
+        axes.plot(rows, heights, "o-", ms=4, color=COLOURS[0], label="against the weakest claim")
+        axes.axhline(1 / watch.level, color=COLOURS[4], linestyle="--", label="alarm")
+        axes.set(yscale="log", xlabel="rows counted", ylabel="evidence", xlim=(0, 1.03 * rows[-1]))
+        axes.yaxis.set_major_formatter(lambda value, _: f"{value:,.10g}")
+        axes.yaxis.set_minor_formatter("")
+        axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, borderaxespad=0)
+        return svg()
+
+
+def _error_chart(watch: Watch, certificate: Certificate) -> str:
+    from matplotlib.ticker import PercentFormatter
+
+    from ..report.charts import COLOURS, chart
+
+    looks = [look for look in watch.looks if look.error is not None]
+    with chart(2.4) as (axes, svg):
+        rows, errors = [look.rows for look in looks], [look.error or 0 for look in looks]
+        axes.plot(rows, errors, "o-", ms=4, color=COLOURS[0], label="on each look's new rows")
+        axes.axhline(certificate.bound, color=COLOURS[4], linestyle="--", label="bound")
+        axes.set(xlabel="rows counted", ylabel="error", xlim=(0, 1.03 * watch.rows))
+        axes.set_ylim(0, 1.1 * max(certificate.bound, *errors, 0))
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, borderaxespad=0)
+        return svg()

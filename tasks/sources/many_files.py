@@ -1,0 +1,99 @@
+"""A folder or a glob as one table, with a column for each level of folders named `key=value`."""
+
+import glob
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from urllib.parse import unquote
+
+import numpy as np
+import pandas as pd
+
+from ...configs.errors import InputError
+from ..table.cells import Cells, check_size, counted, listed, match_names
+from ..table.numerals import numbers_of
+from ..table.spellings import encode
+
+_NO_TABLE = re.compile(r"[._]|~\$|readme|license", re.IGNORECASE)  # as in _SUCCESS
+_NO_PARTITION = "__HIVE_DEFAULT_PARTITION__"
+
+
+def files_of(place: Path) -> dict[Path, dict[str, str]] | None:
+    """In the order of their names, each with its partition. None if this names just one file."""
+    if place.is_dir():
+        root, pattern = place, "**"
+    elif re.search(r"[*?[]", str(place)) and not place.exists():
+        depth = next(at for at, part in enumerate(place.parts) if re.search(r"[*?[]", part))
+        root, pattern = Path(*place.parts[:depth]), os.sep.join(place.parts[depth:])  # noqa: PTH118
+    else:
+        return None
+    names = sorted(map(Path, glob.glob(pattern, root_dir=root, recursive=True)))  # noqa: PTH207 (Path's ** finds no file)
+    found = {
+        root / name: _partition(name)
+        for name in names
+        if (root / name).is_file()
+        and not any(_NO_TABLE.match(part) and "=" not in part for part in name.parts)
+    }
+    if not found:
+        raise InputError(f"{place}: No table is there. Paths start from {Path.cwd()}.")
+    return found
+
+
+def joined(parts: Mapping[Path, Cells], partitions: Mapping[Path, dict[str, str]]) -> Cells:
+    """One below the other. Raises InputError unless they have the same columns."""
+    frames = {
+        path: cells.frame.assign(
+            **{key: value for key, value in partitions[path].items() if key not in cells.frame}
+        )
+        for path, cells in parts.items()
+    }
+    first = next(iter(parts))
+    names = list(frames[first].columns)
+    check_size(sum(map(len, frames.values())), len(names))
+    for path, frame in frames.items():
+        found = match_names(names, frame.columns)
+        lacking = [name for name in names if name not in found]
+        extra = [name for name in frame.columns if name not in found.values()]
+        if lacking or extra:
+            how = [f"lacks {listed(lacking)}"] * bool(lacking) + [f"adds {listed(extra)}"] * bool(
+                extra
+            )
+            raise InputError(
+                f"The files' columns differ: beside {first}, {path} {' and '.join(how)}. "
+                "Give them the same columns, or name only the files that belong together."
+            )
+        frames[path] = frame.rename(columns={own: name for name, own in found.items()})
+    columns = {name: _stacked([pd.Series(one[name]) for one in frames.values()]) for name in names}
+    notices = dict.fromkeys(f"{path.name}: {one}" for path in parts for one in parts[path].notices)
+    if idle := [path.name for path in partitions if path not in parts]:
+        notices[f"Left out {listed(idle, 3)}, with no rows of data."] = None
+    formats = "; ".join(dict.fromkeys(cells.format for cells in parts.values()))
+    return replace(
+        parts[first],
+        frame=pd.DataFrame(columns),
+        format=f"{counted(len(parts), 'file')} of {formats}",
+        notices=tuple(notices),
+    )
+
+
+def has_decimal_points(frame: pd.DataFrame) -> bool:
+    """Whether some column of numbers has a fraction, when a point is the mark."""
+    columns = (numbers_of(column, ".") for _, column in frame.items())
+    return any(
+        not stray.any() and (values[np.isfinite(values)] % 1).any() for values, stray in columns
+    )
+
+
+def _stacked(pieces: list[pd.Series]) -> pd.Series:
+    """Pieces of different types meet as text, where pandas would round or reinterpret them."""
+    if len({piece.dtype for piece in pieces}) > 1:
+        encoded = map(encode, pieces)
+        pieces = [pd.Series(texts.take(codes).to_pandas(), dtype="str") for codes, texts in encoded]
+    return pd.concat(pieces, ignore_index=True)
+
+
+def _partition(name: Path) -> dict[str, str]:
+    pairs = (map(unquote, part.split("=", 1)) for part in name.parent.parts if "=" in part)
+    return {key: "" if value == _NO_PARTITION else value for key, value in pairs}

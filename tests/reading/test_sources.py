@@ -1,0 +1,115 @@
+"""Folders, globs and SQLite. PostgreSQL is among the server tests."""
+
+import sqlite3
+from contextlib import closing
+
+import pandas as pd
+import pytest
+from support import PASSWORD, free_port, predictions, saved, signal_table
+
+from gibbscert.configs import load_audit_plan, load_plan
+
+ALL = ("--query", "SELECT * FROM fruit")
+
+
+@pytest.fixture
+def fruit(here):
+    rows = signal_table()
+    with closing(sqlite3.connect(here / "shop.db")) as database:
+        rows.to_sql("fruit", database, index=False)
+    saved(rows, here / "table.csv")
+    return rows
+
+
+def test_every_source_of_the_same_rows_has_one_fingerprint(cli, here, fruit):
+    (here / "weeks").mkdir()
+    saved(fruit[:100], here / "weeks" / "1.csv")
+    saved(fruit[:0], here / "weeks" / "2.csv")
+    fruit[100:200].iloc[:, ::-1].to_parquet(here / "weeks" / "3.parquet")
+    fruit[200:].rename(columns=str.upper).to_csv(here / "weeks" / "4.csv.gz", index=False)
+    for name in ("_SUCCESS", ".DS_Store", "README.md"):
+        (here / "weeks" / name).write_text("no table")
+    fruit.to_parquet(here / "lake", partition_cols=["colour"])
+    saved(fruit, here / "table[1].csv")
+    sources = ["table.csv", "table[1].csv", "weeks", "weeks/*.*", "lake", "lake/**/*.parquet"]
+    found = [cli("inspect", one, "--json").json for one in sources]
+    found.append(cli("inspect", "sqlite:///shop.db", *ALL, "--json").json)
+    assert len({one["sha256"] for one in found}) == 1 and found[0]["rows"] == 300
+    assert "Left out '2.csv', with no rows of data." in found[2]["notices"]
+
+
+def test_a_query_is_certified_audited_and_predicted_and_stays_text(
+    cli, certify, audit, here, fruit
+):
+    (here / "plans").mkdir()
+    (here / "plans" / "p.yaml").write_text(
+        "data: sqlite:///../shop.db\nquery: SELECT * FROM fruit WHERE '%s :x ?' LIKE '%'\n"
+    )
+    assert (
+        certify("plans/p.yaml", "--learner", "knn", "--out", "b", "--json").json["data"]["name"]
+        == "shop.db"
+    )
+    assert audit("b", "--data", "table.csv", "--replay").status == 0
+    assert audit("b", "--data", "sqlite:///shop.db", *ALL).status == 0
+    assert "needs a query" in audit("b", "--data", "sqlite:///shop.db").err
+    assert (
+        cli("predict", "b", "sqlite:///shop.db", *ALL).out == cli("predict", "b", "table.csv").out
+    )
+    assert len(predictions(cli("predict", "b", "table.csv"))) == 300
+
+
+def test_whole_numbers_beside_a_null_keep_their_digits(cli, fruit):
+    query = "SELECT *, CASE WHEN size > 0 THEN 9007199254740992 + (weight > 0) END AS n FROM fruit"
+    flags = ("--categorical", "n", "--by", "n", "--learner", "knn", "--json")
+    made = cli("certify", "sqlite:///shop.db", "--query", query, *flags, "--untracked")
+    assert list(made.json["data"]["slices"]["n"]) == ["", "9007199254740992", "9007199254740993"]
+
+
+@pytest.mark.parametrize(
+    ("source", "query", "cause"),
+    [
+        ("sqlite:///shop.db", None, "needs a query"),
+        ("sqlite:///shop.db", "SELECT * FROM fruit WHERE 0", "gave no rows"),
+        ("sqlite:///shop.db", "SELECT * FROM veg", "no such table: veg"),
+        ("sqlite:///shop.db", "DROP TABLE fruit", "readonly"),
+        ("sqlite:///absent.db", "SELECT 1", "no such file"),
+        ("nosuch://a/b", "SELECT 1", "no driver"),
+        ("table.csv", "SELECT 1", "--query is for a database"),
+        ("absent/*.csv", None, "No table is there"),
+        ("postgresql://u:{secret}@127.0.0.1:{port}/d", "SELECT 1", "Cannot connect"),
+        ("postgresql://u@127.0.0.1:{port}/d?password={secret}", "SELECT 1", "Cannot connect"),
+        ("postgresql://u:a@{secret}@127.0.0.1:{port}/d", "SELECT 1", "%40"),
+    ],
+)
+def test_a_bad_source_is_explained_and_left_as_it_was(cli, here, fruit, source, query, cause):
+    before = {file: file.read_bytes() for file in here.iterdir()}
+    source = source.format(secret=PASSWORD, port=free_port())
+    ended = cli("inspect", source, *(("--query", query) if query else ()))
+    assert (ended.status, cause in ended.err, PASSWORD in ended.err) == (2, True, False)
+    assert {file: file.read_bytes() for file in here.iterdir()} == before
+
+
+def test_files_that_do_not_belong_together_are_refused(cli, here, fruit):
+    saved(fruit.rename(columns={"size": "girth"}), here / "table2.csv")
+    assert "lacks 'size' and adds 'girth'" in cli("inspect", "table*.csv").err
+    fruit.to_csv(here / "table2.csv", index=False, sep=";", decimal=",")
+    assert "has decimal commas" in cli("inspect", "table*.csv").err
+
+
+def test_a_file_of_whole_numbers_takes_the_others_decimal_comma(read, tmp_path):
+    (tmp_path / "1.csv").write_text("x;label\n1;a\n2;b\n")
+    (tmp_path / "2.csv").write_text("x;label\n1,5;a\n2,250;b\n")
+    pd.testing.assert_series_equal(
+        read(tmp_path).features["x"], pd.Series([1, 2, 1.5, 2.25], name="x")
+    )
+
+
+def test_no_plan_holds_a_password_and_no_complaint_quotes_one(cli, here):
+    address = f"postgresql://u:{PASSWORD}@127.0.0.1/d"
+    plans = (load_plan(address, query="q"), load_audit_plan("b", fresh=address, query="q"))
+    assert PASSWORD not in "".join(repr(one) + one.model_dump_json() for one in plans)
+    assert plans[0].source.whole_address == address
+    (here / "p.yaml").write_text(f"data: 'postgresql://{'u' * 60}:{PASSWORD}@h' oops\n")
+    for arguments in (["p.yaml"], ["sklearn:iris", "--unlabeled", address]):
+        ended = cli("certify", *arguments)
+        assert (ended.status, PASSWORD in ended.err) == (2, False)

@@ -1,0 +1,129 @@
+import math
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from support import predictions, read_json, saved, signal_table, timed_table
+
+from gibbscert.bounds.stakes import bet_above
+
+
+@pytest.fixture
+def look(cli, here):
+    def run(rows, *flags):
+        data = saved(rows, here / "later.csv")
+        return cli("monitor", "b", "--data", data, *flags, "--untracked", "--json")
+
+    return run
+
+
+@pytest.fixture
+def certified(certify, here):
+    def run(rows, *flags):
+        flags = ("--subject", "single", "--learner", "logistic", *flags)
+        assert certify(saved(rows, here / "t.csv"), *flags, "--out", "b").status == 0
+
+    return run
+
+
+def later(rows, seed, flipped=0.0):
+    return timed_table(rows, seed, "2026-01-01", flipped)
+
+
+def test_each_row_counts_once_in_batches_windows_and_growing_files(certified, look):
+    certified(signal_table())
+    rows = later(600, 1)
+    first = look(rows[:200]).json
+    assert look(rows[:200].sample(frac=1)).json == first | {"new_rows": 0}
+    counts = [look(part).json["rows"] for part in (rows[200:300], rows[280:400], rows, rows[:50])]
+    assert (counts, first["alarm"]) == ([300, 400, 600, 600], False)
+
+
+def test_an_alarm_names_its_claims_and_stays_raised(certified, look):
+    certified(signal_table())
+    assert look(later(300, 1)).status == 0
+    raised = look(later(300, 2, flipped=0.4))
+    assert (raised.status, "error" in raised.json["alarms"]) == (4, True)
+    after = look(later(5_000, 3))
+    assert (after.status, after.json["alarms"]) == (4, raised.json["alarms"])
+    assert "Alarm since look 2" in Path(after.json["report"]).read_text()
+
+
+def test_the_evidence_is_the_bet_on_the_rows_in_time_order(cli, certified, look, here):
+    certified(timed_table(), "--time", "day")
+    rows = later(400, 1, flipped=np.linspace(0, 0.5, 400))
+    rows["day"] = pd.date_range("2026-01-01", periods=400, freq="h")
+    wrong = predictions(cli("predict", "b", saved(rows, here / "new.csv"))) != rows["label"]
+    look(rows[:150][::-1])
+    found = look(pd.concat([timed_table(), rows[::-1]]).astype({"day": "datetime64[us]"})).json
+    fortunes, _ = bet_above(
+        read_json(here / "b" / "certificate.json")["bound"], wrong.to_numpy(float)
+    )
+    assert found["looks"][-1]["evidence"] == pytest.approx(
+        math.log10(0.5) + fortunes[150:].max() / math.log(10)
+    )
+    assert found["rows"] == 400 and "Left out 1,000 rows" in found["notices"][0]
+
+
+def test_a_file_with_the_mistakes_first_raises_no_alarm(cli, certified, look, here):
+    certified(signal_table())
+    rows = later(2_000, 1)
+    right = predictions(cli("predict", "b", saved(rows, here / "new.csv"))) == rows["label"]
+    assert look(rows.iloc[np.argsort(right)]).status == 0
+
+
+def test_one_slice_can_raise_the_alarm_and_its_name_stays_text(certified, look):
+    def zoned(rows):
+        return rows.assign(zone=np.where(np.arange(len(rows)) % 10, "rest", "<b>$x$"))
+
+    certified(zoned(signal_table(1_000)), "--by", "zone", "--drop", "zone", "--require", "auc>=0.5")
+    found = look(zoned(later(1_500, 1, flipped=0.5 * (np.arange(1_500) % 10 == 0)))).json
+    assert found["alarm"] and all("<b>$x$" in name for name in found["alarms"])
+    assert "<b>$x$" not in Path(found["report"]).read_text()
+
+
+def test_a_group_is_one_step_so_a_large_bad_one_is_no_alarm(certified, look):
+    certified(signal_table(400).assign(farm=np.arange(400) // 4), "--group", "farm")
+    farms = np.minimum(np.arange(1_000) // 4, 50) + 500
+    rows = later(1_000, 1, flipped=1.0 * (farms == 550)).assign(farm=farms)
+    assert look(rows).status == 0
+    assert look(later(1_000, 2).assign(farm=farms)).json["new_rows"] == 0
+
+
+def test_a_block_waits_until_it_is_over(certified, look):
+    certified(timed_table(), "--time", "day", "--block", "1d")
+    assert [look(later(100, 1)[:rows]).json["rows"] for rows in (5, 25, 100)] == [0, 20, 90]
+
+
+def test_rows_that_are_alike_by_chance_need_the_whole_history_or_a_key(
+    certified, look, here, monkeypatch
+):
+    certified(signal_table(1_000).round(0), "--allow-repeats")
+    rows = later(400, 1).round(0).assign(order=np.arange(400))
+    look(rows[:200])
+    assert "--key" in look(rows[200:]).err
+    assert (look(rows).json["rows"], look(rows[:200]).json["rows"]) == (400, 400)
+    monkeypatch.setenv("GIBBSCERT_HOME", str(here / "another"))
+    assert [look(part, "--key", "order").json["rows"] for part in (rows[:200], rows[150:])] == [
+        200,
+        400,
+    ]
+
+
+def test_a_row_counts_when_its_label_arrives(certified, look):
+    certified(signal_table())
+    rows = later(200, 1)
+    waiting = look(rows.assign(label=rows["label"].mask(rows.index % 2 == 0))).json
+    assert (waiting["rows"], "100 rows must wait" in waiting["notices"][0]) == (100, True)
+    assert look(rows).json["rows"] == 200
+
+
+def test_refusals(certified, look, here):
+    certified(signal_table())
+    assert "has seen 300 rows" in look(signal_table()).err
+    assert "no labels" in look(later(50, 1).assign(label=None)).err
+    look(later(50, 1), "--alarm", 0.05)
+    assert "began with --alarm 0.05" in look(later(50, 2), "--alarm", 0.01).err
+    next(here.glob("home/monitors/*/watch.npz")).write_bytes(b"PK")
+    assert "is damaged" in look(later(50, 2)).err

@@ -1,0 +1,110 @@
+"""A weekly job on a database: promotion, comparison, monitoring and refutation."""
+
+import json
+import signal
+import time
+
+import pandas as pd
+import pytest
+import sqlalchemy
+from support import PASSWORD, eventually, processes_of, run, saved, start, timed_table
+
+pytestmark = pytest.mark.slow
+ROWS = timed_table(4_000)
+
+
+def test_a_model_takes_and_keeps_its_alias_by_comparison_and_is_tagged_when_refuted(home, postgres):
+    folder, said = home.path.parent, []
+    engine = sqlalchemy.create_engine(f"postgresql+psycopg://{postgres}/postgres")
+    ROWS.assign(day=pd.to_datetime(ROWS["day"])).to_sql("fruit", engine, index=False)
+
+    def command(*arguments, status=0):
+        said.extend(run(home.path, *arguments, status=status))
+        return said[-2] + said[-1]
+
+    def rows(condition):
+        query = f"SELECT * FROM fruit WHERE label LIKE 's%' AND day {condition}"
+        return "--data", f"postgresql://{postgres}/postgres", "--query", query
+
+    def weekly(until, learner, status=0):
+        (folder / "p.yaml").write_text("time: day\nwindow: 50d\npromote: fruit@prod\n")
+        return command(
+            "certify", "p.yaml", *rows(f"< '{until}'"), "--learner", learner, status=status
+        )
+
+    with start(home.path, "ui", "--no-browser") as servers:  # so that each command need not wait
+        try:
+            assert "There was no champion. Registered version 1" in weekly(
+                "2025-05-01", "tree:max_depth=1"
+            )
+            won = weekly("2025-06-01", "logistic")
+            assert "On 310 rows" in won and "takes the alias @prod from version 1" in won
+            assert "fruit@prod stays" in weekly("2025-07-01", "tree:max_depth=2", status=3)
+
+            new, promote = rows(">= '2025-07-01'"), ("--promote", "fruit@prod")
+            assert "not this champion" in command(
+                "compare", "fruit/1", "fruit/1", *new, *promote, status=2
+            )
+            command("compare", "fruit/1", "fruit@prod", *new, *promote, "--margin", 0.5, "--json")
+            assert json.loads(said[-2])["promoted"] and "from version 2" in said[-1]
+
+            worse = saved(timed_table(600, 1, "2027-01-01", flipped=0.5), folder / "worse.csv")
+            command("monitor", "fruit@prod", *new, "--untracked")
+            assert "It still has @prod" in command(
+                "monitor", "fruit@prod", "--data", worse, status=4
+            )
+            command("audit", "fruit/2", "--fresh", worse, status=4)
+            assert "refuted" in command(
+                "compare", "fruit/2", "fruit@prod", *new, *promote, status=2
+            )
+            assert command("predict", "fruit@prod", worse).startswith("prediction\n")
+        finally:
+            servers.terminate()
+    assert "password" in command(
+        "inspect",
+        f"postgresql://{postgres}/postgres".replace(PASSWORD, f"{PASSWORD}2"),
+        "--query",
+        "SELECT 1",
+        status=2,
+    )
+    assert "The query failed" in command(
+        "inspect", rows("")[1], "--query", "DELETE FROM fruit RETURNING *", status=2
+    )
+
+    versions = home.mlflow.search_model_versions("name = 'fruit'")
+    assert ["gibbscert.refuted" in one.tags for one in versions] == [True, True]
+    (watch,) = home.runs("tags.`gibbscert.kind` = 'monitor'")
+    history = home.mlflow.get_metric_history(watch.info.run_id, "alarm")
+    assert sorted((one.step, one.value) for one in history) == [(1, 0), (2, 1)]
+    compared = home.runs("tags.`gibbscert.kind` = 'comparison'")
+    assert [one.data.metrics["promoted"] for one in compared] == [1, 0, 1]
+    written = [file.read_bytes() for file in home.path.rglob("*") if file.is_file()]
+    assert PASSWORD.encode() not in b"".join([*written, *map(str.encode, said)])
+
+
+def test_plans_of_one_name_fire_side_by_side_print_results_and_stop_quietly(home):
+    folder = home.path.parent
+    run(home.path, "certify", "table.csv", "--learner", "knn", "--untracked", "--out", "b")
+    saved(timed_table(seed=1), folder / "new.csv")
+    plans = {"one": "monitor: ../b", "two": "challenger: ../b\nchampion: ../b"}
+    for name, text in plans.items():
+        (folder / name).mkdir()
+        (folder / name / "weekly.yaml").write_text(f"{text}\ndata: ../new.csv\n")
+    often = {"PREFECT_RUNNER_POLL_FREQUENCY": "1"}
+    serving = [
+        start(home.path, "schedule", f"{name}/weekly.yaml", "--interval", "20s", env=often)
+        for name in plans
+    ]
+    try:
+        lines = [[one.stdout.readline() for _ in range(3)][-1] for one in serving]
+    finally:
+        for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGINT):
+            for one in serving:
+                one.send_signal(stop)
+            time.sleep(0.3)
+    assert "Completed: No alarm, after 1,000 rows" in lines[0]
+    assert "Kept: " in lines[1] and "at every look" in lines[1]
+    for one in serving:
+        assert "Traceback" not in one.communicate(timeout=120)[1]
+    assert len(home.prefect("SELECT name FROM deployment")) == 2
+    eventually(lambda: not processes_of(home.path), 30)
