@@ -21,6 +21,7 @@ from ..claims.refuting import least_loss
 from ..measures.counting import Predictions, count
 from ..running.progress import Progress
 from ..table.arranged import Table
+from ..table.cells import counted
 from ..table.features import take
 from .certifying import Certified, certify_prepared, open_workshop
 from .labelled import Labelled, describe, table_of
@@ -108,15 +109,17 @@ def _check(cuts: list[EarlierCut]) -> Check:
     if not cuts:
         message = "No earlier cut could be tried. That needs a shorter --window, and no extra rows."
         return Check(name=_NAME, outcome="notice", message=message)
-    if not (refuted := [cut for cut in cuts if cut.refuted]):
-        message = (
-            f"No certificate at an earlier cut, of {len(cuts)}, was refuted by the next window."
+    if refuted := [cut for cut in cuts if cut.refuted]:
+        last = refuted[-1]
+        found = (
+            f"At {len(refuted)} of {len(cuts)} earlier cuts, the next window refuted the "
+            f"certificate: most recently its {last.refuted[0]}, after "
+            f"{last.period.text(last.period.window_until)}."
         )
+    elif sum((cut.later_error or 0) > cut.bound for cut in cuts) == _MOST_CUTS:
+        found = "At every earlier cut, the error in the next window was above the bound."
+    else:
+        message = f"Of {counted(len(cuts), 'earlier cut')}, none was refuted by the next window."
         return Check(name=_NAME, outcome="passed", message=message)
-    last = refuted[-1]
-    message = (
-        f"At {len(refuted)} of {len(cuts)} earlier cuts, the next window refuted the certificate: "
-        f"most recently its {last.refuted[0]}, after {last.period.text(last.period.window_until)}. "
-        "The source changes from one window to the next, so these bounds may not last either."
-    )
-    return Check(name=_NAME, outcome="warning", message=message)
+    lesson = "The source changes from one window to the next, so these bounds may not last either."
+    return Check(name=_NAME, outcome="warning", message=f"{found} {lesson}")
