@@ -5,6 +5,7 @@ import gc
 import os
 import signal
 import sys
+from collections.abc import Callable
 
 import typer
 
@@ -54,8 +55,19 @@ for panel, commands in {
         app.command(cls=NoticingRepeats, rich_help_panel=panel)(command)
 
 
-def _terminate(*_: object) -> None:
+def _on_stop_signal(handler: Callable[..., None]) -> None:
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, handler)
+
+
+def _wind_up(*_: object) -> None:
+    _on_stop_signal(_leave)
     raise Stopped
+
+
+def _leave(*_: object) -> None:
+    """An exception could land where nothing catches it. Servers and workers end by themselves."""
+    os._exit(Exit.OTHER)
 
 
 def main() -> None:
@@ -63,8 +75,7 @@ def main() -> None:
     gc.set_threshold(100_000)  # the imports make millions of objects, and hardly any garbage
     # After an abrupt end, joblib's helper tidies up the workers' files, and need not say so.
     os.environ.setdefault("PYTHONWARNINGS", "ignore:resource_tracker")
-    for stop in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(stop, _terminate)
+    _on_stop_signal(_wind_up)
     try:
         app(prog_name="gibbscert")
     except InputError as error:
@@ -85,6 +96,8 @@ def main() -> None:
             cure = "Free some space, or set GIBBSCERT_HOME and --out to another disk."
             _fail(f"The disk is full, so nothing partial was kept. {cure}", Exit.OTHER)
         _fail(error, Exit.OTHER)
+    finally:
+        _on_stop_signal(_leave)
 
 
 def _fail(message: object, status: Exit) -> None:

@@ -2,6 +2,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 
 import pytest
 from support import eventually, processes_of, run, saved, signal_table, start
@@ -54,6 +55,22 @@ def test_a_schedule_certifies_once_for_each_version_of_the_data(home):
     assert (history.count("table.csv"), "each certificate's own" in history) == (2, True)
     eventually(lambda: not processes_of(home.path), 30)
     assert not home.prefect("SELECT name FROM flow_run WHERE state_type = 'RUNNING'")
+
+
+def test_a_second_ctrl_c_in_the_middle_of_a_firing_ends_quietly(home):
+    plan = "data: table.csv\nlearner: random-forest:n_estimators=200\nsplits: 60\n"
+    (home.path.parent / "p.yaml").write_text(plan)
+    often = {"PREFECT_RUNNER_POLL_FREQUENCY": "1"}
+    schedule = ("schedule", "p.yaml", "--interval", "10s")
+    with start(home.path, *schedule, env=often, start_new_session=True) as serving:
+        try:
+            eventually(lambda: list(home.path.glob("work/*/*.npy")))
+        finally:
+            for _ in range(2):
+                os.killpg(serving.pid, signal.SIGINT)
+                time.sleep(1.5)
+        assert "Traceback" not in serving.communicate(timeout=120)[1]
+    eventually(lambda: not processes_of(home.path), 30)
 
 
 def test_a_firing_is_skipped_while_another_runs_but_not_after_a_kill(home, team_servers):
