@@ -1,7 +1,10 @@
 """A plan on a schedule."""
 
+import os
 import re
 import socket
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stderr
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
@@ -68,15 +71,27 @@ def serve(plan_file: Path, timing: Timing) -> None:
     except ValueError as error:
         raise InputError(f'{error} A cron line has five fields, as in "0 6 * * MON".') from None
     path, stem = str(plan_file.resolve()), re.sub(r"\W", "-", plan_file.stem)
-    scheduled.serve(
-        # A deployment replaces any other of its name, from whichever folder or machine.
-        name=f"{stem}-{digest(socket.gethostname(), path)[:8]}",
-        schedule=schedule,
-        parameters={"plan_file": path, "print_result": True},
-        entrypoint_type=EntrypointType.MODULE_PATH,
-        limit=2,  # the second finds the lock taken and skips, so no backlog builds up
-        print_starting_message=False,
-    )
+    with _children_complain_to(Workspace().folder("prefect") / "firings.log"):
+        scheduled.serve(
+            # A deployment replaces any other of its name, from whichever folder or machine.
+            name=f"{stem}-{digest(socket.gethostname(), path)[:8]}",
+            schedule=schedule,
+            parameters={"plan_file": path, "print_result": True},
+            entrypoint_type=EntrypointType.MODULE_PATH,
+            limit=2,  # the second finds the lock taken and skips, so no backlog builds up
+            print_starting_message=False,
+        )
+
+
+@contextmanager
+def _children_complain_to(log: Path) -> Iterator[None]:
+    """Each firing is a process of Prefect's, which prints a traceback when it is stopped."""
+    with log.open("ab") as file, os.fdopen(os.dup(2), "w") as own, redirect_stderr(own):
+        os.dup2(file.fileno(), 2)
+        try:
+            yield
+        finally:
+            os.dup2(own.fileno(), 2)
 
 
 def _fire_alone(path: Path) -> State[Any]:

@@ -28,8 +28,27 @@ def seen_again(seen: Sightings, features: Features) -> int:
     own = sightings(features)
     again = int(np.isin(own, seen).sum())
     is_chance = bdtrc(again - 1, len(own), _chance_of_a_match(seen)) > _FALSE_ALARM
-    has_all = np.array_equal(own, seen)  # where most rows repeat, only the whole table tells
-    return again if again and (has_all or not is_chance) else 0
+    if np.array_equal(own, seen) or has_grown_from(seen, own):  # this tells even if most repeat
+        return len(seen)
+    return 0 if is_chance else again
+
+
+def has_grown_from(earlier: NDArray, later: NDArray) -> bool:
+    """Whether `later` has every copy of every value of `earlier`, as a new sample hardly would.
+
+    Were both new, any division of all the values between them would be as likely. The counts of
+    the values are then negatively associated, so the product of their chances is an upper bound.
+    """
+    _, places, totals = np.unique(
+        np.concatenate([earlier, later]), return_inverse=True, return_counts=True
+    )
+    if (2 * np.bincount(places[: len(earlier)], minlength=len(totals)) > totals).any():
+        return False
+    from scipy.stats import hypergeom
+
+    totals, times = np.unique(totals, return_counts=True)
+    chances = hypergeom.cdf(totals // 2, len(places), totals, len(earlier))
+    return bool(times @ np.log(chances) < np.log(_FALSE_ALARM))
 
 
 def _chance_of_a_match(seen: Sightings) -> float:

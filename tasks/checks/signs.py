@@ -164,6 +164,13 @@ def _order_drift(table: Table, cells: Cells) -> Check:
 def _window_drift(table: Table) -> Check:
     """The earlier rows may be of any kind, but the window's must have one source."""
     assert table.timeline is not None
+    if table.schema.time in table.schema.features:
+        return _warning(
+            "order-drift",
+            f"The time column {table.schema.time!r} is a feature, and coming rows never have the "
+            "window's times. Unless the model takes only a cycle from it, such as the hour, the "
+            "bound does not cover them. Add a column for that cycle, and leave this one out.",
+        )
     rows = np.flatnonzero(table.timeline.in_window)[:_SAMPLE_ROWS]
     window = replace(
         table,

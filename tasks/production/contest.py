@@ -1,5 +1,6 @@
 """Whether a challenger does better than a champion, on rows that neither has seen."""
 
+from dataclasses import replace
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from ...configs.errors import InputError
 from ...configs.later_plans import ComparePlan
 from ...configs.record import Record
 from ..bundle.folder import Bundle
+from ..checks.sightings import has_repeats
 from ..claims.budget import claim_delta
 from ..measures.counting import unit_means
 from ..measures.counts import GROUP_STEPS
@@ -20,10 +22,15 @@ from ..steps.bundling import load_bundled_model
 from ..steps.labelled import Labelled
 from ..steps.later_rows import LaterRows, after_window, require_unseen, row_keys, with_labels
 from ..steps.preparing import read_later_file
-from ..table.cells import Cells, counted
+from ..table.cells import Cells, counted, listed
+from ..table.convert import labels_of
 from ..table.features import Rows
 from ..table.fingerprint import table_sha256
 from ..table.profile import surprise
+from ..table.schema import Schema
+from ..table.spellings import meaning_of
+
+_MOST_WITHOUT_LABEL = 0.02  # of the rows
 
 
 class Contest(Record, frozen=True):
@@ -41,6 +48,7 @@ class Contest(Record, frozen=True):
     bound: float
     margin: float
     confidence: float
+    attempts: int
     growing: bool
     better: bool
     """The bound is below the margin."""
@@ -85,11 +93,13 @@ def paired_bound(differences: NDArray[np.float64], delta: float, *, growing: boo
 
 def contest_on_new_rows(rivals: Rivals, plan: ComparePlan) -> Contest:
     """On the plan's rows. Raises InputError for any that either model is known to have seen."""
+    _require_comparable(rivals)
     first = rivals.challenger.certificate
     cells = read_later_file(plan.source, first.data.columns, first.plan, given=plan)
     usable = np.logical_and(*(with_labels(cells, one.certificate, plan.data) for one in rivals))
     if not usable.any():
         raise InputError("No block of time is over yet. Compare when there are later rows.")
+    cells = _with_notice_of_gaps(cells, first.data.columns)
     delta = round(1 - plan.confidence, 15) / plan.attempts
     return _contest(rivals, plan, cells, np.flatnonzero(usable), delta, is_own_window=False)
 
@@ -102,7 +112,9 @@ def contest_on_window(rivals: Rivals, plan: ComparePlan, run: Labelled) -> Conte
     table, cells, choice = run.table, run.cells, rivals.challenger.evidence.choice
     assert cells is not None and table.timeline is not None
     rows = np.sort(table.file_rows[table.timeline.in_window])
-    rows = rows[after_window(cells, rivals.champion.certificate)[rows]]
+    champion = rivals.champion.certificate
+    _require_comparable(rivals)
+    rows = rows[(after_window(cells, champion) & with_labels(cells, champion, run.data.name))[rows]]
     delta = claim_delta(rivals.challenger.certificate.plan) / (len(choice.rules) if choice else 1)
     return _contest(rivals, plan, cells, rows, delta, is_own_window=True) if len(rows) else None
 
@@ -117,7 +129,6 @@ def _contest(
     is_own_window: bool,
 ) -> Contest:
     certificates = [rivals.challenger.certificate, rivals.champion.certificate]
-    _require_comparable(rivals)
     read, wrong, notices = [], [], [*cells.notices]
     for role, bundle in rivals._asdict().items():
         model = load_bundled_model(bundle, allow_pickle=plan.allow_pickle)
@@ -154,10 +165,24 @@ def _contest(
         bound=bound,
         margin=plan.margin,
         confidence=plan.confidence,
+        attempts=plan.attempts,
         growing=plan.growing,
         better=bound < plan.margin,
         notices=tuple(notices),
     )
+
+
+def _with_notice_of_gaps(cells: Cells, schema: Schema) -> Cells:
+    """Raises InputError if enough rows lack a label to turn a verdict."""
+    if not (lacking := int(labels_of(cells, schema).isna().sum())):
+        return cells
+    found = f"No label is given for {counted(lacking, 'row')} of {len(cells.frame):,}."
+    if lacking > _MOST_WITHOUT_LABEL * len(cells.frame):
+        raise InputError(
+            f"{found} The labels that come first are seldom a fair sample. Give a period, or a "
+            "random sample, whose labels are complete."
+        )
+    return replace(cells, notices=(*cells.notices, f"{found} The verdict is about the others."))
 
 
 def _require_comparable(rivals: Rivals) -> None:
@@ -166,6 +191,13 @@ def _require_comparable(rivals: Rivals) -> None:
         raise InputError(
             f"The challenger predicts {ours.data.columns.target!r}, and the champion "
             f"{theirs.data.columns.target!r}. Compare two models for one job."
+        )
+    spelt = [set(map(meaning_of, one.data.columns.classes)) for one in (ours, theirs)]
+    if spelt[0] - spelt[1] and spelt[1] - spelt[0]:
+        raise InputError(
+            f"The challenger answers {listed(ours.data.columns.classes)}, and the champion "
+            f"{listed(theirs.data.columns.classes)}. Spell the labels alike, or if the classes "
+            "have changed, give the alias with --register."
         )
     groupings = {(one.data.columns.group, one.plan.block) for one in (ours, theirs)}
     if len(groupings - {(None, None)}) > 1:
@@ -180,6 +212,9 @@ def _taken_on_trust(rows: LaterRows, bundle: Bundle, role: str) -> list[str]:
         ),
         f"The {role} was trained elsewhere, on rows that are taken to be other than these.": (
             not scheme_of(certificate.plan).trains
+        ),
+        f"Rows were often alike in the {role}'s table, so some that it saw could pass as new.": (
+            bundle.seen is not None and has_repeats(bundle.seen) and rows.times is None
         ),
         f"The groups are taken to be new to the {role}.": certificate.data.columns.group,
         f"Each row is taken to be a case of its own, though the {role}'s table had copies.": (

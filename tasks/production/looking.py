@@ -30,6 +30,10 @@ from .watch import Bet, Look, Watch, memory_of
 from .watch_page import write_page
 
 USUAL_LEVEL = 0.01
+_DOUBLED = (
+    "Some rows are exact copies, and each copy was counted. If files overlap, an alarm can be "
+    "false: give each case once, or monitor from the start with --key and an identifier."
+)
 
 
 @dataclass(frozen=True)
@@ -81,8 +85,8 @@ def look(bundle: Bundle, plan: MonitorPlan) -> Looked:
     if waiting := int((is_later & ~is_ready).sum()):
         notices.append(
             f"{counted(waiting, 'row')} must wait for a label"
-            f"{', or for their block to end' * bool(certificate.plan.block)}. If labels come "
-            "sooner for mistakes, an alarm can be false."
+            f"{', or for their block to end' * bool(certificate.plan.block)}, so give them again "
+            "with the next batch. If labels come sooner for mistakes, an alarm can be false."
         )
     with memory_of(bundle) as memory:
         before, known = memory.load()
@@ -90,11 +94,17 @@ def look(bundle: Bundle, plan: MonitorPlan) -> Looked:
         if len(usable):
             rows = LaterRows.of(cells, certificate, model, usable)
             require_unseen(rows, bundle, "model")
+            if watch.looks and watch.has_times != (rows.times is not None):
+                raise InputError(
+                    f"Earlier looks {'had' if watch.has_times else 'lacked'} the column "
+                    f"{model.schema.time!r}, by which rows are told apart. Give the same columns."
+                )
             names = None
             if watch.key:
                 names = np.take(identifiers_of(cells, model.schema, watch.key), usable)
             arrived = arrivals_of(rows, names, watch, known, bundle.seen)
             notices += _about(rows, certificate, surprise(rows.features, model.profile))
+            notices += [_DOUBLED] * arrived.is_likely_doubled
             if new_rows := arrived.new_rows:
                 answers = model.answer(take(rows.features, arrived.rows), arrived.draws).labels
                 watch = _bet(watch, certificate, rows, arrived, answers)
@@ -152,7 +162,12 @@ def _bet(
         evidence=highest,
         alarms=tuple(alarms),
     )
-    found = {"bets": bets, "looks": (*watch.looks, now), "has_repeats": arrived.has_repeats}
+    found = {
+        "bets": bets,
+        "looks": (*watch.looks, now),
+        "has_repeats": watch.has_repeats or arrived.has_copies,
+        "has_times": rows.times is not None,
+    }
     return watch.model_copy(update=found)
 
 

@@ -48,6 +48,7 @@ class Watch(Record, frozen=True):
     key: str | None
     has_repeats: bool = False
     """Some look had rows that were alike."""
+    has_times: bool = False
     bets: dict[int, Bet] = Field(default_factory=dict)
     """By the claim's place in the certificate."""
     looks: tuple[Look, ...] = ()

@@ -37,7 +37,8 @@ def files_of(place: Path) -> dict[Path, dict[str, str]] | None:
         and not any(_NO_TABLE.match(part) and "=" not in part for part in name.parts)
     }
     if not found:
-        raise InputError(f"{place}: No table is there. Paths start from {Path.cwd()}.")
+        cure = f"Name a file, a folder or a glob. Paths start from {Path.cwd()}."
+        raise InputError(f"{place}: No table is there. {cure}")
     return found
 
 

@@ -64,7 +64,8 @@ def labelled_by(
     require_usable(schema)
     table = table_of(cells, schema, recipe)
     if dropped := int(labels_of(cells, schema).isna().sum()):
-        notices.append(f"Left out {counted(dropped, 'row')} with no label.")
+        about = " The claims are about rows that get one." * bool(schema.time)
+        notices.append(f"Left out {counted(dropped, 'row')} with no label.{about}")
     if idle := len(cells.frame) - dropped - table.rows:
         notices.append(f"Left out {counted(idle, 'row')} in the gap or after the window.")
     notices += _time_hint(cells, schema)

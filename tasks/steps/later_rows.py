@@ -99,12 +99,12 @@ def after_window(cells: Cells, certificate: Certificate) -> NDArray[np.bool_]:
 def require_unseen(rows: LaterRows, bundle: Bundle, role: str) -> None:
     """Raise InputError for rows that the bundle's run is known to have used."""
     data = bundle.certificate.data
-    wanted = "that played no part in making or choosing it"
-    if data.period and rows.times is not None:
+    again, wanted = 0, "that played no part in making or choosing it"
+    if data.period and rows.times is not None and rows.times.min() <= data.period.window_until:
         again = int((rows.times <= data.period.window_until).sum())
         wanted = f"later than {data.period.text(data.period.window_until)}"
-    elif bundle.seen is not None:
-        again = seen_again(bundle.seen, rows.features)
+    if bundle.seen is not None:  # a row that was stamped anew is still the same row
+        again = again or seen_again(bundle.seen, rows.features)
     else:
         digests, _ = value_digests(rows.features, rows.truth.labels, rows.groups)
         again = data.rows * (table_sha256(digests) == data.sha256)

@@ -7,6 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import bdtrc
 
+from ...bounds import clopper_pearson
 from ...configs.errors import InputError
 from ...configs.plan import Recipe
 from ..sampling.forward import Clock, Period
@@ -68,11 +69,16 @@ def timeline_of(
         window_until=validated.max(),
         window_rows=len(validated),
     )
-    _require_labels(
-        clock.times[window], ~is_labelled[window], 1 - is_labelled[earlier].mean(), period
-    )
+    lacking = ~is_labelled[earlier][np.argsort(clock.times[earlier], kind="stable")]
+    usual_share = _usual_share(lacking, lacking[-int(window.sum()) :])
+    _require_labels(clock.times[window], ~is_labelled[window], usual_share, period)
     rows = np.flatnonzero((earlier | window) & is_labelled)
     return rows, Timeline(clock.times[rows], window[rows], period)
+
+
+def _usual_share(lacking: NDArray[np.bool_], of_late: NDArray[np.bool_]) -> float:
+    """Of rows that never get a label. A time before labelling began is no excuse."""
+    return min(float(lacking.mean()), clopper_pearson(int(of_late.sum()), len(of_late), 0.01))
 
 
 def _require_labels(times: NDArray, lacking: NDArray, usual_share: float, period: Period) -> None:

@@ -8,6 +8,7 @@ from ...configs.plan import registry_name
 from ..bundle.folder import Bundle
 from ..bundle.v1.mlflow_values import as_params
 from ..production.contest import Contest, Rivals
+from ..production.watch import memory_of
 from .history import run_of
 from .registry import holder_of, move_alias, versions_of
 from .store import Store, explained
@@ -27,6 +28,9 @@ def require_promotable(store: Store, rivals: Rivals, target: str, experiment: st
         )
     if rivals.challenger.certificate.meets_limit is False:
         raise InputError("The challenger does not pass its own gate. Leave out --promote.")
+    with memory_of(rivals.challenger) as memory:  # an untracked look leaves no tag
+        if (watch := memory.load()[0]) and watch.alarms:
+            raise InputError("The challenger was refuted by its monitor. Certify a new one.")
     run = run_of(store, rivals.challenger, experiment)
     tagged = [one.tags for one in versions_of(store, rivals.challenger.sha256)]
     for tags in (*tagged, run.data.tags if run else {}):

@@ -4,6 +4,10 @@ import pytest
 from support import RELEASE, predictions, saved, signal_table, timed_table
 
 from gibbscert.bounds import gaffke_bound
+from gibbscert.configs import ComparePlan, InputError, load_plan
+from gibbscert.tasks.bundle.folder import Bundle
+from gibbscert.tasks.production.contest import Rivals, contest_on_window
+from gibbscert.tasks.steps.preparing import prepare
 
 SINGLE = ("--subject", "single", "--learner")
 
@@ -108,3 +112,38 @@ def test_a_bundle_of_the_first_release_knows_its_own_table(compare):
 def test_refusals(compare, rivals, flags, cure):
     ended = compare(*flags)
     assert (ended.status, cure in ended.err) == (2, True), ended.err
+
+
+def test_a_table_that_has_grown_is_known_even_where_most_rows_repeat(certify, compare, here):
+    rows = signal_table(3_300).round(0)
+    flags = (*SINGLE, "tree", "--allow-repeats", "--out", "b")
+    certify(saved(rows[:3_000], here / "a.csv"), *flags)
+    assert "has seen 3,000 rows" in compare("b", "b", "--data", saved(rows, here / "all.csv")).err
+    new = compare("b", "b", "--data", saved(signal_table(3_300, 1).round(0), here / "new.csv"))
+    assert "could pass as new" in new.json["notices"][0]
+
+
+def test_rows_that_were_stamped_anew_are_still_seen(certify, compare, here):
+    certify(saved(timed_table(), here / "t.csv"), "--time", "day", "--learner", "knn", "--out", "b")
+    saved(timed_table(start="2026-01-01"), here / "new.csv")
+    assert "has seen 1,000 rows" in compare("b", "b", "--data", "new.csv").err
+
+
+def test_labels_that_are_pending_are_told_or_refused(compare, rivals):
+    rows = pd.read_csv(rivals)
+    saved(rows.assign(label=rows["label"].mask(rows.index < 5)), rivals)
+    assert "5 rows of 600" in compare("good", "poor", "--data", rivals).json["notices"][0]
+    saved(rows.assign(label=rows["label"].mask(rows.index < 50)), rivals)
+    assert "labels are complete" in compare("good", "poor", "--data", rivals).err
+
+
+def test_a_champion_does_not_lose_for_spelling_its_labels_otherwise(certify, table, here):
+    certify(table, *SINGLE, "logistic", "--out", "old")
+    rows = saved(
+        timed_table(seed=1).replace({"label": {"sweet": "Y", "sour": "N"}}), here / "t.csv"
+    )
+    certify(rows, "--time", "day", "--learner", "tree", "--out", "new")
+    run = prepare(load_plan(str(rows), time="day")).labelled
+    rivals = Rivals(Bundle.open("new"), Bundle.open("old"))
+    with pytest.raises(InputError, match="Spell the labels alike"):
+        contest_on_window(rivals, ComparePlan(challenger="new", champion="old"), run)

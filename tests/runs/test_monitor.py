@@ -111,6 +111,30 @@ def test_rows_that_are_alike_by_chance_need_the_whole_history_or_a_key(
     ]
 
 
+def test_a_larger_batch_of_few_kinds_of_row_is_not_taken_for_a_grown_table(certified, look):
+    def coarse(rows):
+        return rows.assign(big=rows["size"] > 0)[["big", "label"]]
+
+    certified(coarse(signal_table(1_000)), "--allow-repeats")
+    look(coarse(later(200, 1)))
+    assert "--key" in look(coarse(later(400, 2))).err
+
+
+def test_copies_count_once_with_a_key_and_are_told_without(certified, look, here, monkeypatch):
+    certified(signal_table())
+    rows = later(100, 1).assign(order=np.arange(100))
+    assert look(pd.concat([rows] * 3), "--key", "order").json["rows"] == 100
+    assert "in rows that differ" in look(later(100, 2).assign(order=500)).err
+    monkeypatch.setenv("GIBBSCERT_HOME", str(here / "another"))
+    assert "exact copies" in look(pd.concat([rows] * 3)).json["notices"][0]
+
+
+def test_the_time_column_cannot_come_and_go(certified, look):
+    certified(timed_table(), "--time", "day")
+    look(later(100, 1))
+    assert "Earlier looks had the column 'day'" in look(later(100, 1).drop(columns="day")).err
+
+
 def test_a_row_counts_when_its_label_arrives(certified, look):
     certified(signal_table())
     rows = later(200, 1)

@@ -120,6 +120,14 @@ def test_labels_that_are_late_end_the_window_or_are_refused(certify, here):
     assert certify("t.csv", *TIMED, "--until", "2025-04-01").status == 0
     saved(rows.assign(label=rows["label"].mask(rows.index % 37 == 0)), here / "t.csv")
     assert certify("t.csv", *TIMED).status == 0
+    excused = (rows.index < 450) | ((rows.index >= 800) & (rows["label"] == "sour"))
+    saved(rows.assign(label=rows["label"].mask(excused)), here / "t.csv")
+    assert "have no label" in certify("t.csv", *TIMED).err
+
+
+def test_time_as_a_feature_gets_a_warning(certify, here):
+    made = certify(saved(timed_table(), here / "t.csv"), *TIMED, "--numeric", "day").json
+    assert outcomes(made)["order-drift"] == "warning"
 
 
 def test_a_date_column_gets_a_hint_and_plain_numbers_serve_as_times(certify, here):
