@@ -25,7 +25,7 @@ from gibbscert.tasks.sampling.splits import Splits
 from gibbscert.tasks.steps.certifying import certify_prepared, open_workshop
 from gibbscert.tasks.steps.preparing import Prepared, prepare
 from gibbscert.tasks.table.features import for_learner
-from gibbscert.tasks.training.fitting import untrained_member
+from gibbscert.tasks.training.one_member import untrained_member
 
 Row = tuple[str, float, float, str]
 """What is compared, its two measurements, and their unit."""

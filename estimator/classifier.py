@@ -1,5 +1,6 @@
 """The scikit-learn face of a certification."""
 
+import warnings
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,7 +12,6 @@ from sklearn.utils.validation import (
     check_array,
     check_consistent_length,
     check_is_fitted,
-    column_or_1d,
     validate_data,
 )
 
@@ -31,8 +31,24 @@ from ..tasks.table.convert import groups_of, keys_of, labels_of
 from ..tasks.table.profile import as_trained, profile_of
 from ..tasks.table.unlabeled import Unlabeled
 from .in_memory import certify_in_memory, warn_of
-from .inputs import extras_of, features_like, in_fitted_order, labelled_of
+from .inputs import (
+    as_table,
+    changes_in,
+    extras_of,
+    features_like,
+    frame_of,
+    in_fitted_order,
+    is_one_text_column,
+    labelled_of,
+    look_like_weights,
+    vector_of,
+)
 
+_NO_WEIGHTS = (
+    "The third argument of fit is groups, and these look like weights. Rows with one value are "
+    "split together, and no row is weighted. To weigh classes, pass cost or the learner's "
+    "class_weight."
+)
 _PLAN_KEYS = (
     "subject",
     "scheme",
@@ -123,13 +139,19 @@ class CertifiedClassifier(ClassifierMixin, BaseEstimator):
         """
         if y is None:
             raise InputError("fit requires y to be passed, but the target y is None.")
-        X = self._checked(X, reset=True)
-        extras = extras_of(X, y, groups)
+        as_given, X = X, self._checked(X, reset=True)
+        labels = vector_of(y)
+        extras = extras_of(X, pd.Series(labels, name=getattr(y, "name", None)), groups)
+        if groups is not None and look_like_weights(vector_of(groups, "groups")):
+            warnings.warn(_NO_WEIGHTS, stacklevel=2)
         learners = self._named_learners()
         given = {name: learner for name, learner in learners.items() if name.startswith(GIVEN)}
         plan = self._plan(tuple(learners), *extras.columns)
-        labelled = labelled_of(X, extras, plan, as_given=len(given) == len(learners))
+        built = build_learners(plan.learner, given)
+        labelled = labelled_of(X, as_given, extras, plan, built)
         schema = labelled.table.schema
+        for change in changes_in(X, schema):
+            warnings.warn(change, stacklevel=2)
 
         if unlabeled is not None and transductive is not None:
             raise InputError("unlabeled and transductive are different claims. Pass one of them.")
@@ -137,11 +159,10 @@ class CertifiedClassifier(ClassifierMixin, BaseEstimator):
             ("transductive", transductive) if unlabeled is None else ("unlabeled", unlabeled)
         )
         extra = None if rows is None else self._unlabeled(rows, unlabeled_groups, labelled.table)
-        built = build_learners(plan.learner, given)
         prepared = prepare_rows(plan, labelled, built, extra, None if extra is None else route)
         self._certified = certify_in_memory(prepared)
         self.certificate_ = self._certified.certificate
-        self.classes_ = np.unique(column_or_1d(y))
+        self.classes_ = np.unique(labels)
         written = labels_of(cells_from_frame(pd.DataFrame({schema.target: self.classes_})), schema)
         self._class_of_label = [written.tolist().index(name) for name in schema.classes]
         warn_of(self.certificate_)
@@ -188,10 +209,11 @@ class CertifiedClassifier(ClassifierMixin, BaseEstimator):
         features = features_like(self._checked(X, reset=False), model.schema)
         if key is not None:
             check_consistent_length(features, key)
-            keys = keys_of(pd.Series(column_or_1d(key), name="key"))
+            keys = keys_of(pd.Series(vector_of(key, "key"), name="key"))
         return model.answer_watchfully(features, keys, scored=scored)
 
     def _checked(self, X: Any, *, reset: bool) -> Any:
+        is_one_column, X = is_one_text_column(X), as_table(X)
         if not isinstance(X, pd.DataFrame):
             lenient: dict[str, Any] = {
                 "accept_sparse": "csr",
@@ -202,9 +224,14 @@ class CertifiedClassifier(ClassifierMixin, BaseEstimator):
         # scikit-learn compares only names that are text.
         if reset:
             self._names = getattr(X, "columns", None)
+        elif is_one_column and self._names is not None and len(self._names) == 1:
+            X = frame_of(X).set_axis(self._names, axis="columns")
         elif isinstance(X, pd.DataFrame) and self._names is not None:
             X = in_fitted_order(X, self._names)
-        return validate_data(self, X, reset=reset, skip_check_array=True)  # pyright: ignore[reportArgumentType]
+        is_mixed = isinstance(X, pd.DataFrame) and X.columns.inferred_type.startswith("mixed")
+        named: Any = X.rename(columns=str) if is_mixed else X
+        validate_data(self, named, reset=reset, skip_check_array=True)
+        return X
 
     def _named_learners(self) -> dict[str, Any]:
         learners = as_tuple(AUTO if self.learner is None else self.learner)
@@ -235,7 +262,7 @@ class CertifiedClassifier(ClassifierMixin, BaseEstimator):
         named = None
         if groups is not None:
             named = groups_of(
-                cells_from_frame(pd.DataFrame({schema.group: column_or_1d(groups)})), schema
+                cells_from_frame(pd.DataFrame({schema.group: vector_of(groups, "groups")})), schema
             )
         features = features_like(self._checked(rows, reset=False), schema)
         return Unlabeled.of(as_trained(features, profile_of(table.features)), named)

@@ -24,6 +24,7 @@ from ..tasks.table.arranged import Table, arrange, label_codes
 from ..tasks.table.cells import Cells, cells_from_frame, listed
 from ..tasks.table.columns import infer_schema
 from ..tasks.table.convert import labels_of
+from ..tasks.table.frames import as_pandas
 from ..tasks.table.schema import Column, Schema
 
 _NO_ANSWER = "?"  # never a class
@@ -44,6 +45,7 @@ def certify_predictions(
     `select` is the fraction to keep, and must be fixed before the errors are seen.
     """
     reading = Reading(target=target, categorical=(target,))
+    predictions = as_pandas(predictions)
     is_frame = isinstance(predictions, pd.DataFrame)
     cells = cells_from_frame(predictions) if is_frame else read_cells(predictions, reading)
     settings = {"select": select, "confidence": confidence, "max_error": max_error}

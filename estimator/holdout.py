@@ -17,7 +17,8 @@ from ..configs.errors import InputError
 from ..configs.plan import Plan
 from ..configs.record import as_tuple
 from ..tasks.certificate.document import Certificate
-from ..tasks.model.scoring import Answers, answers_of
+from ..tasks.model.feeding import Fed
+from ..tasks.model.scoring import Answers, answers_to
 from ..tasks.routes.subjects import MEMBER
 from ..tasks.steps.bundling import write_bundle
 from ..tasks.steps.certifying import Certified
@@ -25,11 +26,12 @@ from ..tasks.steps.existing_model import as_learner
 from ..tasks.steps.preparing import prepare_holdout
 from ..tasks.table.cells import Cells, cells_from_frame, counted, match_names
 from ..tasks.table.convert import features_of
+from ..tasks.table.frames import in_container
 from ..tasks.table.schema import Schema
 from ..tasks.training.row_by_row import MANY_ROWS, require_row_by_row
 from .elsewhere import certify_answers
 from .in_memory import certify_in_memory, warn_of
-from .inputs import extras_of, frame_of
+from .inputs import as_given, as_table, extras_of, frame_of, vector_of
 
 _SINGLE_PRECISION = 1e-4  # of a score
 
@@ -88,7 +90,7 @@ def certify_holdout(
     else:
         answers, settings = np.ravel(model.predict(X)), settings | {"subject": MEMBER.name}
         _check_row_by_row(model, X, answers)
-        certificate = certify_answers(np.ravel(y), answers, settings)
+        certificate = certify_answers(vector_of(y, "labels"), answers, settings)
         source = partial(_as_table, model, X, y, None, settings)
     result = HoldoutCertificate(**dict(certificate))
     result._source.certified = source
@@ -96,46 +98,44 @@ def certify_holdout(
 
 
 def _as_table(model: Any, X: Any, y: Any, trained_on: Any, settings: dict[str, Any]) -> Certified:
-    def cells_of(rows: Any, *others: pd.DataFrame) -> Cells:
-        table = rows if hasattr(rows, "shape") else np.asarray(rows)
+    def table_of(rows: Any) -> pd.DataFrame:
+        table = as_table(rows)
+        table = table if hasattr(table, "shape") else np.asarray(table)
         if len(table.shape) != 2:
-            raise InputError("This needs X to be a table: a DataFrame, or an array of rows.")
-        return cells_from_frame(pd.concat([frame_of(table), *others], axis="columns"))
+            raise InputError("This needs X to be a table, or one column of text.")
+        return frame_of(table)
 
-    labels, fingerprint = extras_of(X, y, None), "unknown"
+    frame, fingerprint = table_of(X), "unknown"
     with suppress(Exception):  # it only tells attempts apart, and not every object can be hashed
         fingerprint = str(joblib.hash(model))
-    target, cells = str(labels.columns[0]), cells_of(X, labels)
-    texts = (str(name) for name, column in cells.frame.items() if _holds_text(column))
-    typed = {*as_tuple(settings.get("drop", ())), *as_tuple(settings.get("numeric", ()))}
-    categorical = (*as_tuple(settings.get("categorical", ())), *sorted({*texts} - typed), target)
+    labels = extras_of(frame, y, None)
+    target, cells = str(labels.columns[0]), cells_from_frame(pd.concat([frame, labels], axis=1))
+    categorical = (*as_tuple(settings.get("categorical", ())), target)
     plan = Plan.checked(
         settings | {"target": target, "categorical": categorical, "workers": 1}, "option"
     )
-    known = None if trained_on is None else lambda _: cells_of(trained_on)
-    prepared = prepare_holdout(plan, as_learner(model, fingerprint), cells, "X", known)
+    known = None if trained_on is None else lambda _: cells_from_frame(table_of(trained_on))
+    own_types = partial(as_given, frame=frame, given=X, plan=plan, exact=True)
+    prepared = prepare_holdout(plan, as_learner(model, fingerprint), cells, "X", known, own_types)
     certified = certify_in_memory(prepared)
     _require_same_answers(model, cells, certified.model.schema)
     return certified
 
 
-def _holds_text(column: pd.Series) -> bool:
-    return pd.api.types.infer_dtype(column.dropna().to_numpy()) == "string"
-
-
 def _require_same_answers(model: Any, cells: Cells, schema: Schema) -> None:
     """The claims are about the model as a bundle feeds it, and the caller will feed it X."""
-    found = match_names(schema.features, cells.frame.columns)
-    as_given = cells.frame.reindex(columns=[found[name] for name in schema.features])
+    found, member = match_names(schema.features, cells.frame.columns), Fed(model, "given")
+    fed = member.as_given(features_of(cells, schema), schema)
+    given = cells.frame[[found[name] for name in schema.features]].set_axis(fed.columns, axis=1)
     own, ours = (
-        np.asarray(answers_of(model, rows, schema, scored=True).scores)
-        for rows in (as_given, features_of(cells, schema))
+        answers_to(member, in_container(rows, schema.container), schema, scored=True).scores
+        for rows in (given, fed)
     )
-    scores_differ = np.abs(own - ours).max(axis=1) > _SINGLE_PRECISION
+    scores_differ = np.abs(np.subtract(own, ours)).max(axis=1) > _SINGLE_PRECISION
     if scores_differ.any():
         raise InputError(
-            f"The model answers {counted(int(scores_differ.sum()), 'row')} otherwise once X is "
-            "read as floats and texts, in which NA and the empty text are missing. Fit it on such "
+            f"The model answers {counted(int(scores_differ.sum()), 'row')} otherwise from X as a "
+            "bundle keeps it, with no infinite value and one type in each column. Fit it on such "
             "columns, or leave out `options` and `trained_on`, and do not save the certificate."
         )
 

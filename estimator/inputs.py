@@ -1,5 +1,6 @@
 """Arrays, frames and sparse matrices as the table that the command line would have read."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -9,15 +10,31 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, column_or_1d
 
 from ..configs.errors import InputError
+from ..configs.learner import GIVEN
 from ..configs.plan import Plan
 from ..tasks.checks.signs import run_checks
-from ..tasks.steps.labelled import Labelled, describe, make_table, read_labelled, require_usable
+from ..tasks.model.feeding import Fed
+from ..tasks.steps.labelled import Labelled, describe, labelled_by, make_table, require_usable
 from ..tasks.steps.naming import slice_columns
-from ..tasks.table.cells import cells_from_frame, check_size, listed
-from ..tasks.table.columns import infer_schema
+from ..tasks.table.cells import cells_from_frame, check_size, counted, listed
+from ..tasks.table.columns import infer_schema, with_natives
 from ..tasks.table.convert import features_of, labels_of, required_groups
 from ..tasks.table.features import Features, shape_of, take
+from ..tasks.table.frames import as_pandas, container_of
 from ..tasks.table.schema import Column, Schema
+from ..tasks.training.learners import Learner
+
+_PROBED_ROWS = 200
+_FEW_GROUPS = 10
+
+
+def as_table(X: Any) -> Any:
+    """Any library's frame as pandas's, and one column of text as a frame. Else X itself."""
+    X = as_pandas(X)
+    if not is_one_text_column(X):
+        return X
+    column = X if isinstance(X, pd.Series) else pd.Series(X)
+    return column.to_frame("1" if column.name is None else column.name)
 
 
 def frame_of(X: Any) -> pd.DataFrame:
@@ -30,15 +47,25 @@ def frame_of(X: Any) -> pd.DataFrame:
     return pd.DataFrame(X, columns=[str(place + 1) for place in range(X.shape[1])])
 
 
+def vector_of(values: Any, name: str = "y") -> np.ndarray:
+    """Labels, groups or keys. scikit-learn would turn nullable truths and integers into floats."""
+    values = as_pandas(values)
+    if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
+        values = vector_of(values.iloc[:, 0])[:, None]
+    elif isinstance(getattr(values, "dtype", None), pd.api.extensions.ExtensionDtype):
+        values = pd.Series(values).astype(object).infer_objects().to_numpy()
+    return column_or_1d(values, input_name=name, warn=name == "y")
+
+
 def extras_of(X: Any, y: Any, groups: Any) -> pd.DataFrame:
     """The labels, and any groups, under names that no column of X has."""
-    labels = column_or_1d(y, warn=True)
+    labels = vector_of(y)
     if pd.isna(labels).any():
         raise InputError("Input y contains NaN. Leave out the rows that have no label.")
     check_classification_targets(labels)
     wanted = [(str(getattr(y, "name", None) or "label"), labels)]
     if groups is not None:
-        wanted.append(("group", column_or_1d(groups, input_name="groups")))
+        wanted.append(("group", vector_of(groups, "groups")))
     extras, taken = {}, set(map(str, getattr(X, "columns", ())))
     for name, values in wanted:
         while name in taken or name in extras or name.isdecimal():
@@ -48,14 +75,60 @@ def extras_of(X: Any, y: Any, groups: Any) -> pd.DataFrame:
     return pd.DataFrame(extras)
 
 
-def labelled_of(X: Any, extras: pd.DataFrame, plan: Plan, *, as_given: bool) -> Labelled:
-    """`extras` has the target and any group. With `as_given`, no column is left out by a guess."""
-    if sparse.issparse(X) and as_given:
+def labelled_of(
+    X: Any, given: Any, extras: pd.DataFrame, plan: Plan, learners: dict[str, Learner]
+) -> Labelled:
+    """`X` is `given` as a frame, an array or a sparse matrix. `extras` has the target and groups.
+
+    If every learner came as an object, no column is left out by a guess.
+    """
+    are_objects = all(name.startswith(GIVEN) for name in plan.learner)
+    if sparse.issparse(X) and are_objects:
         return _sparse_labelled(sparse.csr_array(X, dtype=np.float64), extras, plan)
-    cells = cells_from_frame(pd.concat([frame_of(X), extras], axis="columns"))
-    is_frame = isinstance(X, pd.DataFrame)
-    container = "array" if as_given and not is_frame else "frame"
-    return read_labelled(cells, plan, "X", keep_all=as_given or not is_frame, container=container)
+    frame, is_frame = frame_of(X), isinstance(X, pd.DataFrame)
+    cells = cells_from_frame(pd.concat([frame, extras], axis="columns"))
+    schema, notices = infer_schema(cells, plan, keep_all=are_objects or not is_frame)
+    own = [one for one in learners.values() if one.may_take_given_columns]
+    if own and (is_frame or are_objects):
+        exact = sum(one.prepare == "none" for one in own) == len(plan.learner)
+        schema = as_given(schema, frame, given, plan, exact=exact)
+    return labelled_by(schema, cells, plan, "X", notices)
+
+
+def as_given(schema: Schema, frame: pd.DataFrame, given: Any, plan: Plan, *, exact: bool) -> Schema:
+    """With the types of `frame`, and the container of `given`."""
+    container = "series" if is_one_text_column(given) else container_of(given)
+    return with_natives(schema, frame, plan, exact=exact).model_copy(
+        update={"container": container}
+    )
+
+
+def changes_in(X: Any, schema: Schema) -> Iterator[str]:
+    """A sentence for each column whose values a learner does not get as they are."""
+    if sparse.issparse(X):
+        return
+    named = cells_from_frame(frame_of(X)).frame[schema.features]
+    for name, column in named.select_dtypes("floating").items():
+        if infinite := int(np.isinf(column).sum()):
+            yield f"Column {name!r} has {counted(infinite, 'infinite value')}, read as missing."
+    if schema.verbatim:
+        head = named.iloc[:_PROBED_ROWS]
+        again = Fed(None).as_given(features_of(cells_from_frame(head), schema), schema)
+        for (name, before), (_, after) in zip(head.items(), again.items(), strict=True):
+            if before.dtype.kind != "f" and before.dropna().tolist() != after.dropna().tolist():
+                yield (
+                    f"Column {name!r} cannot be kept exactly, so the learner gets it rounded, or "
+                    "as text. Give it one type, and whole numbers above 2**53 as text."
+                )
+
+
+def look_like_weights(groups: np.ndarray) -> bool:
+    """Fractions, or so few values that they could not be the groups of a useful bound."""
+    if groups.dtype.kind not in "fiu":
+        return False
+    return bool((groups % 1 > 0).any()) or (
+        len(np.unique(groups)) < _FEW_GROUPS and groups.min() > 0
+    )
 
 
 def in_fitted_order(X: pd.DataFrame, fitted: pd.Index) -> pd.DataFrame:
@@ -79,6 +152,14 @@ def features_like(X: Any, schema: Schema) -> Features:
         return sparse.csr_array(X, dtype=np.float64)
     names = [column.name for column in schema.columns]
     return features_of(cells_from_frame(frame_of(X).set_axis(names, axis="columns")), schema)
+
+
+def is_one_text_column(X: Any) -> bool:
+    """As a vectoriser takes it."""
+    X = X if hasattr(X, "columns") else as_pandas(X)
+    if isinstance(X, list | tuple):
+        return bool(X) and all(isinstance(item, str) for item in X)
+    return isinstance(X, pd.Series | np.ndarray) and X.ndim == 1 and X.dtype.kind in "OUT"
 
 
 def _sparse_labelled(X: sparse.csr_array, extras: pd.DataFrame, plan: Plan) -> Labelled:

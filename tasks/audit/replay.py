@@ -4,6 +4,7 @@ import ast
 import random
 import tempfile
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from ..bundle.folder import LEARNERS, MODEL, Bundle
 from ..certificate.document import current_versions
 from ..certificate.learner_record import LearnerRecord
 from ..checks.freshness import require_fresh
+from ..model.feeding import Fed
 from ..model.members import FittedMembers
 from ..model.packing import Packed
 from ..model.served import Model
@@ -51,6 +53,9 @@ def replay(bundle: Bundle, table: Table, audit: AuditPlan, progress: Progress) -
     )
     saved = load_model(bundle.path / MODEL, allow_pickle=audit.allow_pickle)
     learners = {name: _learner(bundle, name, audit, saved) for name in fitted}
+    for name in learners.keys() & certificate.learners.keys():
+        recorded = certificate.learners[name].configuration
+        learners[name] = replace(learners[name], configuration=recorded)
     unlabeled = _unlabeled(bundle, table, audit)
     workload = Workload(
         table, unlabeled, learners, not route.subject.is_retrained, True, True, plan.needs_scores
@@ -103,7 +108,7 @@ def replay(bundle: Bundle, table: Table, audit: AuditPlan, progress: Progress) -
 def _learner(bundle: Bundle, name: str, audit: AuditPlan, saved: Model) -> Learner:
     plan = bundle.certificate.plan
     if isinstance(members := saved.members.get(name), FittedMembers) and not scheme_of(plan).trains:
-        return as_learner(members.packed[0].load(), "saved")
+        return as_learner(Fed.of(members.packed[0].load()).estimator, "saved")
     if name.startswith(GIVEN):
         place = (plan.raced_learners or plan.learner).index(name)
         packed = Packed.at(bundle.path / LEARNERS / str(place))

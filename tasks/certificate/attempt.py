@@ -38,4 +38,5 @@ class Attempt:
     def variant(self) -> str | None:
         """Of all else that shapes a member. None for format 1, which did not record that."""
         settings = {name: record.model_dump() for name, record in self.learners.items()}
-        return self.data.layout_sha256 and digest(self.data.layout_sha256, settings)
+        natives = [one.model_dump() for one in self.data.columns.natives.values()]
+        return self.data.layout_sha256 and digest(self.data.layout_sha256, settings, *natives)

@@ -1,5 +1,7 @@
 """What a learner's name stood for, so that a replay survives a change of defaults."""
 
+from pydantic import Field
+
 from ...configs.record import Record
 
 
@@ -9,3 +11,7 @@ class LearnerRecord(Record, frozen=True):
     prepare: str
     settings: dict[str, str]
     """Every parameter, as Python would write it. A replay applies those that are plain values."""
+    configuration: dict[str, str | int | bool | None] = Field(
+        default_factory=dict, exclude_if=lambda configuration: not configuration
+    )
+    """scikit-learn's, for a user's own learner."""

@@ -11,6 +11,7 @@ from ..sampling.splits import Copies, Splits, per_row
 from ..table.features import Features, Labels, Rows, take
 from ..table.schema import Schema
 from .distance import Distance
+from .feeding import Fed
 from .graph import Graph, depth_for
 from .packing import Packed
 from .scoring import Answers, answers_of
@@ -25,14 +26,14 @@ class FittedMembers:
     schema: Schema
     packed: dict[int, Packed]
     """By split."""
-    _loaded: dict[int, Any] = field(default_factory=dict, repr=False)
+    _loaded: dict[int, Fed] = field(default_factory=dict, repr=False)
 
     def answer(self, features: Features, *, scored: bool = False) -> Answer:
         """A member is loaded when it is first asked."""
 
         def predict(split: int, rows: Rows) -> Answers:
             if split not in self._loaded:
-                self._loaded[split] = self.packed[split].load()
+                self._loaded[split] = Fed.of(self.packed[split].load())
             return answers_of(self._loaded[split], take(features, rows), self.schema, scored=scored)
 
         return predict

@@ -1,8 +1,13 @@
 """Turn an estimator into bytes and back, with no pickle unless the user says so."""
 
+import site
+import sys
+import sysconfig
 import zipfile
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from types import ModuleType
 from typing import Any, Literal
 
 from ...configs.errors import InputError
@@ -10,11 +15,20 @@ from ...configs.errors import InputError
 Format = Literal["skops", "pickle"]
 
 # What scikit-learn's classifiers hold beyond the types that skops trusts by itself. The list is
-# ours: one that came with the file would be the word of whoever wrote the file.
+# ours: one that came with the file would be the word of whoever wrote the file. The boosters
+# keep their trees inside it, each in its library's own format.
 TRUSTED = [
+    "catboost.core.CatBoostClassifier",
+    "collections.OrderedDict",
+    "lightgbm.basic.Booster",
+    "lightgbm.sklearn.LGBMClassifier",
+    "xgboost.core.Booster",
+    "xgboost.sklearn.XGBClassifier",
+    "functools.partial",
     "numpy.dtype",
     "sklearn.calibration._CalibratedClassifier",
     "sklearn.calibration._SigmoidCalibration",
+    "sklearn.compose._column_transformer.make_column_selector",
     "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor",
     "sklearn.feature_selection._mutual_info.mutual_info_classif",
     "sklearn.feature_selection._univariate_selection.chi2",
@@ -34,6 +48,7 @@ TRUSTED = [
     "sklearn.neural_network._stochastic_optimizers.SGDOptimizer",
     "sklearn.tree._tree.Tree",
     "sklearn.utils._bunch.Bunch",
+    "sklearn.utils.validation.check_array",
 ]
 
 
@@ -59,6 +74,12 @@ class Packed:
         return self.content if isinstance(self.content, bytes) else self.content.read_bytes()
 
     def load(self) -> Any:
+        try:
+            return self._load()
+        except ModuleNotFoundError as error:
+            raise InputError(f"The model needs {error.name!r}. Install it here too.") from None
+
+    def _load(self) -> Any:
         if self.format == "pickle":
             import cloudpickle
 
@@ -92,8 +113,36 @@ def pack(estimator: Any, *, allow_pickle: bool, known_safe: bool = False) -> Pac
     if not obstacle:
         return Packed("skops", content)
     if allow_pickle:
-        return pickled(estimator)
+        return _with_own_code(estimator)
     raise InputError(
         f"This learner can only be saved as a pickle, because of {obstacle}. Loading a pickle "
         "runs its code, so pass --allow-pickle (allow_pickle=True in Python) now, and on loading."
     )
+
+
+def own_modules(package: str | None = None) -> list[ModuleType]:
+    """The loaded modules that no requirement could bring: of one package, or of all."""
+    installed = (*site.getsitepackages(), site.getusersitepackages(), sysconfig.get_path("stdlib"))
+    return [
+        module
+        for name, module in list(sys.modules.items())
+        if (top := name.partition(".")[0]) != "gibbscert"
+        and package in (None, top)
+        and isinstance(file := getattr(module, "__dict__", {}).get("__file__"), str)
+        and not file.startswith(installed)
+        and "site-packages" not in file
+        and module.__name__ == name
+    ]
+
+
+def _with_own_code(estimator: Any) -> Packed:
+    """A pickle only names what it can import, and a server cannot import the user's modules."""
+    import cloudpickle
+
+    already = cloudpickle.list_registry_pickle_by_value()
+    with ExitStack() as stack, suppress(Exception):  # such code may hold what cannot be pickled
+        for module in (one for one in own_modules() if one.__name__ not in already):
+            cloudpickle.register_pickle_by_value(module)
+            stack.callback(cloudpickle.unregister_pickle_by_value, module)
+        return pickled(estimator)
+    return pickled(estimator)

@@ -8,9 +8,10 @@ from numpy.typing import NDArray
 from scipy.special import softmax
 
 from ...configs.errors import GibbscertError
-from ..table.features import Features, Labels, for_learner, row_count
+from ..table.features import Features, Labels, row_count
 from ..table.schema import Schema
 from ..table.spellings import meaning_of, text_of
+from .feeding import Fed
 
 
 class Answers(NamedTuple):
@@ -30,20 +31,23 @@ def class_values(schema: Schema) -> NDArray:
     return numbers if tuple(map(str, numbers)) == schema.classes else np.array(schema.classes)
 
 
-def answers_of(
-    estimator: Any, features: Features, schema: Schema, *, scored: bool = False
-) -> Answers:
+def answers_of(member: Fed, features: Features, schema: Schema, *, scored: bool = False) -> Answers:
     """Raises GibbscertError for an answer that is no class, or a score that is no number."""
     if not row_count(features):
         return Answers(
             np.empty(0, np.int16), np.empty((0, len(schema.classes))) if scored else None
         )
-    rows = for_learner(features, schema.container)
-    labels = class_indices(np.ravel(estimator.predict(rows)), schema.classes)
+    with member.configured():
+        return answers_to(member, member.rows(features, schema), schema, scored=scored)
+
+
+def answers_to(member: Fed, rows: Any, schema: Schema, *, scored: bool) -> Answers:
+    """The same, for rows in the form that it takes."""
+    answered = np.ravel(member.estimator.predict(rows))
+    labels = _places(member, answered, schema)
     if (labels < 0).any():
-        stray = np.ravel(estimator.predict(rows))[labels.argmin()]
-        raise GibbscertError(f"it predicted {stray!r}, which is not a class")
-    return Answers(labels, _scores(estimator, rows, labels, schema) if scored else None)
+        raise GibbscertError(f"it predicted {answered[labels.argmin()]!r}, which is not a class")
+    return Answers(labels, _scores(member, rows, labels, schema) if scored else None)
 
 
 def class_indices(values: NDArray, classes: tuple[str, ...]) -> Labels:
@@ -57,12 +61,17 @@ def class_indices(values: NDArray, classes: tuple[str, ...]) -> Labels:
     return np.array(found, np.int16)[codes]
 
 
-def _scores(estimator: Any, rows: Any, labels: Labels, schema: Schema) -> NDArray[np.float64]:
+def _places(member: Fed, values: NDArray, schema: Schema) -> Labels:
+    if member.classes is None:
+        return class_indices(values, schema.classes)
+    return np.array(member.classes, np.int16)[values.astype(int)]
+
+
+def _scores(member: Fed, rows: Any, labels: Labels, schema: Schema) -> NDArray[np.float64]:
     """Its probabilities, or else its margins squeezed between 0 and 1, or else its answers."""
-    scores = np.zeros((len(labels), len(schema.classes)))
-    known = class_indices(
-        np.ravel(getattr(estimator, "classes_", class_values(schema))), schema.classes
-    )
+    estimator, scores = member.estimator, np.zeros((len(labels), len(schema.classes)))
+    own = np.ravel(getattr(estimator, "classes_", class_values(schema)))
+    known = _places(member, own, schema)
     if hasattr(estimator, "predict_proba"):
         scores[:, known] = estimator.predict_proba(rows)
     elif hasattr(estimator, "decision_function"):

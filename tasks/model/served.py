@@ -15,6 +15,7 @@ from ..measures.rule import Rule
 from ..table.cells import Cells, cells_from_frame, counted
 from ..table.convert import features_of, identifiers_of
 from ..table.features import Features, Rows, row_count
+from ..table.frames import as_pandas
 from ..table.profile import as_trained, surprise
 from ..table.schema import ColumnProfile, Schema
 from .card import draws
@@ -139,6 +140,9 @@ class Model:
         return np.frombuffer(hashes, "<i8") % _DRAWS
 
     def _named(self, rows: Any) -> pd.DataFrame:
+        rows = as_pandas(rows)
+        if self.schema.container == "series" and np.ndim(rows) == 1:
+            return pd.DataFrame({self.schema.features[0]: pd.Series(rows)})
         frame = rows.to_frame().T if isinstance(rows, pd.Series) else pd.DataFrame(rows)
         names, width = [column.name for column in self.schema.columns], frame.shape[1]
         has_our_names = set(map(str, getattr(rows, "columns", ()))) == set(names)

@@ -39,7 +39,7 @@ def read_columnar(data: bytes, request: Request) -> Cells:
             column = column.cast(column.type.value_type)
         if not name.startswith("__index_level_"):  # The row labels of the frame that was saved.
             columns[name] = column.to_pandas(integer_object_nulls=True)
-    return Cells(pd.DataFrame(columns, copy=False), format)
+    return Cells(pd.DataFrame(columns, copy=False), format, is_typed=True)
 
 
 def read_json(text: str, request: Request) -> Cells:

@@ -7,23 +7,27 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ...configs.errors import InputError
 from ...configs.learner import GIVEN
 from ...configs.plan import Plan
 from ..checks.check import Check
 from ..checks.memorised import memorised_check
+from ..model.feeding import fed_elsewhere
 from ..model.packing import Packed
 from ..model.scoring import answers_of, class_indices
 from ..sampling.splits import FULL
 from ..table.arranged import Table
 from ..table.cells import Cells, listed, match_names
-from ..table.columns import infer_schema
+from ..table.columns import infer_schema, with_natives
 from ..table.features import take
 from ..table.schema import Schema
 from ..table.spellings import text_of
+from ..training.boosters import LIBRARIES
 from ..training.fitting import failure
-from ..training.learners import Learner
+from ..training.learners import Learner, current_configuration
+from ..training.parts import library_of
 
 EXISTING = f"{GIVEN}model"
 
@@ -76,7 +80,7 @@ def as_learner(model: Any, fingerprint: str) -> Learner:
         raise InputError(
             f"The model is a {type(model).__name__}, and no classifier with `predict`."
         )
-    return Learner(EXISTING, model, "none", fingerprint)
+    return Learner(EXISTING, model, "none", fingerprint, current_configuration())
 
 
 def holdout_plan(plan: Plan) -> Plan:
@@ -118,6 +122,9 @@ def schema_for(model: Any, cells: Cells, plan: Plan) -> tuple[Cells, Schema, lis
                 f"{len(schema.features)}: {listed(schema.features)}. Leave others out with --drop."
             )
         schema = schema.model_copy(update={"container": "array"})
+    if wanted and library_of(model) in LIBRARIES:  # they take text only as categories
+        texts = pd.DataFrame(columns=schema.named("categorical"), dtype="category")
+        schema = with_natives(schema, texts, plan, exact=True)
     return cells, with_classes_of(model, schema), notices
 
 
@@ -139,7 +146,8 @@ def looks_memorised(model: Learner, table: Table) -> Check:
     features = take(table.features, rows)
     with warnings.catch_warnings(action="ignore"):
         try:
-            answers, scores = answers_of(model.estimator, features, table.schema, scored=True)
+            member = fed_elsewhere(model.estimator, table.schema, model.configuration)
+            answers, scores = answers_of(member, features, table.schema, scored=True)
         except Exception as error:  # it is the model's own code
             raise failure(model, FULL, error) from None
         return memorised_check(features, table.labels[rows], answers, np.asarray(scores))

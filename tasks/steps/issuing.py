@@ -45,7 +45,7 @@ def issue_certificate(
         assumptions=assumptions_of(plan),
         attempts=attempts or Attempts(counted=False, count=1, joint_confidence=1 - run_delta(plan)),
         contains_training_rows=True in holds_rows or (None if None in holds_rows else False),
-        versions=current_versions(libraries_of(learners.values())),
+        versions=current_versions(libraries_of(learners.values(), labelled.data.columns.container)),
     )
 
 
@@ -61,5 +61,7 @@ def learner_records(names: Sequence[str], built: Mapping[str, Learner]) -> dict[
             settings = (
                 settings_of(one.estimator) if fitted is None else {"fingerprint": repr(fitted)}
             )
-            records[name] = LearnerRecord(kind=kind, prepare=one.prepare, settings=settings)
+            records[name] = LearnerRecord(
+                kind=kind, prepare=one.prepare, settings=settings, configuration=one.configuration
+            )
     return records

@@ -24,7 +24,7 @@ from ..table.convert import features_of, labels_of, required_groups, slices_of
 from ..table.dates import times_of
 from ..table.features import Features, take
 from ..table.numerals import numbers_of
-from ..table.schema import Container, Schema
+from ..table.schema import Schema
 from ..table.spellings import category_of, spellings_of
 from ..table.timeline import Timeline, timeline_of
 from .naming import slice_columns
@@ -42,19 +42,10 @@ class Labelled:
     """Kept only for rows in time order, which are cut again."""
 
 
-def read_labelled(
-    cells: Cells,
-    recipe: Recipe,
-    name: str,
-    *,
-    keep_all: bool = False,
-    container: Container = "frame",
-) -> Labelled:
-    """Type, arrange and check the rows. With `keep_all`, no column is left out by a guess."""
-    schema, notices = infer_schema(cells, recipe, keep_all=keep_all)
-    return labelled_by(
-        schema.model_copy(update={"container": container}), cells, recipe, name, notices
-    )
+def read_labelled(cells: Cells, recipe: Recipe, name: str) -> Labelled:
+    """Type, arrange and check the rows."""
+    schema, notices = infer_schema(cells, recipe)
+    return labelled_by(schema, cells, recipe, name, notices)
 
 
 def labelled_by(

@@ -92,10 +92,15 @@ def prepare_holdout(
     cells: Cells,
     name: str,
     read_training: Callable[[Schema], Cells] | None,
+    as_given: Callable[[Schema], Schema] | None = None,
 ) -> Prepared:
-    """For a model that already exists, given the rows that it was trained on or not."""
+    """For a model that already exists, given the rows that it was trained on or not.
+
+    `as_given` adds the types and the container that the rows came in.
+    """
     plan = holdout_plan(plan)
     cells, schema, notices = schema_for(model.estimator, cells, plan)
+    schema = as_given(schema) if as_given else schema
     labelled = labelled_by(schema, cells, plan, name, notices)
     if read_training is None:
         check = looks_memorised(model, labelled.table)

@@ -28,6 +28,8 @@ class Cells:
     default_target: str | None = None
     options: FileOptions = field(default_factory=FileOptions)
     """With every guess filled in, so that they read the same file the same way again."""
+    is_typed: bool = False
+    """It can tell an empty text from no value."""
 
 
 def cells_from_frame(frame: pd.DataFrame) -> Cells:
@@ -35,7 +37,7 @@ def cells_from_frame(frame: pd.DataFrame) -> Cells:
     check_size(*frame.shape)
     # Names keep their spaces here, since a user's own pipeline may select columns by them.
     renamed = frame.set_axis(_numbered([str(name) for name in frame.columns]), axis="columns")
-    return Cells(renamed.reset_index(drop=True), "DataFrame")
+    return Cells(renamed.reset_index(drop=True), "DataFrame", is_typed=True)
 
 
 def check_size(rows: int, columns: int) -> None:

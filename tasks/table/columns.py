@@ -6,13 +6,15 @@ import pandas as pd
 
 from ...configs.errors import InputError, unknown
 from ...configs.reading import Reading
-from .cells import TARGET_NAMES, Cells, counted, folded, listed, match_names
+from .cells import TARGET_NAMES, Cells, cells_from_frame, counted, folded, listed, match_names
 from .kinds import Guess, guess_feature, guess_kind
-from .schema import Column, Kind, Schema
+from .natives import is_numeric, native_of
+from .schema import Column, Kind, Native, Schema
 from .spellings import BLANKS, MISSING_WORDS, look_alikes, spellings_of
 
 MOST_MISSING_LABELS = 0.2
 """A word such as NA that labels more of the rows than this is taken for a class."""
+_FLOAT = Native(dtype="float64", holds="number")
 
 
 def infer_schema(
@@ -48,6 +50,26 @@ def infer_schema(
     classes, label_notices = _find_classes(cells, target, overrides.get(target) == "categorical")
     schema = Schema(columns=tuple(columns), target=target, classes=classes, group=group, time=time)
     return schema, notices + label_notices
+
+
+def with_natives(schema: Schema, frame: pd.DataFrame, reading: Reading, *, exact: bool) -> Schema:
+    """For a learner that takes `frame`'s columns as they are.
+
+    With `exact`, a column's type decides how it is kept, and its values do not.
+    """
+    told, columns = {*reading.numeric, *reading.categorical}, []
+    given = dict(zip(cells_from_frame(frame.iloc[:0]).frame.columns, frame.items(), strict=True))
+    for column in schema.columns:
+        if column.name in given and column.kind in ("numeric", "categorical"):
+            native = native_of(*given[column.name])
+            kind = "numeric" if is_numeric(native) else "categorical"
+            kind = kind if exact and column.name not in told else column.kind
+            column = Column(
+                name=column.name, kind=kind, native=None if native == _FLOAT else native
+            )
+        columns.append(column)
+    found = {"columns": tuple(columns), "as_given": True, "verbatim": exact or schema.verbatim}
+    return schema.model_copy(update=found)
 
 
 def _find_target(cells: Cells, asked: str | None) -> str:

@@ -1,7 +1,9 @@
 """Cells into features, labels and groups, by the types that were fixed at training."""
 
 import difflib
+import re
 import shlex
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -12,8 +14,9 @@ from ..measures.counting import Slicing
 from ..sampling.forward import Clock
 from .cells import Cells, counted, listed, match_names
 from .dates import days_of
+from .natives import texts_in, values_of
 from .numerals import numbers_of
-from .schema import Schema
+from .schema import Native, Schema
 from .spellings import (
     BLANKS,
     MISSING_WORDS,
@@ -25,14 +28,20 @@ from .spellings import (
     spellings_of,
 )
 
+_DURATION = re.compile(r"(-?\d+ days?,? \+?)?\d+:\d\d:\d\d(\.\d+)?|-?P\d[\dDTHMS.]+")
+
 
 def features_of(cells: Cells, schema: Schema) -> pd.DataFrame:
     """The schema's features as float64 and category columns, with NaN for what is missing."""
     numeric = set(schema.named("numeric"))
-    features = {
-        name: _numeric(column, cells.decimal) if name in numeric else _texts(column, schema)
-        for name, column in _columns(cells, schema, schema.features).items()
-    }
+    natives, features = schema.natives if schema.verbatim else {}, {}
+    for name, column in _columns(cells, schema, schema.features).items():
+        if name in numeric:
+            features[name] = _numeric(column, cells.decimal)
+        elif name in natives:
+            features[name] = _exact_texts(column, natives[name], cells.is_typed)
+        else:
+            features[name] = _texts(column, schema)
     return pd.DataFrame(features, index=cells.frame.index)
 
 
@@ -146,22 +155,35 @@ def _texts(column: pd.Series, schema: Schema) -> pd.Series:
     )
 
 
+def _exact_texts(column: pd.Series, native: Native, is_typed: bool) -> pd.Series:
+    """Spelt one way for each value, whichever file or frame holds it."""
+    codes, written = encode(column)
+    texts = [text for text in written.to_pylist() if text]
+    spelt = dict(zip(texts, texts_in(values_of(texts, native, column.name)), strict=True))
+    empty = "" if is_typed and native.holds == "text" else None
+    exact = Spellings(codes, written.to_pylist()).categories(lambda text: spelt.get(text, empty))
+    return exact.mask(column.isna().to_numpy()).cat.remove_unused_categories()
+
+
 def _numeric(column: pd.Series, decimal: str) -> np.ndarray:
     values, stray = numbers_of(column, decimal)
     if stray.any():
-        values = _dates_or_truths(column, int(stray.argmax()))
+        values = _others_as_numbers(column, int(stray.argmax()))
     # Adding zero turns -0.0, which not every format keeps, into 0.0.
     return np.where(np.isfinite(values), values + 0.0, np.nan)
 
 
-def _dates_or_truths(column: pd.Series, first_stray: int) -> np.ndarray:
-    """The two kinds of column that `--numeric` can turn into numbers."""
+def _others_as_numbers(column: pd.Series, first_stray: int) -> np.ndarray:
+    """Dates, truths and durations, which `--numeric` can turn into numbers."""
     name, spellings = str(column.name), spellings_of(column)
     if (days := days_of(name, spellings)) is not None:
         return days
     categories = [category_of(text) for text in spellings.texts]
     if set(categories) <= {*TRUTHS, None}:
         return np.array([TRUTHS.get(truth or "", np.nan) for truth in categories])[spellings.codes]
+    if all(text is None or _DURATION.fullmatch(text) for text in categories):
+        with suppress(ValueError):
+            return pd.to_timedelta(categories).total_seconds().to_numpy()[spellings.codes]
     raise InputError(
         f"Column {name!r} is numeric, but data row {first_stray + 1:,} holds "
         f"{spellings.texts[spellings.codes[first_stray]][:60]!r}. Correct that cell or leave it "

@@ -47,9 +47,14 @@ def is_number(text: str) -> bool:
 
 
 def numbers_of(column: pd.Series, decimal: str) -> Numbers:
-    """The column's numbers, correctly rounded, so that every format gives the same bits."""
+    """The column's numbers, correctly rounded, so that every format gives the same bits.
+
+    A duration is its seconds.
+    """
     if column.dtype.kind in "iuf":
         return Numbers(_widened(column), np.zeros(len(column), bool))
+    if column.dtype.kind == "m":
+        return Numbers(_widened(column.dt.total_seconds()), np.zeros(len(column), bool))
     codes, texts = encode(column)
     values, stray = _parse(texts, decimal)
     if stray.any():

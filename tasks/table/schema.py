@@ -7,7 +7,32 @@ from pydantic import Field
 from ...configs.record import Record
 
 Kind = Literal["numeric", "categorical", "identifier", "date", "text", "empty", "dropped"]
-Container = Literal["frame", "array", "sparse"]
+Container = Literal["frame", "array", "sparse", "series", "polars", "arrow"]
+Holds = Literal[
+    "text",
+    "number",
+    "truth",
+    "moment",
+    "duration",
+    "date",
+    "time",
+    "period",
+    "interval",
+    "decimal",
+    "literal",
+]
+
+
+class Native(Record, frozen=True):
+    """A column as the user's own frame had it."""
+
+    dtype: str
+    """pandas's name for it. For a category, that of its values."""
+    holds: Holds
+    label: int | None = None
+    """Its name, if that was a number."""
+    categories: tuple[str, ...] | None = None
+    ordered: bool = False
 
 
 class Column(Record, frozen=True):
@@ -15,6 +40,7 @@ class Column(Record, frozen=True):
 
     name: str
     kind: Kind
+    native: Native | None = Field(default=None, exclude_if=lambda native: native is None)
 
 
 class Schema(Record, frozen=True):
@@ -30,7 +56,9 @@ class Schema(Record, frozen=True):
     container: Container = "frame"
     """What a user's own learner is handed: the kind of object that `fit` was given."""
     verbatim: bool = Field(default=False, exclude_if=lambda verbatim: not verbatim)
-    """Texts stay as written, since a model that was trained elsewhere knows no other spelling."""
+    """Texts stay as written, for a pipeline or a model that reads them itself."""
+    as_given: bool = Field(default=False, exclude_if=lambda as_given: not as_given)
+    """A user's own learner gets each column in its `native` form."""
 
     def named(self, *kinds: Kind) -> list[str]:
         """The names of the columns of these kinds, in the file's order."""
@@ -39,6 +67,11 @@ class Schema(Record, frozen=True):
     @property
     def features(self) -> list[str]:
         return self.named("numeric", "categorical")
+
+    @property
+    def natives(self) -> dict[str, Native]:
+        """Of the features that have one."""
+        return {column.name: column.native for column in self.columns if column.native}
 
     @property
     def is_positional(self) -> bool:

@@ -89,11 +89,12 @@ def text_of(value: object) -> str:
 
 
 def meaning_of(text: str) -> str | float:
-    """What two spellings of one value have in common: `+1` and `1.0`, or `Yes` and `YES.`."""
+    """What two spellings of one value have in common: `+1` and `True`, or `Yes` and `YES.`."""
     try:
         return float(text)
     except ValueError:
-        return unicodedata.normalize("NFKC", text).casefold().rstrip(".")
+        folded = unicodedata.normalize("NFKC", text).casefold().rstrip(".")
+        return TRUTHS.get(folded.capitalize(), folded)
 
 
 def look_alikes(texts: Iterable[str]) -> list[str]:

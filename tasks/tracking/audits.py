@@ -16,6 +16,7 @@ from ..bundle.folder import MODEL, REPORT, Bundle, file_sha256, hash_files
 from ..running.progress import Progress
 from . import summary
 from .history import certified_runs, find_run, run_of
+from .pyfunc import DATA
 from .registry import mark_refuted
 from .store import Store, explained
 from .summary import AUDITED, BUNDLE, KIND, MODEL_ID, NOTE, VERDICT
@@ -131,7 +132,8 @@ def _edits(store: Store, run: Run, bundle: Bundle, folder: Path) -> Iterator[str
     report = folder / "run" / REPORT
     if report.is_file() and file_sha256(report) != bundle.manifest.files.get(REPORT):
         yield "The report that MLflow shows is not the bundle's."
-    served = hash_files(folder / MODEL / "data")
+    # Release 0.1 kept the model beside its code, and not inside it.
+    served = hash_files(next((folder / MODEL).glob(f"code/*/{DATA}"), folder / MODEL / DATA))
     if served != {
         name: sha for name, sha in bundle.manifest.files.items() if name.startswith(f"{MODEL}/")
     }:

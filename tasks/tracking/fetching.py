@@ -28,7 +28,7 @@ def fetched_model(address: str) -> Iterator[Path]:
         with explained(f"Cannot fetch the model {address}"), _as_default(store):
             try:
                 folder = Path(download_artifacts(address, dst_path=scratch))
-                flavors = Model.load(folder).flavors
+                logged = Model.load(folder)
             except MlflowException as error:
                 if error.error_code == "INTERNAL_ERROR":
                     raise
@@ -36,12 +36,12 @@ def fetched_model(address: str) -> Iterator[Path]:
                     f"MLflow has no model {address} ({error.message}). Write models:/NAME@ALIAS or "
                     "models:/NAME/VERSION, and check MLFLOW_TRACKING_URI."
                 ) from None
-        if "sklearn" not in flavors:
+        if "sklearn" not in logged.flavors or BUNDLE in (logged.metadata or {}):
             raise InputError(
                 f"{address} was not logged with mlflow.sklearn, so it cannot be saved in a bundle. "
                 "If gibbscert made it, test it on new rows with `gibbscert audit --fresh`."
             )
-        yield folder / Path(flavors["sklearn"]["pickled_model"]).name
+        yield folder / Path(logged.flavors["sklearn"]["pickled_model"]).name
 
 
 @contextmanager

@@ -1,21 +1,28 @@
 """The certified model in MLflow: logged with its code and its signature."""
 
+import re
 import tempfile
 from importlib import metadata
 from pathlib import Path
+from types import SimpleNamespace
 
-import mlflow.pyfunc
+import mlflow.sklearn
+import skops.io
 from mlflow.entities import LoggedModelOutput
 from mlflow.models import Model, ModelSignature
-from mlflow.types.schema import AnyType, ColSpec, Schema
+from mlflow.types.schema import AnyType, ColSpec, ParamSchema, ParamSpec, Schema
 
 from ..bundle.folder import MODEL, Bundle
 from ..certificate.wording import headline
-from .shipping import ship_code
+from .pyfunc import Predictor
+from .shipping import ship
 from .store import Store
 from .summary import BUNDLE, warning_tags
 
 _NEEDED = ("mlflow", "numpy", "pandas", "pyarrow", "pydantic", "scikit-learn", "scipy", "skops")
+_PLAIN_WORD = re.compile(r"\w[\w.+!-]*", re.ASCII)
+_SERVED = "sklearn_model"
+"""What MLflow's wrapper calls the object that it loaded, which is thus called to serve."""
 
 
 def log_model(store: Store, experiment_id: str, run_id: str, bundle: Bundle) -> str:
@@ -47,17 +54,40 @@ def claim_tags(bundle: Bundle) -> dict[str, str]:
 
 
 def _save(bundle: Bundle, scratch: Path, model: Model) -> None:
+    """With scikit-learn's flavour, the only one that `mlflow.evaluate` asks for scores."""
     # No index has this package under its name, so a requirement could not bring it.
-    package, loader = ship_code(scratch)
+    package, loader = ship(bundle.path / MODEL, bundle.sha256, scratch)
     # Any type, because MLflow refuses whole numbers for a double, and the model types its input.
     columns = [ColSpec(AnyType(), name) for name in bundle.certificate.data.columns.features]
-    model.signature = ModelSignature(Schema([*columns]), Schema([ColSpec("string", "prediction")]))
-    needed = (*_NEEDED, "cloudpickle") if bundle.model_card.pickled else _NEEDED
-    mlflow.pyfunc.save_model(
+    model.signature = ModelSignature(
+        Schema([*columns]),
+        Schema([ColSpec("string", "prediction")]),
+        ParamSchema([ParamSpec("scores", "boolean", False)]),
+    )
+    mlflow.sklearn.save_model(
+        SimpleNamespace(**{_SERVED: None}),
         str(scratch / MODEL),
-        loader_module=loader,
-        data_path=str(bundle.path / MODEL),
         code_paths=[str(package)],
         mlflow_model=model,
-        pip_requirements=[f"{name}=={metadata.version(name)}" for name in needed],
+        pip_requirements=_requirements(bundle),
+        pyfunc_predict_fn=_SERVED,
+        serialization_format="skops",
+        skops_trusted_types=["types.SimpleNamespace", f"{loader}.{Predictor.__name__}"],
+        metadata={BUNDLE: bundle.sha256},
     )
+    # MLflow loads what it saves, and the shipped code is not to be run here. So the file is
+    # replaced by one that names the shipped class, which is what loading it then makes.
+    stand_in = type(Predictor.__name__, (), {"__module__": loader})()
+    stand_in.folder = MODEL
+    skops.io.dump(stand_in, scratch / MODEL / model.flavors["sklearn"]["pickled_model"])
+
+
+def _requirements(bundle: Bundle) -> list[str]:
+    """A learner's libraries at the versions that trained it, which may not be those here."""
+    needed = (*_NEEDED, "cloudpickle") if bundle.model_card.pickled else _NEEDED
+    versions = {name: metadata.version(name) for name in needed} | bundle.certificate.versions
+    return [
+        f"{name}=={version}"
+        for name, version in versions.items()
+        if name not in ("python", "gibbscert") and _PLAIN_WORD.fullmatch(name + version)
+    ]

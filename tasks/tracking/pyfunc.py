@@ -10,19 +10,74 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from mlflow.types.schema import AnyType, Schema
 
+from ..model.scoring import class_values
 from ..model.served import Model
 from ..model.storage import load_model
 
+DATA = "data"
+"""The folder of the shipped package that has the model's own folder in it."""
+
+
+@dataclass
+class Predictor:
+    """MLflow serves what calling it gives, and evaluates it as a scikit-learn classifier."""
+
+    model: Model
+
+    def __call__(self, data: Any, params: dict[str, Any] | None = None) -> Any:
+        """Labels as text, or with the parameter `scores` a table that has those too."""
+        scored = bool((params or {}).get("scores"))
+        answers = self.model.read_and_answer(data, None, scored=scored)
+        labels = np.append(self.model.classes_, "")[answers.labels].astype(object)
+        if not scored:
+            return labels
+        scores = pd.DataFrame(answers.scores, columns=self.model.classes_).add_prefix("score_")
+        return pd.concat([pd.Series(labels, name="prediction"), scores], axis="columns")
+
+    @property
+    def classes_(self) -> np.ndarray:
+        """As numbers or truths if they all are, and sorted as scikit-learn would."""
+        return np.sort(class_values(self.model.schema))
+
+    def predict(self, data: Any) -> np.ndarray:
+        """Values of `classes_`, or text if the model may abstain."""
+        if self.model.rule.abstain is not None:
+            return self(data)
+        return class_values(self.model.schema)[self.model.read_and_answer(data, None).labels]
+
+    def predict_proba(self, data: Any) -> np.ndarray:
+        """In the order of `classes_`. Scores are not certified."""
+        return self.model.predict_proba(data)[:, np.argsort(class_values(self.model.schema))]
+
+    def __setstate__(self, state: dict[str, str]) -> None:
+        self.model = _load(Path(__file__).parents[2] / DATA / state["folder"])
+        Schema.pandas_types = _pandas_types
+
 
 @dataclass(frozen=True)
-class _Predictor:
+class _FirstPredictor:
     model: Model
 
     def predict(self, model_input: pd.DataFrame, params: Any = None) -> np.ndarray:
-        return self.model.predict(model_input).astype(object)
+        return Predictor(self.model)(model_input)
 
 
-def _load_pyfunc(data_path: str) -> _Predictor:
+def _load_pyfunc(data_path: str) -> _FirstPredictor:
+    return _FirstPredictor(_load(Path(data_path)))
+
+
+def _load(folder: Path) -> Model:
     allowed = os.environ.get("GIBBSCERT_ALLOW_PICKLE", "").lower() in ("true", "1")
-    return _Predictor(load_model(Path(data_path), allow_pickle=allowed))
+    return load_model(folder, allow_pickle=allowed)
+
+
+def _pandas_types(self: Schema, mlflows_own: Any = Schema.pandas_types) -> list[Any]:
+    """MLflow's scoring server asks for these to read a CSV, and has no answer for any type.
+
+    As text, each cell reaches the model as it was written: the code 01 does not become 1.
+    """
+    if all(isinstance(kind, AnyType) for kind in self.input_types()):
+        return [np.dtype(object)] * len(self.inputs)
+    return mlflows_own(self)

@@ -1,16 +1,19 @@
-"""The code that a logged model needs to predict, as a package of its own."""
+"""A model and the code that it needs to predict, as a package of its own."""
 
 import ast
 import hashlib
+import shutil
 from collections.abc import Iterator
 from importlib.util import find_spec, resolve_name
 from pathlib import Path
 
+from .pyfunc import DATA
+
 _LOADER = "tasks.tracking.pyfunc"
 
 
-def ship_code(folder: Path) -> tuple[Path, str]:
-    """Write the loader and all that it imports. Returns the package, and the loader's module.
+def ship(model: Path, bundle_sha256: str, folder: Path) -> tuple[Path, str]:
+    """Write the model, its loader and what that imports. Returns the package and the loader.
 
     The package is named after its content, so it shadows no installed gibbscert and no other model.
     """
@@ -23,6 +26,7 @@ def ship_code(folder: Path) -> tuple[Path, str]:
             sources[module] = Path(spec.origin).read_bytes()
             wanted.update(_imports(ast.parse(sources[module]), module.rpartition(".")[0]))
     content = hashlib.sha256(b"".join(sources[module] for module in sorted(sources)))
+    content.update(bundle_sha256.encode())
     package = folder / f"gibbscert_model_{content.hexdigest()[:12]}"
     for module, source in sources.items():
         file = package.joinpath(*module.split(".")[1:]).with_suffix(".py")
@@ -30,6 +34,7 @@ def ship_code(folder: Path) -> tuple[Path, str]:
         file.write_bytes(source)
     for inner in [package, *filter(Path.is_dir, package.rglob("*"))]:
         (inner / "__init__.py").touch()
+    shutil.copytree(model, package / DATA / model.name)
     return package, f"{package.name}.{_LOADER}"
 
 

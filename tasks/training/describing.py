@@ -1,12 +1,15 @@
 """A learner's full settings and its libraries, as a certificate records them."""
 
+import inspect
 import re
 import sys
 from collections.abc import Iterable
 from importlib import metadata
 from typing import Any
 
-from .learners import Learner, parts_of
+from ..model.packing import own_modules
+from .learners import Learner
+from .parts import library_of, parts_of
 
 _ADDRESS = re.compile(r" at 0x[0-9A-Fa-f]+")
 _ALWAYS_RECORDED = {"sklearn", "numpy", "scipy", "pandas", *sys.stdlib_module_names}
@@ -24,12 +27,22 @@ def settings_of(estimator: Any) -> dict[str, str]:
     return {key: _written(value) for key, value in estimator.get_params(deep=False).items()}
 
 
-def libraries_of(learners: Iterable[Learner]) -> set[str]:
-    """The installed distributions that some part of these learners comes from, beyond our own."""
+def libraries_of(learners: Iterable[Learner], *others: str) -> set[str]:
+    """The installed distributions that these learners and `others` need, beyond our own.
+
+    For a part from the user's own code, those are what that code imports.
+    """
     parts = (part for learner in learners for part in parts_of(learner.estimator))
-    modules = {kind_of(part).partition(".")[0] for part in parts} - _ALWAYS_RECORDED
+    modules = {*map(library_of, parts), *others}
+    for module in [one for name in modules for one in own_modules(name)]:
+        modules |= {_source_of(value) for value in vars(module).values()}
+    modules = {name for name in modules - _ALWAYS_RECORDED if not own_modules(name)}
     providers = metadata.packages_distributions() if modules else {}
     return {name for module in modules for name in providers.get(module, ())}
+
+
+def _source_of(value: Any) -> str:
+    return value.__name__.partition(".")[0] if inspect.ismodule(value) else library_of(value)
 
 
 def _written(value: Any) -> str:

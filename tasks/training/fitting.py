@@ -1,9 +1,8 @@
-"""Fit one member, with all of its preprocessing, on its training rows alone."""
+"""A worker's job: fit some members, ask them about their withheld rows, and pack them."""
 
 import warnings
 from dataclasses import dataclass
 from functools import cache, partial
-from typing import Any
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
@@ -11,20 +10,17 @@ from threadpoolctl import ThreadpoolController
 from ...configs.errors import GibbscertError, InputError
 from ...configs.record import digest
 from ..model.packing import Packed, pack, pickled
-from ..model.scoring import Answers, answers_of, class_values
+from ..model.scoring import Answers, answers_of
 from ..sampling.peeks import Peeks
 from ..sampling.splits import FULL, Splits, per_row
 from ..sampling.streams import Stream, below
 from ..table.arranged import Table
-from ..table.features import Rows, for_learner, take
-from ..table.schema import Schema
+from ..table.features import take
 from ..table.unlabeled import Unlabeled
 from .learners import Learner
+from .one_member import fit_member
 from .row_by_row import FEW_ROWS, MANY_ROWS, require_row_by_row
-from .seeding import seeded_copy, seeded_globals
-
-_RARE = 5  # rows of a class; scikit-learn's inner cross-validation wants five
-_MOST_CATEGORIES = 200
+from .seeding import seeded_globals
 
 
 @dataclass(frozen=True)
@@ -80,7 +76,7 @@ def _outcome(workload: Workload, splits: Splits, name: str, split: int) -> Outco
     withheld = take(table.features, np.flatnonzero(withholds))
     with seeded_globals(seed):
         try:
-            fitted = _fit(learner, table, np.repeat(np.arange(table.rows), copies), seed)
+            fitted = fit_member(learner, table, np.repeat(np.arange(table.rows), copies), seed)
             ask = partial(answers_of, fitted, schema=table.schema, scored=workload.scored)
             on_withheld, on_unlabeled = ask(withheld), ask(unlabeled)
         except Exception as error:
@@ -96,64 +92,14 @@ def _outcome(workload: Workload, splits: Splits, name: str, split: int) -> Outco
     if is_peek or (not workload.keep_members and split != FULL):
         return Outcome(on_withheld, on_unlabeled, None)
     if workload.in_memory:
-        return Outcome(on_withheld, on_unlabeled, pickled(fitted))
+        return Outcome(on_withheld, on_unlabeled, pickled(fitted.stored))
     try:
-        packed = pack(fitted, allow_pickle=workload.allow_pickle, known_safe=learner.built_in)
+        packed = pack(
+            fitted.stored, allow_pickle=workload.allow_pickle, known_safe=learner.built_in
+        )
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
     return Outcome(on_withheld, on_unlabeled, packed)
-
-
-def _fit(learner: Learner, table: Table, rows: Rows, seed: int) -> Any:
-    """A member that cannot be fitted for want of a class's rows still counts as a member."""
-    from sklearn.dummy import DummyClassifier
-
-    if learner.fingerprint is not None:
-        return learner.estimator
-    counts = np.bincount(table.labels[rows], minlength=len(table.schema.classes))
-    features = for_learner(take(table.features, rows), table.schema.container)
-    labels = class_values(table.schema)[table.labels[rows]]
-    if np.count_nonzero(counts) > 1:
-        try:
-            return untrained_member(learner, table.schema, seed).fit(features, labels)
-        except ValueError as error:
-            if counts.min() >= _RARE or "class" not in str(error).replace("Classifier", ""):
-                raise
-    return DummyClassifier(strategy="most_frequent").fit(features, labels)
-
-
-def untrained_member(learner: Learner, schema: Schema, seed: int) -> Any:
-    """A seeded copy of the learner, behind its preparation of the columns."""
-    from sklearn.pipeline import make_pipeline
-
-    estimator = seeded_copy(learner.estimator, seed)
-    if learner.prepare == "none" or schema.container == "sparse":
-        return estimator
-    return make_pipeline(_preparation(learner, schema), estimator)
-
-
-def _preparation(learner: Learner, schema: Schema) -> Any:
-    from sklearn.compose import ColumnTransformer
-    from sklearn.impute import SimpleImputer
-    from sklearn.pipeline import make_pipeline
-    from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler
-
-    numbers: Any = SimpleImputer(add_indicator=True, keep_empty_features=True)
-    if learner.prepare == "scaled":
-        numbers = make_pipeline(numbers, StandardScaler())
-    texts: Any = OneHotEncoder(
-        handle_unknown="ignore", max_categories=_MOST_CATEGORIES, sparse_output=False
-    )
-    if learner.prepare == "ordinal":
-        texts = OrdinalEncoder(
-            handle_unknown="use_encoded_value", unknown_value=-1, encoded_missing_value=-1
-        )
-    is_text = np.isin(schema.features, schema.named("categorical"))
-    parts = [
-        ("numbers", numbers, np.flatnonzero(~is_text)),
-        ("texts", texts, np.flatnonzero(is_text)),
-    ]
-    return ColumnTransformer([part for part in parts if len(part[2])])
 
 
 def failure(learner: Learner, split: int, error: Exception) -> GibbscertError:

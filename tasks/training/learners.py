@@ -3,17 +3,17 @@
 import importlib
 import inspect
 import sys
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, get_args
 
-import numpy as np
-
 from ...configs.errors import InputError, unknown
 from ...configs.learner import AUTO, GIVEN, NEIGHBOURS, LearnerSpec
+from .boosters import LIBRARIES, fresh_copy, options_of
+from .parts import parts_of
 
-Preparation = Literal["none", "ordinal", "one-hot", "scaled"]
+Preparation = Literal["none", "ordinal", "one-hot", "scaled", "categories"]
+_DISPLAY = ("display", "print_changed_only")
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,9 @@ BUILT_IN = {
     ),
     "svm": BuiltIn("sklearn.svm.SVC", "scaled", {"C": 10.0}, keeps_rows=True),
     "naive-bayes": BuiltIn("sklearn.naive_bayes.GaussianNB", "scaled", {"var_smoothing": 1e-2}),
+    "lightgbm": BuiltIn("lightgbm.sklearn.LGBMClassifier", "categories", {"verbose": -1}),
+    "xgboost": BuiltIn("xgboost.sklearn.XGBClassifier", "categories", {"enable_categorical": True}),
+    "catboost": BuiltIn("catboost.core.CatBoostClassifier", "categories", {"verbose": False}),
 }
 
 
@@ -53,10 +56,25 @@ class Learner:
     prepare: Preparation
     fingerprint: str | None = None
     """Set for a model that is already fitted, and is never trained here."""
+    configuration: dict[str, Any] = field(default_factory=dict)
+    """scikit-learn's. Only a user's own learner has one."""
 
     @property
     def built_in(self) -> bool:
         return LearnerSpec.parse(self.name).name in BUILT_IN
+
+    @property
+    def may_take_given_columns(self) -> bool:
+        """It is the user's own, and they did not ask us to prepare its columns."""
+        is_told = "prepare" in LearnerSpec.parse(self.name).options
+        return not self.built_in and (self.prepare == "none" or not is_told)
+
+
+def current_configuration() -> dict[str, Any]:
+    """scikit-learn keeps it for each thread, so neither a worker nor a later caller has it."""
+    from sklearn import get_config
+
+    return {key: value for key, value in get_config().items() if key not in _DISPLAY}
 
 
 def build_learner(name: str, estimator: Any = None, meaning: BuiltIn | None = None) -> Learner:
@@ -64,8 +82,6 @@ def build_learner(name: str, estimator: Any = None, meaning: BuiltIn | None = No
 
     A replay gives the `meaning` that the name had then, which overrides today's defaults.
     """
-    from sklearn.base import clone
-
     spec = LearnerSpec.parse(name)
     options = dict(spec.options)
     if spec.name in BUILT_IN:
@@ -79,15 +95,18 @@ def build_learner(name: str, estimator: Any = None, meaning: BuiltIn | None = No
     prepare = options.pop("prepare", default) or "none"
     if prepare not in get_args(Preparation):
         raise unknown("value of prepare", str(prepare), get_args(Preparation))
-    valid = estimator.get_params()
+    valid = options_of(estimator).union(
+        BUILT_IN[spec.name].options if spec.name in BUILT_IN else ()
+    )
     if wrong := [key for key in options if key not in valid]:
-        raise unknown(f"{spec.name} option", wrong[0], [*valid, "prepare"])
+        raise unknown(f"{spec.name} option", wrong[0], [*sorted(valid), "prepare"])
     if meaning:
         options = {key: value for key, value in meaning.options.items() if key in valid} | options
-    estimator = clone(estimator)
-    estimator.set_params(**options)  # pyright: ignore[reportAttributeAccessIssue]
+    estimator = fresh_copy(estimator)
+    estimator.set_params(**options)
     _require_valid_options(name, estimator)
-    return Learner(name, estimator, prepare)
+    configuration = {} if spec.name in BUILT_IN else current_configuration()
+    return Learner(name, estimator, prepare, configuration=configuration)
 
 
 def keeps_rows(name: str) -> bool | None:
@@ -99,9 +118,10 @@ def keeps_rows(name: str) -> bool | None:
 
 
 def is_on_allow_list(name: str) -> bool:
-    """Whether building this learner runs no code but ours and a scikit-learn classifier's."""
+    """Whether building this learner runs no code but ours and a known library's classifier's."""
     path = LearnerSpec.parse(name).name
-    if path in (NEIGHBOURS, *BUILT_IN) or path.startswith(GIVEN):
+    known = (NEIGHBOURS, *BUILT_IN, *(one.path for one in BUILT_IN.values()))
+    if path in known or path.startswith(GIVEN):
         return True
     from sklearn.utils import all_estimators
 
@@ -132,6 +152,11 @@ def _import(path: str) -> Any:
     try:
         module = importlib.import_module(module_name)
     except Exception as error:
+        if (library := path.partition(".")[0]) in LIBRARIES and isinstance(error, ImportError):
+            raise InputError(
+                f"{library} is not installed ({error}). In the project's folder run: "
+                f'pip install ".[{library}]"'
+            ) from None
         raise InputError(
             f"Cannot import {module_name!r} for the learner {path}: {error}. "
             "Install it, or run from the folder that holds it."
@@ -156,20 +181,6 @@ def _require_classifier(name: str, estimator: Any) -> None:
             f"The learner {name} has a frozen part, which may have seen the validation rows. "
             "Unfreeze it, or certify the fitted model on new rows with certify_holdout."
         )
-
-
-def parts_of(value: Any) -> Iterator[Any]:
-    """A setting and all that is nested in it, down into a search's grid."""
-    yield value
-    if hasattr(value, "get_params") and not isinstance(value, type):
-        value = value.get_params(deep=False)
-    if isinstance(value, dict):
-        value = list(value.values())
-    if isinstance(value, np.ndarray) and value.dtype == object:
-        value = value.tolist()
-    if isinstance(value, list | tuple | set):
-        for item in value:
-            yield from parts_of(item)
 
 
 def _require_valid_options(name: str, estimator: Any) -> None:

@@ -8,7 +8,8 @@ from typing import Any
 import joblib
 import numpy as np
 
-from .learners import parts_of
+from .boosters import fresh_copy, tame
+from .parts import parts_of
 
 
 def seeded_copy(estimator: Any, seed: int) -> Any:
@@ -16,9 +17,7 @@ def seeded_copy(estimator: Any, seed: int) -> Any:
 
     That goes beyond `get_params`, to a search's splitter and the estimators in its grid.
     """
-    from sklearn.base import clone
-
-    copy: Any = clone(estimator)
+    copy = fresh_copy(estimator)
     for part in parts_of(copy):
         if isinstance(part, type):
             continue
@@ -31,6 +30,7 @@ def seeded_copy(estimator: Any, seed: int) -> Any:
             part.set_params(random_state=seed)
         if settings.get("n_jobs") is not None:
             part.set_params(n_jobs=1)
+        tame(part, seed)
     return copy
 
 
