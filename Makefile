@@ -26,7 +26,7 @@ setup: .venv/installed
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt uv
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode \
-		--constraint constraints.txt --editable ".[dask,postgres,dev]"
+		--constraint constraints.txt --editable ".[dev]"
 	touch $@
 
 pins: setup

@@ -20,7 +20,6 @@ from ..tasks.steps.resuming import scratch_for
 from ..tasks.tracking.entry import prepare_plan
 from ..tasks.tracking.summary import as_markdown
 from ..tasks.tracking.tracker import RunTracker
-from .cluster import prefect_dask_client
 from .comparing import promote_if_better
 from .handles import Handle, announce, progress, step, without_braces
 from .ledger import tracked
@@ -65,7 +64,7 @@ def _pipeline(plan: Plan, tracker: RunTracker) -> tuple[Bundle, Prepared]:
     attempts = count_attempts(rows, Handle(tracker))
     with (
         scratch_for(rows.value) as scratch,
-        certifying.open_workshop(rows.value, scratch, progress.get(), prefect_dask_client) as shop,
+        certifying.open_workshop(rows.value, scratch, progress.get()) as shop,
     ):
         members = train(split(rows), Handle(shop))
         certified = bound(select(members), rows, attempts)

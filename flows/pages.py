@@ -12,6 +12,7 @@ from contextlib import contextmanager, suppress
 from ..configs.errors import GibbscertError
 from ..tasks.running.health import is_ready
 from ..tasks.running.workspace import Workspace
+from ..tasks.tracking.address import REGISTRY, named_store
 
 _START_SECONDS = 120
 
@@ -19,7 +20,8 @@ _START_SECONDS = 120
 @contextmanager
 def mlflow_pages(workspace: Workspace, experiment: str) -> Iterator[str]:
     """The address of the experiment's runs, or of the list of experiments if it has none."""
-    from ..tasks.tracking.store import Store, explained
+    from ..tasks.tracking.failures import explained
+    from ..tasks.tracking.store import Store
 
     store = Store.open(workspace)
     with explained("Cannot read MLflow's experiments"):
@@ -34,11 +36,14 @@ def mlflow_pages(workspace: Workspace, experiment: str) -> Iterator[str]:
         port = probe.getsockname()[1]
     folder, url = workspace.folder("mlflow"), f"http://127.0.0.1:{port}"
     options = ["--host", "127.0.0.1", "--port", str(port), "--workers", "1", "--no-serve-artifacts"]
+    stores = {"MLFLOW_BACKEND_STORE_URI": address, "MLFLOW_REGISTRY_STORE_URI": address}
+    if (registry := named_store(REGISTRY)) and not registry.startswith(("http", "databricks")):
+        stores["MLFLOW_REGISTRY_STORE_URI"] = registry
     with (folder / "server.log").open("wb") as log:
         child = subprocess.Popen(
             [sys.executable, "-P", "-m", "mlflow", "server", *options],
             # Not on the command line, where anyone could read a password.
-            env=os.environ | {"MLFLOW_BACKEND_STORE_URI": address},
+            env=os.environ | stores,
             cwd=folder,
             stdin=subprocess.DEVNULL,
             stdout=log,

@@ -20,7 +20,7 @@ import psutil
 
 from ..configs.errors import GibbscertError
 from ..tasks.running.health import is_ready
-from ..tasks.running.workspace import Workspace
+from ..tasks.running.workspace import Workspace, sqlite_address
 
 _START_SECONDS = 240
 _STOP_SECONDS = 8
@@ -109,11 +109,12 @@ def _start(workspace: Workspace) -> Server:
     if not (folder / "created").exists():  # a first start that was cut short leaves half a database
         for part in folder.glob("prefect.db*"):
             part.unlink()
+    database = sqlite_address(folder / "prefect.db", "sqlite+aiosqlite")
     settings = {
         "GIBBSCERT_HOME": str(workspace.home),
         "PREFECT_HOME": str(folder),
         "PREFECT_SERVER_API_AUTH_STRING": secret_file(workspace).read_text(),
-        "PREFECT_SERVER_DATABASE_CONNECTION_URL": f"sqlite+aiosqlite:///{folder / 'prefect.db'}",
+        "PREFECT_SERVER_DATABASE_CONNECTION_URL": database,
         "PREFECT_SERVER_DATABASE_TIMEOUT": "60",
         "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",  # seconds of work that we never use
         "PREFECT_SERVER_UI_API_URL": "/api",

@@ -1,4 +1,4 @@
-"""Connect a command to Prefect: to the server that the environment names, or to our own."""
+"""Connect a command to Prefect: to the server that the user has chosen, or to our own."""
 
 import os
 from collections.abc import Iterator
@@ -12,6 +12,7 @@ from ..configs.errors import GibbscertError
 from ..tasks.running.health import probe
 from ..tasks.running.workspace import Workspace
 from ..tasks.tracking.address import require_reachable
+from .profile import chosen_server, profiles_file
 from .server import leased_server, leases, secret_file, wait_until_ready
 
 
@@ -26,8 +27,8 @@ def session(*, preload: str | None = None) -> Iterator[str]:
     os.environ["GIBBSCERT_HOME"] = str(workspace.home)  # for firings, which are other processes
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
     os.environ.setdefault("PREFECT_LOGGING_INTERNAL_LEVEL", "CRITICAL")
-    named = os.environ.get("PREFECT_API_URL")
-    with _named_server(named) if named else _own_server(workspace, preload) as address:
+    chosen = chosen_server()
+    with _named_server(*chosen) if chosen else _own_server(workspace, preload) as address:
         from . import upkeep
 
         try:
@@ -40,6 +41,8 @@ def session(*, preload: str | None = None) -> Iterator[str]:
 @contextmanager
 def _own_server(workspace: Workspace, preload: str | None) -> Iterator[str]:
     with leased_server(workspace) as server:
+        if profiles_file().exists():  # its other settings still count, though PREFECT_HOME moves
+            os.environ["PREFECT_PROFILES_PATH"] = str(profiles_file())
         os.environ |= {
             "PREFECT_API_URL": f"{server.url}/api",
             "PREFECT_API_AUTH_STRING": secret_file(workspace).read_text(),
@@ -70,7 +73,7 @@ def _own_server(workspace: Workspace, preload: str | None) -> Iterator[str]:
 
 
 @contextmanager
-def _named_server(named: str) -> Iterator[str]:
+def _named_server(named: str, source: str) -> Iterator[str]:
     address, credentials = split_credentials(named)
     if credentials:
         os.environ |= {"PREFECT_API_URL": address, "PREFECT_API_AUTH_STRING": ":".join(credentials)}
@@ -78,7 +81,8 @@ def _named_server(named: str) -> Iterator[str]:
         probe(address)
     except (httpx.HTTPError, httpx.InvalidURL) as error:
         raise GibbscertError(
-            redacted(f"Cannot reach Prefect at {address} ({error}). ")
-            + "Start it, correct or unset PREFECT_API_URL, or pass --untracked."
+            redacted(f"Cannot reach Prefect at {address} ({error}), which {source} names. ")
+            + "Start it, pass --untracked, or set PREFECT_API_URL to nothing for the workspace's "
+            "own server."
         ) from None
     yield address.removesuffix("/").removesuffix("/api")

@@ -15,8 +15,10 @@ from gibbscert.cli import main
 from gibbscert.configs.environment import set_library_defaults
 
 set_library_defaults()
-for name in ("MLFLOW_TRACKING_URI", "PREFECT_API_URL", "PREFECT_API_AUTH_STRING"):
-    os.environ.pop(name, None)  # a developer's own servers are never tested on
+# A developer's own servers are never tested on.
+for name in ("MLFLOW_TRACKING_URI", "MLFLOW_REGISTRY_URI", "PREFECT_API_AUTH_STRING"):
+    os.environ.pop(name, None)
+os.environ["PREFECT_API_URL"] = ""
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")

@@ -1,5 +1,6 @@
 """The folder that holds both stores, the bundles and the checkpoints of unfinished runs."""
 
+import errno
 import os
 import re
 import secrets
@@ -9,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from urllib.parse import quote
 
 from filelock import AcquireReturnProxy, FileLock, Timeout
 
@@ -21,6 +23,11 @@ def _home() -> Path:
     return Path(os.environ.get("GIBBSCERT_HOME") or ".gibbscert").expanduser().resolve()
 
 
+def sqlite_address(database: Path, scheme: str = "sqlite") -> str:
+    """Escaped, since SQLAlchemy gives `?` and `%` a meaning."""
+    return f"{scheme}:///{quote(str(database))}"
+
+
 @dataclass(frozen=True)
 class Workspace:
     home: Path = field(default_factory=_home)
@@ -29,7 +36,11 @@ class Workspace:
         path = self.home / name
         try:
             path.mkdir(parents=True, exist_ok=True)
-        except (PermissionError, FileExistsError, NotADirectoryError) as error:
+            if not os.access(path, os.W_OK):
+                raise PermissionError(0, "it is read-only")
+        except OSError as error:
+            if error.errno in (errno.ENOSPC, errno.EDQUOT):
+                raise
             raise InputError(
                 f"Cannot use the workspace {self.home}: {error.strerror}. "
                 "Set GIBBSCERT_HOME to a folder that you can write to."

@@ -20,8 +20,9 @@ from ..running.progress import Progress, silent
 from ..sampling.splits import Splits
 from ..table.profile import profile_of
 from ..training.checkpoints import Checkpoints
+from ..training.cluster import dask_pool
 from ..training.fitting import Workload
-from ..training.pools import Connect, dask_client, dask_pool, local_pool
+from ..training.pools import local_pool
 from ..training.trainer import Trainer, Workshop
 from .gathering import Selection
 from .issuing import issue_certificate
@@ -49,7 +50,6 @@ def open_workshop(
     prepared: Prepared,
     scratch: Path,
     progress: Progress = silent,
-    connect: Connect = dask_client,
     *,
     in_memory: bool = False,
 ) -> Iterator[Workshop]:
@@ -68,7 +68,7 @@ def open_workshop(
         pool = local_pool(workload, plan.workers)
         if plan.dask is not None and workload.learners:
             progress("Connect to Dask")
-            pool = dask_pool(workload, stack.enter_context(connect(plan.dask, plan.workers)))
+            pool = stack.enter_context(dask_pool(workload, plan.dask, plan.workers))
         rule = fixed_rule(prepared.points[0], prepared.labelled.data.domain)
         yield Workshop(workload, pool, Checkpoints(scratch), progress, plan.cost, rule)
 

@@ -10,21 +10,26 @@ from ...configs.environment import redacted, split_credentials
 from ...configs.errors import GibbscertError
 from ..running.health import PROBE_SECONDS, probe
 
+TRACKING, REGISTRY = "MLFLOW_TRACKING_URI", "MLFLOW_REGISTRY_URI"
 _DATABASE_PORTS = {"postgresql": 5432, "mysql": 3306, "mssql": 1433}
 
 
-def named_store() -> str | None:
-    """The address in MLFLOW_TRACKING_URI, or None for the workspace's own store."""
-    address, credentials = split_credentials(os.environ.get("MLFLOW_TRACKING_URI", ""))
+def named_store(variable: str = TRACKING) -> str | None:
+    """The address in the variable, or None if it has none."""
+    address, credentials = split_credentials(os.environ.get(variable, ""))
     if credentials:
-        os.environ["MLFLOW_TRACKING_URI"] = address
+        os.environ[variable] = address
         os.environ["MLFLOW_TRACKING_USERNAME"], os.environ["MLFLOW_TRACKING_PASSWORD"] = credentials
     return address or None
 
 
 def require_reachable() -> None:
     """MLflow itself would retry for minutes."""
-    address = named_store() or ""
+    for variable in (REGISTRY, TRACKING):
+        _require_reachable(named_store(variable) or "", variable)
+
+
+def _require_reachable(address: str, variable: str) -> None:
     try:
         parts = urlsplit(address)
         if parts.scheme in ("http", "https"):
@@ -35,5 +40,5 @@ def require_reachable() -> None:
         cause = "the address is not valid" if isinstance(error, ValueError) else error
         raise GibbscertError(
             redacted(f"Cannot reach MLflow at {address} ({cause}). ")
-            + "Start it, correct or unset MLFLOW_TRACKING_URI, or pass --untracked."
+            + f"Start it, correct or unset {variable}, or pass --untracked."
         ) from None

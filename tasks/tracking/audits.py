@@ -8,17 +8,18 @@ from mlflow.artifacts import download_artifacts
 from mlflow.entities import Run
 from mlflow.exceptions import MlflowException
 
-from ...configs.errors import InputError
+from ...configs.errors import InputError, StoreFailed
 from ...configs.plan import AuditPlan
 from ..audit.findings import Audit, Finding, differences, first_few, judge
 from ..audit.levels import audit_bundle
 from ..bundle.folder import MODEL, REPORT, Bundle, file_sha256, hash_files
 from ..running.progress import Progress
 from . import summary
+from .failures import explained, is_absence, patiently
 from .history import certified_runs, find_run, run_of
 from .pyfunc import DATA
 from .registry import mark_refuted
-from .store import Store, explained
+from .store import Store
 from .summary import AUDITED, BUNDLE, KIND, MODEL_ID, NOTE, VERDICT
 from .tracker import log_values
 
@@ -33,8 +34,9 @@ def audits_of(
         for run in runs:
             try:
                 yield _audit_run(store, run, None, plan, progress), run
-            except InputError as refusal:  # one bad bundle must not hide the others
-                findings = judge("bundle", [str(refusal)], "")
+            except (InputError, StoreFailed) as refusal:  # one run must not hide the others
+                outcome = "failed" if isinstance(refusal, InputError) else "inconclusive"
+                findings = judge("bundle", [str(refusal)], "", outcome)
                 yield Audit.of(run.info.run_id, None, None, findings), run
     elif Path(plan.audit).exists():
         bundle = Bundle.open(plan.audit)
@@ -98,12 +100,12 @@ def _fetch(store: Store, run: Run, source: str | None, folder: Path) -> None:
             source = store.client.get_logged_model(run.data.tags[MODEL_ID]).artifact_location
         for name, address in (("run", run.info.artifact_uri), (MODEL, source)):
             try:
-                fetched = download_artifacts(
+                fetched = patiently(download_artifacts)(
                     address, dst_path=str(folder / f"fetched-{name}"), tracking_uri=store.address
                 )
                 Path(fetched).rename(folder / name)
             except MlflowException as error:
-                if address and error.error_code == "INTERNAL_ERROR":
+                if address and not is_absence(error):
                     raise
 
 

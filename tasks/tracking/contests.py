@@ -9,9 +9,10 @@ from ..bundle.folder import Bundle
 from ..bundle.v1.mlflow_values import as_params
 from ..production.contest import Contest, Rivals
 from ..production.watch import memory_of
+from .failures import explained
 from .history import run_of
 from .registry import holder_of, move_alias, versions_of
-from .store import Store, explained
+from .store import Store
 from .summary import BUNDLE, KIND, NOTE, REFUTED, as_markdown
 from .tracker import log_bundle, log_values
 

@@ -13,11 +13,11 @@ from mlflow.models import Model
 from ...configs.errors import InputError
 from ..bundle.folder import Bundle
 from ..running.workspace import Workspace
+from .address import TRACKING
+from .failures import explained, is_absence, patiently
 from .history import find_run
-from .store import Store, explained
+from .store import Store
 from .summary import BUNDLE
-
-_VARIABLE = "MLFLOW_TRACKING_URI"
 
 
 @contextmanager
@@ -27,10 +27,10 @@ def fetched_model(address: str) -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix="gibbscert-") as scratch:
         with explained(f"Cannot fetch the model {address}"), _as_default(store):
             try:
-                folder = Path(download_artifacts(address, dst_path=scratch))
+                folder = Path(patiently(download_artifacts)(address, dst_path=scratch))
                 logged = Model.load(folder)
             except MlflowException as error:
-                if error.error_code == "INTERNAL_ERROR":
+                if not is_absence(error):
                     raise
                 raise InputError(
                     f"MLflow has no model {address} ({error.message}). Write models:/NAME@ALIAS or "
@@ -54,7 +54,9 @@ def fetched_bundle(name: str, experiment: str) -> Iterator[Bundle]:
     with tempfile.TemporaryDirectory(prefix="gibbscert-") as scratch:
         with explained(f"Cannot fetch the bundle of {name}"):
             address = f"{run.info.artifact_uri}/bundle"
-            folder = download_artifacts(address, dst_path=scratch, tracking_uri=store.address)
+            folder = patiently(download_artifacts)(
+                address, dst_path=scratch, tracking_uri=store.address
+            )
         if (bundle := Bundle.open(folder)).sha256 != run.data.tags[BUNDLE]:
             raise InputError(f"The bundle of {name} was changed in MLflow. Audit that run.")
         yield bundle
@@ -63,11 +65,11 @@ def fetched_bundle(name: str, experiment: str) -> Iterator[Bundle]:
 @contextmanager
 def _as_default(store: Store) -> Iterator[None]:
     """MLflow looks `models:/…` up in its default store, whichever store the call names."""
-    named = os.environ.pop(_VARIABLE, None)
-    os.environ[_VARIABLE] = store.address
+    named = os.environ.pop(TRACKING, None)
+    os.environ[TRACKING] = store.address
     try:
         yield
     finally:
-        del os.environ[_VARIABLE]
+        del os.environ[TRACKING]
         if named is not None:
-            os.environ[_VARIABLE] = named
+            os.environ[TRACKING] = named

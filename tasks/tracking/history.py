@@ -10,7 +10,8 @@ from ...configs.errors import InputError
 from ...configs.plan import registry_name
 from ...configs.record import Record
 from ..bundle.folder import Bundle
-from .store import Store, explained
+from .failures import explained, is_absence
+from .store import Store
 from .summary import BUNDLE, WARNINGS
 
 
@@ -70,7 +71,7 @@ def find_run(store: Store, name: str, experiment: str) -> tuple[Run, str | None]
             source = client.get_model_version_download_uri(version.name, version.version)
             return client.get_run(str(version.run_id)), source
         except (MlflowException, InputError) as error:
-            if getattr(error, "error_code", None) == "INTERNAL_ERROR":
+            if isinstance(error, MlflowException) and not is_absence(error):
                 raise
     raise InputError(
         f"{name!r} is no bundle's folder, run id or registered model. `gibbscert runs` lists runs."

@@ -1,22 +1,21 @@
 """Versions and aliases in MLflow's registry. Each change is returned as a sentence."""
 
-from contextlib import suppress
 
 from mlflow.entities.model_registry import ModelVersion
-from mlflow.exceptions import MlflowException
 
 from ...configs.plan import registry_name
 from ..bundle.folder import Bundle
 from ..certificate.wording import in_brief
+from .failures import explained, unless_it_exists
 from .models import claim_tags
-from .store import Store, explained
+from .store import Store
 from .summary import BUNDLE, REFUTED, as_markdown
 
 
 def register(store: Store, run_id: str, model_id: str, bundle: Bundle, target: str) -> str:
     """Make a new version, and move the alias to it."""
     client, name = store.client, registry_name(target)[0]
-    with suppress(MlflowException):  # it exists already, or the next call says what is wrong
+    with unless_it_exists():
         client.create_registered_model(name)
     refuted = client.get_run(run_id).data.tags.get(REFUTED)
     version = client.create_model_version(

@@ -19,11 +19,12 @@ from ..certificate.sweep_words import curve_name
 from ..certificate.wording import attempts_note, in_brief, verdict
 from ..claims.budget import run_delta
 from . import summary
+from .failures import explained
 from .history import run_of
 from .models import log_model
 from .provenance import dataset_of, source_tags
 from .registry import register
-from .store import Store, explained
+from .store import Store
 from .summary import ATTEMPT, BUNDLE, KIND, MODEL_ID, NOTE, OWNER, RISK, TABLE, VARIANT
 
 _BATCH = 800

@@ -7,8 +7,9 @@ from mlflow.entities import Run
 from ..bundle.folder import Bundle
 from ..production.looking import Looked
 from ..production.watch_page import standing
+from .failures import explained
 from .registry import mark_refuted
-from .store import Store, explained
+from .store import Store
 from .summary import KIND, NOTE, as_markdown
 from .tracker import log_values
 

@@ -23,6 +23,8 @@ from support import (
     signal_table,
 )
 
+from gibbscert.tasks.running.workspace import sqlite_address
+
 
 @dataclass
 class Home:
@@ -38,7 +40,7 @@ class Home:
     def mlflow(self):
         from mlflow import MlflowClient
 
-        address = f"sqlite:///{self.path}/mlflow/mlflow.db"
+        address = sqlite_address(self.path / "mlflow" / "mlflow.db")
         return MlflowClient(address, address)
 
     def runs(self, where=""):
