@@ -2,6 +2,7 @@
 
 import errno
 import gc
+import io
 import os
 import signal
 import sys
@@ -75,6 +76,9 @@ def main() -> None:
     gc.set_threshold(100_000)  # the imports make millions of objects, and hardly any garbage
     # After an abrupt end, joblib's helper tidies up the workers' files, and need not say so.
     os.environ.setdefault("PYTHONWARNINGS", "ignore:resource_tracker")
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # a terminal may lack letters that a table has
+            stream.reconfigure(errors="backslashreplace")
     _on_stop_signal(_wind_up)
     try:
         app(prog_name="gibbscert")

@@ -1,6 +1,7 @@
 """predict and inspect."""
 
 import csv
+import io
 import re
 import sys
 import warnings
@@ -59,6 +60,8 @@ def predict(
         rows = [row + own for row, own in zip(rows, answers.scores.tolist(), strict=True)]
     for notice in notices:
         complain(f"Notice: {notice}", "")
+    if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
+        sys.stdout.reconfigure(encoding="utf-8")  # a file must hold every label as it was written
     csv.writer(sys.stdout, lineterminator="\n").writerows([header, *rows])
 
 

@@ -45,6 +45,7 @@ CHECKS = (
     "unlike-rows",
     "training-rows",
     "beats-guessing",
+    "even-k",
     "error-runs",
     "backtest",
 )

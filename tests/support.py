@@ -86,10 +86,11 @@ def redo_hashes(bundle):
 
 
 def start(home, *arguments, env=None, **options):
-    """A command in a process of its own, with its workspace in `home`."""
+    """A command in a process of its own, with its workspace in `home`. None in `env` unsets."""
+    env = os.environ | {"GIBBSCERT_HOME": str(home), "PYTHONUNBUFFERED": "1"} | (env or {})
     return subprocess.Popen(
         [*GIBBSCERT, *map(str, arguments)],
-        env=os.environ | {"GIBBSCERT_HOME": str(home), "PYTHONUNBUFFERED": "1"} | (env or {}),
+        env={name: value for name, value in env.items() if value is not None},
         cwd=home.parent,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,

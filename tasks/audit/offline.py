@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from ..bundle.folder import CERTIFICATE, EVIDENCE, REPORT, SIGNATURE, Bundle
+from ..bundle.folder import CERTIFICATE, EVIDENCE, REPORT, SIGNATURE, Bundle, litter_in
 from ..bundle.signing import fingerprint, is_signed_by, public_key
 from ..certificate.wording import attempts_note, bound_percent
+from ..table.cells import listed
 from .consistency import misfits, model_misfits
 from .findings import Finding, differences, first_few, judge, note
 
@@ -19,7 +20,10 @@ def check_seal(bundle: Bundle, key: Path | None) -> list[Finding]:
     """The signature and every file's hash."""
     damage = [f"The file {line}." for line in bundle.damage()]
     files = f"All {len(bundle.manifest.files):,} files are as the manifest says."
-    return [*_signature(bundle, key), *judge("files", damage, files)]
+    findings = [*_signature(bundle, key), *judge("files", damage, files)]
+    if litter := litter_in(bundle.path):
+        findings.append(note("litter", f"Ignored what a file manager left: {listed(litter)}."))
+    return findings
 
 
 def check_claims(bundle: Bundle) -> list[Finding]:

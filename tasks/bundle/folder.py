@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -33,6 +34,7 @@ CERTIFICATE, EVIDENCE, SWEEP = "certificate.json", "evidence.json", "sweep.json"
 REPORT, MODEL, LEARNERS, SEEN = "report.html", "model", "learners", "seen.bin"
 
 FORMATS = {one.number: one() for one in (Format1, Format2)}
+_LITTER = re.compile(r"\.DS_Store|\._.+|Thumbs\.db|desktop\.ini")
 
 Read = TypeVar("Read")
 
@@ -177,8 +179,17 @@ def file_sha256(path: Path) -> str:
 
 def hash_files(folder: Path) -> dict[str, str]:
     """What a manifest of this folder lists."""
-    names = {file.relative_to(folder).as_posix() for file in folder.rglob("*") if file.is_file()}
-    return {name: file_sha256(folder / name) for name in sorted(names - {MANIFEST, SIGNATURE})}
+    names = _files_in(folder) - {MANIFEST, SIGNATURE, *litter_in(folder)}
+    return {name: file_sha256(folder / name) for name in sorted(names)}
+
+
+def litter_in(folder: Path) -> list[str]:
+    """What file managers leave behind. No manifest lists such a file, and nothing reads one."""
+    return sorted(name for name in _files_in(folder) if _LITTER.fullmatch(Path(name).name))
+
+
+def _files_in(folder: Path) -> set[str]:
+    return {file.relative_to(folder).as_posix() for file in folder.rglob("*") if file.is_file()}
 
 
 def _refuse_outside(bundle: Path, names: list[str]) -> None:

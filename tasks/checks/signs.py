@@ -19,6 +19,8 @@ from .check import Check
 from .drift import Column, drifting
 from .twins import measure_repeats
 
+_LEAK_SHARE = 0.075
+"""Of the changes of label that chance would give. With two even classes, about 98% right."""
 _SAMPLE_ROWS = 20_000
 _SAMPLE_COLUMNS = 500
 _IDENTIFIER = re.compile(
@@ -115,14 +117,15 @@ def _label_leak(table: Table) -> Check:
     for name, values, is_text in _columns(table, most=None):
         order = np.argsort(values, kind="stable")
         changes = np.diff(labels[order]) != 0
-        boundaries = 0 if is_text else len(table.schema.classes) - 1
-        if is_text:
-            changes = changes[np.diff(values[order]) == 0]
-        expected = mixed * len(changes)
-        if (
-            expected >= 15
-            and 2 * len(changes) > len(labels)
-            and changes.sum() - boundaries <= 0.02 * expected
+        # Each view is of pairs of neighbours: those with one value, or for numbers all of them.
+        views = [(changes[np.diff(values[order]) == 0], 0)]
+        if not is_text:
+            views.append((changes, len(table.schema.classes) - 1))
+        if any(
+            mixed * len(pairs) >= 15
+            and 2 * len(pairs) > len(labels)
+            and pairs.sum() - boundaries <= _LEAK_SHARE * mixed * len(pairs)
+            for pairs, boundaries in views
         ):
             leaks.append(name)
     if not leaks:

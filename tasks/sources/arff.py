@@ -11,6 +11,7 @@ _QUOTED = r"""(?:'(?:\\.|[^'\\\n])*'|"(?:\\.|[^"\\\n])*")"""
 _ATTRIBUTE = re.compile(rf"(?im)^[ \t]*@attribute\s+({_QUOTED}|[^\s{{]+)[ \t]*(?:\{{(.*)\}})?")
 _COMMENT = re.compile(rf"({_QUOTED})|(?<!\S)%.*")
 _VALUE = re.compile(rf"(?:^|,)\s*((?:\d+\s+)?{_QUOTED}(?=\s*(?:,|$))|[^,]*)\s*")
+_TABBED, _SPACED = (re.compile(rf"{_QUOTED}|[^,\s][^,{gap}]*") for gap in (r"\t", r"\s"))
 
 
 def read_arff(text: str) -> Cells:
@@ -24,12 +25,20 @@ def read_arff(text: str) -> Cells:
     rows = []
     for number, written in enumerate(body[0].split("\n"), start=head.count("\n") + 1):
         if line := written.strip():
-            values = _sparse_values(line, zeros) if line[0] == "{" else _VALUE.findall(line)
+            values = _sparse_values(line, zeros) if line[0] == "{" else _values(line, width)
             if len(values) < width or any(values[width:]):
                 raise InputError(f"Line {number:,} has {len(values)} values, not {width}. Fix it.")
             rows.append(list(map(_unquoted, values)))
     frame = frame_of([_unquoted(name) for name, _ in attributes], columns_of(rows, width))
     return Cells(frame, "ARFF", default_target=str(frame.columns[-1]))
+
+
+def _values(line: str, width: int) -> list[str]:
+    """Tabs, and then spaces, part values only if commas give too few: `New York` is one."""
+    for pattern in (_VALUE, _TABBED, _SPACED):
+        if len(values := pattern.findall(line)) >= width:
+            return values
+    return _VALUE.findall(line)
 
 
 def _sparse_values(line: str, zeros: list[str]) -> list[str]:

@@ -16,6 +16,7 @@ from ..table.cells import Cells, check_size, counted, folded
 from ..table.numerals import is_number
 from ..table.schema import Schema
 from ..table.spellings import compute
+from .error_cells import error_notices, errors_in_text
 from .grid import columns_of, tidy_frame
 from .header import HEAD_ROWS, find_layout
 from .request import NoRows, Request
@@ -53,6 +54,8 @@ def read_delimited(text: str, request: Request) -> Cells:
         body = dict(_rows(text, separator, first - 1))
         columns = columns_of(_evened(body, needed, width, text[-1] == "\n", request.notices), width)
     frame = tidy_frame(header, columns, request)
+    if "#" in text:
+        request.notices.extend(error_notices(errors_in_text(frame), len(frame)))
     name = _SEPARATORS.get(separator, f"separator {separator!r}")
     mark = ", decimal comma" if request.settle_decimal(columns, separator) == "," else ""
     where = f"header on line {start}" if start else "no header"
@@ -111,8 +114,15 @@ def _header(names: list[str], rows: list[list[str]]) -> list[str]:
     names = [names[0].removeprefix("# "), *names[1:]]  # NumPy saves a header as a comment.
     one_longer = all(len(row) == len(names) + 1 for row in rows) and any(row[-1] for row in rows)
     row_names = {row[0] for row in rows if row[0].isdecimal() or not is_number(row[0])}
-    # R's write.table leaves the row names without a heading.
-    return ["", *names] if one_longer and len(row_names) == len(rows) > 1 else names
+    if not one_longer or len(rows) < 2:
+        return names
+    if len(row_names) < len(rows):
+        raise InputError(
+            f"The header is one name short: it has {len(names)}, and each row has "
+            f"{len(names) + 1} cells. Add the missing name. If a cell holds the separator, quote "
+            "it or pass --separator."
+        )
+    return ["", *names]  # R's write.table leaves the row names without a heading.
 
 
 def _read_regular(text: str, separator: str, skip: int, width: int) -> list[pa.Array]:

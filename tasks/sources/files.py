@@ -19,6 +19,7 @@ from .libsvm import is_libsvm, read_libsvm
 from .many_files import files_of, has_decimal_points, joined
 from .request import NoRows, Request
 from .spreadsheets import read_workbook
+from .statistical import read_statistical
 from .structured import JSON_START, read_columnar, read_json
 from .unpack import read_bytes
 
@@ -99,6 +100,8 @@ def _read_content(data: bytes, request: Request) -> Cells:
         return read_workbook(data, request)
     if data.startswith((b"PAR1\x15", b"ARROW1\0", b"\xff\xff\xff\xff")):
         return read_columnar(data, request)
+    if (cells := read_statistical(data, request)) is not None:
+        return cells
     text = decode(data, request)
     if request.options.separator is None:
         if re.match(r"\s*<(!doctype|html|\?xml)|version https://git-lfs", text, re.IGNORECASE):

@@ -17,6 +17,7 @@ from .request import NoRows, Request
 
 _TOTAL = re.compile(r"(grand |sub)?totals?:?|sum|summe|gesamt|average|mean", re.IGNORECASE)
 _MOST_FOOTER_ROWS = 10
+_MOST_SECTIONS = 1_000
 
 
 def columns_of(rows: Sequence[Sequence[str]], width: int) -> list[pa.Array]:
@@ -41,6 +42,10 @@ def tidy_frame(header: list[str] | None, columns: list[pa.Array], request: Reque
     if repeats := _rows_equal_to(header or [], columns):
         keep[repeats] = False
         notices.append(f"Skipped {counted(len(repeats), 'row')} where the header comes again.")
+    if titles := _section_titles(columns, filled, repeats, request):
+        keep[titles] = False
+        first = columns[0][titles[0]].as_py()
+        notices.append(f"Skipped {counted(len(titles), 'section title')}, such as {first!r}.")
     for row in np.flatnonzero(sizes)[:0:-1][:_MOST_FOOTER_ROWS]:
         cells = [column[row].as_py().strip(PADDING) for column in columns]
         first = next(filter(None, cells))
@@ -79,6 +84,29 @@ def _rows_equal_to(header: list[str], columns: list[pa.Array]) -> list[int]:
     return rows.tolist()
 
 
+def _section_titles(
+    columns: list[pa.Array], filled: np.ndarray, repeats: list[int], request: Request
+) -> list[int]:
+    """Rows with only a text in the first cell: above a header, or where numbers belong."""
+    if len(columns) < 2:
+        return []
+    lone = np.flatnonzero(filled[0] & ~filled[1:].any(axis=0))
+    rows = np.flatnonzero(filled.any(axis=0))
+    lone = lone[lone < rows[-1]] if len(lone) else lone
+    if len(lone) > _MOST_SECTIONS:
+        return []
+    texts = {int(row): columns[0][row].as_py().strip(PADDING) for row in lone}
+    words = [
+        row for row, text in texts.items() if not is_number(text) and text.lower() not in NO_NUMBER
+    ]
+    others = np.setdiff1d(np.arange(min(HEAD_ROWS, len(filled[0]))), [*words, *repeats])
+    if not isinstance(request.options, RowsToPredict) and _holds_numbers(
+        columns[0].take(others), 0
+    ):
+        return words
+    return [row for row in words if rows[rows.searchsorted(row) + 1] in repeats]
+
+
 def _is_footer(cells: list[str], column: pa.Array, may_be_note: bool) -> bool:
     """A row of sums, or a lone remark. Either starts with a text that is unique in its column."""
     first, *rest = filter(None, cells)
@@ -88,8 +116,8 @@ def _is_footer(cells: list[str], column: pa.Array, may_be_note: bool) -> bool:
     return (is_total or is_note) and is_unique and not is_number(first)
 
 
-def _holds_numbers(column: pa.Array) -> bool:
-    """Whether a word stands in a column of numbers, where no row of data could have it."""
+def _holds_numbers(column: pa.Array, words: int = 1) -> bool:
+    """Whether it is a column of numbers but for so many words, which no row of data could have."""
     others = [text.strip(PADDING) for text in column[:HEAD_ROWS].to_pylist()]
     numbers = sum(map(is_number, others))
-    return numbers > 0 and sum(text.lower() not in NO_NUMBER for text in others) <= numbers + 1
+    return numbers > 0 and sum(text.lower() not in NO_NUMBER for text in others) <= numbers + words

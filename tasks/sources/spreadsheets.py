@@ -8,6 +8,7 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Shee
 from ...configs.errors import InputError, unknown
 from ..table.cells import Cells, check_size, folded, listed, match_names
 from ..table.spellings import text_of
+from .error_cells import error_notices, errors_in_sheet
 from .grid import columns_of, tidy_frame
 from .header import HEAD_ROWS, find_layout, known_names
 from .request import Request
@@ -33,6 +34,12 @@ def read_workbook(data: bytes, request: Request) -> Cells:
     header, first = find_layout(head, request)
     columns = columns_of(rows[first - skip - 1 :], sheet.width)
     frame = tidy_frame(head[header] if header else None, columns, request)
+    names = head[header] if header else [str(at + 1) for at in range(sheet.width)]
+    named = dict(enumerate(names, start=sheet.start[1] if sheet.start else 0))
+    errors = errors_in_sheet(data, sheet.name)
+    request.notices.extend(
+        error_notices({named[at]: errors[at] for at in errors if at in named}, len(frame))
+    )
     where = f"header in row {header}" if header else "no header"
     return Cells(frame, f"Spreadsheet, sheet {sheet.name!r}, {where}")
 

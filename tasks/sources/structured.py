@@ -11,6 +11,7 @@ import pyarrow.parquet
 
 from ...configs.errors import InputError
 from ..table.cells import Cells, check_size, unique_names
+from ..table.schema import Schema
 from ..table.spellings import text_of
 from .grid import frame_of
 from .request import Request
@@ -32,6 +33,7 @@ def read_columnar(data: bytes, request: Request) -> Cells:
     except (pa.ArrowException, OSError) as error:
         cause = f"The {format} file is cut short or damaged ({error})"
         raise InputError(f"{cause}. Copy it again.") from None
+    table = _without_structs(table, request.expected)
     check_size(*table.shape)
     columns = {}
     for name, column in zip(unique_names(table.column_names), table.columns, strict=True):
@@ -40,6 +42,23 @@ def read_columnar(data: bytes, request: Request) -> Cells:
         if not name.startswith("__index_level_"):  # The row labels of the frame that was saved.
             columns[name] = column.to_pandas(integer_object_nulls=True)
     return Cells(pd.DataFrame(columns, copy=False), format, is_typed=True)
+
+
+def _without_structs(table: pa.Table, expected: Schema | None) -> pa.Table:
+    """Their fields become columns, as in JSON, unless a model was trained on the whole struct."""
+    whole = expected.features if expected else ()
+    while nested := [
+        at
+        for at, one in enumerate(table.schema)
+        if pa.types.is_struct(one.type) and one.name not in whole
+    ]:
+        fields = table.select(nested[:1]).flatten()
+        table = table.remove_column(nested[0])
+        for place, (name, column) in enumerate(
+            zip(fields.column_names, fields.columns, strict=True)
+        ):
+            table = table.add_column(nested[0] + place, name, column)
+    return table
 
 
 def read_json(text: str, request: Request) -> Cells:

@@ -13,6 +13,7 @@ from ..certificate.document import (
     gated,
 )
 from ..certificate.learner_record import LearnerRecord
+from ..checks.ties import tie_checks
 from ..claims.budget import run_delta
 from ..claims.concluding import conclude
 from ..claims.evidence import Evidence
@@ -33,8 +34,9 @@ def issue_certificate(
     """With no `attempts`, it says that they were not counted."""
     domain = labelled.data.domain
     found = conclude(plan, evidence, domain)
-    checks = (*labelled.checks, baseline_check(found, plan, domain))
-    holds_rows = {keeps_rows(learner) for learner, _ in route_of(plan).choices(plan, evidence)}
+    chosen = {learner for learner, _ in route_of(plan).choices(plan, evidence)}
+    checks = (*labelled.checks, baseline_check(found, plan, domain), *tie_checks(chosen))
+    holds_rows = set(map(keeps_rows, chosen))
     return Certificate(
         **dict(gated(found, plan, checks)),
         plan=plan,

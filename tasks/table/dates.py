@@ -64,7 +64,7 @@ def times_of(name: str, column: pd.Series) -> np.ndarray | None:
             return numbers
     if column.dtype.kind in "biuf":
         return None
-    present = column.loc[column.notna() & (column.astype(object) != "")]
+    present = column.loc[column.notna() & (column.astype(str) != "")]
     probe = spellings_of(present.iloc[:_PROBED_CELLS]).texts
     dates = [text for text in probe if is_date(text) or _MONTHS.fullmatch(text)]
     if 2 * len(dates) <= len(probe):

@@ -44,6 +44,8 @@ def guess_kind(name: str, column: pd.Series, decimal: str) -> Guess:
     """The column's kind, with a notice if it is left out or something in it is in doubt."""
     if isinstance(column.dtype, pd.CategoricalDtype):
         return _guess_from_text(name, column)
+    if column.dtype == object and isinstance(next(iter(column.dropna()), None), list | np.ndarray):
+        return _left_out(name, "list", "it holds lists", "--categorical", " as whole lists")
     numbers = numbers_of(column, decimal)
     values = numbers.values[~np.isnan(numbers.values)]
     if len(values) <= numbers.stray.sum():
@@ -63,7 +65,7 @@ def guess_feature(name: str, column: pd.Series, decimal: str) -> Guess:
     guess = guess_kind(name, column, decimal)
     if guess.kind == "numeric":
         return guess
-    if isinstance(column.dtype, pd.CategoricalDtype):
+    if isinstance(column.dtype, pd.CategoricalDtype) or guess.kind == "list":
         return Guess("categorical")
     if guess.kind != "categorical":
         return Guess("categorical" if numbers_of(column, decimal).stray.any() else "numeric")

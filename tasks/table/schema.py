@@ -6,7 +6,7 @@ from pydantic import Field
 
 from ...configs.record import Record
 
-Kind = Literal["numeric", "categorical", "identifier", "date", "text", "empty", "dropped"]
+Kind = Literal["numeric", "categorical", "identifier", "date", "text", "list", "empty", "dropped"]
 Container = Literal["frame", "array", "sparse", "series", "polars", "arrow"]
 Holds = Literal[
     "text",

@@ -17,9 +17,9 @@ compute: Any = pyarrow.compute
 BLANKS = frozenset({"", "?"})
 """Missing in every column, the target included."""
 
+FORMULA_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!")
 MISSING_WORDS = frozenset(
-    {"NA", "N/A", "n/a", "NaN", "nan", "NAN", "NaT", "NULL", "null", "<NA>", "\\N"}
-    | {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"}
+    {"NA", "N/A", "n/a", "NaN", "nan", "NAN", "NaT", "NULL", "null", "<NA>", "\\N", *FORMULA_ERRORS}
 )
 """Missing in a feature, but possibly a class in the target."""
 

@@ -1,6 +1,5 @@
 """Versions and aliases in MLflow's registry. Each change is returned as a sentence."""
 
-
 from mlflow.entities.model_registry import ModelVersion
 
 from ...configs.plan import registry_name

@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import sysconfig
 from contextlib import ExitStack
 
 import httpx
@@ -21,6 +22,8 @@ from support import (
     run,
     start,
 )
+
+from gibbscert.configs.environment import split_credentials
 
 pytestmark = pytest.mark.slow
 FOREST = (
@@ -152,3 +155,29 @@ def test_dask_gives_the_same_claims_though_a_worker_is_killed(home, team_servers
         "Cannot reach the Dask scheduler"
         in run(home.path, *FOREST, "--untracked", "--dask", address, status=1)[1]
     )
+
+
+def test_the_given_scheduler_is_used_beside_a_default_client_and_must_have_the_package(
+    home, team_servers
+):
+    port, folder = free_port(), home.path.parent
+    # With -S no .pth file is read, and it is one that finds a project installed for editing.
+    bare = [sys.executable, "-S", "-m", "dask", "scheduler", "--host", "127.0.0.1", "--port", port]
+    bare += ["--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    env = os.environ | {"PYTHONPATH": sysconfig.get_path("purelib")}
+    script = f"""
+from gibbscert.configs import load_plan
+from gibbscert.flows import certify
+from distributed import Client
+with Client(processes=False, host="127.0.0.1", dashboard_address=None):
+    certify(load_plan("table.csv", learner="tree", dask="tcp://127.0.0.1:{port}"))
+"""
+    with background(bare, folder / "log", cwd=folder, env=env):
+        eventually(lambda: "Scheduler at" in (folder / "log").read_text())
+        address, secret = split_credentials(team_servers["PREFECT_API_URL"])
+        own = os.environ | team_servers | {"GIBBSCERT_HOME": str(home.path)}
+        own |= {"PREFECT_API_URL": address, "PREFECT_API_AUTH_STRING": ":".join(secret)}
+        done = subprocess.run(
+            [sys.executable, "-c", script], cwd=folder, env=own, capture_output=True, text=True
+        )
+    assert "the scheduler lacks gibbscert" in done.stderr

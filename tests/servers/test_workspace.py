@@ -1,25 +1,20 @@
 """Commands that share one workspace, whose servers `gibbscert ui` keeps up."""
 
-import io
 import json
 import os
 import re
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import httpx
 import mlflow.sklearn
-import pandas as pd
 import pytest
 from sklearn.linear_model import LogisticRegression
 from support import (
     ROOT,
     answers,
-    background,
     eventually,
-    free_port,
     noise_table,
     processes_of,
     run,
@@ -88,7 +83,7 @@ def test_attempts_are_counted_and_runs_compared(shared_home, command):
     assert re.search(r"seed source +data +user", command("runs", first, last))
 
 
-def test_the_gate_moves_the_alias_only_on_a_pass_and_the_model_is_served(shared_home, command):
+def test_the_gate_moves_the_alias_only_on_a_pass(shared_home, command):
     folder, client = shared_home.path.parent, shared_home.mlflow
     passed = json.loads(
         command(*KNN, "--max-error", 0.5, "--register", "fruit@live", "--out", "passed")
@@ -102,33 +97,6 @@ def test_the_gate_moves_the_alias_only_on_a_pass_and_the_model_is_served(shared_
     )[-1]
     assert (state, "above the limit of 1%" in message) == ("FAILED", True)
     command("audit", "fruit@live", "--data", "table.csv", "--replay")
-
-    rows, port = signal_table(50, seed=1).drop(columns="label"), free_port()
-    expected = pd.read_csv(
-        io.StringIO(run(shared_home.path, "predict", "passed", saved(rows, folder / "new.csv"))[0])
-    )
-    serve = [
-        sys.executable,
-        "-m",
-        "mlflow",
-        "models",
-        "serve",
-        "-m",
-        "models:/fruit@live",
-        "--env-manager",
-        "local",
-    ]
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    env = os.environ | {"MLFLOW_TRACKING_URI": client.tracking_uri, "PATH": path}
-    with background(
-        [*serve, "--host", "127.0.0.1", "--port", port], folder / "serve.log", env=env, cwd=folder
-    ):
-        eventually(lambda: answers(f"http://127.0.0.1:{port}/ping"))
-        request = {"dataframe_split": json.loads(rows.to_json(orient="split", index=False))}
-        served = httpx.post(
-            f"http://127.0.0.1:{port}/invocations", json=request, timeout=120, trust_env=False
-        )
-    assert served.json()["predictions"] == expected["prediction"].tolist()
 
 
 def test_a_warning_follows_the_run_and_can_stop_its_registration(shared_home, command):
