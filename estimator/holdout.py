@@ -126,12 +126,14 @@ def _require_same_answers(model: Any, cells: Cells, schema: Schema) -> None:
     """The claims are about the model as a bundle feeds it, and the caller will feed it X."""
     found, member = match_names(schema.features, cells.frame.columns), Fed(model, "given")
     fed = member.as_given(features_of(cells, schema), schema)
-    given = cells.frame[[found[name] for name in schema.features]].set_axis(fed.columns, axis=1)
+    given = cells.frame.loc[:, [found[name] for name in schema.features]].set_axis(
+        fed.columns, axis=1
+    )
     own, ours = (
         answers_to(member, in_container(rows, schema.container), schema, scored=True).scores
         for rows in (given, fed)
     )
-    scores_differ = np.abs(np.subtract(own, ours)).max(axis=1) > _SINGLE_PRECISION
+    scores_differ = np.abs(np.asarray(own) - np.asarray(ours)).max(axis=1) > _SINGLE_PRECISION
     if scores_differ.any():
         raise InputError(
             f"The model answers {counted(int(scores_differ.sum()), 'row')} otherwise from X as a "

@@ -45,7 +45,7 @@ def guess_kind(name: str, column: pd.Series, decimal: str) -> Guess:
     if isinstance(column.dtype, pd.CategoricalDtype):
         return _guess_from_text(name, column)
     if column.dtype == object and isinstance(next(iter(column.dropna()), None), list | np.ndarray):
-        return _left_out(name, "list", "it holds lists", "--categorical", " as whole lists")
+        return _guess_from_lists(name, column)
     numbers = numbers_of(column, decimal)
     values = numbers.values[~np.isnan(numbers.values)]
     if len(values) <= numbers.stray.sum():
@@ -120,6 +120,13 @@ def _guess_from_mixture(
         f"categories. If it is a measurement, --numeric {shlex.quote(name)} finds the bad cells."
     )
     return Guess("categorical", notice)
+
+
+def _guess_from_lists(name: str, column: pd.Series) -> Guess:
+    cure = "To use their items, give each a column."
+    if _guess_from_text(name, column).kind == "categorical":
+        return Guess("categorical", f"Column {name!r} holds lists, each read as one value. {cure}")
+    return Guess("list", f"Left out column {name!r}: it holds lists. {cure}")
 
 
 def _guess_from_text(name: str, column: pd.Series) -> Guess:

@@ -1,5 +1,6 @@
 """Calls to MLflow that fail: wait for a busy server, and otherwise name the cause and its cure."""
 
+import logging
 import re
 import sqlite3
 import time
@@ -13,7 +14,8 @@ from sqlalchemy.exc import SQLAlchemyError
 from ...configs.environment import redacted
 from ...configs.errors import StoreFailed
 
-Arguments, Value = ParamSpec("Arguments"), TypeVar("Value")
+Arguments = ParamSpec("Arguments")
+Value = TypeVar("Value")
 
 _WAIT_SECONDS = (2, 4, 8, 16, 32, 60)
 _ABSENT = ("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE", "NOT_FOUND")
@@ -43,6 +45,9 @@ _CAUSES = {
         'run: mlflow db upgrade "$MLFLOW_TRACKING_URI"'
     ),
 }
+
+# It would print a traceback for each error that it then raises.
+logging.getLogger("mlflow.store.db.utils").setLevel(logging.CRITICAL)
 
 
 @contextmanager

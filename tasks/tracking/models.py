@@ -5,11 +5,12 @@ import tempfile
 from importlib import metadata
 from pathlib import Path
 from types import SimpleNamespace
+from typing import Any
 
-import mlflow.sklearn
 import skops.io
 from mlflow.entities import LoggedModelOutput
 from mlflow.models import Model, ModelSignature
+from mlflow.sklearn import save_model
 from mlflow.types.schema import AnyType, ColSpec, ParamSchema, ParamSpec, Schema
 
 from ..bundle.folder import MODEL, Bundle
@@ -64,7 +65,7 @@ def _save(bundle: Bundle, scratch: Path, model: Model) -> None:
         Schema([ColSpec("string", "prediction")]),
         ParamSchema([ParamSpec("scores", "boolean", False)]),
     )
-    mlflow.sklearn.save_model(
+    save_model(
         SimpleNamespace(**{_SERVED: None}),
         str(scratch / MODEL),
         code_paths=[str(package)],
@@ -77,7 +78,7 @@ def _save(bundle: Bundle, scratch: Path, model: Model) -> None:
     )
     # MLflow loads what it saves, and the shipped code is not to be run here. So the file is
     # replaced by one that names the shipped class, which is what loading it then makes.
-    stand_in = type(Predictor.__name__, (), {"__module__": loader})()
+    stand_in: Any = type(Predictor.__name__, (), {"__module__": loader})()
     stand_in.folder = MODEL
     skops.io.dump(stand_in, scratch / MODEL / model.flavors["sklearn"]["pickled_model"])
 

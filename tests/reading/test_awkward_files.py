@@ -45,14 +45,15 @@ def test_durations_are_numbers_structs_are_columns_and_lists_are_named(read, tmp
     table = {
         "wait": pa.array([1_500, 3_000, None], pa.duration("ms")),
         "box": [{"w": 1.5, "lid": {"on": "yes"}}, None, {"w": 2.5, "lid": {"on": "no"}}],
-        "tags": [[1, 2], [], None],
         "label": ["a", "b", "a"],
     }
+    table = {name: [*column] * 10 for name, column in table.items()}
+    table["tags"] = [[row, 2] for row in range(30)]
     pyarrow.parquet.write_table(pa.table(table), tmp_path / "t.parquet")
     found = read(tmp_path / "t.parquet")
     kinds = {"wait": "numeric", "box.w": "numeric", "box.lid.on": "categorical", "tags": "list"}
     assert found.kinds == kinds and "'tags': it holds lists" in found.notices
-    np.testing.assert_array_equal(found.features["wait"], [1.5, 3, np.nan])
+    np.testing.assert_array_equal(found.features["wait"][:3], [1.5, 3, np.nan])
 
 
 @pytest.mark.parametrize("again", ["", "size,weight,colour,label\n"])

@@ -103,12 +103,14 @@ def test_mlflow_evaluates_it_with_its_scores(shared_home, model, monkeypatch):
     assert found.metrics["roc_auc"] > 0.9 and found.metrics["accuracy_score"] > 0.8
 
 
-def test_a_teams_own_pipeline_is_replayed_and_loaded_without_its_module(shared_home, model, clean):
+def test_a_teams_own_pipeline_is_replayed_and_then_loaded_without_its_module(
+    shared_home, model, clean
+):
     (module := shared_home.path.parent / "team.py").write_text(TEAM)
     own = register(shared_home, "own", "--learner", "team:make", "--allow-pickle")
+    replay = ("--data", "customers.csv", "--replay", "--allow-pickle", "--allow-import")
+    run(shared_home.path, "audit", "own", *replay, "--untracked")
     module.unlink()
-    replay = ("--data", "customers.csv", "--replay", "--allow-pickle", "--untracked")
-    run(shared_home.path, "audit", "own", *replay)
     assert (own / "requirements.txt").read_text().count("lightgbm==") == 1
     expected = predicted(shared_home, "own", "--allow-pickle")["prediction"]
     script = (

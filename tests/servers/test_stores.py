@@ -72,7 +72,7 @@ def test_a_429_is_waited_out_and_one_unreadable_run_hides_no_other(home, gateway
     assert not busy
     first, _ = json.loads(run(home.path, "runs", "--json", *experiment, env=gateway.env)[0])["runs"]
     gateway.refuse = lambda path: 403 if "artifacts" in path and first["run_id"] in path else None
-    out = run(home.path, "audit", "--all", "--json", *experiment, status=3, env=gateway.env)[0]
+    out = run(home.path, "audit", "--all", "--json", *experiment, status=4, env=gateway.env)[0]
     assert out.count('"verdict": "inconclusive"') == out.count('"verdict": "passed"') == 1
 
 

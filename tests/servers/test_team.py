@@ -169,7 +169,7 @@ def test_the_given_scheduler_is_used_beside_a_default_client_and_must_have_the_p
 from gibbscert.configs import load_plan
 from gibbscert.flows import certify
 from distributed import Client
-with Client(processes=False, host="127.0.0.1", dashboard_address=None):
+with Client(processes=False, protocol="tcp", host="127.0.0.1", dashboard_address="127.0.0.1:0"):
     certify(load_plan("table.csv", learner="tree", dask="tcp://127.0.0.1:{port}"))
 """
     with background(bare, folder / "log", cwd=folder, env=env):
