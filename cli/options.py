@@ -88,9 +88,10 @@ MEMBERS = _panel(
     "Members",
     learner=(
         list[str],
-        "knn, logistic, tree, random-forest, extra-trees, gradient-boosting, svm, naive-bayes or "
-        "an import path, with options as in knn:k=3,scale=none. Repeat it, or write a grid as in "
-        "'svm:C=1|10', to let several race. The default, auto, is a few that suit the table.",
+        "knn, logistic, tree, random-forest, extra-trees, gradient-boosting, svm, naive-bayes, "
+        "lightgbm, xgboost, catboost or an import path, with options as in knn:k=3,scale=none. "
+        "Repeat it, or write a grid as in 'svm:C=1|10', to let several race. The default, auto, is "
+        "a few that suit the table.",
         "NAME",
     ),
     scheme=(str, "random, kfold, bootstrap or all-subsets.", "NAME"),
