@@ -88,7 +88,7 @@ def test_no_member_sees_its_validation_rows():
     class Spy(DummyClassifier):
         def fit(self, X, y):
             self.rows_ = set(X["x0"])
-            assert X["word"].dtype == object  # a category dtype would list every row's word
+            assert X["word"].dtype == "str"  # a category dtype would list every row's word
             return super().fit(X, y)
 
         def predict(self, X):

@@ -148,7 +148,9 @@ def fitted_on(colours):
 
 
 @pytest.mark.filterwarnings("ignore:label-leak")
-@pytest.mark.parametrize("colours", [[" red", " blue"], ["True", "False"], ["01", "1", "1.0"]])
+@pytest.mark.parametrize(
+    "colours", [[" red", " blue"], ["True", "False"], ["01", "1", "1.0"], ["NA", "EU"]]
+)
 def test_it_is_given_texts_as_they_are_written(here, colours):
     model, X, y = fitted_on(colours)
     certificate = certify_holdout(model, X, y, options={"require": "recall(sweet)>=0.9"})
@@ -158,8 +160,9 @@ def test_it_is_given_texts_as_they_are_written(here, colours):
 
 
 def test_a_model_that_a_bundle_would_feed_otherwise_is_refused():
-    with pytest.raises(InputError, match="100 rows otherwise once X is read"):
-        certify_holdout(*fitted_on(["NA", "EU"]), options={"require": "recall(sweet)>=0.9"})
+    too_long_for_a_float = [2**60 + 1, 2**60 + 2]
+    with pytest.raises(InputError, match="100 rows otherwise from X as a bundle keeps it"):
+        certify_holdout(*fitted_on(too_long_for_a_float), options={"require": "recall(sweet)>=0.9"})
 
 
 def test_a_model_that_was_fitted_again_is_not_saved_under_its_old_certificate(here):
