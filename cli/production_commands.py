@@ -119,10 +119,10 @@ def _look(plan: "MonitorPlan", announced: list[str]) -> "Looked":
 
 
 def _show(looked: "Looked") -> None:
+    from ..configs.phrases import counted
     from ..tasks.certificate.claim_words import value_text
     from ..tasks.certificate.wording import bound_percent
     from ..tasks.production.watch_page import MEANING, evidence_text, standing
-    from ..tasks.table.cells import counted
 
     watch, certificate = looked.watch, looked.certificate
     say(f"\n{standing(watch)}", f"bold {'red' if watch.alarms else 'green'}")

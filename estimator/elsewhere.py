@@ -8,6 +8,7 @@ import pandas as pd
 
 from ..configs.errors import InputError
 from ..configs.learner import GIVEN
+from ..configs.phrases import listed
 from ..configs.plan import SettledPlan
 from ..configs.reading import Reading
 from ..tasks.certificate.document import Certificate
@@ -21,7 +22,7 @@ from ..tasks.steps.gathering import with_tallies
 from ..tasks.steps.issuing import issue_certificate
 from ..tasks.steps.labelled import Labelled, describe
 from ..tasks.table.arranged import Table, arrange, label_codes
-from ..tasks.table.cells import Cells, cells_from_frame, listed
+from ..tasks.table.cells import Cells, cells_from_frame
 from ..tasks.table.columns import infer_schema
 from ..tasks.table.convert import labels_of
 from ..tasks.table.frames import as_pandas

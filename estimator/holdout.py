@@ -14,6 +14,7 @@ from pydantic import PrivateAttr
 from sklearn.utils import _safe_indexing, indexable
 
 from ..configs.errors import InputError
+from ..configs.phrases import counted
 from ..configs.plan import Plan
 from ..configs.record import as_tuple
 from ..tasks.certificate.document import Certificate
@@ -24,7 +25,7 @@ from ..tasks.steps.bundling import write_bundle
 from ..tasks.steps.certifying import Certified
 from ..tasks.steps.existing_model import as_learner
 from ..tasks.steps.preparing import prepare_holdout
-from ..tasks.table.cells import Cells, cells_from_frame, counted, match_names
+from ..tasks.table.cells import Cells, cells_from_frame, match_names
 from ..tasks.table.convert import features_of
 from ..tasks.table.frames import in_container
 from ..tasks.table.schema import Schema

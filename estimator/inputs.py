@@ -11,12 +11,13 @@ from sklearn.utils.validation import check_consistent_length, column_or_1d
 
 from ..configs.errors import InputError
 from ..configs.learner import GIVEN
+from ..configs.phrases import counted, listed
 from ..configs.plan import Plan
 from ..tasks.checks.signs import run_checks
 from ..tasks.model.feeding import Fed
 from ..tasks.steps.labelled import Labelled, describe, labelled_by, make_table, require_usable
 from ..tasks.steps.naming import slice_columns
-from ..tasks.table.cells import cells_from_frame, check_size, counted, listed
+from ..tasks.table.cells import cells_from_frame, check_size
 from ..tasks.table.columns import infer_schema, with_natives
 from ..tasks.table.convert import features_of, labels_of, required_groups
 from ..tasks.table.features import Features, shape_of, take

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ...configs.errors import InputError
+from ...configs.phrases import listed
 from ...configs.source import Source
 from ..bundle.folder import MODEL, Bundle
 from ..certificate.claim_words import bound_text, claim_name, value_text
@@ -20,7 +21,6 @@ from ..routes.ensemble import one_model_bound
 from ..steps.later_rows import LaterRows, with_labels
 from ..steps.preparing import read_later_file
 from ..table.arranged import Table
-from ..table.cells import listed
 from ..table.unlabeled import Unlabeled
 from .findings import Finding, first_few, judge, note
 

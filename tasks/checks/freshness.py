@@ -5,8 +5,8 @@ import pandas as pd
 
 from ...bounds import clopper_pearson
 from ...configs.errors import InputError
+from ...configs.phrases import listed
 from ..table.arranged import Table
-from ..table.cells import listed
 from ..table.features import Rows
 from ..table.fingerprint import Digests, row_digests, table_sha256
 from ..table.unlabeled import Unlabeled

@@ -5,8 +5,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ...configs.errors import InputError
+from ...configs.phrases import counted
 from ..table.arranged import Table
-from ..table.cells import Cells, counted
+from ..table.cells import Cells
 from ..table.convert import features_of, required_groups
 from ..table.features import Features
 from ..table.fingerprint import row_digests

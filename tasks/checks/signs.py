@@ -8,9 +8,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from ...configs.phrases import counted, listed
 from ...configs.plan import Recipe
 from ..table.arranged import Table
-from ..table.cells import Cells, counted, listed
+from ..table.cells import Cells
 from ..table.dates import times_of
 from ..table.features import take
 from ..table.numerals import is_number

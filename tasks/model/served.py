@@ -10,9 +10,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from ...configs.phrases import counted
 from ...configs.record import digest
 from ..measures.rule import Rule
-from ..table.cells import Cells, cells_from_frame, counted
+from ..table.cells import Cells, cells_from_frame
 from ..table.convert import features_of, identifiers_of
 from ..table.features import Features, Rows, row_count
 from ..table.frames import as_pandas

@@ -11,6 +11,7 @@ from ...bounds.printing import confidence_percent
 from ...bounds.stakes import bound_at_every_look
 from ...configs.errors import InputError
 from ...configs.later_plans import ComparePlan
+from ...configs.phrases import counted, listed
 from ...configs.record import Record
 from ..bundle.folder import Bundle
 from ..checks.sightings import has_repeats
@@ -22,7 +23,7 @@ from ..steps.bundling import load_bundled_model
 from ..steps.labelled import Labelled
 from ..steps.later_rows import LaterRows, after_window, require_unseen, row_keys, with_labels
 from ..steps.preparing import read_later_file
-from ..table.cells import Cells, counted, listed
+from ..table.cells import Cells
 from ..table.convert import labels_of
 from ..table.features import Rows
 from ..table.fingerprint import table_sha256

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from ...bounds.stakes import bet_above
 from ...configs.errors import InputError
 from ...configs.later_plans import MonitorPlan
+from ...configs.phrases import counted, listed
 from ..bundle.folder import Bundle
 from ..certificate.claim_words import claim_name
 from ..certificate.document import Certificate
@@ -21,7 +22,6 @@ from ..routes.catalogue import route_of
 from ..steps.bundling import load_bundled_model
 from ..steps.later_rows import LaterRows, after_window, require_unseen, with_labels
 from ..steps.preparing import read_later_file
-from ..table.cells import counted, listed
 from ..table.convert import identifiers_of
 from ..table.features import Rows, take
 from ..table.profile import surprise

@@ -4,11 +4,11 @@ import math
 from collections.abc import Mapping
 from pathlib import Path
 
+from ...configs.phrases import counted
 from ..certificate.claim_words import claim_name, value_text
 from ..certificate.document import Certificate
 from ..certificate.first_screen import templates_in
 from ..measures.measure import Topic
-from ..table.cells import counted
 from .watch import Bet, Watch
 
 PAGE = "monitor.html"

@@ -12,7 +12,8 @@ import pyarrow as pa
 import pyarrow.csv
 
 from ...configs.errors import InputError
-from ..table.cells import Cells, check_size, counted, folded
+from ...configs.phrases import counted
+from ..table.cells import Cells, check_size, folded
 from ..table.numerals import is_number
 from ..table.schema import Schema
 from ..table.spellings import compute

@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from ...configs.phrases import counted
 from ...configs.reading import RowsToPredict
-from ..table.cells import check_size, counted, unique_names
+from ..table.cells import check_size, unique_names
 from ..table.numerals import NO_NUMBER, is_number
 from ..table.spellings import PADDING, compute
 from .header import HEAD_ROWS

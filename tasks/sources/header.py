@@ -4,8 +4,9 @@ from collections import Counter
 from itertools import compress, zip_longest
 from statistics import median_high
 
+from ...configs.phrases import counted
 from ...configs.reading import Reading, RowsToPredict
-from ..table.cells import TARGET_NAMES, counted, folded
+from ..table.cells import TARGET_NAMES, folded
 from ..table.dates import is_date
 from ..table.numerals import NO_NUMBER, is_number
 from ..table.spellings import PADDING

@@ -12,7 +12,8 @@ import numpy as np
 import pandas as pd
 
 from ...configs.errors import InputError
-from ..table.cells import Cells, check_size, counted, listed, match_names
+from ...configs.phrases import counted, listed
+from ..table.cells import Cells, check_size, match_names
 from ..table.numerals import numbers_of
 from ..table.spellings import encode
 

@@ -6,7 +6,8 @@ import pyarrow as pa
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
 from ...configs.errors import InputError, unknown
-from ..table.cells import Cells, check_size, folded, listed, match_names
+from ...configs.phrases import listed
+from ..table.cells import Cells, check_size, folded, match_names
 from ..table.spellings import text_of
 from .error_cells import error_notices, errors_in_sheet
 from .grid import columns_of, tidy_frame

@@ -15,7 +15,7 @@ import pyarrow as pa
 
 from ...configs.errors import InputError
 from ...configs.limits import ALWAYS_UNPACKED_BYTES, MAX_UNPACKING
-from ..table.cells import listed
+from ...configs.phrases import listed
 
 _COMPRESSIONS = {
     rb"\x1f\x8b": ("gzip", gzip.open),

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from ...configs.errors import InputError
+from ...configs.phrases import counted
 from ...configs.plan import SettledPlan
 from ...configs.spans import seconds_in
 from ..certificate.claim_words import claim_name
@@ -21,7 +22,6 @@ from ..claims.refuting import least_loss
 from ..measures.counting import Predictions, count
 from ..running.progress import Progress
 from ..table.arranged import Table
-from ..table.cells import counted
 from ..table.features import take
 from .certifying import Certified, certify_prepared, open_workshop
 from .labelled import Labelled, describe, table_of

@@ -11,6 +11,7 @@ import pandas as pd
 
 from ...configs.errors import InputError
 from ...configs.learner import GIVEN
+from ...configs.phrases import listed
 from ...configs.plan import Plan
 from ..checks.check import Check
 from ..checks.memorised import memorised_check
@@ -19,7 +20,7 @@ from ..model.packing import Packed
 from ..model.scoring import answers_of, class_indices
 from ..sampling.splits import FULL
 from ..table.arranged import Table
-from ..table.cells import Cells, listed, match_names
+from ..table.cells import Cells, match_names
 from ..table.columns import infer_schema, with_natives
 from ..table.features import take
 from ..table.schema import Schema

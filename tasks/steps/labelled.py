@@ -10,6 +10,7 @@ import pandas as pd
 
 from ...configs.errors import InputError
 from ...configs.limits import MAX_CLASSES
+from ...configs.phrases import counted
 from ...configs.plan import Recipe
 from ...configs.record import digest
 from ..certificate.document import Data
@@ -18,7 +19,7 @@ from ..checks.signs import run_checks
 from ..checks.twins import repeat_groups
 from ..measures.counting import Slicing
 from ..table.arranged import Table, arrange
-from ..table.cells import Cells, counted
+from ..table.cells import Cells
 from ..table.columns import infer_schema
 from ..table.convert import features_of, labels_of, required_groups, slices_of
 from ..table.dates import times_of

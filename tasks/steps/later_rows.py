@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ...configs.errors import InputError
+from ...configs.phrases import counted, listed
 from ..bundle.folder import Bundle
 from ..certificate.document import Certificate
 from ..checks.sightings import seen_again
@@ -15,7 +16,7 @@ from ..measures.counting import Truth
 from ..model.served import Model
 from ..sampling.forward import Clock
 from ..table.arranged import label_codes, value_digests
-from ..table.cells import Cells, counted, listed, match_names
+from ..table.cells import Cells, match_names
 from ..table.convert import clock_of, features_of, labels_of, required_groups, slices_of
 from ..table.features import Features, Rows, take
 from ..table.fingerprint import Digests, row_digests, table_sha256

@@ -4,10 +4,11 @@ from dataclasses import replace
 from typing import TypeVar
 
 from ...configs.errors import InputError, unknown
+from ...configs.phrases import listed
 from ...configs.plan import Recipe
 from ...configs.requirement import Requirement
 from ..measures.measure import MEASURES
-from ..table.cells import listed, match_names
+from ..table.cells import match_names
 from ..table.schema import Schema
 from ..table.spellings import meaning_of
 

@@ -5,8 +5,9 @@ import shlex
 import pandas as pd
 
 from ...configs.errors import InputError, unknown
+from ...configs.phrases import counted, listed
 from ...configs.reading import Reading
-from .cells import TARGET_NAMES, Cells, cells_from_frame, counted, folded, listed, match_names
+from .cells import TARGET_NAMES, Cells, cells_from_frame, folded, match_names
 from .kinds import Guess, guess_feature, guess_kind
 from .natives import is_numeric, native_of
 from .schema import Column, Kind, Native, Schema

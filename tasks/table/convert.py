@@ -10,9 +10,10 @@ import pandas as pd
 
 from ...configs.errors import InputError, unknown
 from ...configs.limits import MAX_SLICES
+from ...configs.phrases import counted, listed
 from ..measures.counting import Slicing
 from ..sampling.forward import Clock
-from .cells import Cells, counted, listed, match_names
+from .cells import Cells, match_names
 from .dates import days_of
 from .natives import texts_in, values_of
 from .numerals import numbers_of

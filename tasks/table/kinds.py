@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from .cells import counted, listed
+from ...configs.phrases import counted, listed
 from .dates import is_date
 from .numerals import numbers_of
 from .schema import Kind

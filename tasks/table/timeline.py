@@ -9,9 +9,10 @@ from scipy.special import bdtrc
 
 from ...bounds import clopper_pearson
 from ...configs.errors import InputError
+from ...configs.phrases import counted
 from ...configs.plan import Recipe
 from ..sampling.forward import Clock, Period
-from .cells import Cells, counted
+from .cells import Cells
 from .convert import clock_of
 from .features import Rows
 from .schema import Schema
