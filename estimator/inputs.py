@@ -98,7 +98,7 @@ def labelled_of(
 
 def as_given(schema: Schema, frame: pd.DataFrame, given: Any, plan: Plan, *, exact: bool) -> Schema:
     """With the types of `frame`, and the container of `given`."""
-    container = "series" if is_one_text_column(given) else container_of(given)
+    container = "column" if is_one_text_column(given) else container_of(given)
     return with_natives(schema, frame, plan, exact=exact).model_copy(
         update={"container": container}
     )

@@ -12,7 +12,7 @@ from ..configs.errors import GibbscertError
 from ..tasks.running.health import probe
 from ..tasks.running.workspace import Workspace
 from ..tasks.tracking.address import require_reachable
-from .profile import chosen_server, profiles_file
+from .chosen_server import chosen_server, profiles_file
 from .server import leased_server, leases, secret_file, wait_until_ready
 
 

@@ -142,7 +142,7 @@ class Model:
 
     def _named(self, rows: Any) -> pd.DataFrame:
         rows = as_pandas(rows)
-        if self.schema.container == "series" and np.ndim(rows) == 1:
+        if self.schema.container == "column" and np.ndim(rows) == 1:
             return pd.DataFrame({self.schema.features[0]: pd.Series(rows)})
         frame = rows.to_frame().T if isinstance(rows, pd.Series) else pd.DataFrame(rows)
         names, width = [column.name for column in self.schema.columns], frame.shape[1]

@@ -33,7 +33,7 @@ def as_pandas(rows: Any) -> Any:
 
 def in_container(frame: pd.DataFrame, container: Container) -> Any:
     """The way back, for a user's own learner."""
-    if container == "series":
+    if container == "column":
         return frame.iloc[:, 0]
     if container == "array":
         return frame.to_numpy()

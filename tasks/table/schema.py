@@ -7,7 +7,7 @@ from pydantic import Field
 from ...configs.record import Record
 
 Kind = Literal["numeric", "categorical", "identifier", "date", "text", "list", "empty", "dropped"]
-Container = Literal["frame", "array", "sparse", "series", "polars", "arrow"]
+Container = Literal["frame", "array", "sparse", "column", "polars", "arrow"]
 Holds = Literal[
     "text",
     "number",
