@@ -3,11 +3,13 @@
 import inspect
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from functools import cache
 from importlib import metadata
 from typing import Any
 
 from ..model.packing import own_modules
+from ..table.schema import Container
 from .learners import Learner
 from .parts import library_of, parts_of
 
@@ -27,18 +29,24 @@ def settings_of(estimator: Any) -> dict[str, str]:
     return {key: _written(value) for key, value in estimator.get_params(deep=False).items()}
 
 
-def libraries_of(learners: Iterable[Learner], *others: str) -> set[str]:
-    """The installed distributions that these learners and `others` need, beyond our own.
+def libraries_of(learners: Iterable[Learner], container: Container) -> set[str]:
+    """The installed distributions that these learners and their rows need, beyond our own.
 
     For a part from the user's own code, those are what that code imports.
     """
     parts = (part for learner in learners for part in parts_of(learner.estimator))
-    modules = {*map(library_of, parts), *others}
+    modules = set(map(library_of, parts))
+    if container == "polars":
+        modules.add("polars")
     for module in [one for name in modules for one in own_modules(name)]:
         modules |= {_source_of(value) for value in vars(module).values()}
     modules = {name for name in modules - _ALWAYS_RECORDED if not own_modules(name)}
-    providers = metadata.packages_distributions() if modules else {}
-    return {name for module in modules for name in providers.get(module, ())}
+    return {name for module in modules for name in _providers().get(module, ())}
+
+
+@cache
+def _providers() -> Mapping[str, list[str]]:
+    return metadata.packages_distributions()  # reads every installed package's list of files
 
 
 def _source_of(value: Any) -> str:
