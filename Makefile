@@ -27,6 +27,7 @@ setup: .venv/installed
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt uv
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode \
 		--constraint constraints.txt --editable ".[dev]"
+	$(BIN)/python -m compileall -q bounds cli configs estimator flows tasks
 	touch $@
 
 pins: setup

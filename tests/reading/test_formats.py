@@ -53,7 +53,8 @@ DOUBLE = FRAME.assign(single=[0.1, 0.7, 3.3, 9])
 TWINS = {
     "frame": lambda: FRAME.set_axis([7, 7, 3, 1]),
     "objects": lambda: DOUBLE.astype(object),
-    "Arrow types": lambda: FRAME.convert_dtypes(dtype_backend="pyarrow"),
+    # A copy, since pandas 3.0.0 overwrites the missing dates of the frame that it converts.
+    "Arrow types": lambda: FRAME.copy().convert_dtypes(dtype_backend="pyarrow"),
     "Parquet": lambda: FRAME.set_axis([7, 7, 3, 1]).astype({"label": "category"}).to_parquet(),
     "Feather": lambda: saved(FRAME.to_feather),
     "Arrow stream": lambda: saved(arrow_stream),
