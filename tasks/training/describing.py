@@ -3,7 +3,7 @@
 import inspect
 import re
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from functools import cache
 from importlib import metadata
 from typing import Any
@@ -40,13 +40,15 @@ def libraries_of(learners: Iterable[Learner], container: Container) -> set[str]:
         modules.add("polars")
     for module in [one for name in modules for one in own_modules(name)]:
         modules |= {_source_of(value) for value in vars(module).values()}
-    modules = {name for name in modules - _ALWAYS_RECORDED if not own_modules(name)}
-    return {name for module in modules for name in _providers().get(module, ())}
+    installed = frozenset(name for name in modules - _ALWAYS_RECORDED if not own_modules(name))
+    return set(_providers_of(installed))
 
 
 @cache
-def _providers() -> Mapping[str, list[str]]:
-    return metadata.packages_distributions()  # reads every installed package's list of files
+def _providers_of(modules: frozenset[str]) -> frozenset[str]:
+    """Slow to find. Cached by the modules, since one may be installed while Python runs."""
+    providers = metadata.packages_distributions() if modules else {}
+    return frozenset(name for module in modules for name in providers.get(module, ()))
 
 
 def _source_of(value: Any) -> str:
