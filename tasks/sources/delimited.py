@@ -128,22 +128,22 @@ def _header(names: list[str], rows: list[list[str]]) -> list[str]:
 
 def _read_regular(text: str, separator: str, skip: int, width: int) -> list[pa.Array]:
     """The columns if every row has `width` cells and nothing is in doubt, and otherwise none."""
-    spaced = separator == " " or f'{separator} "' in text
-    if spaced or width == 1 or not separator.isascii() or text.count('"') % 2:
+    quotes = text.count('"') if '"' in text else 0
+    spaced = separator == " " or (quotes and f'{separator} "' in text)
+    if spaced or width == 1 or not separator.isascii() or quotes % 2:
         return []
     types = {str(at): pa.large_string() for at in range(width)}
     try:
         table = pyarrow.csv.read_csv(
             pa.BufferReader(text.encode()),
             pyarrow.csv.ReadOptions(column_names=list(types), skip_rows=skip, block_size=1 << 24),
-            pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=True),
+            pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=bool(quotes)),
             pyarrow.csv.ConvertOptions(column_types=types),
         )
     except pa.ArrowInvalid:
         return []
-    columns = [column.combine_chunks() for column in table.columns]
-    breaks = (compute.any(compute.match_substring(one, "\n")).as_py() for one in columns)
-    return [] if '"' in text and any(breaks) else columns  # A quote may have been left open.
+    breaks = (compute.any(compute.match_substring(one, "\n")).as_py() for one in table.columns)
+    return [] if quotes and any(breaks) else table.columns  # A quote may have been left open.
 
 
 def _evened(

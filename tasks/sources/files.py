@@ -80,8 +80,7 @@ def _read_files(
 def _read_file(path: Path, options: FileOptions, expected: Schema | None) -> Cells:
     request = Request(options, expected)
     with _about(path):
-        data, compressions = read_bytes(path)
-        cells = _read_content(data, request)
+        cells, compressions = _read_content(path, request)
         if cells.frame.empty:
             raise NoRows("The file has no rows of data. Export it again.")
     found = FileOptions(**request.settled)
@@ -95,14 +94,24 @@ def _read_file(path: Path, options: FileOptions, expected: Schema | None) -> Cel
     )
 
 
-def _read_content(data: bytes, request: Request) -> Cells:
+def _read_content(path: Path, request: Request) -> tuple[Cells, list[str]]:
+    data, compressions = read_bytes(path)
+    if (cells := _read_binary(data, request)) is not None:
+        return cells, compressions
+    text = decode(data, request)
+    del data  # as large as the text, and the cells are yet to come
+    return _read_text(text, request), compressions
+
+
+def _read_binary(data: bytes, request: Request) -> Cells | None:
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return read_workbook(data, request)
     if data.startswith((b"PAR1\x15", b"ARROW1\0", b"\xff\xff\xff\xff")):
         return read_columnar(data, request)
-    if (cells := read_statistical(data, request)) is not None:
-        return cells
-    text = decode(data, request)
+    return read_statistical(data, request)
+
+
+def _read_text(text: str, request: Request) -> Cells:
     if request.options.separator is None:
         if re.match(r"\s*<(!doctype|html|\?xml)|version https://git-lfs", text, re.IGNORECASE):
             raise InputError("This is a web page, XML or Git LFS pointer. Download the raw table.")

@@ -19,6 +19,8 @@ NO_NUMBER = frozenset(
 OTHER_MARK = {".": ",", ",": "."}
 
 _NO_NUMBER = pa.array(sorted(NO_NUMBER), pa.large_string())
+_GAPS = pa.array(sorted(BLANKS | MISSING_WORDS), pa.large_string())
+_PROBED_ROWS = 1_000
 _CURRENCY = "^([+-]?)[$€£¥₹] ?| ?[$€£¥₹]$"
 
 
@@ -55,6 +57,8 @@ def numbers_of(column: pd.Series, decimal: str) -> Numbers:
         return Numbers(_widened(column), np.zeros(len(column), bool))
     if column.dtype.kind == "m":
         return Numbers(_widened(column.dt.total_seconds()), np.zeros(len(column), bool))
+    if decimal == "." and (plain := _plain_numbers(column)) is not None:
+        return Numbers(plain, np.zeros(len(column), bool))
     codes, texts = encode(column)
     values, stray = _parse(texts, decimal)
     if stray.any():
@@ -63,6 +67,21 @@ def numbers_of(column: pd.Series, decimal: str) -> Numbers:
         if not other.stray.any():
             values, stray = other
     return Numbers(values[codes], stray[codes])
+
+
+def _plain_numbers(column: pd.Series) -> np.ndarray | None:
+    """For measurements, which hardly repeat: to find their distinct texts first would be slow."""
+    if not isinstance(column.dtype, pd.StringDtype) or len(column) <= _PROBED_ROWS:
+        return None
+    texts = pa.array(column.array, pa.large_string())
+    try:
+        for part in (texts[:_PROBED_ROWS], texts):  # a cast reads on after its first failure
+            is_gap = compute.is_in(part, _GAPS)
+            part = compute.if_else(is_gap, None, part) if compute.any(is_gap).as_py() else part
+            values = np.asarray(part.cast(pa.float64()))
+    except pa.ArrowInvalid:
+        return None
+    return values if np.isnan(values).sum() == part.null_count else None  # Arrow also reads -nan
 
 
 def _widened(column: pd.Series) -> np.ndarray:
@@ -102,9 +121,9 @@ def _undecorated(texts: pa.Array) -> pa.Array:
 
 def find_decimal(columns: Sequence[pa.Array], separator: str) -> tuple[str, list[str]]:
     """The decimal mark of a file, and notices. Cells that allow only one mark outvote the rest."""
-    cells = pa.chunked_array(columns, pa.large_string())
-    with_comma = cells.filter(compute.match_substring(cells, ","))
-    if not len(with_comma) and separator != ";":
+    parts = [part for column in columns for part in getattr(column, "chunks", [column])]
+    cells = pa.chunked_array(parts, pa.large_string())
+    if separator != ";" and not compute.any(compute.match_substring(cells, ",")).as_py():
         return ".", []
     texts = _undecorated(cells.unique())
     texts = texts.filter(compute.match_substring_regex(texts, "[.,]"))
