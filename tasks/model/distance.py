@@ -16,6 +16,7 @@ from ...configs.record import Record
 from ..table.features import Features, Rows, numbers_of, texts_of
 
 _LARGEST = 1e100  # so that no squared distance overflows
+_BLOCK_CELLS = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -31,12 +32,21 @@ class Points:
         return Points(self.numbers[rows], self.missing[rows], self.codes[rows])
 
     def distinct(self) -> tuple["Points", Rows]:
-        """The different points, and the one that each row is."""
+        """The different points in the order of their bytes, and the one that each row is."""
+        ranks = np.zeros(len(self), np.intp)
+        if self.numbers.size:  # sorting whole rows is slow, and one number often tells most apart
+            leading = self.numbers[:, 0].copy().view(">u8")
+            ranks = np.unique(leading, return_inverse=True)[1]
+        tied = np.flatnonzero(np.bincount(ranks)[ranks] > 1)
+        ranks *= len(self)
+        ranks[tied] += np.unique(self[tied]._as_bytes(), return_inverse=True)[1]
+        _, first, point_of_row = np.unique(ranks, return_index=True, return_inverse=True)
+        return self[first], point_of_row
+
+    def _as_bytes(self) -> NDArray[np.void]:
         parts = (self.numbers, self.missing, self.codes)
         raw = np.hstack([np.ascontiguousarray(part).view(np.uint8) for part in parts])
-        keys = np.ascontiguousarray(raw).view(f"V{raw.shape[1]}").ravel()
-        _, first, point_of_row = np.unique(keys, return_index=True, return_inverse=True)
-        return self[first], point_of_row
+        return np.ascontiguousarray(raw).view(f"V{raw.shape[1]}").ravel()
 
 
 class Distance(Record, frozen=True):
@@ -46,12 +56,12 @@ class Distance(Record, frozen=True):
 
     @classmethod
     def fit(cls, options: NeighbourOptions, reserved: Features) -> "Distance":
-        numbers = numbers_of(reserved).clip(-_LARGEST, _LARGEST)
-        if options.scale == "none":
-            numbers = numbers[:0]
+        numbers = numbers_of(reserved)[: 0 if options.scale == "none" else None]
+        count = max(1, min(numbers.size // _BLOCK_CELLS, numbers.shape[1] // 2))
+        blocks = (one.clip(-_LARGEST, _LARGEST) for one in np.array_split(numbers, count, axis=1))
         with warnings.catch_warnings(action="ignore"):  # a column with no value is left unscaled
-            centre = np.nan_to_num(np.nanmean(numbers, axis=0))
-            spread = np.nan_to_num(np.nanstd(numbers, axis=0))
+            moments = [(np.nanmean(one, axis=0), np.nanstd(one, axis=0)) for one in blocks]
+        centre, spread = np.nan_to_num(np.hstack(moments))
         spread[spread <= 1e-12 * np.abs(centre)] = 1.0
         return cls(name=options.metric, centre=centre.tolist(), spread=spread.tolist())
 
@@ -61,8 +71,9 @@ class Distance(Record, frozen=True):
 
     def points(self, features: Features, vocabularies: list[pd.Index]) -> Points:
         """Vocabularies only give text a number: the distance does not depend on them."""
-        numbers = ((numbers_of(features) - self.centre) / self.spread).clip(-_LARGEST, _LARGEST)
-        missing = np.isnan(numbers)
+        numbers = np.subtract(numbers_of(features), self.centre, order="C")
+        numbers /= self.spread
+        missing = np.isnan(numbers.clip(-_LARGEST, _LARGEST, out=numbers))
         numbers[missing] = 0.0
         if self.name == "cosine":  # on unit vectors, Euclid's order is the cosine's
             lengths = np.sqrt(sum((column**2 for column in numbers.T), np.zeros(len(numbers))))

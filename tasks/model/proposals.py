@@ -23,8 +23,10 @@ def proposer(vectors: Any, power: int) -> Proposer:
     narrow = vectors.shape[1] <= _TREE_COLUMNS
     if power == 2 and isinstance(vectors, np.ndarray) and not narrow:
         # The usual case, which whole-array steps do sooner than scikit-learn's heaps.
-        weights = np.column_stack([-2 * vectors, (vectors**2).sum(axis=1)])
-        return partial(_by_products, weights.astype(_precision(vectors), copy=False))
+        weights = np.empty((len(vectors), vectors.shape[1] + 1), _precision(vectors))
+        np.multiply(vectors, -2, out=weights[:, :-1])
+        weights[:, -1] = np.einsum("ij,ij->i", vectors, vectors)
+        return partial(_by_products, weights)
 
     from sklearn.neighbors import NearestNeighbors
 
@@ -59,8 +61,12 @@ def _precision(vectors: NDArray) -> type[np.floating]:
     Those are counts and pixels less their median. Every partial sum is then a multiple of ¼
     below 2²². A product with a vector in double precision is taken in double.
     """
-    in_halves = (np.rint(2 * vectors) == 2 * vectors).all()
-    return np.float32 if in_halves and ((vectors**2).sum(axis=1) < 2**20).all() else np.float64
+    tiles = np.split(vectors, range(_TILE, len(vectors), _TILE))
+    is_exact = all(
+        (np.rint(2 * tile) == 2 * tile).all() and ((tile**2).sum(axis=1) < 2**20).all()
+        for tile in tiles
+    )
+    return np.float32 if is_exact else np.float64
 
 
 def _promising(scores: NDArray, count: int) -> NDArray[np.intp]:

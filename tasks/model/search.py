@@ -16,6 +16,7 @@ from .proposals import proposer
 
 _BLOCK_CELLS = 1_000_000
 _DENSE_TEXT_COLUMNS = 400
+_MEDIAN_ROWS = 50_000
 
 
 class Search:
@@ -29,7 +30,7 @@ class Search:
         self._rows_by_point = np.argsort(self.point_of_row, kind="stable")
         self._counts = np.bincount(self.point_of_row)
         self._starts = np.cumsum(self._counts) - self._counts
-        self._centre = np.median(self.points.numbers, axis=0)
+        self._centre = np.median(self.points.numbers[:: 1 + self.rows // _MEDIAN_ROWS], axis=0)
         self._ever_missing = self.points.missing.any(axis=0)
         vectors = self._vectors(self.points)
         self._width = vectors.shape[1]
@@ -89,7 +90,9 @@ class Search:
 
     def _vectors(self, points: Points) -> Any:
         """Vectors whose plain distance is ours, less a constant for each query."""
-        numbers = np.hstack([points.numbers - self._centre, points.missing[:, self._ever_missing]])
+        numbers = points.numbers - self._centre
+        if self._ever_missing.any():
+            numbers = np.hstack([numbers, points.missing[:, self._ever_missing]])
         if not self._vocabularies:
             return numbers
         widths = np.array([len(known) + 2 for known in self._vocabularies])
