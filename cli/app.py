@@ -1,5 +1,6 @@
 """The commands, and the exit status of each way to end."""
 
+import atexit
 import errno
 import gc
 import io
@@ -102,6 +103,7 @@ def main() -> None:
         _fail(error, Exit.OTHER)
     finally:
         _on_stop_signal(_leave)
+        atexit.register(gc.freeze)  # or Python would go through them all again as it exits
 
 
 def _fail(message: object, status: Exit) -> None:
