@@ -4,7 +4,8 @@ from typing import Annotated
 
 from pydantic import Field
 
-from .plan import Alias, Attempts, Confidence, Margin, Operation, Share
+from .plan import Operation
+from .plan_values import Alias, Attempts, Confidence, Margin, Share
 from .reading import FileOptions
 
 

@@ -1,25 +1,32 @@
 """The plan: every setting of a run, fixed before it starts."""
 
 import math
-import re
 from collections import Counter
-from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
-    AfterValidator,
     BeforeValidator,
     Field,
-    ValidationInfo,
     field_validator,
     model_validator,
 )
 
 from ..bounds import METHODS
-from .errors import InputError, shown, unknown
+from .errors import InputError, unknown
 from .learner import AUTO, LearnerSpec, candidates, families_of, neighbour_options
-from .limits import LEAST_SHARE, MAX_ATTEMPTS, MAX_ROWS, MAX_SPLITS, MAX_WORKERS
+from .limits import LEAST_SHARE, MAX_ROWS, MAX_WORKERS
+from .plan_values import (
+    Alias,
+    Attempts,
+    Confidence,
+    Cutoff,
+    Margin,
+    Selection,
+    Share,
+    ShareUpToAll,
+    SplitCount,
+)
 from .reading import FileOptions, Names, Reading
 from .record import Record, as_tuple
 from .requirement import Requirement, costs_of
@@ -57,59 +64,6 @@ Route = Literal[
 ]
 
 
-def _selection(value: Any) -> Any:
-    if value == "best-learner":
-        return value
-    try:
-        if LEAST_SHARE <= float(value) <= 1:
-            return float(value)
-    except (TypeError, ValueError, OverflowError):
-        pass
-    raise InputError(
-        f"select is 'best-learner' or a fraction up to 1, such as 0.25, not {shown(value)}."
-    )
-
-
-def _cutoff(value: Any, field: ValidationInfo) -> Any:
-    with suppress(TypeError, ValueError, OverflowError):
-        if value in (None, "auto") or 0 <= (value := float(value)) <= 1:
-            return value
-    raise InputError(f"{field.field_name} is a score from 0 to 1, or auto, not {shown(value)}.")
-
-
-def registry_name(target: str) -> tuple[str, str]:
-    """NAME or NAME@ALIAS, as a name and an alias."""
-    parts = re.fullmatch(r"([\w. -]+)(?:@(?!latest$|v\d+$)([\w-]+))?", target, re.IGNORECASE)
-    if parts is None:
-        raise InputError(
-            f"Cannot use {target!r} in MLflow's registry. Write NAME or NAME@ALIAS with letters, "
-            "digits and dashes; MLflow keeps the aliases 'latest' and 'v1' for itself."
-        )
-    return parts[1], parts[2] or "certified"
-
-
-def _leaves_some_risk(confidence: float) -> float:
-    if round(1 - confidence, 15) == 0:
-        raise InputError(f"A confidence of {confidence} leaves no risk. Lower it, such as to 0.99.")
-    return confidence
-
-
-def _not_vanishing(share: float, field: ValidationInfo) -> float:
-    if share < LEAST_SHARE:
-        raise InputError(f"{field.field_name}: {share} is next to nothing. Give a share like 0.2.")
-    return share
-
-
-Share = Annotated[float, Field(gt=0, lt=1), AfterValidator(_not_vanishing)]
-Cutoff = Annotated[Literal["auto"] | float | None, BeforeValidator(_cutoff)]
-Confidence = Annotated[float, Field(ge=0.5, lt=1), AfterValidator(_leaves_some_risk)]
-Attempts = Annotated[int, Field(ge=1, le=MAX_ATTEMPTS)]
-Margin = Annotated[float, Field(ge=0)]
-Alias = Annotated[str | None, AfterValidator(lambda name: name and "@".join(registry_name(name)))]
-SplitCount = Annotated[int, Field(ge=1, le=MAX_SPLITS)]
-Selection = Annotated[Literal["best-learner"] | float, BeforeValidator(_selection)]
-
-
 class Grid(Record, frozen=True):
     """The axes of a sweep. An empty axis leaves that setting to the plan."""
 
@@ -139,7 +93,7 @@ class Recipe(Reading, frozen=True):
     attempts: Attempts = 1
     subject: Subject | None = None
     route: Route | None = None
-    tau: Annotated[float, Field(gt=0, le=1), AfterValidator(_not_vanishing)] = 1.0
+    tau: ShareUpToAll = 1.0
     disagreement_share: Share = 0.3
     expected_error: Share = 0.05
     seed: Annotated[int, Field(ge=0)] | None = None

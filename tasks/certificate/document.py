@@ -8,7 +8,8 @@ from typing import Annotated, Literal, TypeVar
 
 from pydantic import Field
 
-from ...configs.plan import Selection, SettledPlan
+from ...configs.plan import SettledPlan
+from ...configs.plan_values import Selection
 from ...configs.reading import FileOptions
 from ...configs.record import Record
 from ..checks.check import Check

@@ -2,7 +2,7 @@
 
 import math
 
-from ...configs.plan import Selection
+from ...configs.plan_values import Selection
 from ..claims.budget import paid_choices
 from ..routes.catalogue import route_of
 from .document import Certificate, Sweep, SweepPoint

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from ...configs.errors import InputError
 from ...configs.later_plans import ComparePlan
-from ...configs.plan import registry_name
+from ...configs.plan_values import registry_name
 from ..bundle.folder import Bundle
 from ..bundle.v1.mlflow_values import as_params
 from ..production.contest import Contest, Rivals

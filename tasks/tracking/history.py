@@ -7,7 +7,7 @@ from mlflow.entities import Run
 from mlflow.exceptions import MlflowException
 
 from ...configs.errors import InputError
-from ...configs.plan import registry_name
+from ...configs.plan_values import registry_name
 from ...configs.record import Record
 from ..bundle.folder import Bundle
 from .failures import explained, is_absence

@@ -2,7 +2,7 @@
 
 from mlflow.entities.model_registry import ModelVersion
 
-from ...configs.plan import registry_name
+from ...configs.plan_values import registry_name
 from ..bundle.folder import Bundle
 from ..certificate.wording import in_brief
 from .failures import explained, unless_it_exists
