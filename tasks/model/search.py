@@ -16,7 +16,7 @@ from .proposals import proposer
 
 _BLOCK_CELLS = 1_000_000
 _DENSE_TEXT_COLUMNS = 400
-_MEDIAN_ROWS = 50_000
+_MEDIAN_POINTS = 50_000
 
 
 class Search:
@@ -30,7 +30,8 @@ class Search:
         self._rows_by_point = np.argsort(self.point_of_row, kind="stable")
         self._counts = np.bincount(self.point_of_row)
         self._starts = np.cumsum(self._counts) - self._counts
-        self._centre = np.median(self.points.numbers[:: 1 + self.rows // _MEDIAN_ROWS], axis=0)
+        sample = self.points.numbers[:: 1 + len(self.points) // _MEDIAN_POINTS]
+        self._centre = np.median(sample, axis=0)  # it lessens rounding, and changes no answer
         self._ever_missing = self.points.missing.any(axis=0)
         vectors = self._vectors(self.points)
         self._width = vectors.shape[1]
