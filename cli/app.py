@@ -103,7 +103,7 @@ def main() -> None:
         _fail(error, Exit.OTHER)
     finally:
         _on_stop_signal(_leave)
-        atexit.register(gc.freeze)  # or Python would go through them all again as it exits
+        atexit.register(gc.freeze)  # spares a last search for garbage among the imports
 
 
 def _fail(message: object, status: Exit) -> None:

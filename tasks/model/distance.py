@@ -57,6 +57,7 @@ class Distance(Record, frozen=True):
     @classmethod
     def fit(cls, options: NeighbourOptions, reserved: Features) -> "Distance":
         numbers = numbers_of(reserved)[: 0 if options.scale == "none" else None]
+        # NumPy may sum a lone column in another order, so a block has at least two.
         count = max(1, min(numbers.size // _BLOCK_CELLS, numbers.shape[1] // 2))
         blocks = (one.clip(-_LARGEST, _LARGEST) for one in np.array_split(numbers, count, axis=1))
         with warnings.catch_warnings(action="ignore"):  # a column with no value is left unscaled

@@ -38,7 +38,7 @@ _EITHER_GRAMMAR = re.compile("|".join(GRAMMAR.values()))
 
 class Numbers(NamedTuple):
     values: np.ndarray
-    """NaN where a cell is missing or stray."""
+    """NaN where a cell is missing or stray. It may be read-only."""
     stray: np.ndarray
     """True where a cell holds text that is not a number."""
 

@@ -65,6 +65,14 @@ def test_a_table_of_several_tiles_is_searched_whole(depth):
     assert (found == naive_order(queries, stored, 2)[:, :depth]).all()
 
 
+@pytest.mark.parametrize("order", "CF")
+def test_a_large_table_is_scaled_to_the_last_bit_as_if_in_one_piece(order):
+    numbers = np.asarray(np.random.default_rng(0).normal(3, 2, (600_000, 5)), order=order)
+    distance = Distance.fit(NeighbourOptions(), pd.DataFrame(numbers, copy=False))
+    assert distance.centre == tuple(np.nanmean(numbers, axis=0))
+    assert distance.spread == tuple(np.nanstd(numbers, axis=0))
+
+
 @pytest.mark.parametrize("gap", [1_000, 100_000])
 @pytest.mark.parametrize("shift", [0, 0.5, 1e-6])
 def test_whole_numbers_lose_nothing_to_single_precision(gap, shift):
