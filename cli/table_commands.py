@@ -5,6 +5,7 @@ import io
 import re
 import sys
 import warnings
+from itertools import chain
 from typing import Annotated, Any
 
 import typer
@@ -46,23 +47,25 @@ def predict(
         model = load_bundled_model(bundle, allow_pickle=bool(flags.pop("allow_pickle")))
         source = source_of(data, query)
         cells = read_cells(source, RowsToPredict.checked(flags, "option"), model.schema)
+        notices, read = list(cells.notices), model.read(cells, key)
+        del cells  # twice as large as the features
         with warnings.catch_warnings(record=True, action="always", category=UserWarning) as raised:
-            answers = model.read_and_answer(cells, key, scored=scores)
-    notices = [*cells.notices, *dict.fromkeys(str(one.message) for one in raised)]
+            answers = model.answer_watchfully(*read, scored=scores)
+    notices += dict.fromkeys(str(one.message) for one in raised)
     as_text = {label: f"'{label}" for label in model.schema.classes if _FORMULA.match(label)}
     if as_text:
         notices.append("Labels that a spreadsheet would run as formulas start with an apostrophe.")
     header, written = ["prediction"], [*(as_text.get(one, one) for one in model.schema.classes), ""]
-    rows = [[written[label]] for label in answers.labels.tolist()]
+    rows = ([written[label]] for label in answers.labels.tolist())
     if answers.scores is not None:
         notices.append(SCORES_NOTE)
         header += (f"score_{label}" for label in model.schema.classes)
-        rows = [row + own for row, own in zip(rows, answers.scores.tolist(), strict=True)]
+        rows = (row + own.tolist() for row, own in zip(rows, answers.scores, strict=True))
     for notice in notices:
         complain(f"Notice: {notice}", "")
     if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
         sys.stdout.reconfigure(encoding="utf-8")  # a file must hold every label as it was written
-    csv.writer(sys.stdout, lineterminator="\n").writerows([header, *rows])
+    csv.writer(sys.stdout, lineterminator="\n").writerows(chain([header], rows))
 
 
 @with_flags(options.COLUMNS, options.TIME, options.FILE)

@@ -18,33 +18,37 @@ _QUERIES, _TILE = 64, 20_000  # the scores of one block stay in the processor's 
 _GROUP = 16
 
 
-def proposer(vectors: Any, power: int) -> Proposer:
-    """The quickest way for these vectors, and the distance with this power."""
-    narrow = vectors.shape[1] <= _TREE_COLUMNS
-    if power == 2 and isinstance(vectors, np.ndarray) and not narrow:
+def proposer(vectors_of: Callable[[slice], Any], size: int, power: int) -> Proposer:
+    """The quickest way for `size` vectors, made as they are needed, and a distance's power."""
+    first = vectors_of(slice(1))
+    narrow = first.shape[1] <= _TREE_COLUMNS
+    if power == 2 and isinstance(first, np.ndarray) and not narrow:
         # The usual case, which whole-array steps do sooner than scikit-learn's heaps.
-        weights = np.empty((len(vectors), vectors.shape[1] + 1), _precision(vectors))
-        np.multiply(vectors, -2, out=weights[:, :-1])
-        weights[:, -1] = np.einsum("ij,ij->i", vectors, vectors)
-        return partial(_by_products, weights)
+        tiles = (vectors_of(slice(start, start + _TILE)) for start in range(0, size, _TILE))
+        return partial(_by_products, list(map(_weights, tiles)))
 
     from sklearn.neighbors import NearestNeighbors
 
-    finder = NearestNeighbors(algorithm="kd_tree" if narrow else "brute", p=power).fit(vectors)
-    return partial(finder.kneighbors, return_distance=False)
+    finder = NearestNeighbors(algorithm="kd_tree" if narrow else "brute", p=power)
+    return partial(finder.fit(vectors_of(slice(size))).kneighbors, return_distance=False)
 
 
-def _by_products(weights: NDArray, queries: NDArray, count: int) -> NDArray[np.intp]:
+def _weights(vectors: NDArray) -> NDArray:
     """A query q scores v by |v|² − 2 q·v, which is their squared distance less |q|²."""
+    squares = np.einsum("ij,ij->i", vectors, vectors)
+    return np.column_stack([-2 * vectors, squares]).astype(_precision(vectors), copy=False)
+
+
+def _by_products(tiles: list[NDArray], queries: NDArray, count: int) -> NDArray[np.intp]:
     queries = queries.astype(_precision(queries), copy=False)
 
     def nearest(start: int) -> NDArray[np.intp]:
         block = np.insert(queries[start : start + _QUERIES], queries.shape[1], 1, axis=1)
         places, scores = np.empty((len(block), 0), np.intp), np.empty((len(block), 0))
-        for first in range(0, len(weights), _TILE):
-            of_tile = block @ weights[first : first + _TILE].T
+        for number, weights in enumerate(tiles):
+            of_tile = block @ weights.T
             promising = _promising(of_tile, count)
-            places = np.hstack([places, first + promising])
+            places = np.hstack([places, number * _TILE + promising])
             scores = np.hstack([scores, np.take_along_axis(of_tile, promising, 1)])
             best = _least(scores, min(count, scores.shape[1]))
             places = np.take_along_axis(places, best, 1)
@@ -61,12 +65,8 @@ def _precision(vectors: NDArray) -> type[np.floating]:
     Those are counts and pixels less their median. Every partial sum is then a multiple of ¼
     below 2²². A product with a vector in double precision is taken in double.
     """
-    tiles = np.split(vectors, range(_TILE, len(vectors), _TILE))
-    is_exact = all(
-        (np.rint(2 * tile) == 2 * tile).all() and ((tile**2).sum(axis=1) < 2**20).all()
-        for tile in tiles
-    )
-    return np.float32 if is_exact else np.float64
+    are_halves = (np.rint(2 * vectors) == 2 * vectors).all()
+    return np.float32 if are_halves and ((vectors**2).sum(axis=1) < 2**20).all() else np.float64
 
 
 def _promising(scores: NDArray, count: int) -> NDArray[np.intp]:

@@ -33,9 +33,10 @@ class Search:
         sample = self.points.numbers[:: 1 + len(self.points) // _MEDIAN_POINTS]
         self._centre = np.median(sample, axis=0)  # it lessens rounding, and changes no answer
         self._ever_missing = self.points.missing.any(axis=0)
-        vectors = self._vectors(self.points)
-        self._width = vectors.shape[1]
-        self._propose = proposer(vectors, distance.power)
+        self._width = self._vectors(self.points[:1]).shape[1]
+        self._propose = proposer(
+            lambda part: self._vectors(self.points[part]), len(self.points), distance.power
+        )
 
     def embed(self, features: Features) -> Points:
         return self.distance.points(features, self._vocabularies)

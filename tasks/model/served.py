@@ -63,9 +63,13 @@ class Model:
 
     def read_and_answer(self, rows: Any, key: str | None, *, scored: bool = False) -> Answers:
         """For anything that `predict` takes."""
+        return self.answer_watchfully(*self.read(rows, key), scored=scored)
+
+    def read(self, rows: Any, key: str | None) -> tuple[Features, list[str] | None]:
+        """The features of a user's rows, and their values in the column `key`."""
         cells = rows if isinstance(rows, Cells) else cells_from_frame(self._named(rows))
         keys = None if key is None else identifiers_of(cells, self.schema, key)
-        return self.answer_watchfully(features_of(cells, self.schema), keys, scored=scored)
+        return features_of(cells, self.schema), keys
 
     def answer_watchfully(
         self, features: Features, keys: list[str] | None = None, *, scored: bool = False

@@ -28,6 +28,7 @@ _SEPARATOR_WORDS = {"\\t": "\t", "whitespace": " ", "pipe": "|"} | {
     word.removesuffix("s"): separator for separator, word in _SEPARATORS.items()
 }
 _MOST_CELL_CHARACTERS = 2**31 - 1
+_PIECE = 1 << 25
 
 
 def read_delimited(text: str, request: Request) -> Cells:
@@ -133,17 +134,28 @@ def _read_regular(text: str, separator: str, skip: int, width: int) -> list[pa.A
     if spaced or width == 1 or not separator.isascii() or quotes % 2:
         return []
     types = {str(at): pa.large_string() for at in range(width)}
+    options = (
+        pyarrow.csv.ReadOptions(column_names=list(types), block_size=1 << 24),
+        pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=bool(quotes)),
+        pyarrow.csv.ConvertOptions(column_types=types),
+    )
     try:
-        table = pyarrow.csv.read_csv(
-            pa.BufferReader(text.encode()),
-            pyarrow.csv.ReadOptions(column_names=list(types), skip_rows=skip, block_size=1 << 24),
-            pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=bool(quotes)),
-            pyarrow.csv.ConvertOptions(column_types=types),
+        table = pa.concat_tables(
+            pyarrow.csv.read_csv(pa.BufferReader(piece), *options) for piece in _pieces(text, skip)
         )
     except pa.ArrowInvalid:
         return []
     breaks = (compute.any(compute.match_substring(one, "\n")).as_py() for one in table.columns)
     return [] if quotes and any(breaks) else table.columns  # A quote may have been left open.
+
+
+def _pieces(text: str, skip: int) -> Iterator[bytes]:
+    """Whole lines, so that there is never a second copy of all the text."""
+    start = sum(map(len, islice(_lines(text, 0), skip)))
+    while start < len(text):
+        end = text.find("\n", start + _PIECE) + 1 or len(text)
+        yield text[start:end].encode()
+        start = end
 
 
 def _evened(

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import psutil
+import pyarrow as pa
 
 from ...configs.errors import InputError
 from ...configs.learner import AUTO, neighbour_options
@@ -78,6 +79,7 @@ def prepare(plan: Plan, model_file: Path | None = None) -> Prepared:
         raise InputError("--trained-on is about a model that already exists. Name it with --model.")
     learners = build_learners(plan.learner)
     labelled = read_labelled(read_cells(source, plan), plan, name)
+    pa.default_memory_pool().release_unused()  # Arrow would keep what the cells took
     unlabeled, route = None, None
     if extra := plan.unlabeled or plan.transductive:
         schema = labelled.table.schema

@@ -56,5 +56,6 @@ def for_learner(features: Features, container: Container) -> Any:
         return features
     if container == "sparse":
         return sparse.csr_array(numbers_of(features))
-    frame = features.astype({column.name: object for column in texts_of(features)})
+    texts = {column.name: object for column in texts_of(features)}
+    frame = features.astype(texts) if texts else features.copy(deep=False)
     return frame.to_numpy() if container == "array" else frame

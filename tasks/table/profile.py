@@ -13,7 +13,7 @@ from .schema import ColumnProfile
 _FEW_WORDS, _MOST_WORDS = 50, 1_000
 _SELDOM_NEW = 0.05  # the share of words seen once, which is about the chance of a new one
 _MOST_COLUMNS = 1_000
-_SURPRISING_SHARE = 0.2
+_SURPRISING_SHARE, _MORE_GAPS = 0.2, 0.4
 _TRUTH_SPELLINGS = ({"0": "False", "1": "True"}, {"False": "0", "True": "1"})
 _ADVICE = "Check the columns and their spellings: the bound may not cover these rows."
 
@@ -56,18 +56,24 @@ def _has_settled_words(present: pd.Series) -> bool:
     return distinct <= _FEW_WORDS or (distinct <= _MOST_WORDS and once < _SELDOM_NEW * len(present))
 
 
-def _surprises(features: Features, profile: dict[str, ColumnProfile]) -> Iterator[str]:
+def _surprises(features: Any, profile: dict[str, ColumnProfile]) -> Iterator[str]:
     for name, known in profile.items():
-        column = pd.Series(features[name])
-        strange = column[:0]
-        if known.words is not None:
-            strange = column[column.notna() & ~column.isin(known.words)]
-        elif known.span is not None:
-            low, high = known.span
-            strange = column[(column < 2 * low - high) | (column > 2 * high - low)]
-        missing = float(np.mean(column.isna()))
+        column = features[name].array
+        strange = np.flatnonzero(_is_strange(column, known))
         if len(strange) > _SURPRISING_SHARE * len(column):
-            share, example = len(strange) / len(column), list(strange)[:1]
-            yield f"{share:.0%} of {name!r} is unlike its training values, such as {example[0]!r}."
-        elif len(column) >= 10 and missing > known.missing + 2 * _SURPRISING_SHARE:
-            yield f"{missing:.0%} of {name!r} is missing, against {known.missing:.0%} in training."
+            share, example = len(strange) / len(column), column[strange[:1]].tolist()[0]
+            yield f"{share:.0%} of {name!r} is unlike its training values, such as {example!r}."
+        elif len(column) >= 10 and (gaps := column.isna().mean()) > known.missing + _MORE_GAPS:
+            yield f"{gaps:.0%} of {name!r} is missing, against {known.missing:.0%} in training."
+
+
+def _is_strange(column: Any, known: ColumnProfile) -> np.ndarray:
+    """On arrays, since a step of pandas on each column would outweigh a prediction."""
+    if known.words is not None:
+        words = set(known.words)
+        is_new = [word not in words for word in column.categories.tolist()]
+        return np.array([*is_new, False])[column.codes]  # the code of a gap is -1
+    if known.span is None:
+        return np.zeros(len(column), bool)
+    (low, high), values = known.span, np.asarray(column)
+    return (values < 2 * low - high) | (values > 2 * high - low)

@@ -1,9 +1,13 @@
-"""A long column of numbers is read by a shorter way, to the same result."""
+"""A long table is read by shorter ways, to the same result."""
 
 import numpy as np
 import pandas as pd
 import pytest
 
+from gibbscert.configs.errors import InputError
+from gibbscert.configs.reading import FileOptions
+from gibbscert.tasks.sources import delimited
+from gibbscert.tasks.sources.files import read_cells
 from gibbscert.tasks.table.numerals import numbers_of
 
 
@@ -17,3 +21,26 @@ def test_a_cell_reads_alike_in_a_long_column_and_a_short_one(cell, gap, row):
     long, short = numbers_of(column, "."), numbers_of(column[part], ".")
     np.testing.assert_array_equal(long.values[part], short.values)
     np.testing.assert_array_equal(long.stray[part], short.stray)
+
+
+@pytest.mark.parametrize("piece", [1, 30, 200])
+@pytest.mark.parametrize("end", ["", "\n", "\n\n\n", "\nx,note,label\n1,b,no\nTotal,,\n"])
+@pytest.mark.parametrize("note", ["é", '"a, b"', '"two\nlines"', '"a\n1,b,no\nc"', '"open'])
+def test_a_file_reads_alike_in_pieces_and_whole(tmp_path, monkeypatch, piece, end, note):
+    rows = [
+        f"{row}.5,{note if row == 7 else 'a'},{'yes' if row % 2 else 'no'}" for row in range(40)
+    ]
+    file = tmp_path / "rows.csv"
+    file.write_text("\n".join(["A title", "", "x,note,label", *rows]) + end, encoding="utf-8")
+
+    def outcome():
+        try:
+            cells = read_cells(file, FileOptions())
+        except InputError as error:
+            return str(error)
+        return cells.frame.to_dict("list"), cells.notices
+
+    whole = outcome()
+    monkeypatch.setattr(delimited, "_PIECE", piece)
+    assert outcome() == whole
+    assert isinstance(whole, str) == (note == '"open')
