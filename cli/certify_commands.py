@@ -7,7 +7,7 @@ import typer
 from . import options
 from .options import Json, option, with_flags
 from .output import Exit, print_json
-from .tracked import show_announced, with_servers
+from .tracked import head_start, show_announced, with_servers
 from .watching import watching
 
 if TYPE_CHECKING:
@@ -78,7 +78,7 @@ def _listed(flags: dict[str, Any]) -> dict[str, Any]:
 def _run(plan: "Plan") -> tuple["Bundle", list[str], bool]:
     """The bundle, what became of it in the registry, and whether it passed every gate."""
     announced: list[str] = []
-    with watching() as watch:
+    with watching() as watch, head_start(untracked=plan.untracked) as started:
         watch("Read and check the table")
         from ..tasks.steps.untracked import run_untracked
         from ..tasks.tracking.entry import prepare_plan
@@ -87,7 +87,7 @@ def _run(plan: "Plan") -> tuple["Bundle", list[str], bool]:
         if plan.untracked:
             bundle = run_untracked(prepared, watch)
             return bundle, announced, bundle.certificate.meets_limit is not False
-        with with_servers("certification", watch, announced):
+        with with_servers("certification", watch, announced, started):
             from .. import flows
             from ..flows.certification import already_read
 

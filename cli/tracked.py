@@ -1,22 +1,34 @@
 """What every command does around a flow."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import TYPE_CHECKING
 
 from .output import complain, say
 
 if TYPE_CHECKING:
+    from ..flows.server import Server
     from ..tasks.running.progress import Progress
 
 
+def head_start(*, untracked: bool) -> "AbstractContextManager[Server | None]":
+    """For `with_servers`. An untracked run imports nothing for it."""
+    if untracked:
+        return nullcontext()
+    from ..flows import session
+
+    return session.head_start()
+
+
 @contextmanager
-def with_servers(flow_module: str, watch: "Progress", announced: list[str]) -> Iterator[None]:
+def with_servers(
+    flow_module: str, watch: "Progress", announced: list[str], started: "Server | None" = None
+) -> Iterator[None]:
     """Flows can run in this block. `announced` is given what they change in the registry."""
     from ..flows.session import session
 
     watch("Start Prefect and MLflow")
-    with session(preload=f".{flow_module}"):
+    with session(preload=f".{flow_module}", started=started):
         from ..flows.handles import announcing, watched
 
         with watched(watch), announcing(announced):

@@ -75,6 +75,11 @@ def wait_until_ready(server: Server, workspace: Workspace) -> None:
     raise GibbscertError(f"Prefect's server did not start. See {log}, or pass --untracked.")
 
 
+def has_database(workspace: Workspace) -> bool:
+    """Whether a server has ever got ready there."""
+    return (workspace.home / "prefect" / "created").exists()
+
+
 def leases(workspace: Workspace) -> int:
     """How many commands are using the server. Call it with the `prefect` lock held."""
     held = 0
@@ -106,7 +111,7 @@ def _running(workspace: Workspace) -> Server | None:
 
 def _start(workspace: Workspace) -> Server:
     folder = workspace.folder("prefect")
-    if not (folder / "created").exists():  # a first start that was cut short leaves half a database
+    if not has_database(workspace):  # a first start that was cut short leaves half a database
         for part in folder.glob("prefect.db*"):
             part.unlink()
     database = sqlite_address(folder / "prefect.db", "sqlite+aiosqlite")

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from importlib import import_module
 
 import httpx
@@ -13,11 +13,21 @@ from ..tasks.running.health import probe
 from ..tasks.running.workspace import Workspace
 from ..tasks.tracking.address import require_reachable
 from .chosen_server import chosen_server, profiles_file
-from .server import leased_server, leases, secret_file, wait_until_ready
+from .server import Server, has_database, leased_server, leases, secret_file, wait_until_ready
+
+
+def head_start() -> AbstractContextManager[Server | None]:
+    """Our own server, starting while the caller reads its input.
+
+    Not in a new workspace, where a mistake in that input must leave nothing behind.
+    """
+    workspace = Workspace()
+    is_wanted = has_database(workspace) and not chosen_server()
+    return leased_server(workspace) if is_wanted else nullcontext()
 
 
 @contextmanager
-def session(*, preload: str | None = None) -> Iterator[str]:
+def session(*, preload: str | None = None, started: Server | None = None) -> Iterator[str]:
     """Yields the server's address. `preload` is a module to import while the server starts.
 
     Enter it before Prefect is imported, which is when Prefect reads its settings.
@@ -28,7 +38,7 @@ def session(*, preload: str | None = None) -> Iterator[str]:
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
     os.environ.setdefault("PREFECT_LOGGING_INTERNAL_LEVEL", "CRITICAL")
     chosen = chosen_server()
-    with _named_server(*chosen) if chosen else _own_server(workspace, preload) as address:
+    with _named_server(*chosen) if chosen else _own_server(workspace, preload, started) as address:
         from . import upkeep
 
         try:
@@ -39,8 +49,8 @@ def session(*, preload: str | None = None) -> Iterator[str]:
 
 
 @contextmanager
-def _own_server(workspace: Workspace, preload: str | None) -> Iterator[str]:
-    with leased_server(workspace) as server:
+def _own_server(workspace: Workspace, preload: str | None, started: Server | None) -> Iterator[str]:
+    with nullcontext(started) if started else leased_server(workspace) as server:
         if profiles_file().exists():  # its other settings still count, though PREFECT_HOME moves
             os.environ["PREFECT_PROFILES_PATH"] = str(profiles_file())
         os.environ |= {
