@@ -4,15 +4,12 @@ python benchmarks/against_release.py FOLDER
 """
 
 import argparse
-import compileall
-import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from measuring import cut, gibbscert, print_table, scratch
+from measuring import cut, first_release, gibbscert, print_table, scratch
 
-WHEEL = Path(__file__).parents[1] / "tests/frozen/release-0.1/gibbscert-0.1.0-py3-none-any.whl"
 TABLES = ("pendigits", "letter", "satimage", "adult")
 PLANS = {
     "no flags": [],
@@ -43,10 +40,10 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     data = parser.parse_args().folder
     with scratch() as folder:
-        zipfile.ZipFile(WHEEL).extractall(folder / "release")
-        compileall.compile_dir(folder / "release", quiet=1)
         files = [cut(next(data.glob(f"{name}.csv*")), folder)[0] for name in TABLES]
-        print_table(["ours, of the release's", *TABLES, "all"], ratios(files, folder / "release"))
+        print_table(
+            ["ours, of the release's", *TABLES, "all"], ratios(files, first_release(folder))
+        )
 
 
 if __name__ == "__main__":

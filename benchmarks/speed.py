@@ -2,44 +2,36 @@
 
     python benchmarks/speed.py FOLDER [--only PART]
 
-FOLDER has letter.csv.gz, adult.csv.gz and skin.csv.gz, with their labels in the column `label`.
+FOLDER has letter.csv.gz and adult.csv.gz, with their labels in the column `label`.
 """
 
-import argparse
-import subprocess
-import sys
-import time
-from collections.abc import Callable, Iterator
+import os
+import timeit
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+import joblib
 import numpy as np
 import pandas as pd
-from measuring import gibbscert, print_table, scratch
+from measuring import ROOT, Row, first_release, gibbscert, made_up, print_ratios, python, seconds
+from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_validate
 from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 from gibbscert.bounds import gibbs_bound, optimal_schedule, pooled_limit
 from gibbscert.configs import load_plan
+from gibbscert.estimator import load
 from gibbscert.tasks.sampling.splits import Splits
 from gibbscert.tasks.steps.certifying import certify_prepared, open_workshop
 from gibbscert.tasks.steps.preparing import Prepared, prepare
 from gibbscert.tasks.table.features import for_learner
 from gibbscert.tasks.training.one_member import untrained_member
 
-Row = tuple[str, float, float, str]
-"""What is compared, its two measurements, and their unit."""
-
 KNN = ("--learner", "knn:scale=none", "--scheme", "random", "--validation", 0.2)
-
-
-def seconds(work: Callable[[], Any], repeats: int = 1) -> float:
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return float(np.median(times))
 
 
 def cross_validation_seconds(
@@ -131,35 +123,6 @@ def fits(data: Path, folder: Path) -> Iterator[Row]:
         )
 
 
-def growth(data: Path, folder: Path) -> Iterator[Row]:
-    skin, tenth, letter = data / "skin.csv.gz", folder / "tenth.csv", data / "letter.csv.gz"
-    pd.read_csv(skin).sample(frac=0.1, random_state=0).to_csv(tenth, index=False)
-    flags = ("--learner", "knn:scale=none", "--allow-repeats", "--untracked")
-    idle, small, large = (
-        gibbscert("certify", table, *flags) for table in ("sklearn:iris", tenth, skin)
-    )
-    yield "1-NN on skin / on a tenth of it", large.seconds, small.seconds, "s"
-    yield "the same, peak memory", large.megabytes, small.megabytes, "MB"
-    yield (
-        "the same, above a run on iris",
-        large.megabytes - idle.megabytes,
-        small.megabytes - idle.megabytes,
-        "MB",
-    )
-    for flags, count in ((KNN, 1_000), (("--learner", "tree", "--select", 0.1), 20)):
-        few, many = (
-            gibbscert("certify", letter, *flags, "--splits", n, "--untracked")
-            for n in (count, 10 * count)
-        )
-        yield (
-            f"{flags[1]} on letter, {10 * count:,} / {count:,} splits",
-            many.seconds,
-            few.seconds,
-            "s",
-        )
-        yield "the same, peak memory", many.megabytes, few.megabytes, "MB"
-
-
 def commands(data: Path, folder: Path) -> Iterator[Row]:
     flags = (data / "letter.csv.gz", *KNN, "--subject", "gibbs", "--untracked")
     sweep = seconds(lambda: gibbscert("sweep", *flags, "--splits", "1,10,100,1000"), 3)
@@ -171,36 +134,56 @@ def commands(data: Path, folder: Path) -> Iterator[Row]:
     yield "audit of a bundle alone / gibbscert bound", audit, bound, "s"
 
 
+def million(data: Path, folder: Path) -> Iterator[Row]:
+    """A million rows of 20 columns, against `plain.py`."""
+    table, plain = made_up(folder / "million.csv", 1_000_000, 20), ROOT / "benchmarks/plain.py"
+    flags = ("--learner", "logistic", "--splits", 2, "--untracked")
+    for workers in (1, 2):
+        bundle = folder / f"million-{workers}"
+        theirs = python(plain, "validate", table, workers)
+        ours = gibbscert("certify", table, *flags, "--workers", workers, "--out", bundle)
+        name = f"a million rows, {workers} at a time: ours / pandas and cross_validate"
+        yield name, ours.seconds, theirs.seconds, "s"
+        yield "the same, peak memory", ours.megabytes, theirs.megabytes, "MB"
+    rows = pd.read_csv(table, nrows=10_000)
+    pipeline = make_pipeline(StandardScaler(), LogisticRegression())
+    joblib.dump(pipeline.fit(rows.drop(columns="label"), rows["label"]), folder / "pipeline")
+    theirs = python(plain, "predict", table, folder / "pipeline")
+    ours = python("-m", "gibbscert.cli", "predict", folder / "million-1", table)
+    yield "predicting them: ours / pandas and a pipeline", ours.seconds, theirs.seconds, "s"
+    yield "the same, peak memory", ours.megabytes, theirs.megabytes, "MB"
+
+
+def one_row(data: Path, folder: Path) -> Iterator[Row]:
+    """The bare pipeline is a member's: it fills gaps, scales, encodes and predicts."""
+    for name in ("letter", "adult"):
+        file, bundle = data / f"{name}.csv.gz", folder / name
+        gibbscert("certify", file, "--learner", "logistic", "--untracked", "--out", bundle)
+        model, row = load(bundle), pd.read_csv(file, nrows=1).drop(columns="label")
+        pipeline = next(iter(model.members["logistic"].packed.values())).load()
+        calls = [partial(one.predict, row) for one in (model, pipeline)]
+        turns = [[timeit.timeit(call, number=50) for call in calls] for _ in range(21)]
+        ours, theirs = 1e3 * np.median(turns, axis=0) / 50
+        yield f"one row of {name}: a loaded bundle / its bare pipeline", ours, theirs, "ms"
+
+
 def tracking(data: Path, folder: Path) -> Iterator[Row]:
-    demo = ("certify", Path(__file__).parents[1] / "configs" / "demo.yaml")
-    plain = seconds(lambda: gibbscert(*demo, "--untracked"), 3)
-    yield "demo, in a new workspace / untracked", gibbscert(*demo).seconds, plain, "s"
-    yield "demo, in a used workspace / untracked", gibbscert(*demo).seconds, plain, "s"
-    pages = [sys.executable, "-u", "-m", "gibbscert.cli", "ui", "--no-browser"]
-    with subprocess.Popen(pages, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as servers:
-        next(line for line in servers.stdout or () if line.startswith(b"Ctrl-C"))
-        try:
-            yield "demo, with the servers up / untracked", gibbscert(*demo).seconds, plain, "s"
-        finally:
-            servers.terminate()
+    """Both versions certify 1-NN on digits, in turns."""
+    plan = ("certify", "sklearn:digits", "--learner", "knn:scale=none")
 
+    def added(source: Path | None, home: Path) -> list[float]:
+        os.environ["GIBBSCERT_HOME"] = str(home)
+        untracked = gibbscert(*plan, "--untracked", source=source).seconds
+        return [gibbscert(*plan, source=source).seconds - untracked for _ in ("new", "used")]
 
-PARTS = {part.__name__: part for part in (bounds, neighbours, fits, growth, commands, tracking)}
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("--only", choices=PARTS, action="append")
-    options = parser.parse_args()
-    with scratch() as folder:
-        rows = (
-            (name, f"{first:.4g} {unit}", f"{second:.4g} {unit}", f"{first / second:.3g}")
-            for part in options.only or PARTS
-            for name, first, second, unit in PARTS[part](options.folder, folder)
-        )
-        print_table(["first / second", "first", "second", "ratio"], rows)
+    sources = {"ours": None, "first": first_release(folder)}
+    turns = [
+        [added(source, folder / f"{name}-{turn}") for name, source in sources.items()]
+        for turn in range(5)
+    ]
+    for state, (ours, old) in zip(("new", "used"), np.median(turns, axis=0).T, strict=True):
+        yield f"what tracking adds, in a {state} workspace: ours / version 0.1", ours, old, "s"
 
 
 if __name__ == "__main__":
-    main()
+    print_ratios(__doc__, bounds, neighbours, fits, million, one_row, commands, tracking)
