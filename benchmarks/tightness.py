@@ -14,6 +14,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from measuring import Measured, cut, error_on, gibbscert, name_of, print_table, scratch
+from tuned_holdout import tuned_holdout_bound
 
 from gibbscert.bounds import clopper_pearson, round_up
 
@@ -62,12 +63,16 @@ def over_seeds(cuts: Cuts, bundle: Path, learner: str, seeds: int) -> Iterator[l
 
 
 def single_models(cuts: Cuts, bundle: Path, seeds: int = 5) -> Iterator[list[str]]:
+    """Ours, and a tuned model's with as large a holdout."""
     for name, (training, _) in cuts.items():
         runs = [
-            certify(training, bundle, "--subject", "single", "--seed", seed)[1]["ours"]
+            certify(training, bundle, "--subject", "single", "--seed", seed)[0].output
             for seed in range(seeds)
         ]
-        yield [name, f"{np.mean(runs):.4f} ± {np.std(runs, ddof=1):.4f}"]
+        rows, share = pd.read_parquet(training), runs[0]["plan"]["validation"]
+        ours = [run["bound"] for run in runs]
+        tuned = [tuned_holdout_bound(rows, share, seed) for seed in range(seeds)]
+        yield [name, *(f"{np.mean(one):.4f} ± {np.std(one, ddof=1):.4f}" for one in (ours, tuned))]
 
 
 def both_routes(cuts: Cuts, bundle: Path) -> Iterator[list[str]]:
@@ -113,7 +118,10 @@ def main() -> None:
             ]
             print_table(header, single_runs(cuts, bundle, PLANS[part]))
         if "single" in parts:
-            print_table(["single, over 5 seeds", "certificate"], single_models(cuts, bundle))
+            print_table(
+                ["single, over 5 seeds", "certificate", "tuned holdout"],
+                single_models(cuts, bundle),
+            )
         if "k" in parts:
             print_table(["k", *map(str, NEIGHBOURS)], both_routes(cuts, bundle))
         if "seeds" in parts:
