@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from . import options
-from .options import Json, option, with_flags
+from .options import Json, option, put_first, with_flags
 from .output import Exit, print_json
 from .tracked import head_start, show_announced, with_servers
 from .watching import watching
@@ -20,23 +20,31 @@ Source = Annotated[
 ]
 
 _FLAGS = (
-    options.COLUMNS,
     options.REQUIREMENTS,
     options.TIME,
     options.EXISTING,
+    options.RESULT,
+    options.COLUMNS,
+    options.FILE,
     options.MEMBERS,
     options.CLAIM,
-    options.RESULT,
+    options.RUNNING,
     options.OPERATION,
-    options.FILE,
     # Only so that the refusal can give its reason.
     {"stratified": Annotated[bool | None, typer.Option("--stratified", "--stratify", hidden=True)]},
 )
+_FIRST = "Start here"
+_OF_CERTIFY = ("target", "require", "threshold", "by", "group", "time", "subject", "learner", "out")
+_OF_SWEEP = ("target", "learner", "splits", "select", "validation", "each_learner", "out")
+_EACH_LEARNER = {"each_learner": option(bool, "Try each learner alone.", "--each-learner")}
 
 
-@with_flags(*_FLAGS)
+@with_flags(put_first(_FIRST, _OF_CERTIFY, *_FLAGS))
 def certify(source: Source, as_json: Json = False, **flags: Any) -> None:
-    """Train on a table, or take a model, and bound how it will do on new rows."""
+    """Train on a table, or take a model, and bound how it will do on new rows.
+
+    For example: gibbscert certify customers.csv --target Churn --require 'error<=0.25'
+    """
     from ..configs.loading import load_plan
     from .showing import show_certificate
 
@@ -48,7 +56,7 @@ def certify(source: Source, as_json: Json = False, **flags: Any) -> None:
     _finish(announced, passes, as_json=as_json)
 
 
-@with_flags(*_FLAGS, {"each_learner": option(bool, "Try each learner alone.", "--each-learner")})
+@with_flags(put_first(_FIRST, _OF_SWEEP, *_FLAGS, _EACH_LEARNER))
 def sweep(source: Source, as_json: Json = False, **flags: Any) -> None:
     """Compare lists of --splits, --select and --validation, and certify the best point."""
     from ..configs.loading import load_plan

@@ -1,19 +1,23 @@
 """Flags that several commands share. Each is also a key of the plan, and overrides it."""
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from copy import copy
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 import typer
 
 Flags = Mapping[str, Any]
+NO_VALUE = " "
+"""For a switch, beside which the help would otherwise print a type, as if it took a value."""
 
 
 def option(
     kind: Any, help_text: str, *names: str, metavar: str | None = None, panel: str | None = None
 ) -> Any:
     """An optional flag. It is None when it is not given, which leaves the plan's value alone."""
+    metavar = NO_VALUE if kind is bool else metavar
     settings = typer.Option(
         *names, help=help_text, metavar=metavar, rich_help_panel=panel, show_default=False
     )
@@ -37,6 +41,17 @@ def with_flags(*groups: Flags) -> Callable[[Callable[..., None]], Callable[..., 
     return decorate
 
 
+def put_first(title: str, names: Sequence[str], *groups: Flags) -> Flags:
+    """All of these flags, with the named ones moved to a panel at the top of the help."""
+    flags = {name: flag for group in groups for name, flag in group.items()}
+    first = {}
+    for name in names:
+        kind, settings = get_args(flags.pop(name))
+        first[name] = Annotated[kind, settings := copy(settings)]
+        settings.rich_help_panel = title
+    return first | flags
+
+
 def _panel(title: str, **flags: tuple[Any, ...]) -> Flags:
     """Each flag is a type, a help text and, but for a switch, a word for its value."""
     return {
@@ -51,7 +66,9 @@ def _flag(name: str) -> str:
 
 
 MODEL_HELP = "A bundle's folder, a run id or NAME@ALIAS."
-Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
+Json = Annotated[
+    bool, typer.Option("--json", metavar=NO_VALUE, help="Print one JSON object and nothing else.")
+]
 
 FILE = _panel(
     "Reading the rows",
@@ -67,7 +84,7 @@ FILE = _panel(
 COLUMNS = _panel(
     "Columns and rows",
     target=(str, "The column of labels, or its position from 1.", "COL"),
-    group=(str, "Split and count whole groups of this column.", "COL"),
+    group=(str, "Rows that share this value, such as a customer, stay together.", "COL"),
     group_repeats=(bool, "Treat copies and near copies as groups."),
     allow_repeats=(bool, "Repeated rows really recur in new data."),
     numeric=(list[str], "Read this column as numbers.", "COL"),
@@ -76,7 +93,7 @@ COLUMNS = _panel(
 )
 
 TIME = _panel(
-    "Rows in time order",
+    "Rows in time order, with --time",
     time=(str, "Train on the earlier rows by this column, and validate on the latest.", "COL"),
     window=(str, "The latest rows: a share (0.2), a duration (30d), or their first date.", "SPAN"),
     gap=(str, "Leave out this much before the window, as 7d.", "SPAN"),
@@ -85,7 +102,7 @@ TIME = _panel(
 )
 
 MEMBERS = _panel(
-    "Members",
+    "Splits and members",
     learner=(
         list[str],
         "knn, logistic, tree, random-forest, extra-trees, gradient-boosting, svm, naive-bayes, "
@@ -104,18 +121,18 @@ MEMBERS = _panel(
 )
 
 REQUIREMENTS = _panel(
-    "What to certify",
+    "More limits, costs and abstention",
     require=(
         list[str],
         "Exit with status 3 unless this is certified, as 'recall(Yes)>=0.75' or 'error by "
         "region<=0.2'. Also precision, f1, balanced-error, auc, cost and answered.",
         "RULE",
     ),
-    max_error=(float, "The same for a bound on the error.", "RATE"),
+    max_error=(float, "Short for --require 'error<=RATE'.", "RATE"),
     max_class_error=(float, "The same for each class's error.", "RATE"),
     fail_on=(
         list[str],
-        "The same if one of these checks warns, as order-drift,label-leak.",
+        "Exit with status 3 if one of these checks warns, as order-drift,label-leak.",
         "CHECK,...",
     ),
     by=(list[str], "Make claims for each value of this column.", "COL"),
@@ -140,8 +157,13 @@ EXISTING = _panel(
 )
 
 CLAIM = _panel(
-    "Which model, and how it is bounded",
-    subject=(str, "gibbs, single, full, vote or member.", "NAME"),
+    "How the bound is proved",
+    subject=(
+        str,
+        "Which model: gibbs (an ensemble that draws a member for each row), single (one ordinary "
+        "model), full (trained on all rows), vote or member.",
+        "NAME",
+    ),
     route=(str, "series, all-subsets, local, first-order or tandem.", "NAME"),
     unlabeled=(Path, "Fresh rows without labels, to certify the full classifier.", "FILE"),
     transductive=(Path, "Certify the error on just these rows.", "FILE"),
@@ -153,13 +175,17 @@ CLAIM = _panel(
 )
 
 RESULT = _panel(
-    "Running",
-    data=(str, "The table, in place of the plan's.", "FILE"),
+    "Signing and shipping",
     out=(Path, "The bundle's folder; by default, one in the workspace.", "BUNDLE"),
     sign=(Path, "Sign the bundle with this private key.", "KEY"),
     register_as=(str, "On a pass, register the model in MLflow.", "NAME@ALIAS"),
     promote=(str, "With --time: move this alias only if the model beats its holder.", "NAME@ALIAS"),
     margin=(float, "For --promote: it will do to be no more than this much worse.", "RATE"),
+)
+
+RUNNING = _panel(
+    "Running",
+    data=(str, "The table, in place of the plan's.", "FILE"),
     dask=(str, "Train on Dask: local, or a scheduler's address.", "WHERE"),
 )
 

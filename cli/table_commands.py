@@ -23,7 +23,12 @@ def predict(
     name: Annotated[str, typer.Argument(metavar="MODEL", help=options.MODEL_HELP)],
     data: Annotated[str, typer.Argument(metavar="DATA", help="Rows with the same columns.")],
     scores: Annotated[
-        bool, typer.Option("--scores", help="Add each class's score, which is not certified.")
+        bool,
+        typer.Option(
+            "--scores",
+            metavar=options.NO_VALUE,
+            help="Add each class's score, which is not certified.",
+        ),
     ] = False,
     key: Annotated[
         str | None,

@@ -1,4 +1,4 @@
-# 1-NN on scikit-learn's handwritten digits. The claim is about the classifier trained on all rows.
-data: sklearn:digits
-learner: knn:scale=none
-max_error: 0.05
+# Which of three cultivars is a wine from? scikit-learn's table has the chemistry of 178.
+data: sklearn:wine
+learner: logistic
+max_error: 0.1

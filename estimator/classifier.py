@@ -79,10 +79,10 @@ class CertifiedClassifier(ClassifierMixin, BaseEstimator):
 
     There is no `random_state`: the seed comes from the rows, so that none can be shopped for.
 
-    >>> from sklearn.datasets import load_digits
-    >>> classifier = CertifiedClassifier("knn:scale=none").fit(*load_digits(return_X_y=True))
-    >>> classifier.certificate_.subject, classifier.certificate_.bound < 0.05
-    ('full', True)
+    >>> from sklearn.datasets import load_wine
+    >>> classifier = CertifiedClassifier("logistic").fit(*load_wine(return_X_y=True))
+    >>> classifier.certificate_.subject, classifier.certificate_.bound < 0.1
+    ('gibbs', True)
     """
 
     def __init__(

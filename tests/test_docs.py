@@ -19,6 +19,7 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
 
 
+@pytest.mark.filterwarnings("error::UserWarning")
 def test_python_examples(here):
     exec("\n".join(blocks("python.md", "python")), {})
     assert (here / "bundle" / "report.html").exists()

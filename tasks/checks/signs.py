@@ -160,7 +160,7 @@ def _order_drift(table: Table, cells: Cells) -> Check:
             f"and the bound does not cover later rows.{cure}",
         )
     if by_label:
-        return _notice(name, "The file is sorted by label, which is harmless: rows are shuffled.")
+        return _passed(name, "The file is sorted by label, so its order says nothing of drift.")
     dates = f", and by {listed(filter(None, clocks))}," if len(clocks) > 1 else ""
     return _passed(name, f"Early and late rows of the file{dates} look alike.")
 

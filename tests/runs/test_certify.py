@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 
@@ -162,6 +163,18 @@ def test_ready_made_plans_run(cli, name):
     command = ("sweep", "--splits", "1,10") if name == "sweep" else ("certify",)
     ended = cli(*command, ROOT / "configs" / f"{name}.yaml", "--untracked", "--workers", 1)
     assert (ended.status, "misclassifies at most" in ended.out) == (0, True)
+
+
+def test_the_demo_has_nothing_to_ignore(certify):
+    certificate = certify(ROOT / "configs" / "demo.yaml", "--json").json
+    assert {check["outcome"] for check in certificate["checks"]} == {"passed"}
+    assert (certificate["data"]["notices"], certificate["meets_limit"]) == ([], True)
+
+
+def test_help_starts_with_a_few_flags(cli):
+    first = cli("certify", "--help").out.partition("Start here")[2].partition("╭")[0]
+    assert re.findall(r"^│ (--\S+)", first, re.MULTILINE)[:2] == ["--target", "--require"]
+    assert first.count("│ --") <= 9
 
 
 def test_a_sweep_reads_its_points_off_one_training(cli, table):
