@@ -133,8 +133,8 @@ def _show(looked: "Looked") -> None:
         say(
             f"On {counted(last.new_rows, 'new row')} the error is "
             f"{value_text(certificate.claims[0], last.error)}, against a bound of "
-            f"{bound_percent(certificate.bound)}. The evidence reached {reached}, and an alarm "
-            f"takes {needed}."
+            f"{bound_percent(certificate.bound)}. A bet of 1 against the claims reached "
+            f"{reached}, and an alarm takes {needed}."
         )
     else:
         say("There is no new row, so nothing has changed.")

@@ -48,11 +48,13 @@ def predict(
     from ..tasks.tracking.entry import opened_bundle
 
     require_query_is_used(query := flags.pop("query"), data)
-    with opened_bundle(name, flags.pop("experiment") or "gibbscert") as bundle:
+    notices: list[str] = []
+    with opened_bundle(name, flags.pop("experiment") or "gibbscert", notices) as bundle:
         model = load_bundled_model(bundle, allow_pickle=bool(flags.pop("allow_pickle")))
         source = source_of(data, query)
         cells = read_cells(source, RowsToPredict.checked(flags, "option"), model.schema)
-        notices, read = list(cells.notices), model.read(cells, key)
+        notices += cells.notices
+        read = model.read(cells, key)
         del cells  # twice as large as the features
         with warnings.catch_warnings(record=True, action="always", category=UserWarning) as raised:
             answers = model.answer_watchfully(*read, scored=scores)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ..configs.errors import InputError
-from .options import Json
+from .options import NO_VALUE, Json
 from .output import Exit, Stopped, plain, print_json, print_table, say
 
 if TYPE_CHECKING:
@@ -109,12 +109,15 @@ def schedule(
 
         say(f"Serving {plan} {f'at {cron}' if cron else f'every {interval}'} ({timezone}).", "bold")
         say(f"Watch it at {address}, or with `gibbscert runs` and `gibbscert ui`. Ctrl-C stops it.")
+        _say_where_the_password_is()
         serve(plan, timing)
 
 
 def ui(
     experiment: Experiment = "gibbscert",
-    browser: Annotated[bool, typer.Option(help="Open both pages in a browser.")] = True,
+    browser: Annotated[
+        bool, typer.Option(metavar=NO_VALUE, help="Open both pages in a browser.")
+    ] = True,
 ) -> None:
     """Open the workspace in MLflow and in Prefect, until you stop this command."""
     from ..flows.pages import mlflow_pages
@@ -125,13 +128,19 @@ def ui(
     say("Starting both servers …", "dim")
     with suppress(Stopped), session() as prefect, mlflow_pages(workspace, experiment) as mlflow:
         say(f"MLflow:  {mlflow}\nPrefect: {prefect}", "bold")
-        if (secret := workspace.home / "prefect" / "secret").exists():
-            say(f"The workspace's Prefect asks for a password: the text in {secret}")
+        _say_where_the_password_is()
         say("Ctrl-C stops both.")
         for address in (mlflow, prefect) if browser and sys.stdout.isatty() else ():
             webbrowser.open(address)
         while True:
             signal.pause()
+
+
+def _say_where_the_password_is() -> None:
+    from ..tasks.running.workspace import Workspace
+
+    if (secret := Workspace().home / "prefect" / "secret").exists():
+        say(f"The workspace's Prefect asks for a password: the text in {secret}")
 
 
 def _list(past: list["PastRun"]) -> None:

@@ -69,7 +69,8 @@ def promote_if_better(
         rivals = Rivals(bundle, champion)
         found = step("Compare", contest_on_window)(Handle(rivals), rules, Handle(run)).value
         if found is None:
-            announce(f"{target} stays: the window has no row that is later than all that it saw.")
+            why = "The window has no row that is later than all that the champion saw."
+            announce(f"{why} {contests.staying(store, target)}")
             return False
         announce(" ".join([*found.in_brief, *found.notices]))
         return _settle(store, tags, rules, rivals, Handle(found)).promoted
@@ -89,7 +90,7 @@ def _settle(
             contests.require_promotable(store, rivals, plan.promote, plan.experiment)
             announce(contests.promote(store, rivals.challenger, plan.promote, plan.experiment))
         elif plan.promote:
-            announce(f"{plan.promote} stays where it is.")
+            announce(contests.staying(store, plan.promote))
         return contest.model_copy(update={"promoted": bool(plan.promote) and contest.better})
 
     settled = step("Decide", promote, talks_to_server=True)(found)

@@ -31,6 +31,7 @@ from ..tasks.tracking.history import PastRun, certified_runs
 from ..tasks.tracking.store import Store
 from ..tasks.tracking.summary import as_markdown
 from ..tasks.tracking.tracker import Unchanged
+from ..tasks.training.pools import end_workers
 from .auditing import audit_tracked
 from .certification import NotPromoted, certify_tracked
 from .comparing import compare_tracked
@@ -59,6 +60,7 @@ def scheduled(plan_file: str, print_result: bool = False) -> State[Any]:
         if print_result:
             line = f"{datetime.now():%Y-%m-%d %H:%M:%S} {state.name}: {state.message}"
             print("".join(mark if mark.isprintable() else " " for mark in line), flush=True)
+        end_workers()
 
 
 def serve(plan_file: Path, timing: Timing) -> None:

@@ -63,6 +63,7 @@ class Audit(Record, frozen=True):
         said = {
             "The run does not pass its own gate.": self.meets_limit is False,
             f"The run has warnings: {names}.": bool(names),
+            "Later rows have refuted the run.": any(one.name == "refuted" for one in self.findings),
         }
         return " ".join(text for text, applies in said.items() if applies)
 

@@ -90,8 +90,12 @@ def replay(bundle: Bundle, table: Table, audit: AuditPlan, progress: Progress) -
     unseeded = not all(one.built_in for one in learners.values()) and bundle.format.unseeded
     # Our k-NN is exact in any version.
     outcome = "inconclusive" if (drift and learners) or unseeded else "failed"
-    findings = judge("replay", wrong, f"Trained again, {scope} gave the recorded counts.", outcome)
+    same = f"Trained again, {scope} gave the recorded counts."
     alike = "The saved model predicts as the retrained one."
+    if not scheme_of(plan).trains:
+        same = "Asked again, the saved model gave the recorded counts."
+        alike = "The saved model is the one that was asked. Its training cannot be replayed."
+    findings = judge("replay", wrong, same, outcome)
     findings += judge("replay-model", strangers, alike, outcome)
     if drift and learners and (wrong or strangers):
         drift += " That can explain the differences: install those versions and audit again."

@@ -58,6 +58,8 @@ class Bundle:
             raise InputError(
                 f"{path} is not a whole bundle: it has no {MANIFEST}. "
                 "Give the folder that `gibbscert certify` printed, with all of its files."
+                + " A model's own file needs `certify --model` first."
+                * path.is_file()
             )
         _refuse_outside(path, [str(entry) for entry in path.rglob("*") if not _is_plain(entry)])
         _refuse_huge(path)

@@ -24,8 +24,10 @@ def sweep_note(certificate: Certificate) -> str | None:
     choices, note = paid_choices(plan), "The confidence holds after choosing the best point."
     if route_of(plan).sweeps_for_free(plan):
         note += " Choosing the split count was free."
+    if plan.splits < max(plan.sweep.splits, default=0):
+        note += " Fewer splits won by the luck of their draw, which the bound allows for."
     if choices > 1:
-        note += f" The risk of a false bound was divided among {choices} choices."
+        note += f" The risk was divided among {choices} choices, which widens the margin."
     return note
 
 

@@ -72,6 +72,14 @@ def model_name(certificate: Certificate) -> str:
     return SUBJECTS[plan.subject].phrase.format(learner=learner, members=members, rows=rows)
 
 
+def model_origin(certificate: Certificate) -> str | None:
+    """What tells a model that was trained elsewhere from any other."""
+    record = certificate.learners.get(certificate.leading_learner)
+    if record is None or (fingerprint := record.settings.get("fingerprint")) is None:
+        return None
+    return f"A {record.kind} that was trained elsewhere, with the fingerprint {fingerprint}."
+
+
 def scope(certificate: Certificate) -> str:
     """The rows that the claims are about."""
     route, plan = route_of(certificate.plan), certificate.plan
@@ -227,7 +235,8 @@ def rule_note(certificate: Certificate) -> str | None:
         parts.append(f"It gives no answer where its highest score is under {rule.abstain:.15g}.")
     if plan.searched and any(one.together for one in certificate.claims):
         parts.append(
-            "The limits chose that, so the requirements are certified just at their limits."
+            "That value was searched for, so each requirement is certified at its limit, and no "
+            "tighter."
         )
     return " ".join(parts) or None
 
@@ -282,5 +291,5 @@ def history_note(confidences: list[float]) -> str:
     misses = math.fsum(1 - confidence for confidence in confidences)
     return (
         f"The confidence is each certificate's own. Over these {len(confidences):,}, it allows "
-        f"{misses:.3g} false ones on average; 52 weekly ones at 95% allow 2.6 a year."
+        f"{misses:.3g} false ones on average."
     )

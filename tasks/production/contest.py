@@ -146,6 +146,8 @@ def _contest(
     top, at_stake = truth.costs.max(), np.append(truth.costs, truth.costs.min())[truth.labels]
     ours, theirs = (unit_means(own * at_stake / top, groups) for own in wrong)
     bound = top * paired_bound(ours - theirs, delta, growing=plan.growing)
+    if rivals.challenger.sha256 == rivals.champion.sha256:
+        notices.append("Both names stand for the same model.")
     if any(one.rule.abstain is not None for one in certificates):
         notices.append("No answer counts as a mistake here.")
     if not has_costs and any(one.rule.threshold is not None for one in certificates):
@@ -214,7 +216,7 @@ def _taken_on_trust(rows: LaterRows, bundle: Bundle, role: str) -> list[str]:
         f"The {role} was trained elsewhere, on rows that are taken to be other than these.": (
             not scheme_of(certificate.plan).trains
         ),
-        f"Rows were often alike in the {role}'s table, so some that it saw could pass as new.": (
+        f"Some rows of the {role}'s table are alike, so a few that it saw could pass as new.": (
             bundle.seen is not None and has_repeats(bundle.seen) and rows.times is None
         ),
         f"The groups are taken to be new to the {role}.": certificate.data.columns.group,

@@ -109,7 +109,9 @@ def look(bundle: Bundle, plan: MonitorPlan) -> Looked:
                 answers = model.answer(take(rows.features, arrived.rows), arrived.draws).labels
                 watch = _bet(watch, certificate, rows, arrived, answers)
                 memory.save(watch, np.union1d(known, arrived.keys))
-        page = write_page(memory.folder, certificate, watch, watched_claims(certificate))
+        page = write_page(
+            memory.folder, plan.monitor, certificate, watch, watched_claims(certificate)
+        )
     return Looked(certificate, watch, new_rows, notices, page)
 
 

@@ -43,6 +43,7 @@ def evidence_text(power: float) -> str:
 
 def write_page(
     folder: Path,
+    model: str,
     certificate: Certificate,
     watch: Watch,
     watched: Mapping[int, tuple[Topic, float, float]],
@@ -66,6 +67,7 @@ def write_page(
         )
     templates = templates_in(Path(__file__).parent, Path(__file__).parents[1] / "report")
     page = templates.get_template("monitor.html.jinja").render(
+        model=model,
         c=certificate,
         watch=watch,
         standing=standing(watch),

@@ -1,9 +1,11 @@
 """The report's chart of claims by slice."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 
 from matplotlib.ticker import PercentFormatter
 
+from ...configs.phrases import counted
 from ..certificate.claim_words import measure_name
 from ..certificate.document import Certificate
 from ..claims.claim import Claim
@@ -20,10 +22,11 @@ def slice_charts(certificate: Certificate) -> dict[str, str]:
         if claim.slice and (claim.limit is not None or claim.label is None):
             name = measure_name(claim, certificate.plan)
             panels[f"{name[0].upper()}{name[1:]}, by {', '.join(claim.slice)}"].append(claim)
-    return {title: _draw(claims) for title, claims in list(panels.items())[:_MOST_CHARTS]}
+    sizes = certificate.data.slices
+    return {title: _draw(claims, sizes) for title, claims in list(panels.items())[:_MOST_CHARTS]}
 
 
-def _draw(claims: list[Claim]) -> str:
+def _draw(claims: list[Claim], sizes: Mapping[str, Mapping[str, int]]) -> str:
     """The worst slices, each with its estimate and a line out to its bound."""
     is_lower = claims[0].side == "lower"
     shown = sorted(claims, key=lambda one: one.bound, reverse=not is_lower)[:_MOST_SLICES]
@@ -41,7 +44,9 @@ def _draw(claims: list[Claim]) -> str:
         if (limit := shown[0].limit) is not None:
             axes.axvline(limit, color="#1c2430", linestyle="--", linewidth=1, label="limit")
         names = [
-            short(value or "(missing)") for one in shown for value in (one.slice or {}).values()
+            f"{short(value or '(missing)')} ({counted(sizes[column][value], 'row')})"
+            for one in shown
+            for column, value in (one.slice or {}).items()
         ]
         axes.set_yticks(range(len(shown)), names)
         axes.set_ylim(len(shown) - 0.5, -0.5)

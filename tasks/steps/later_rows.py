@@ -77,6 +77,8 @@ def clock_for(cells: Cells, certificate: Certificate) -> Clock | None:
 def with_labels(cells: Cells, certificate: Certificate, source: object) -> NDArray[np.bool_]:
     """Which rows have a label, and with blocks are in one that is over. Raises if none has one."""
     schema = certificate.data.columns
+    if not match_names([schema.target], cells.frame.columns):
+        raise InputError(f"{source} lacks {schema.target!r}. Give rows with their true labels.")
     written = labels_of(cells, schema)
     if not (has_label := written.notna().to_numpy()).any():
         raise InputError(f"{source} has no labels in {schema.target!r}, so it can show nothing.")

@@ -10,13 +10,13 @@ from mlflow.exceptions import MlflowException
 
 from ...configs.errors import InputError, StoreFailed
 from ...configs.plan import AuditPlan
-from ..audit.findings import Audit, Finding, differences, first_few, judge
+from ..audit.findings import Audit, Finding, differences, first_few, judge, note
 from ..audit.levels import audit_bundle
 from ..bundle.folder import MODEL, REPORT, Bundle, file_sha256, hash_files
 from ..running.progress import Progress
 from . import summary
 from .failures import explained, is_absence, patiently
-from .history import certified_runs, find_run, run_of
+from .history import certified_runs, find_run, refutation, run_of
 from .pyfunc import DATA
 from .registry import mark_refuted
 from .store import Store
@@ -28,6 +28,14 @@ def audits_of(
     store: Store, plan: AuditPlan, progress: Progress
 ) -> Iterator[tuple[Audit, Run | None]]:
     """Each audit that the plan asks for, with the run that it is about, if there is one."""
+    for audit, run in _audits(store, plan, progress):
+        said = [note("refuted", text)] if (text := run and refutation(run.data.tags)) else []
+        yield audit.model_copy(update={"findings": (*audit.findings, *said)}), run
+
+
+def _audits(
+    store: Store, plan: AuditPlan, progress: Progress
+) -> Iterator[tuple[Audit, Run | None]]:
     if plan.audit is None:
         if not (runs := certified_runs(store, plan.experiment)):
             raise InputError(f"The experiment {plan.experiment!r} has no certified run to audit.")
@@ -59,8 +67,8 @@ def log_audit(
             audit.reservations,
             *(f"{one.outcome}, {one.name}: {one.message}" for one in audit.findings),
         ]
-        note = summary.as_markdown("\n\n".join(lines).strip())[:5000]
-        own = {KIND: "audit", VERDICT: audit.verdict, NOTE: note}
+        described = summary.as_markdown("\n\n".join(lines).strip())[:5000]
+        own = {KIND: "audit", VERDICT: audit.verdict, NOTE: described}
         name = audited.info.run_name if audited else Path(audit.audited).name
         if audited:
             own |= {AUDITED: audited.info.run_id, "mlflow.parentRunId": audited.info.run_id}
@@ -74,10 +82,10 @@ def log_audit(
         client.log_text(run.info.run_id, audit.model_dump_json(indent=1), "audit.json")
         client.set_terminated(run.info.run_id, "FINISHED" if passed else "FAILED")
     failed = (one for one in audit.findings if (one.name, one.outcome) == ("fresh", "failed"))
-    if (refutation := next(failed, None)) is None:
+    if (against := next(failed, None)) is None:
         return []
     run_id = audited and audited.info.run_id
-    return mark_refuted(store, str(audit.bundle_sha256), run_id, refutation.message)
+    return mark_refuted(store, str(audit.bundle_sha256), run_id, against.message)
 
 
 def _audit_run(

@@ -10,7 +10,7 @@ from ..bundle.v1.mlflow_values import as_params
 from ..production.contest import Contest, Rivals
 from ..production.watch import memory_of
 from .failures import explained
-from .history import run_of
+from .history import refutation, run_of
 from .registry import holder_of, move_alias, versions_of
 from .store import Store
 from .summary import BUNDLE, KIND, NOTE, REFUTED, as_markdown
@@ -50,6 +50,17 @@ def promote(store: Store, challenger: Bundle, target: str, experiment: str) -> s
         if own:
             return move_alias(store, target, own[-1])
         return str(log_bundle(store, challenger, experiment, target)[1])
+
+
+def staying(store: Store, target: str) -> str:
+    """That the alias has not moved, and what to do if its holder should not keep it."""
+    holder = holder_of(store, target)
+    if not (refuted := holder and refutation(holder.tags)):
+        return f"{target} stays where it is."
+    return (
+        f"{target} stays where it is, but needs replacing. {refuted} To replace it with no "
+        f"comparison, run: gibbscert log BUNDLE --register {target}"
+    )
 
 
 def with_earlier_tries(

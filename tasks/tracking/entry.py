@@ -20,12 +20,12 @@ def prepare_plan(plan: Plan) -> Prepared:
 
 
 @contextmanager
-def opened_bundle(name: str, experiment: str) -> Iterator[Bundle]:
-    """By its folder, its run's id, or its name in the registry."""
+def opened_bundle(name: str, experiment: str, notices: list[str] | None = None) -> Iterator[Bundle]:
+    """By its folder, its run's id, or its name in the registry. MLflow may add to `notices`."""
     if names_a_folder(name):
         yield Bundle.open(name)
         return
     from .fetching import fetched_bundle
 
-    with fetched_bundle(name, experiment) as bundle:
+    with fetched_bundle(name, experiment, [] if notices is None else notices) as bundle:
         yield bundle

@@ -1,6 +1,7 @@
 """Earlier runs: list them, and find one by its id or its name in the registry."""
 
 import re
+from collections.abc import Mapping
 from datetime import UTC, datetime
 
 from mlflow.entities import Run
@@ -12,7 +13,7 @@ from ...configs.record import Record
 from ..bundle.folder import Bundle
 from .failures import explained, is_absence
 from .store import Store
-from .summary import BUNDLE, WARNINGS
+from .summary import BUNDLE, REFUTED, WARNINGS
 
 
 class PastRun(Record, frozen=True):
@@ -26,13 +27,19 @@ class PastRun(Record, frozen=True):
     def of(cls, run: Run) -> "PastRun":
         started = datetime.fromtimestamp(run.info.start_time / 1000, UTC)
         metrics = {key: value for key, value in run.data.metrics.items() if "/" not in key}
+        warnings = run.data.tags.get(WARNINGS, "").replace(",", " ").split()
         return cls(
             run_id=run.info.run_id,
             started=started,
             params=run.data.params,
             metrics=metrics,
-            warnings=tuple(run.data.tags.get(WARNINGS, "").replace(",", " ").split()),
+            warnings=(*["refuted"] * (REFUTED in run.data.tags), *warnings),
         )
+
+
+def refutation(tags: Mapping[str, str]) -> str | None:
+    """What a run's or a version's tags say against its certificate, if anything."""
+    return f"Later rows refuted its certificate. {tags[REFUTED]}" if REFUTED in tags else None
 
 
 def certified_runs(store: Store, experiment: str) -> list[Run]:

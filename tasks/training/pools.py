@@ -44,6 +44,13 @@ def local_pool(workload: Workload, workers: int | None) -> Pool:
     return run
 
 
+def end_workers() -> None:
+    """Idle ones wait five minutes for more, and a child process cannot end before they do."""
+    from joblib.externals.loky import get_reusable_executor
+
+    get_reusable_executor().shutdown()
+
+
 def _follow_parent(parent: int) -> None:
     """End this worker when the command is killed, which gives it no chance to tell us."""
 

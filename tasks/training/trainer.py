@@ -79,6 +79,8 @@ class Trainer:
         size = math.ceil(len(missing) / _MOST_JOBS)
         starts = range(0, len(missing), size)
         jobs = [Job(self.splits, tuple(missing[start : start + size])) for start in starts]
+        if shop.workload.learners[missing[0][0]].fingerprint is not None:
+            name = "Ask the model"
         shop.progress(name, 0, len(missing))
         with closing(shop.pool(jobs)) as finished:
             for start, job, outcomes in zip(starts, jobs, finished, strict=True):

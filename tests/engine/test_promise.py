@@ -16,6 +16,7 @@ def test_false_certificates_are_as_rare_as_promised(name):
 
 
 @pytest.mark.parametrize("name", TIGHT_CASES)
+@pytest.mark.slow
 def test_each_route_keeps_the_promise_only_by_paying_its_price(name):
     tables = 30
     bounds, unpriced, truths = np.array(

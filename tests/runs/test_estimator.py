@@ -76,6 +76,7 @@ def test_a_learner_given_as_an_object_can_be_replayed(cli, here):
     assert cli(*audit).status == 0
 
 
+@pytest.mark.slow
 def test_features_chosen_inside_the_pipeline_cannot_flatter_noise():
     pipeline = make_pipeline(SelectKBest(k=20), LogisticRegression())
     X, y = split(noise_table(200, 5_000))

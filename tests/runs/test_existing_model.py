@@ -1,5 +1,6 @@
 """A model that was trained elsewhere gets an ordinary bundle."""
 
+import hashlib
 import pickle
 
 import joblib
@@ -53,6 +54,15 @@ def test_it_is_certified_audited_and_replayed(certify, cli, audit, model, files)
     assert "model-made-without-these-rows" in run["assumptions"]
     assert (predictions(cli("predict", "b", "holdout.csv")) == answers).all()
     assert audit("b", "--data", "holdout.csv", "--replay").status == 0
+
+
+def test_its_report_says_which_model_it_is(certify, cli, files, here):
+    assert "Train" not in certify("holdout.csv", "--model", "m.skops", "--out", "b").err
+    sha256 = hashlib.sha256((here / "m.skops").read_bytes()).hexdigest()
+    first_screen = (here / "b" / "report.html").read_text().partition("<h2>")[0]
+    assert "sklearn.pipeline.Pipeline" in first_screen and sha256 in first_screen
+    ended = cli("compare", "b", "m.skops", "--data", "holdout.csv", "--untracked")
+    assert (ended.status, "certify --model" in ended.err) == (2, True)
 
 
 def test_a_pickle_needs_consent_and_is_not_saved_as_one(certify, files, here):

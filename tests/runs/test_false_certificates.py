@@ -71,7 +71,7 @@ def test_each_warning_has_a_table_that_raises_it(outcomes):
         ),
     }.items():
         assert outcomes(changed)[name] == "warning"
-    assert outcomes(rows.sort_values("label")) == {"order-drift": "notice"}
+    assert outcomes(rows.sort_values("label")) == {}
 
 
 DAYS = pd.date_range("2023-01-01", periods=600)

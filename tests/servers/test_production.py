@@ -57,7 +57,11 @@ def test_a_model_takes_and_keeps_its_alias_by_comparison_and_is_tagged_when_refu
             assert "refuted" in command(
                 "compare", "fruit/2", "fruit@prod", *new, *promote, status=2
             )
-            assert command("predict", "fruit@prod", worse).startswith("prediction\n")
+            predicted = command("predict", "fruit@prod", worse)
+            assert predicted.startswith("prediction\n") and "needs replacing" in predicted
+            assert "have refuted the run" in command("audit", "fruit@prod", "--untracked")
+            assert command("runs").count("refuted") == 2
+            assert "log BUNDLE --register" in weekly("2025-08-01", "tree:max_depth=1", status=3)
         finally:
             servers.terminate()
     assert "password" in command(
@@ -77,7 +81,7 @@ def test_a_model_takes_and_keeps_its_alias_by_comparison_and_is_tagged_when_refu
     history = home.mlflow.get_metric_history(watch.info.run_id, "alarm")
     assert sorted((one.step, one.value) for one in history) == [(1, 0), (2, 1)]
     compared = home.runs("tags.`gibbscert.kind` = 'comparison'")
-    assert [one.data.metrics["promoted"] for one in compared] == [1, 0, 1]
+    assert [one.data.metrics["promoted"] for one in compared] == [1, 0, 1, 0]
     written = [file.read_bytes() for file in home.path.rglob("*") if file.is_file()]
     assert PASSWORD.encode() not in b"".join([*written, *map(str.encode, said)])
 

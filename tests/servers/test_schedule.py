@@ -12,7 +12,10 @@ pytestmark = pytest.mark.slow
 
 def test_a_schedule_certifies_once_for_each_version_of_the_data(home):
     folder = home.path.parent
-    (folder / "weekly.yaml").write_text("data: table.csv\nlearner: knn\nmax_error: 0.4\n")
+    (folder / "weekly.yaml").write_text(
+        # With workers, which must not keep a finished firing alive.
+        "data: table.csv\nlearner: logistic\nsplits: 4\nworkers: 2\nmax_error: 0.4\n"
+    )
     often = {"PREFECT_RUNNER_POLL_FREQUENCY": "1"}
 
     def ended():
