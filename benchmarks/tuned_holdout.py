@@ -16,14 +16,17 @@ from gibbscert.bounds import clopper_pearson
 _MOST_SVM_ROWS = 20_000
 
 
-def tuned_holdout_bound(rows: pd.DataFrame, share: float, seed: int) -> float:
-    """Clopper-Pearson's, on a `share` of the rows, with nothing paid for the search."""
-    training, holdout = train_test_split(rows, test_size=share, random_state=seed)
-    columns = make_column_transformer(
+def scaled_columns() -> Any:
+    return make_column_transformer(
         (StandardScaler(), make_column_selector(dtype_include="number")),
         remainder=OneHotEncoder(handle_unknown="ignore", sparse_output=False),
     )
-    pipeline = Pipeline([("columns", columns), ("model", LogisticRegression())])
+
+
+def tuned_holdout_bound(rows: pd.DataFrame, share: float, seed: int) -> float:
+    """Clopper-Pearson's, on a `share` of the rows, with nothing paid for the search."""
+    training, holdout = train_test_split(rows, test_size=share, random_state=seed)
+    pipeline = Pipeline([("columns", scaled_columns()), ("model", LogisticRegression())])
     search = GridSearchCV(pipeline, _grid(*rows.shape, seed), cv=3, n_jobs=-1, error_score="raise")
     search.fit(training.drop(columns="label"), training["label"])
     is_wrong = search.predict(holdout.drop(columns="label")) != holdout["label"]
