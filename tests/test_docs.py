@@ -7,7 +7,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pandas as pd
 import pytest
+import skops.io
+from sklearn.linear_model import LogisticRegression
 from support import ROOT, saved, signal_table
 
 from gibbscert.estimator import classifier
@@ -48,11 +51,20 @@ def test_the_tutorial(here):
 
 @pytest.mark.slow
 def test_the_churn_job(here):
-    for seed, name in enumerate(("customers.csv", "this-month.csv")):
+    for seed, name in enumerate(("customers.csv", "this-month.csv", "outcomes.csv")):
         rows = signal_table(2_000, seed).dropna().replace({"label": {"sweet": "Yes", "sour": "No"}})
         saved(rows.rename(columns={"label": "Churn", "colour": "InternetService"}), here / name)
     assert "meets all 3 requirements" in run_page("churn.md")
     assert (here / "flagged.csv").read_text().startswith("prediction,score_No,score_Yes\n")
+
+
+@pytest.mark.slow
+def test_the_job_of_an_existing_model(here):
+    for seed, name in enumerate(("train.csv", "holdout.csv", "new.csv")):
+        saved(signal_table(1_000, seed).dropna().rename(columns={"label": "Churn"}), here / name)
+    rows = pd.read_csv("train.csv")
+    skops.io.dump(LogisticRegression().fit(rows[["size"]], rows["Churn"]), "model.skops")
+    assert "takes the alias @prod from version 1" in run_page("existing.md")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
