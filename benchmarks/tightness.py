@@ -17,6 +17,7 @@ from measuring import Measured, cut, error_on, gibbscert, name_of, print_table, 
 from tuned_holdout import tuned_holdout_bound
 
 from gibbscert.bounds import clopper_pearson, round_up
+from gibbscert.tasks.table.schema import Schema
 
 PLANS = {
     "defaults": [],
@@ -69,7 +70,9 @@ def single_models(cuts: Cuts, bundle: Path, seeds: int = 5) -> Iterator[list[str
             certify(training, bundle, "--subject", "single", "--seed", seed)[0].output
             for seed in range(seeds)
         ]
-        rows, share = pd.read_parquet(training), runs[0]["plan"]["validation"]
+        used = Schema.model_validate(runs[0]["data"]["columns"]).features
+        rows = pd.read_parquet(training, columns=[*used, "label"])
+        share = runs[0]["plan"]["validation"]
         ours = [run["bound"] for run in runs]
         tuned = [tuned_holdout_bound(rows, share, seed) for seed in range(seeds)]
         yield [name, *(f"{np.mean(one):.4f} ± {np.std(one, ddof=1):.4f}" for one in (ours, tuned))]
