@@ -101,6 +101,19 @@ def pickled(estimator: Any) -> Packed:
 
 
 def pack(estimator: Any, *, allow_pickle: bool, known_safe: bool = False) -> Packed:
+    """Raises InputError if it cannot be loaded again: now, and not on the day that it is needed."""
+    packed = _in_the_safest_format(estimator, allow_pickle, known_safe)
+    try:
+        packed.load()
+    except Exception as error:  # loading runs the learner's code, which can raise anything
+        raise InputError(
+            f"A member was saved but cannot be loaded again, so no bundle was written "
+            f"({type(error).__name__}: {error}). Check that the learner survives saving."
+        ) from None
+    return packed
+
+
+def _in_the_safest_format(estimator: Any, allow_pickle: bool, known_safe: bool) -> Packed:
     """With skops if all of its types are trusted. Else as a pickle, or InputError."""
     import skops.io
 

@@ -3,7 +3,6 @@
 from datetime import UTC, datetime
 from pathlib import Path
 
-from ...configs.errors import InputError
 from ...configs.plan import Plan
 from ..bundle.folder import (
     CERTIFICATE,
@@ -17,7 +16,6 @@ from ..bundle.folder import (
     sealing,
 )
 from ..bundle.signing import fingerprint, private_key
-from ..model.members import FittedMembers
 from ..model.packing import pack
 from ..model.served import Model
 from ..model.storage import load_model, save_model
@@ -55,7 +53,7 @@ def write_bundle(
                 (folder / LEARNERS / f"{place}.{packed.format}").write_bytes(packed.read())
         (folder / SEEN).write_bytes(certified.seen.tobytes())
         save_model(certified.model, folder / MODEL, allow_pickle=allow_pickle)
-        _load_back(folder / MODEL)
+        load_model(folder / MODEL, allow_pickle=True)  # each member was loaded as it was packed
     return Bundle.open(path)
 
 
@@ -69,16 +67,3 @@ def load_bundled_model(bundle: Bundle, *, allow_pickle: bool = False) -> Model:
     """Raises InputError if the model's files are not as the manifest says."""
     bundle.require_intact(MODEL)
     return load_model(bundle.path / MODEL, allow_pickle=allow_pickle)
-
-
-def _load_back(folder: Path) -> None:
-    """A model that cannot be loaded must fail now, and not on the day that it is needed."""
-    try:
-        for members in load_model(folder, allow_pickle=True).members.values():
-            for packed in members.packed.values() if isinstance(members, FittedMembers) else ():
-                packed.load()
-    except Exception as error:  # loading runs the learner's code, which can raise anything
-        raise InputError(
-            f"A member was saved but cannot be loaded again, so no bundle was written "
-            f"({type(error).__name__}: {error}). Check that the learner survives saving."
-        ) from None
