@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from ...configs.errors import InputError
 from ...configs.limits import MAX_CLASSES
@@ -69,6 +70,7 @@ def labelled_by(
             "notices": (*cells.notices, *notices),
         }
     )
+    pa.default_memory_pool().release_unused()  # what parsing took, before the checks take more
     return Labelled(table, data, run_checks(table, recipe, cells), table.timeline and cells)
 
 
