@@ -45,7 +45,7 @@ def scratch() -> Iterator[Path]:
 
 def gibbscert(*arguments: object, source: Path | None = None) -> Measured:
     """`source` is a folder with another version of the package."""
-    run = python("-m", "gibbscert.cli", *arguments, "--json", source=source)
+    run = python("-P", "-m", "gibbscert.cli", *arguments, "--json", source=source)
     return replace(run, output=json.loads(run.output))
 
 

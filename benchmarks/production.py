@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 from measuring import print_table
-from scipy.special import expit
+from scipy import special
 from scipy.stats import binom
 
 from gibbscert.bounds.stakes import bet_above
@@ -69,7 +69,7 @@ def drawn(turn: Turn, times: np.ndarray, random: np.random.Generator, run: int =
         :, cases
     ]
     angle, noise = turn(times), random.normal(0, 0.01 * (run > 1), (2, len(times)))
-    label = luck < expit(4 * (a * np.cos(angle) + b * np.sin(angle)))
+    label = luck < special.expit(4 * (a * np.cos(angle) + b * np.sin(angle)))
     return pd.DataFrame({"a": a + noise[0], "b": b + noise[1], "t": times * ROWS, "label": label})
 
 
