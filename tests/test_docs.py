@@ -74,4 +74,6 @@ def test_links(page):
         assert target.exists()
         if section:
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
-            assert section in [one.lower().replace(" ", "-").replace("'", "") for one in headings]
+            assert section in [
+                re.sub(r"[^\w -]", "", one.lower()).replace(" ", "-") for one in headings
+            ]
