@@ -100,7 +100,7 @@ def test_plans_of_one_name_fire_side_by_side_print_results_and_stop_quietly(home
         for name in plans
     ]
     try:
-        lines = [[one.stdout.readline() for _ in range(3)][-1] for one in serving]
+        lines = [[one.stdout.readline() for _ in range(4)][-1] for one in serving]
     finally:
         for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGINT):
             for one in serving:
