@@ -1,4 +1,4 @@
-"""The manual's examples run, and its links lead somewhere."""
+"""The examples of this manual and of the released one run, and the links lead somewhere."""
 
 import doctest
 import os
@@ -16,27 +16,40 @@ from support import ROOT, saved, signal_table
 from gibbscert.estimator import classifier
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+RELEASED = ROOT / "tests" / "frozen" / "release-0.2" / "programs"
 
 
 def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
 
 
+def each_edition(page, language, released):
+    """Run a test on a page's program, and on the released one if that is different."""
+    editions = {"\n".join(blocks(page, language)): "now", (RELEASED / released).read_text(): "0.2"}
+    return pytest.mark.parametrize("program", editions, ids=editions.values())
+
+
 @pytest.mark.filterwarnings("error::UserWarning")
-def test_python_examples(here):
-    exec("\n".join(blocks("python.md", "python")), {})
+@each_edition("python.md", "python", "python.py.txt")
+def test_python_examples(here, program):
+    exec(program, {})
     assert (here / "bundle" / "report.html").exists()
     assert doctest.testmod(classifier) == (0, 3)
 
 
-def test_the_example_plan(certify, here):
-    (here / "plan.yaml").write_text(*blocks("commands.md", "yaml"))
+def test_the_released_examples_of_the_bounds():
+    exec((RELEASED / "bounds.py.txt").read_text(), names := {})
+    assert names["result"].method == "pooled"
+
+
+@each_edition("commands.md", "yaml", "plan.yaml")
+def test_the_example_plan(certify, here, program):
+    (here / "plan.yaml").write_text(program)
     assert certify("plan.yaml").status == 0
 
 
-def run_page(page):
+def run_script(script):
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    script = "\n".join(blocks(page, "sh"))
     done = subprocess.run(
         ["bash", "-ec", script], env=os.environ | {"PATH": path}, capture_output=True, text=True
     )
@@ -45,26 +58,29 @@ def run_page(page):
 
 
 @pytest.mark.slow
-def test_the_tutorial(here):
-    assert "the confidence is 90%" in run_page("tutorial.md")
+@each_edition("tutorial.md", "sh", "tutorial.sh")
+def test_the_tutorial(here, program):
+    assert "the confidence is 90%" in run_script(program)
 
 
 @pytest.mark.slow
-def test_the_churn_job(here):
+@each_edition("churn.md", "sh", "churn.sh")
+def test_the_churn_job(here, program):
     for seed, name in enumerate(("customers.csv", "this-month.csv", "outcomes.csv")):
         rows = signal_table(2_000, seed).dropna().replace({"label": {"sweet": "Yes", "sour": "No"}})
         saved(rows.rename(columns={"label": "Churn", "colour": "InternetService"}), here / name)
-    assert "meets all 3 requirements" in run_page("churn.md")
+    assert "meets all 3 requirements" in run_script(program)
     assert (here / "flagged.csv").read_text().startswith("prediction,score_No,score_Yes\n")
 
 
 @pytest.mark.slow
-def test_the_job_of_an_existing_model(here):
+@each_edition("existing.md", "sh", "existing.sh")
+def test_the_job_of_an_existing_model(here, program):
     for seed, name in enumerate(("train.csv", "holdout.csv", "new.csv")):
         saved(signal_table(1_000, seed).dropna().rename(columns={"label": "Churn"}), here / name)
     rows = pd.read_csv("train.csv")
     skops.io.dump(LogisticRegression().fit(rows[["size"]], rows["Churn"]), "model.skops")
-    assert "takes the alias @prod from version 1" in run_page("existing.md")
+    assert "takes the alias @prod from version 1" in run_script(program)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
