@@ -49,15 +49,10 @@ def audit_bundle(
 def _deeper(bundle: Bundle, plan: AuditPlan, progress: Progress, failed: set[str]) -> list[Finding]:
     from ..training.row_by_row import DependsOnBatch
     from .fresh import check_fresh
+    from .rechecking import check_gate
     from .replay import replay
-    from .with_data import (
-        check_gate,
-        check_rows,
-        check_sightings,
-        check_spellings,
-        check_splits,
-        read_table,
-    )
+    from .saved_model import check_spellings
+    from .with_data import check_rows, check_sightings, check_splits, read_table
 
     findings, table = [], None
     # A model is loaded only from files that the manifest, and any signature, vouch for.

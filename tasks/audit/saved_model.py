@@ -6,15 +6,29 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from ..bundle.folder import Bundle
 from ..checks.twins import scrambled
 from ..model.members import Members, NeighbourMembers
 from ..sampling.splits import FULL
-from ..table.features import Features, row_count, shape_of, take
+from ..table.arranged import Table
+from ..table.features import Features, row_count, shape_of, take, texts_of
 from ..table.fingerprint import row_digests
 from ..training.trainer import Trainer
-from .findings import differences
+from .findings import Finding, differences, judge
 
 _PROBE_ROWS = 1_000
+
+
+def check_spellings(bundle: Bundle, table: Table) -> list[Finding]:
+    """The model respells new rows by the categories that it lists, so those must be the table's."""
+    listed = {name: one.words for name, one in bundle.model_card.profile.items() if one.words}
+    actual = {column.name: set(column.dropna()) for column in texts_of(table.features)}
+    problems = (
+        f"The saved model lists other categories of {name!r} than the table has."
+        for name, words in listed.items()
+        if set(words) != actual.get(name)
+    )
+    return judge("categories", problems, "The saved model lists the table's categories.")
 
 
 def other_models(

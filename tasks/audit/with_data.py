@@ -9,9 +9,8 @@ from ...configs.errors import InputError
 from ...configs.reading import FileOptions
 from ...configs.source import Source
 from ..bundle.folder import Bundle
-from ..certificate.document import Certificate, failed_checks
+from ..certificate.document import Certificate
 from ..checks.sightings import sightings
-from ..checks.signs import repeated_rows, run_checks
 from ..measures.counting import Predictions, count
 from ..routes.catalogue import route_of
 from ..routes.route import scheme_of
@@ -22,7 +21,6 @@ from ..steps.labelled import describe, table_of
 from ..steps.preparing import read_later_file
 from ..table.arranged import Table
 from ..table.cells import Cells
-from ..table.features import texts_of
 from .consistency import splits_of
 from .findings import Finding, judge
 
@@ -54,18 +52,6 @@ def check_splits(bundle: Bundle, table: Table) -> list[Finding]:
     return judge("splits", _other_splits(bundle, table), "The seed gives the recorded splits.")
 
 
-def check_spellings(bundle: Bundle, table: Table) -> list[Finding]:
-    """The model respells new rows by the categories that it lists, so those must be the table's."""
-    listed = {name: one.words for name, one in bundle.model_card.profile.items() if one.words}
-    actual = {column.name: set(column.dropna()) for column in texts_of(table.features)}
-    problems = (
-        f"The saved model lists other categories of {name!r} than the table has."
-        for name, words in listed.items()
-        if set(words) != actual.get(name)
-    )
-    return judge("categories", problems, "The saved model lists the table's categories.")
-
-
 def check_sightings(bundle: Bundle, table: Table) -> list[Finding]:
     """A comparison refuses rows by these hashes, so they must be the table's."""
     if bundle.seen is None:
@@ -73,19 +59,6 @@ def check_sightings(bundle: Bundle, table: Table) -> list[Finding]:
     is_right = np.array_equal(bundle.seen, sightings(table.features))
     problems = [] if is_right else ["The bundle's hashes of the rows are not the table's."]
     return judge("seen", problems, "The bundle has a hash of each of the table's rows.")
-
-
-def check_gate(certificate: Certificate, cells: Cells, table: Table) -> list[Finding]:
-    """Run the checks that the gate rests on. Some look at row order, so none proves a forgery."""
-    if not (plan := certificate.plan).fail_on:
-        return []
-    again = failed_checks(plan, run_checks(table, plan, cells))
-    problems = (
-        f"The check {name} warns of this file, and the run's did not. Audit the very file it read."
-        for name in again
-        if name not in failed_checks(plan, certificate.checks)
-    )
-    return judge("gate", problems, "The gate's checks find nothing new here.", "inconclusive")
 
 
 def _other_rows(certificate: Certificate, table: Table) -> Iterator[str]:
@@ -112,8 +85,6 @@ def _other_rows(certificate: Certificate, table: Table) -> Iterator[str]:
         data.class_counts,
     ):
         yield "The data give another seed, or other counts of rows, than the certificate states."
-    elif (check := repeated_rows(table, certificate.plan)).outcome == "stop":
-        yield f"The run should have stopped: {check.message}"
 
 
 def _other_splits(bundle: Bundle, table: Table) -> Iterator[str]:

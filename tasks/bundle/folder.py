@@ -25,6 +25,7 @@ from ..certificate.document import FORMAT, Certificate, Sweep
 from ..claims.evidence import Evidence
 from ..model.card import MODEL_CARD, ModelCard
 from .format_2 import Format2
+from .format_3 import Format3
 from .formats import Format, Stored
 from .signing import private_key, sign
 from .v1.format_1 import Format1
@@ -33,14 +34,14 @@ MANIFEST, SIGNATURE = "manifest.json", "signature.json"
 CERTIFICATE, EVIDENCE, SWEEP = "certificate.json", "evidence.json", "sweep.json"
 REPORT, MODEL, LEARNERS, SEEN = "report.html", "model", "learners", "seen.bin"
 
-FORMATS = {one.number: one() for one in (Format1, Format2)}
+FORMATS = {one.number: one() for one in (Format1, Format2, Format3)}
 _LITTER = re.compile(r"\.DS_Store|\._.+|Thumbs\.db|desktop\.ini")
 
 Read = TypeVar("Read")
 
 
 class Manifest(Record, frozen=True):
-    format: Literal[1, 2] = FORMAT
+    format: Literal[1, 2, 3] = FORMAT
     created: datetime
     files: dict[str, str]
     """The SHA-256 of every file but the manifest and its signature."""

@@ -1,4 +1,4 @@
-"""Format 2, which runs write today. It has format 1's keys, and a list of claims."""
+"""Format 2, which version 0.2 wrote. It has format 1's keys, and a list of claims."""
 
 from ..certificate.document import Certificate, gated
 from ..claims.concluding import conclude

@@ -22,7 +22,7 @@ from ..sampling.forward import Period
 from ..table.schema import Schema
 from .learner_record import LearnerRecord
 
-FORMAT = 2
+FORMAT = 3
 
 Found = TypeVar("Found", bound=Conclusions)
 Sha256 = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
@@ -103,7 +103,7 @@ class EarlierCut(Record, frozen=True):
 
 
 class Certificate(Conclusions, frozen=True):
-    format: Literal[1, 2] = FORMAT
+    format: Literal[1, 2, 3] = FORMAT
     plan: SettledPlan
     learners: dict[str, LearnerRecord] = Field(default_factory=dict)
     data: Data

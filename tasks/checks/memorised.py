@@ -8,7 +8,7 @@ from ...configs.errors import InputError
 from ...configs.phrases import counted
 from ..table.arranged import Table
 from ..table.cells import Cells
-from ..table.convert import features_of, required_groups
+from ..table.convert import features_of
 from ..table.features import Features
 from ..table.fingerprint import row_digests
 from ..table.kinds import guess_kind
@@ -22,10 +22,9 @@ _NAME = "training-rows"
 _SUSPICIOUS_SHARE, _FEWEST_EXPECTED = 1 / 3, 15
 
 
-def require_unseen(table: Table, cells: Cells, training: Cells) -> Check:
+def require_unseen(table: Table, cells: Cells, training: Cells, known: Unlabeled) -> Check:
     """Raise InputError if the holdout has training rows, beyond any that chance explains."""
     schema = table.schema
-    known = Unlabeled.of(features_of(training, schema), required_groups(training, schema))
     digests = row_digests(known.features)
     again = alike = int(np.isin(row_digests(table.features), digests).sum())
     # Where no two training rows are alike, chance does not make a new one like them either.

@@ -5,10 +5,12 @@ from numpy.typing import NDArray
 from scipy.special import bdtrc
 
 from ...bounds import clopper_pearson
+from ..table.arranged import Table
 from ..table.features import Features
 from ..table.fingerprint import row_digests
+from ..table.unlabeled import Unlabeled
 
-Sightings = NDArray[np.uint32]
+Sightings = SeenRows = NDArray[np.uint32]
 _HASHES = 2**32
 _FALSE_ALARM = 1e-4
 
@@ -16,6 +18,11 @@ _FALSE_ALARM = 1e-4
 def sightings(features: Features) -> Sightings:
     """The first 32 bits of the SHA-256 of each row's features, sorted. No label is in them."""
     return np.sort(row_digests(features).view("<u4")[::8])
+
+
+def seen_rows(table: Table, trained_on: Unlabeled | None) -> SeenRows:
+    """Return what a bundle needs to recognise the rows that made or validated its model."""
+    return sightings(table.features)
 
 
 def has_repeats(seen: Sightings) -> bool:

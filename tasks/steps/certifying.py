@@ -9,7 +9,7 @@ from typing import Any
 from ...configs.learner import GIVEN
 from ...configs.plan import SettledPlan
 from ..certificate.document import Attempts, Certificate, Sweep
-from ..checks.sightings import Sightings, sightings
+from ..checks.sightings import SeenRows, seen_rows
 from ..claims.evidence import Evidence
 from ..model.served import Model
 from ..routes.catalogue import route_of
@@ -42,7 +42,7 @@ class Certified:
     sweep: Sweep | None
     given: dict[str, Any]
     """The learners that came as objects, which a replay could not rebuild from their names."""
-    seen: Sightings
+    seen: SeenRows
 
 
 @contextmanager
@@ -143,7 +143,8 @@ def bound_best(
         for name, learner in learners
         if name.startswith(GIVEN) and learner.fingerprint is None
     }
-    return Certified(certificate, evidence, model, sweep, given, sightings(labelled.table.features))
+    seen = seen_rows(labelled.table, labelled.trained_on)
+    return Certified(certificate, evidence, model, sweep, given, seen)
 
 
 def certify_prepared(prepared: Prepared, workshop: Workshop) -> Certified:

@@ -29,6 +29,7 @@ from ..table.numerals import numbers_of
 from ..table.schema import Schema
 from ..table.spellings import category_of, spellings_of
 from ..table.timeline import Timeline, timeline_of
+from ..table.unlabeled import Unlabeled
 from .naming import slice_columns
 
 FEWEST_UNITS = 5
@@ -42,6 +43,8 @@ class Labelled:
     checks: list[Check]
     cells: Cells | None = None
     """Kept only for rows in time order, which are cut again."""
+    trained_on: Unlabeled | None = None
+    """The rows that trained a model that already exists, if they were given."""
 
 
 def read_labelled(cells: Cells, recipe: Recipe, name: str) -> Labelled:

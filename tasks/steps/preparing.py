@@ -25,6 +25,7 @@ from ..routes.route import Shape
 from ..sources.files import read_cells
 from ..table.arranged import Table
 from ..table.cells import Cells
+from ..table.convert import features_of, required_groups
 from ..table.profile import profile_of, surprise
 from ..table.schema import Schema
 from ..table.unlabeled import Unlabeled
@@ -107,7 +108,10 @@ def prepare_holdout(
     if read_training is None:
         check = looks_memorised(model, labelled.table)
     else:
-        check = require_unseen(labelled.table, cells, read_training(schema))
+        training = read_training(schema)
+        known = Unlabeled.of(features_of(training, schema), required_groups(training, schema))
+        check = require_unseen(labelled.table, cells, training, known)
+        labelled = replace(labelled, trained_on=known)
     labelled = replace(labelled, checks=[*labelled.checks, check])
     return prepare_rows(plan, labelled, {model.name: model}, None, None)
 

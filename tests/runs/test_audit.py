@@ -284,7 +284,7 @@ def test_fresh_rows_can_refute(bundle, audit, table, here):
     [
         (lambda b: (b / "manifest.json").unlink(), "not a whole bundle"),
         (lambda b: (b / "manifest.json").write_text('{"format": 1, "fil'), "cut short"),
-        (lambda b: (b / "manifest.json").write_text('{"format": 3}'), "Upgrade gibbscert"),
+        (lambda b: (b / "manifest.json").write_text('{"format": 99}'), "Upgrade gibbscert"),
         (
             lambda b: (b / "manifest.json").write_text(
                 '{"created": 0, "files": {"../table.csv": ""}}'
