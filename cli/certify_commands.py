@@ -1,9 +1,12 @@
 """certify and sweep."""
 
+import shlex
+import sys
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from ..configs.errors import InputError
 from . import options
 from .options import Json, option, put_first, with_flags
 from .output import Exit, print_json
@@ -13,6 +16,7 @@ from .watching import watching
 if TYPE_CHECKING:
     from ..configs.plan import Plan
     from ..tasks.bundle.folder import Bundle
+    from ..tasks.checks.check import Objection
 
 Source = Annotated[
     str,
@@ -50,7 +54,7 @@ def certify(source: Source, as_json: Json = False, **flags: Any) -> None:
 
     bundle, announced, passes = _run(load_plan(source, **_listed(flags)))
     if as_json:
-        print_json(bundle.certificate.model_dump(mode="json"))
+        print_json(bundle.certificate.model_dump(mode="json") | {"bundle": str(bundle.path)})
     else:
         show_certificate(bundle)
     _finish(announced, passes, as_json=as_json)
@@ -71,7 +75,8 @@ def sweep(source: Source, as_json: Json = False, **flags: Any) -> None:
         }
         print_json(bundle.sweep.model_dump(mode="json") | best)
     else:
-        show_sweep(bundle.sweep)
+        if not bundle.certificate.is_withheld:
+            show_sweep(bundle.sweep)
         show_certificate(bundle)
     _finish(announced, passes, as_json=as_json)
 
@@ -88,13 +93,17 @@ def _run(plan: "Plan") -> tuple["Bundle", list[str], bool]:
     announced: list[str] = []
     with watching() as watch, head_start(untracked=plan.untracked) as started:
         watch("Read and check the table")
+        from ..tasks.checks.check import Objection
         from ..tasks.steps.untracked import run_untracked
         from ..tasks.tracking.entry import prepare_plan
 
-        prepared = prepare_plan(plan)
+        try:
+            prepared = prepare_plan(plan)
+        except Objection as objection:
+            raise InputError(f"{objection}\n\n{_command_to_run_instead(objection)}") from None
         if plan.untracked:
             bundle = run_untracked(prepared, watch)
-            return bundle, announced, bundle.certificate.meets_limit is not False
+            return bundle, announced, bundle.certificate.verdict == "passed"
         with with_servers("certification", watch, announced, started):
             from .. import flows
             from ..flows.certification import already_read
@@ -104,6 +113,18 @@ def _run(plan: "Plan") -> tuple["Bundle", list[str], bool]:
                 return (flows.sweep if plan.sweep else flows.certify)(plan), announced, True
             except flows.LimitMissed as missed:
                 return missed.bundle, announced, False
+
+
+def _command_to_run_instead(objection: "Objection") -> str:
+    """Return this command with the first objection's cure, which often answers the others too."""
+    from ..configs.source import without_password
+
+    command = ["gibbscert", *map(without_password, sys.argv[1:])]
+    if flags := objection.checks[0].flags:
+        return f"Nothing was certified. Run instead:\n  {shlex.join([*command, *flags])}"
+    accepted = ",".join(check.name for check in objection.checks)
+    again = shlex.join([*command, "--accept", accepted])
+    return f"Nothing was certified. Mend the table, or only if all is well, run:\n  {again}"
 
 
 def _finish(announced: list[str], passes: bool, *, as_json: bool) -> None:

@@ -135,6 +135,11 @@ REQUIREMENTS = _panel(
         "Exit with status 3 if one of these checks warns, as order-drift,label-leak.",
         "CHECK,...",
     ),
+    accept=(
+        list[str],
+        "Go on although these checks object. The certificate records that you did.",
+        "CHECK,...",
+    ),
     by=(list[str], "Make claims for each value of this column.", "COL"),
     cost=(str, "The cost of missing a row of each class, as Yes=5,No=1.", "COSTS"),
     threshold=(

@@ -21,21 +21,12 @@ def show_certificate(bundle: Bundle) -> None:
     say(wording.headline(certificate), "bold")
     show_verdict(certificate)
     show_claims(certificate)
-    say("\nThe bound on the error is made of:")
-    terms = wording.named_terms(certificate)
-    print_table(((name, percent(size), plain(why, "dim")) for name, size, why in terms), "<><")
-
+    if not certificate.is_withheld:
+        _show_how_the_bound_is_made(certificate)
     if certificate.backtest:
         say("\nThe same run at earlier cuts, not certified:")
         header = ("window", "estimate", "bound", "error in the next window", "refuted")
         print_table(wording.backtest_rows(certificate), "<>>><", header)
-
-    say("\nFor comparison, not certified:")
-    compared = [
-        (wording.comparison_title(one), bound_percent(one.bound)) for one in certificate.comparisons
-    ]
-    guessing = ("always guessing the commonest class", percent(certificate.baseline_error))
-    print_table([*compared, guessing], "<>")
 
     say()
     if period := wording.period_note(certificate):
@@ -53,13 +44,26 @@ def show_certificate(bundle: Bundle) -> None:
     say(f"\nBundle: {bundle.path}\nReport: {bundle.path / REPORT}")
 
 
+def _show_how_the_bound_is_made(certificate: Certificate) -> None:
+    say("\nThe bound on the error is made of:")
+    terms = wording.named_terms(certificate)
+    print_table(((name, percent(size), plain(why, "dim")) for name, size, why in terms), "<><")
+
+    say("\nFor comparison, not certified:")
+    compared = [
+        (wording.comparison_title(one), bound_percent(one.bound)) for one in certificate.comparisons
+    ]
+    guessing = ("always guessing the commonest class", percent(certificate.baseline_error))
+    print_table([*compared, guessing], "<>")
+
+
 def show_verdict(certificate: Certificate) -> None:
     """The gate's result, never without the run's warnings."""
     if verdict := wording.verdict(certificate):
         passed = "yellow" if certificate.warnings else "green"
         say(
             f"{wording.standing(certificate)} {verdict}",
-            passed if certificate.meets_limit else "red",
+            passed if certificate.verdict == "passed" else "red",
         )
     for line in wording.warning_lines(certificate):
         say(line, "yellow")
@@ -76,7 +80,7 @@ def show_claims(certificate: Certificate) -> None:
         (
             claim_name(claim, certificate.plan),
             value_text(claim, claim.estimate),
-            bound_text(claim),
+            "nothing" if certificate.is_withheld else bound_text(claim),
             limit_text(claim),
             plain(wording.VERDICTS[claim.meets_limit], "green" if claim.meets_limit else "red"),
         )
@@ -89,6 +93,7 @@ def show_claims(certificate: Certificate) -> None:
     if hidden := len(certificate.claims) - len(shown):
         say(f"  … and {hidden:,} more, in the report and with --json.", "dim")
     say(wording.joint_note(certificate), "dim")
+    say(wording.class_mix_note(certificate))
     for note in filter(
         None,
         (wording.rule_note(certificate), certificate.plan.cost and wording.costs_note(certificate)),
@@ -103,7 +108,7 @@ def show_checks(notices: Iterable[str], checks: Iterable[Check]) -> None:
     for check in checks:
         if check.outcome != "passed":
             style = {"notice": "", "stop": "red"}.get(check.outcome, "yellow")
-            say(f"{check.outcome.capitalize()} ({check.name}): {check.message}", style)
+            say(f"{check.outcome.capitalize()} ({check.name}): {check.advice}", style)
 
 
 def show_sweep(sweep: Sweep) -> None:

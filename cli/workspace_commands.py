@@ -68,7 +68,7 @@ def log(
     show_verdict(opened.certificate)
     if registration:
         say(registration, "bold")
-    if register and opened.certificate.meets_limit is False:
+    if register and opened.certificate.verdict != "passed":
         say("It does not pass, so it was not registered.", "red")
         raise typer.Exit(Exit.ABOVE_LIMIT)
 
@@ -144,9 +144,9 @@ def _say_where_the_password_is() -> None:
 
 
 def _list(past: list["PastRun"]) -> None:
-    from ..tasks.certificate.wording import bound_percent, confidence_percent, history_note
+    from ..tasks.certificate.wording import confidence_percent, history_note
 
-    highest = max(run.metrics["bound"] for run in past) or 1
+    highest = max(run.metrics.get("bound", 0) for run in past) or 1
     rows = (
         (
             run.run_id[:8],
@@ -154,9 +154,11 @@ def _list(past: list["PastRun"]) -> None:
             run.params["data"],
             run.params["subject"],
             confidence_percent(run.metrics["confidence"]),
-            bound_percent(run.metrics["bound"]),
-            {None: "", 1.0: "met", 0.0: "missed"}.get(run.metrics.get("meets_limit")),
-            "█" * round(_BAR * run.metrics["bound"] / highest),
+            run.bound_text,
+            {1.0: "met", 0.0: "missed"}.get(run.metrics.get("meets_limit", -1), "")
+            if "bound" in run.metrics
+            else "",
+            "█" * round(_BAR * run.metrics.get("bound", 0) / highest),
             plain(", ".join(run.warnings), "yellow"),
         )
         for run in past

@@ -47,7 +47,9 @@ CHECKS = (
     "repeated-identifier",
     "label-leak",
     "order-drift",
+    "missing-labels",
     "continuous-target",
+    "class-mix",
     "rare-classes",
     "unlike-rows",
     "training-rows",
@@ -110,6 +112,7 @@ class Recipe(Reading, frozen=True):
     threshold: Cutoff = None
     abstain: Cutoff = None
     fail_on: Names = ()
+    accept: Names = ()
     sweep: Grid | None = None
     window: Span = None
     gap: Span = None
@@ -119,6 +122,11 @@ class Recipe(Reading, frozen=True):
     @property
     def grouped(self) -> bool:
         return self.group is not None or self.group_repeats or self.block is not None
+
+    @property
+    def accepted(self) -> set[str]:
+        """The checks that may object without stopping the run."""
+        return {*self.accept, *(["repeated-rows"] if self.allow_repeats else [])}
 
     @property
     def only_neighbours(self) -> bool:
@@ -170,7 +178,7 @@ class Recipe(Reading, frozen=True):
     def _readable(cls, written: Any) -> tuple[str, ...]:
         return tuple(dict.fromkeys(str(Requirement.parse(one)) for one in as_tuple(written)))
 
-    @field_validator("fail_on")
+    @field_validator("fail_on", "accept")
     @classmethod
     def _known_checks(cls, lists: tuple[str, ...]) -> tuple[str, ...]:
         names = [name for items in lists for name in items.replace(",", " ").split()]
@@ -262,6 +270,8 @@ class SettledPlan(Recipe, frozen=True):
     """All the learners of a sweep that tried each alone."""
     raced_learners: tuple[str, ...] = ()
     """Those that competed within a single model's training rows. `learner` is then the winner."""
+    repeats_of_any_size: bool = False
+    """With `group_repeats`. Formats 1 and 2 did not find sets of over 40 near copies."""
 
     @classmethod
     def _named_by(cls, learner: Any) -> list[str]:

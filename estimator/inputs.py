@@ -13,7 +13,7 @@ from ..configs.errors import InputError
 from ..configs.learner import GIVEN
 from ..configs.phrases import counted, listed
 from ..configs.plan import Plan
-from ..tasks.checks.signs import run_checks
+from ..tasks.checks.table_checks import run_checks
 from ..tasks.model.feeding import Fed
 from ..tasks.steps.labelled import Labelled, describe, labelled_by, make_table, require_usable
 from ..tasks.steps.naming import slice_columns

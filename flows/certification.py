@@ -26,7 +26,7 @@ from .ledger import tracked
 
 
 class LimitMissed(GibbscertError):
-    """The run was certified and logged, but missed a limit, or a check of `fail_on` warned."""
+    """The run was logged, but its certificate's verdict is missed or withheld."""
 
     def __init__(self, bundle: Bundle) -> None:
         super().__init__(bundle)
@@ -84,13 +84,13 @@ def _run_name() -> str:
 
 @flow(flow_run_name=_run_name, persist_result=False)
 def certify(plan: Plan | str) -> Bundle:
-    """Certify a plan, or the YAML file that holds one. A missed limit raises LimitMissed."""
+    """Certify a plan, or the YAML file that holds one. Raises LimitMissed unless it passes."""
     return certify_tracked(plan if isinstance(plan, Plan) else load_plan(plan))
 
 
 @flow(flow_run_name=_run_name, persist_result=False)
 def sweep(plan: Plan | str) -> Bundle:
-    """Run a plan's grid, and certify its best point. A missed limit raises LimitMissed."""
+    """Run a plan's grid, and certify its best point. Raises LimitMissed unless it passes."""
     plan = plan if isinstance(plan, Plan) else load_plan(plan, sweep=True)
     if plan.sweep is None:
         raise InputError("The plan has no grid. Make it with load_plan(..., sweep=True).")
@@ -109,7 +109,7 @@ def certify_tracked(plan: Plan, *, skip_unchanged: bool = False) -> Bundle:
             bundle, rows = _pipeline(plan, tracker)
         if tracker.registration:
             announce(tracker.registration)
-        passes = bundle.certificate.meets_limit is not False
+        passes = bundle.certificate.verdict == "passed"
         loses = (
             passes
             and plan.promote

@@ -24,7 +24,7 @@ from ..configs.loading import Job, load_job
 from ..configs.plan import AuditPlan
 from ..configs.record import digest
 from ..configs.timing import Timing
-from ..tasks.certificate.wording import bound_percent, history_note, in_brief
+from ..tasks.certificate.wording import history_note, in_brief
 from ..tasks.production.watch_page import standing
 from ..tasks.running.workspace import Workspace
 from ..tasks.tracking.history import PastRun, certified_runs
@@ -141,7 +141,7 @@ def _show_history(experiment: str) -> None:
         cells = (
             as_markdown(run.params["data"]),
             run.params["subject"],
-            bound_percent(run.metrics["bound"]),
+            run.bound_text,
             ", ".join(run.warnings),
         )
         lines.append(f"| {run.started:%Y-%m-%d %H:%M} | {' | '.join(cells)} |")

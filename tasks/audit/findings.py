@@ -50,8 +50,8 @@ class Audit(Record, frozen=True):
             findings=tuple(findings),
             meets_limit=run and run.meets_limit,
             limits=run and verdict(run),
-            claims=run.claims if run else (),
-            classes=run.classes if run else (),
+            claims=run.claims if run and not run.is_withheld else (),
+            classes=run.classes if run and not run.is_withheld else (),
             certificate=run,
             warnings=tuple(run.warnings) if run else (),
         )
@@ -60,8 +60,10 @@ class Audit(Record, frozen=True):
     def reservations(self) -> str:
         """What a reader of the verdict alone must not miss."""
         names = ", ".join(check.name for check in self.warnings)
+        verdict = self.certificate and self.certificate.verdict
         said = {
-            "The run does not pass its own gate.": self.meets_limit is False,
+            "The run does not pass its own gate.": verdict == "missed",
+            "The run's certificate is withheld.": verdict == "withheld",
             f"The run has warnings: {names}.": bool(names),
             "Later rows have refuted the run.": any(one.name == "refuted" for one in self.findings),
         }

@@ -6,7 +6,7 @@ from pathlib import Path
 from ...configs.phrases import listed
 from ..bundle.folder import CERTIFICATE, EVIDENCE, REPORT, SIGNATURE, Bundle, litter_in
 from ..bundle.signing import fingerprint, is_signed_by, public_key
-from ..certificate.wording import attempts_note, bound_percent
+from ..certificate.wording import accepted_note, attempts_note, bound_percent
 from .consistency import misfits, model_misfits
 from .findings import Finding, differences, first_few, judge, note
 
@@ -41,6 +41,8 @@ def check_claims(bundle: Bundle) -> list[Finding]:
     findings += [note(*caveat) for caveat in bundle.format.caveats(certificate).items()]
     if certificate.attempts.count > 1 or not certificate.attempts.counted:
         findings.append(note("attempts", attempts_note(certificate)))
+    if accepted := accepted_note(certificate):
+        findings.append(note("accepted", accepted))
     if certificate.seed.source == "user":
         findings.append(note("seed", "The author gave the seed, and may have tried others."))
     findings.append(note("unseen", _UNSEEN))
@@ -78,9 +80,8 @@ def _wrong_claims(bundle: Bundle) -> Iterator[str]:
         certificate.bound
     ]:
         yield "The sweep's chosen point does not have the certificate's bound."
-    report = bundle.path / REPORT
-    if (
-        report.is_file()
-        and f"at most {bound_percent(certificate.bound)} ".encode() not in report.read_bytes()
-    ):
-        yield "The report does not state the certificate's bound."
+    report, stated = bundle.path / REPORT, f"at most {bound_percent(certificate.bound)} "
+    if certificate.is_withheld:
+        stated = "the certificate is withheld"
+    if report.is_file() and stated.encode() not in report.read_bytes():
+        yield f"The report does not state the certificate's bound or verdict: {stated.strip()}."

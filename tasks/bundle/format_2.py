@@ -1,6 +1,7 @@
 """Format 2, which version 0.2 wrote. It has format 1's keys, and a list of claims."""
 
-from ..certificate.document import Certificate, gated
+from ..certificate.document import Certificate
+from ..certificate.verdict import passes_gate
 from ..claims.concluding import conclude
 from ..claims.evidence import Evidence
 from ..claims.guessing import baseline_check
@@ -22,7 +23,7 @@ class Format2(Format):
         run = self.certificate(certificate)
         found = conclude(run.plan, self.evidence(evidence), run.data.domain)
         checks = (*run.checks, baseline_check(found, run.plan, run.data.domain))
-        return gated(found, run.plan, checks).model_dump(mode="json")
+        return found.model_dump(mode="json") | {"meets_limit": passes_gate(found, run.plan, checks)}
 
     def params(self, certificate: Stored) -> dict[str, str]:
         return mlflow_values.params_of(certificate)

@@ -10,7 +10,7 @@ from .document import Data
 from .learner_record import LearnerRecord
 
 _LIMITS = ("max_error", "max_class_error", "require")
-GATE_KEYS = (*_LIMITS, "by", "fail_on")
+GATE_KEYS = (*_LIMITS, "by", "fail_on", "accept")
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,7 @@ class Attempt:
     def key(self) -> str:
         """Of the rows and the plan. Defaults are left out, so a new plan key changes no old key."""
         ignored = {*Reading.model_fields, *GATE_KEYS, "allow_repeats"}  # the SHA-256 has the first
+        ignored.add("repeats_of_any_size")
         if self.plan.searched:  # the limits choose the rule
             ignored -= {*_LIMITS}
         if self.plan.raced_learners:

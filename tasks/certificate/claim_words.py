@@ -74,17 +74,17 @@ def bound_text(claim: Claim) -> str:
     return f"at most {math.ceil(exact * 10**digits) / 10**digits:,.{digits}f}"
 
 
-def together_note(claims: Sequence[Claim], plan: SettledPlan, *, is_proved: bool = True) -> str:
-    """Which claims hold at once. `is_proved` is false for a gate that did not share its risk."""
+def together_note(claims: Sequence[Claim], plan: SettledPlan, *, passes: bool) -> str:
+    """Say which claims hold at once. `passes` is true if a gate shared its risk, and passed."""
     confidence, required = (
         confidence_percent(plan.confidence),
         [one for one in claims if one.limit is not None],
     )
     opening, count = "Each claim", len(required)
-    if count > 1 and is_proved and required[0].together:
+    if count > 1 and passes and required[0].together:
         opening = f"With {confidence} confidence, the {count:,} requirements hold together."
         opening += " Each other claim"
-    elif count > 1 and is_proved:
+    elif count > 1 and passes:
         opening = f"A pass means that all {count:,} requirements are met, at the same confidence."
         opening += " Each bound"
     grouped = _OVER_GROUPS if plan.grouped else ""

@@ -1,12 +1,12 @@
 """certificate.json and sweep.json."""
 
 import platform
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from contextlib import suppress
 from importlib import metadata
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from ...configs.plan import SettledPlan
 from ...configs.plan_values import Selection
@@ -21,10 +21,10 @@ from ..routes.route import scheme_of
 from ..sampling.forward import Period
 from ..table.schema import Schema
 from .learner_record import LearnerRecord
+from .verdict import Verdict
 
 FORMAT = 3
 
-Found = TypeVar("Found", bound=Conclusions)
 Sha256 = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
 Assumption = Literal[
     "independent-rows",
@@ -67,6 +67,8 @@ class Data(Record, frozen=True):
     slices_sha256: Sha256 | None = None
     period: Period | None = None
     """Where rows in time order were cut."""
+    window_class_counts: dict[str, Count] | None = None
+    """Of the rows after that cut. Formats 1 and 2 lack it."""
     notices: tuple[str, ...]
 
     @property
@@ -104,6 +106,8 @@ class EarlierCut(Record, frozen=True):
 
 class Certificate(Conclusions, frozen=True):
     format: Literal[1, 2, 3] = FORMAT
+    verdict: Verdict = "withheld"
+    """If it is withheld, no bound here is certified. Formats 1 and 2 have only `meets_limit`."""
     plan: SettledPlan
     learners: dict[str, LearnerRecord] = Field(default_factory=dict)
     data: Data
@@ -116,8 +120,23 @@ class Certificate(Conclusions, frozen=True):
     versions: dict[str, str]
     backtest: tuple[EarlierCut, ...] = ()
 
+    @model_validator(mode="before")
+    @classmethod
+    def _with_the_verdict_of_an_old_format(cls, fields: Any) -> Any:
+        if isinstance(fields, dict) and fields.get("format") in (1, 2):
+            return fields | {
+                "verdict": "missed" if fields.get("meets_limit") is False else "passed"
+            }
+        return fields
+
+    @property
+    def is_withheld(self) -> bool:
+        """Whether a check objected, so that nothing is certified."""
+        return self.verdict == "withheld"
+
     @property
     def warnings(self) -> list[Check]:
+        """The checks that must be shown with the verdict."""
         return [check for check in self.checks if check.warns]
 
     @property
@@ -160,24 +179,6 @@ class Sweep(Record, frozen=True):
     runs: tuple[SweepPoint, ...]
 
 
-def failed_checks(plan: SettledPlan, checks: Sequence[Check]) -> list[str]:
-    """The checks of `fail_on` that warn. `rare-classes` never does, so its notice counts."""
-    return [
-        check.name
-        for check in checks
-        if check.name in plan.fail_on
-        and (check.warns or (check.name, check.outcome) == ("rare-classes", "notice"))
-    ]
-
-
-def gated(claims: Found, plan: SettledPlan, checks: Sequence[Check]) -> Found:
-    """With `meets_limit` also answering for the plan's `fail_on`."""
-    if not plan.fail_on:
-        return claims
-    passes = claims.meets_limit is not False and not failed_checks(plan, checks)
-    return claims.model_copy(update={"meets_limit": passes})
-
-
 def assumptions_of(plan: SettledPlan) -> tuple[Assumption, ...]:
     """All that the plan's claims take on trust."""
     is_timed = plan.time is not None
@@ -192,7 +193,7 @@ def assumptions_of(plan: SettledPlan) -> tuple[Assumption, ...]:
         "plan-fixed": True,
         "no-outside-fitting": True,
         "row-by-row": True,
-        "repeats-are-real": plan.allow_repeats,
+        "repeats-are-real": "repeated-rows" in plan.accepted,
         "repeats-are-groups": plan.group_repeats,
         "unlabeled-rows-fresh": route_of(plan).extra_rows is not None,
         "model-made-without-these-rows": not scheme_of(plan).trains,

@@ -3,16 +3,19 @@
 import math
 
 from ...bounds.printing import bound_percent, confidence_percent
+from ..checks.check import Check, objections_among
 from ..claims.claim import Claim, Comparison
 from ..routes.catalogue import route_of
 from ..routes.route import scheme_of
 from ..routes.subjects import SUBJECTS
 from .claim_words import bound_text, claim_name, together_note, value_text
-from .document import Assumption, Certificate, failed_checks
+from .document import Assumption, Certificate
+from .verdict import failed_checks
 
 VERDICTS = {True: "met", False: "missed", None: ""}
 SCORES_NOTE = "Scores are not certified, and need not be calibrated probabilities."
 _HARDEST = 3
+_MOST_CLASSES_NAMED = 10
 
 _COMPARISONS = {
     "additive": "the paper's Gibbs bound plus disagreement",
@@ -39,7 +42,7 @@ ASSUMPTIONS: dict[Assumption, str] = {
     "plan-fixed": "The plan and the column types were not chosen by looking at results.",
     "no-outside-fitting": "No column was selected, scaled or built from these rows beforehand.",
     "row-by-row": "Each prediction depends on its own row alone, and not on the rest of a batch.",
-    "repeats-are-real": "Repeated rows recur just as often in new data (--allow-repeats).",
+    "repeats-are-real": "Repeated rows recur just as often in new data.",
     "repeats-are-groups": "Rows that look alike are copies of one case, and no others are.",
     "unlabeled-rows-fresh": "The unlabeled rows are a random sample that served for nothing else.",
     "model-made-without-these-rows": "No row here helped to train, tune or choose the model.",
@@ -131,10 +134,14 @@ def sentence(certificate: Certificate) -> str:
 def headline(certificate: Certificate) -> str:
     """What a reader came for: the plan's requirements, or with none the overall error."""
     required, model = certificate.required, model_name(certificate)
+    if certificate.is_withheld:
+        return f"Nothing is certified about the {model}: the certificate is withheld."
     if not certificate.plan.require:
         return sentence(certificate)
     if not required[0].meets_limit:
         return f"The {model} could not be shown to meet its requirements."
+    if certificate.verdict == "missed":
+        return f"The {model} does not pass, because a check of --fail-on warns."
     sure = f"With {confidence_percent(certificate.confidence)} confidence, the {model}"
     rows = scope(certificate)
     if len(required) > 1:
@@ -169,6 +176,9 @@ def comparison_title(comparison: Comparison) -> str:
 def verdict(certificate: Certificate) -> str | None:
     """Whether the bound, and never the estimate, meets the plan's limits."""
     plan, parts = certificate.plan, []
+    if certificate.is_withheld:
+        names = ", ".join(one.name for one in objections_among(certificate.checks))
+        return f"The rows contradict an assumption of the bounds, as found by {names}."
     if plan.searched and any(one.meets_limit is False for one in certificate.claims):
         parts.append(f"No value of --{plan.searched} could be shown to meet the requirements.")
     if plan.max_error is not None:
@@ -194,14 +204,43 @@ def verdict(certificate: Certificate) -> str | None:
 def standing(certificate: Certificate) -> str | None:
     """The gate's result in a word, which never hides that there are warnings."""
     count = len(certificate.warnings)
+    if certificate.is_withheld:
+        return "Withheld."
     if certificate.meets_limit and count:
         return f"Passes, with {'a warning' if count == 1 else f'{count} warnings'}."
     return {True: "Passes.", False: "Does not pass.", None: None}[certificate.meets_limit]
 
 
+def warning_title(check: Check) -> str:
+    """Return what stands before a check's message, such as "Warning (order-drift)"."""
+    title = f"{'Objection' if check.outcome == 'stop' else 'Warning'} ({check.name})"
+    return f"{title}, accepted by the author" if check.outcome == "allowed" else title
+
+
+def accepted_note(certificate: Certificate) -> str | None:
+    """Return which checks the author overruled in advance, whether or not they objected."""
+    if not (names := certificate.plan.accept):
+        return None
+    return f"The author states that all is well, with --accept {','.join(names)}."
+
+
 def warning_lines(certificate: Certificate) -> list[str]:
-    """One for each check that warns."""
-    return [f"Warning ({check.name}): {check.message}" for check in certificate.warnings]
+    """Return a line for each check that warns or objects, and one for what was accepted."""
+    lines = [f"{warning_title(check)}: {check.advice}" for check in certificate.warnings]
+    return [*lines, *filter(None, [accepted_note(certificate)])]
+
+
+def class_mix_note(certificate: Certificate) -> str:
+    """Return the shares of the classes, on which every claim but a recall depends."""
+    data = certificate.data
+    counts = data.window_class_counts or data.class_counts
+    commonest = sorted(counts, key=lambda label: -counts[label])
+    shares = [f"{one!r} {100 * counts[one] / sum(counts.values()):.3g}%" for one in commonest]
+    if len(shares) > _MOST_CLASSES_NAMED:
+        hidden = len(shares) - _MOST_CLASSES_NAMED + 1
+        shares[_MOST_CLASSES_NAMED - 2 : -1] = [f"{hidden:,} others"]
+    rows = "window" if data.window_class_counts else "table"
+    return f"The claims assume that new rows have the {rows}'s mix of classes: {', '.join(shares)}."
 
 
 def in_brief(certificate: Certificate) -> list[str]:
@@ -214,7 +253,10 @@ def joint_note(certificate: Certificate) -> str:
     """Which claims hold together."""
     shared = route_of(certificate.plan).requirements_share_delta
     is_proved = not shared or any(claim.together for claim in certificate.claims)
-    return together_note(certificate.claims, certificate.plan, is_proved=is_proved)
+    if certificate.is_withheld:
+        return "These estimates are for study. They need not hold on new rows."
+    passes = is_proved and certificate.verdict == "passed"
+    return together_note(certificate.claims, certificate.plan, passes=passes)
 
 
 def leading_claims(certificate: Certificate) -> list[Claim]:
@@ -233,7 +275,11 @@ def rule_note(certificate: Certificate) -> str | None:
         parts.append(f"It flags {plan.positive!r} from a score of {rule.threshold:.15g} up.")
     if rule.abstain is not None:
         parts.append(f"It gives no answer where its highest score is under {rule.abstain:.15g}.")
-    if plan.searched and any(one.together for one in certificate.claims):
+    if (
+        plan.searched
+        and certificate.verdict == "passed"
+        and any(one.together for one in certificate.claims)
+    ):
         parts.append(
             "That value was searched for, so each requirement is certified at its limit, and no "
             "tighter."

@@ -1,65 +1,155 @@
-"""Whether early and late rows differ, by the file's order and by each column of dates."""
+"""The check `order-drift`: rows that change with time, so that later ones have another source."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import shlex
+from collections.abc import Iterator, Mapping
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
-from scipy.special import chdtrc
 
-from ..table.features import Labels
+from ...configs.phrases import listed
+from ..table.arranged import Table
+from ..table.cells import Cells
+from ..table.dates import times_of
+from ..table.features import Rows
+from .changes import drifting
+from .check import Check, objection, passed, warning
+from .probe import (
+    MOST_COLUMNS,
+    Mistakes,
+    as_numbers,
+    chances_from,
+    forest,
+    held_out_mistakes,
+    probe_size,
+    standard_error,
+    units_of,
+)
 
-Column = tuple[str, NDArray, bool]
-"""A name, the values, and whether they are codes of categories."""
-
-_PARTS = 5
-_FALSE_ALARM = 1e-4
-_MOST_CATEGORIES = 30
-_FEWEST_IN_BIN = 15
-_LEAST_EFFECT = 0.01  # excess of Pearson's statistic, for each row
+_NAME = "order-drift"
+_SAMPLE_ROWS = 20_000
+_MOST_PROBED = 3
+_LATEST_SHARE, _FEWEST_LATEST = 0.2, 30
+_LEAST_RISE, _LEAST_RELATIVE_RISE = 0.01, 1.15
+_STANDARD_ERRORS = 3.5
 
 
-def drifting(
-    clocks: Mapping[str | None, NDArray], columns: Sequence[Column], target: str, labels: Labels
-) -> Iterator[tuple[str | None, list[str]]]:
-    """Each clock along which something changes, and what. Rows are in a random order.
+def drift_check(table: Table, cells: Cells, mistakes: Mistakes | None) -> Check:
+    """Look along each column of dates and the file's order, or in time order within the window.
 
-    A clock has a time for each row, or NaN. Besides each column, it tests how the column goes
-    with the label, which can change while both look the same apart.
+    `mistakes` are those of a model that already exists, on the table's first rows.
     """
-    classes = _bins(labels, is_text=True)
-    alone = {target: classes} | {name: _bins(values, text) for name, values, text in columns}
-    level = _FALSE_ALARM / (2 * len(alone) * max(1, len(clocks)))
-    for clock, times in clocks.items():
-        known = ~np.isnan(times)
-        if not known.any():
+    if table.timeline:
+        return _within_the_window(table)
+    rows = np.arange(min(table.rows, _SAMPLE_ROWS))
+    dates = {
+        str(name): times
+        for name, values in cells.frame.take(table.file_rows[rows]).items()
+        if name != table.schema.target and (times := times_of(str(name), values)) is not None
+    }
+    if found := next(_worse_later(table, dates, mistakes), None):
+        return found
+
+    # The file's order proves nothing, since files are also sorted by size, region or name.
+    clocks: dict[str | None, NDArray] = dict(dates.items())
+    in_file_order = table.labels[np.argsort(table.file_rows)]
+    is_sorted_by_label = np.count_nonzero(np.diff(in_file_order)) < len(table.schema.classes)
+    if not is_sorted_by_label:
+        clocks[None] = table.file_rows[rows].astype(float)
+    for clock, changed in _changes(table, rows, clocks):
+        which = "rows of the file" if clock is None else f"rows, by {clock!r},"
+        cause = "the file is in time order" if clock is None else "that is when rows arose"
+        cure = "" if clock is None else f" Pass --time {shlex.quote(clock)}."
+        return warning(
+            _NAME,
+            f"Early and late {which} differ in {listed(changed, 4)}. If {cause}, the data drift, "
+            f"and the bound does not cover later rows.{cure}",
+        )
+    if is_sorted_by_label:
+        return passed(_NAME, "The file is sorted by label, so its order says nothing of drift.")
+    by_dates = f", and by {listed(dates)}," if dates else ""
+    return passed(_NAME, f"Early and late rows of the file{by_dates} look alike.")
+
+
+def _worse_later(
+    table: Table, dates: Mapping[str, NDArray], mistakes: Mistakes | None
+) -> Iterator[Check]:
+    """Yield an objection for each column of dates by whose latest rows the error is higher."""
+    if not dates or not isinstance(table.features, pd.DataFrame):
+        return
+    rows = np.arange(probe_size(table) if mistakes is None else min(len(mistakes), _SAMPLE_ROWS))
+    if len(rows) < 2 * _FEWEST_LATEST:
+        return
+    matrix, labels, units = (
+        as_numbers(table.features.take(rows)),
+        table.labels[rows],
+        units_of(table, rows),
+    )
+    usual = held_out_mistakes(forest, matrix, labels, units) if mistakes is None else mistakes[rows]
+    for name in sorted(dates)[:_MOST_PROBED]:
+        earlier, latest = _cut(dates[name][rows])
+        if min(len(earlier), len(latest)) < _FEWEST_LATEST:
             continue
-        part = np.argsort(np.argsort(times[known], kind="stable")) * _PARTS // known.sum()
-        own = {name: bins[known] for name, bins in alone.items() if name not in clocks}
-        changed = [name for name, bins in own.items() if _depends(bins, part, level)] or [
-            f"{target} given {name}"
-            for name, bins in own.items()
-            if _depends(bins * _MOST_CATEGORIES + classes[known], part, level)
-        ]
-        if changed:
-            yield clock, changed
+        later, model = usual[latest], "The model errs"
+        if mistakes is None:
+            answers = chances_from(forest, matrix, labels, earlier, latest).argmax(axis=1)
+            later, model = answers != labels[latest], "A quick model from the earlier rows errs"
+        luck = np.hypot(standard_error(later, units[latest]), standard_error(usual, units))
+        rise = max(_LEAST_RISE, _STANDARD_ERRORS * luck)
+        if later.mean() >= max(usual.mean() + rise, usual.mean() * _LEAST_RELATIVE_RISE):
+            is_grouped = table.groups is not None
+            instead = " in place of the grouping" if is_grouped else ""
+            yield objection(
+                _NAME,
+                f"The data drift along {name!r}. {model} on {later.mean():.1%} of the latest rows, "
+                f"where shuffled rows would promise {usual.mean():.1%}.",
+                f"Pass --time {shlex.quote(name)}{instead}, to validate on the latest rows.",
+                *(() if is_grouped else ("--time", name)),
+            )
 
 
-def _bins(values: NDArray, is_text: bool) -> NDArray[np.intp]:
-    if is_text:
-        return np.unique(values, return_inverse=True)[1] % _MOST_CATEGORIES
-    values = np.nan_to_num(values, nan=np.finfo(float).max)
-    step = max(1, len(values) // _PARTS)
-    return np.searchsorted(np.sort(values)[len(values) // _PARTS :: step], values)
+def _cut(times: NDArray) -> tuple[Rows, Rows]:
+    """Return the earlier rows and the latest ones. Rows with one time stay together."""
+    known = np.sort(times[~np.isnan(times)])
+    start = known[int(len(known) * (1 - _LATEST_SHARE))] if len(known) else np.nan
+    return np.flatnonzero(times < start), np.flatnonzero(times >= start)
 
 
-def _depends(bins: NDArray, part: NDArray, level: float) -> bool:
-    """Pearson's test, and an effect that is large enough to matter."""
-    cells = (bins.max() + 1) * _PARTS
-    counts = np.bincount(bins * _PARTS + part, minlength=cells).reshape(-1, _PARTS)
-    counts = counts[counts.sum(axis=1) >= _FEWEST_IN_BIN][:, counts.sum(axis=0) > 0]
-    if min(counts.shape) < 2:
-        return False
-    expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
-    statistic = ((counts - expected) ** 2 / np.maximum(expected, 1e-9)).sum()
-    freedom = (counts.shape[0] - 1) * (counts.shape[1] - 1)
-    return chdtrc(freedom, statistic) < level and statistic - freedom > _LEAST_EFFECT * counts.sum()
+def _within_the_window(table: Table) -> Check:
+    """The earlier rows may be of any kind, but the window's must have one source."""
+    assert table.timeline is not None
+    time = table.schema.time
+    if time in table.schema.features:
+        return objection(
+            _NAME,
+            f"The time column {time!r} is a feature, and coming rows never have the window's "
+            "times, so no bound covers them.",
+            "Leave it out of the features. If a cycle such as the hour matters, give it a column.",
+        )
+    rows = np.flatnonzero(table.timeline.in_window)[:_SAMPLE_ROWS]
+    for _, changed in _changes(table, rows, {time: table.timeline.times[rows]}):
+        return objection(
+            _NAME,
+            f"Early and late rows of the window differ in {listed(changed, 4)}. The data are "
+            "still changing, so the window's error need not be that of the coming rows.",
+            "If they change in a cycle, count whole cycles with --block, as in --block 7d. If "
+            "they have settled since, start the window there with --window DATE. Leave out a "
+            "column that only counts time with --drop.",
+        )
+    return passed(_NAME, "Early and late rows of the window look alike.")
+
+
+def _changes(
+    table: Table, rows: Rows, clocks: Mapping[str | None, NDArray]
+) -> Iterator[tuple[str | None, list[str]]]:
+    """Test one row of each unit. A clock has a time for each of `rows`."""
+    places = np.sort(np.unique(units_of(table, rows), return_index=True)[1])
+    columns = []
+    if isinstance(table.features, pd.DataFrame):
+        for name, column in table.features.iloc[rows[places], :MOST_COLUMNS].items():
+            is_text = column.dtype == "category"
+            columns.append(
+                (str(name), (column.cat.codes if is_text else column).to_numpy(), is_text)
+            )
+    clocks = {clock: times[places] for clock, times in clocks.items()}
+    return drifting(clocks, columns, table.schema.target, table.labels[rows[places]])

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import chdtrc
 
-from .check import Check
+from .check import Check, notice, objection, passed
 
 _NAME = "error-runs"
 _STRETCHES = (6, 24, 100, 400)
@@ -23,7 +23,7 @@ def error_runs_check(losses: NDArray[np.float64], unit: str) -> Check:
     most = min(len(losses) / 2, len(losses) * rarer**2 / (variance or np.inf) / _FEWEST_ERRORS_EACH)
     if most < _STRETCHES[0]:
         message = f"The window has too few {unit}s or mistakes to tell whether those come in runs."
-        return Check(name=_NAME, outcome="notice", message=message)
+        return notice(_NAME, message)
     inflation = 1.0
     for count in {min(count, int(most)) for count in _STRETCHES}:
         stretches = np.array_split(losses - mean, count)
@@ -31,11 +31,10 @@ def error_runs_check(losses: NDArray[np.float64], unit: str) -> Check:
         if chdtrc(count - 1, statistic) < _FALSE_ALARM:
             inflation = max(inflation, statistic / (count - 1))
     if inflation < _LEAST_INFLATION:
-        return Check(name=_NAME, outcome="passed", message="Mistakes do not come in runs.")
+        return passed(_NAME, "Mistakes do not come in runs.")
     cure = "a longer --block" if unit == "block" else "--block 1d, or a span longer than a run"
     message = (
         f"Mistakes come in runs: the window's {len(losses):,} {unit}s are worth about "
-        f"{len(losses) / inflation:,.0f} independent ones or fewer, so the bounds may be too "
-        f"tight. Count whole stretches of time with {cure}."
+        f"{len(losses) / inflation:,.0f} independent ones or fewer, so the bounds are too tight."
     )
-    return Check(name=_NAME, outcome="warning", message=message)
+    return objection(_NAME, message, f"Count whole stretches of time with {cure}.")

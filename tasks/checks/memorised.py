@@ -15,10 +15,11 @@ from ..table.kinds import guess_kind
 from ..table.schema import Schema
 from ..table.spellings import category_of, spellings_of
 from ..table.unlabeled import Unlabeled
-from .check import Check
+from .check import Check, notice, objection, passed
 from .freshness import require_fresh
 
 _NAME = "training-rows"
+_GIVE_OTHERS = "Give only rows that played no part in making or choosing the model."
 _SUSPICIOUS_SHARE, _FEWEST_EXPECTED = 1 / 3, 15
 
 
@@ -33,14 +34,14 @@ def require_unseen(table: Table, cells: Cells, training: Cells, known: Unlabeled
     if again:
         raise InputError(
             f"The model was trained on {counted(again, 'row')} of this table, so its bound would "
-            "be too low. Give only rows that played no part in making or choosing it."
+            f"be too low. {_GIVE_OTHERS}"
         )
     require_fresh(
         Unlabeled(table.features, table.groups, table.group_names, table.sha256), known, "holdout"
     )
     message = f"These rows are not among the {known.rows:,} that the model was trained on."
     if not alike:
-        return Check(name=_NAME, outcome="passed", message=message)
+        return passed(_NAME, message)
     # A new row is like a training row about as often as a training row is like another.
     by_chance = table.rows * (pd.Series(digests).duplicated(keep=False).sum() + 1) / known.rows
     message = (
@@ -48,7 +49,7 @@ def require_unseen(table: Table, cells: Cells, training: Cells, known: Unlabeled
         f"explains about {by_chance:,.0f}. If they are those very rows, the bounds are too tight."
     )
     is_too_many = alike > by_chance + 4 * np.sqrt(by_chance * (1 + 2 * table.rows / known.rows))
-    return Check(name=_NAME, outcome="warning" if is_too_many else "notice", message=message)
+    return objection(_NAME, message, _GIVE_OTHERS) if is_too_many else notice(_NAME, message)
 
 
 def _with_known_identifiers(cells: Cells, training: Cells, schema: Schema) -> int:
@@ -82,13 +83,15 @@ def memorised_check(
             message = (
                 f"The model errs on {errors / len(labels):.1%} of these rows, where a forest that "
                 f"has not seen them errs on {afresh / len(labels):.1%}. Its scores look like those "
-                "on its training rows. If they are, the bounds are false: check with --trained-on."
+                "on its training rows. If they are, the bounds are false."
             )
-            return Check(name=_NAME, outcome="warning", message=message)
+            return objection(
+                _NAME, message, f"{_GIVE_OTHERS} To show that these did not, pass --trained-on."
+            )
     message = (
         "The scores do not look memorised. Only --trained-on can show that no row was trained on."
     )
-    return Check(name=_NAME, outcome="passed", message=message)
+    return passed(_NAME, message)
 
 
 def _errors_of_a_new_forest(features: Features, labels: NDArray) -> int:

@@ -3,6 +3,7 @@
 A row's twins are the rows equal to it, and any that are far nearer to it than the rest are.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,6 +21,8 @@ from ..table.features import Features, Labels, Rows, shape_of
 _SAMPLE = 1_000
 _MOST_NEAR_TWINS = 40
 _GAP = 0.4  # twins are within this share of the distance to the next row
+_THINNING, _FEWEST_THINNED = 8, 240
+_FEWEST_CASES = 15
 _WIDEST = 200  # wider tables are projected, which keeps near rows near
 
 
@@ -28,59 +31,121 @@ class Repeats:
     exact_share: float
     """Of rows that repeat an earlier row's features."""
     twin_share: float
-    flattery: float
-    """How much lower 1-NN's error looks when it may use twins."""
     suspicious: bool
 
 
 def measure_repeats(table: Table) -> Repeats:
     """On a sample, and the same for the same table."""
-    features, labels = _narrow(table.features), table.labels
-    if table.groups is not None:  # twins within one group are split together, and do no harm
-        firsts = np.sort(np.unique(table.groups, return_index=True)[1])
-        features, labels = features.take(firsts), labels[firsts]
-    search = _search(features)
+    features, labels = one_row_of_each_unit(table)
+    search = search_in(features)
     exact_share = 1 - len(search.points) / search.rows
-    twin, stranger = _twins_and_strangers(search)
-    has_twin, own = twin >= 0, labels[: len(twin)]
-    gains = has_twin * ((labels[twin] == own).astype(int) - (labels[stranger] == own))
-    share, flattery = float(has_twin.mean()), float(gains.mean())
+    has_twin, flatters = _twins_and_whether_they_flatter(search, labels)
+    share = float(has_twin.mean())
 
     cases = len(search.points) if exact_share > 0.25 else _cases(search, has_twin)
-    flatters = flattery >= 0.01 and gains.sum() >= 3 * np.sqrt(np.abs(gains).sum())
-    flatters = flatters and cases >= max(15, 2 * len(table.schema.classes))
+    flatters = flatters and cases >= max(_FEWEST_CASES, 2 * len(table.schema.classes))
     suspicious = _is_stacked(search, labels)
     if not suspicious and (flatters or exact_share > 0.25):
         # Few columns with few values give twins by chance, and new rows will have them too.
-        by_chance = _search(scrambled(features, seed=0))
+        by_chance = search_in(scrambled(features, seed=0))
         excess_copies = exact_share - (1 - len(by_chance.points) / by_chance.rows)
         excess_twins = share - (_twins_and_strangers(by_chance)[0] >= 0).mean()
         one_column = features.shape[1] == 1 and exact_share < 0.25
         suspicious = excess_copies > 0.25 or (flatters and (excess_twins > 0.02 or one_column))
-    return Repeats(exact_share, share, flattery, bool(suspicious))
+    return Repeats(exact_share, share, bool(suspicious))
 
 
-def repeat_groups(table: Table) -> Rows:
-    """A group for each row, shared with its twins and with theirs."""
-    search = _search(_narrow(table.features))
-    points = np.arange(len(search.points))
-    links = []
-    for block in np.array_split(points, len(points) // 20_000 + 1):
-        near, twins = _near_points(search, block)
-        own, place = np.nonzero(np.arange(near.shape[1]) < twins[:, None])
-        links.append((block[own], near[own, place]))
+def large_sets_of_twins(features: pd.DataFrame, labels: Labels, classes: int) -> float | None:
+    """Return the share of rows in sets of twins that are too large for one search to see past.
+
+    It is None unless there are many such sets, and they flatter validation.
+    """
+    for search, has_twin in _thinned_with_twins(features):
+        flatters = _twins_and_whether_they_flatter(search, labels)[1]
+        if flatters and _cases(search, has_twin) >= 2 * classes:
+            return float(has_twin.mean())
+    return None
+
+
+def one_row_of_each_unit(table: Table) -> tuple[pd.DataFrame, Labels]:
+    """Return features and labels. Twins within one group are split together, and do no harm."""
+    features, labels = _narrow(table.features), table.labels
+    if table.groups is None:
+        return features, labels
+    firsts = np.sort(np.unique(table.groups, return_index=True)[1])
+    return features.take(firsts), labels[firsts]
+
+
+def repeat_groups(table: Table, *, of_any_size: bool) -> Rows:
+    """Return a group for each row, shared with its twins and with theirs. No label has a say."""
+    features = _narrow(table.features)
+    search = search_in(features)
+    links = list(_links(search))
+    for thinned, _ in _thinned_with_twins(features) if of_any_size else ():
+        # Each row joins the nearest row of the sample, if it is as near as a twin would be.
+        point_in_table = search.point_of_row[np.unique(thinned.point_of_row, return_index=True)[1]]
+        links += [(point_in_table[one], point_in_table[other]) for one, other in _links(thinned)]
+        for block in _blocks(len(features)):
+            queries = thinned.embed(features.take(block))
+            near, squares = thinned.candidates(queries, _depth(thinned))
+            is_twin = (squares[:, :-1] < _GAP**2 * squares[:, 1:])[:, 1:].any(axis=1)
+            links.append((search.point_of_row[block[is_twin]], point_in_table[near[is_twin, 0]]))
     first, second = map(np.concatenate, zip(*links, strict=True))
-    graph = sparse.coo_array((np.ones(len(first)), (first, second)), shape=(len(points),) * 2)
+    shape = (len(search.points),) * 2
+    graph = sparse.coo_array((np.ones(len(first)), (first, second)), shape=shape)
     return connected_components(graph, directed=False)[1][search.point_of_row]
 
 
-def _search(features: Features) -> Search:
+def _thinned_with_twins(features: pd.DataFrame) -> Iterator[tuple[Search, NDArray[np.bool_]]]:
+    """Yield searches in ever smaller samples in which most rows have twins, and not by chance.
+
+    A sample has smaller sets of twins, which a search can see past.
+    """
+    rows = len(features)
+    while rows > _FEWEST_THINNED:
+        rows = max(rows // _THINNING, _FEWEST_THINNED)
+        search = search_in(sample := features.head(rows))
+        has_twin = _twins_and_strangers(search)[0] >= 0
+        if has_twin.mean() > 0.5 and _cases(search, has_twin) >= _FEWEST_CASES:
+            by_chance = _twins_and_strangers(search_in(scrambled(sample, seed=0)))[0] >= 0
+            if has_twin.mean() > by_chance.mean() + 0.4:
+                yield search, has_twin
+
+
+def _links(search: Search) -> Iterator[tuple[Rows, Rows]]:
+    """Yield every pair of points that are twins, a block at a time."""
+    for block in _blocks(len(search.points)):
+        near, twins = _near_points(search, block)
+        own, place = np.nonzero(np.arange(near.shape[1]) < twins[:, None])
+        yield block[own], near[own, place]
+
+
+def _blocks(count: int) -> list[Rows]:
+    return np.array_split(np.arange(count), count // 20_000 + 1)
+
+
+def _twins_and_whether_they_flatter(
+    search: Search, labels: Labels
+) -> tuple[NDArray[np.bool_], bool]:
+    """Return which sampled rows have a twin, and whether 1-NN errs clearly less for using it."""
+    twin, stranger = _twins_and_strangers(search)
+    has_twin, own = twin >= 0, labels[: len(twin)]
+    gains = has_twin * ((labels[twin] == own).astype(int) - (labels[stranger] == own))
+    return has_twin, bool(gains.mean() >= 0.01 and gains.sum() >= 3 * np.sqrt(np.abs(gains).sum()))
+
+
+def _depth(search: Search) -> int:
+    return min(_MOST_NEAR_TWINS + 2, max(2, len(search.points) // 8), len(search.points))
+
+
+def search_in(features: Features) -> Search:
+    """Return a search for near rows, with every column scaled alike."""
     return Search(Distance.fit(NeighbourOptions(), features), features)
 
 
 def _near_points(search: Search, points: Rows) -> tuple[Rows, Rows]:
     """The other points nearest to each point, and how many of them are its twins."""
-    count = min(_MOST_NEAR_TWINS + 2, max(2, len(search.points) // 8), len(search.points))
+    count = _depth(search)
     near, squares = search.candidates(search.points[points], count)
     if count < 3:
         return near[:, -1:], np.zeros(len(points), np.intp)

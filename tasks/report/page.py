@@ -21,9 +21,12 @@ def report_html(
     from . import backtest_chart, charts, slices
 
     drawn = {}
+    # A sweep, the members and the slices are all drawn against their bounds.
+    shows_bounds = not certificate.is_withheld
+    sweep = sweep if shows_bounds else None
     if certificate.backtest:
         drawn["backtest"] = backtest_chart.backtest_chart(certificate)
-    if certificate.hypotheses != 1:
+    if certificate.hypotheses != 1 and shows_bounds:
         drawn["members"] = charts.members_chart(certificate, evidence)
     if sweep and len({point.splits for point in sweep.runs}) > 1:
         drawn["splits"] = charts.split_count_chart(sweep)
@@ -43,5 +46,5 @@ def report_html(
         evidence=evidence,
         sweep=sweep,
         charts=drawn,
-        slice_charts=slices.slice_charts(certificate),
+        slice_charts=slices.slice_charts(certificate) if shows_bounds else {},
     )

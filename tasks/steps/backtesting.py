@@ -14,8 +14,9 @@ from ...configs.phrases import counted
 from ...configs.plan import SettledPlan
 from ...configs.spans import seconds_in
 from ..certificate.claim_words import claim_name
-from ..certificate.document import EarlierCut, gated
-from ..checks.check import Check
+from ..certificate.document import EarlierCut
+from ..certificate.verdict import decide
+from ..checks.check import Check, notice, objection, passed
 from ..claims.agenda import topic_of
 from ..claims.conditions import broken_conditions
 from ..claims.refuting import least_loss
@@ -45,8 +46,8 @@ def backtested(certified: Certified, prepared: Prepared, progress: Progress) -> 
             cuts.insert(0, cut)
             progress("Backtest", len(cuts), _MOST_CUTS)
     checks = (*certificate.checks, _check(cuts))
-    tested = certificate.model_copy(update={"backtest": tuple(cuts), "checks": checks})
-    return replace(certified, certificate=gated(tested, certificate.plan, checks))
+    tested = {"backtest": tuple(cuts)} | decide(certificate, certificate.plan, checks)
+    return replace(certified, certificate=certificate.model_copy(update=tested))
 
 
 def _cuts(plan: SettledPlan, prepared: Prepared) -> Iterator[EarlierCut]:
@@ -108,7 +109,7 @@ def _held_against(then: Prepared, later: Table) -> EarlierCut:
 def _check(cuts: list[EarlierCut]) -> Check:
     if not cuts:
         message = "No earlier cut could be tried. That needs a shorter --window, and no extra rows."
-        return Check(name=_NAME, outcome="notice", message=message)
+        return notice(_NAME, message)
     if refuted := [cut for cut in cuts if cut.refuted]:
         last = refuted[-1]
         found = (
@@ -120,6 +121,10 @@ def _check(cuts: list[EarlierCut]) -> Check:
         found = "At every earlier cut, the error in the next window was above the bound."
     else:
         message = f"Of {counted(len(cuts), 'earlier cut')}, none was refuted by the next window."
-        return Check(name=_NAME, outcome="passed", message=message)
+        return passed(_NAME, message)
     lesson = "The source changes from one window to the next, so these bounds may not last either."
-    return Check(name=_NAME, outcome="warning", message=f"{found} {lesson}")
+    cure = (
+        "If it changes in a cycle, count whole cycles with --block, as in --block 7d. If it has "
+        "settled since, start the window there with --window DATE."
+    )
+    return objection(_NAME, f"{found} {lesson}", cure)

@@ -15,14 +15,15 @@ from ...configs.phrases import listed
 from ...configs.plan import Plan
 from ..checks.check import Check
 from ..checks.memorised import memorised_check
+from ..checks.probe import Mistakes
 from ..model.feeding import fed_elsewhere
 from ..model.packing import Packed
-from ..model.scoring import answers_of, class_indices
+from ..model.scoring import Answers, answers_of, class_indices
 from ..sampling.splits import FULL
 from ..table.arranged import Table
 from ..table.cells import Cells, match_names
 from ..table.columns import infer_schema, with_natives
-from ..table.features import take
+from ..table.features import Features, take
 from ..table.schema import Schema
 from ..table.spellings import text_of
 from ..training.boosters import LIBRARIES
@@ -32,7 +33,7 @@ from ..training.parts import library_of
 
 EXISTING = f"{GIVEN}model"
 
-_SAMPLE_ROWS = 5_000
+_SAMPLE_ROWS, _CHECKED_ROWS = 5_000, 20_000
 _DECIDED_ELSEWHERE = (
     "learner",
     "scheme",
@@ -142,16 +143,28 @@ def with_classes_of(model: Any, schema: Schema) -> Schema:
 
 
 def looks_memorised(model: Learner, table: Table) -> Check:
-    """On a sample of the rows."""
+    """Return whether the model answers a sample of the rows as it would its training rows."""
     rows = np.arange(min(table.rows, _SAMPLE_ROWS))
     features = take(table.features, rows)
+    answers, scores = _answers(model, features, table, scored=True)
+    with warnings.catch_warnings(action="ignore"):
+        return memorised_check(features, table.labels[rows], answers, np.asarray(scores))
+
+
+def mistakes_of(model: Learner, table: Table) -> Mistakes:
+    """Return which of the table's first rows the model gets wrong, for the checks."""
+    rows = np.arange(min(table.rows, _CHECKED_ROWS))
+    answers, _ = _answers(model, take(table.features, rows), table, scored=False)
+    return answers != table.labels[rows]
+
+
+def _answers(model: Learner, features: Features, table: Table, *, scored: bool) -> Answers:
     with warnings.catch_warnings(action="ignore"):
         try:
             member = fed_elsewhere(model.estimator, table.schema, model.configuration)
-            answers, scores = answers_of(member, features, table.schema, scored=True)
+            return answers_of(member, features, table.schema, scored=scored)
         except Exception as error:  # it is the model's own code
             raise failure(model, FULL, error) from None
-        return memorised_check(features, table.labels[rows], answers, np.asarray(scores))
 
 
 def _load(path: Path, is_skops: bool, trusted: bool) -> Any:

@@ -10,9 +10,9 @@ from ..certificate.document import (
     Seed,
     assumptions_of,
     current_versions,
-    gated,
 )
 from ..certificate.learner_record import LearnerRecord
+from ..certificate.verdict import decide
 from ..checks.ties import tie_checks
 from ..claims.budget import run_delta
 from ..claims.concluding import conclude
@@ -38,12 +38,11 @@ def issue_certificate(
     checks = (*labelled.checks, baseline_check(found, plan, domain), *tie_checks(chosen))
     holds_rows = set(map(keeps_rows, chosen))
     return Certificate(
-        **dict(gated(found, plan, checks)),
+        **dict(found) | decide(found, plan, checks),
         plan=plan,
         learners=learner_records(plan.candidates, learners),
         data=labelled.data,
         seed=Seed(value=labelled.table.seed, source="data" if plan.seed is None else "user"),
-        checks=checks,
         assumptions=assumptions_of(plan),
         attempts=attempts or Attempts(counted=False, count=1, joint_confidence=1 - run_delta(plan)),
         contains_training_rows=True in holds_rows or (None if None in holds_rows else False),

@@ -2,7 +2,7 @@
 
 import hashlib
 import shlex
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,11 +12,12 @@ import pyarrow as pa
 from ...configs.errors import InputError
 from ...configs.limits import MAX_CLASSES
 from ...configs.phrases import counted
-from ...configs.plan import Recipe
+from ...configs.plan import Recipe, SettledPlan
 from ...configs.record import digest
 from ..certificate.document import Data
 from ..checks.check import Check
-from ..checks.signs import run_checks
+from ..checks.probe import Mistakes
+from ..checks.table_checks import run_checks
 from ..checks.twins import repeat_groups
 from ..measures.counting import Slicing
 from ..table.arranged import Table, arrange
@@ -54,14 +55,19 @@ def read_labelled(cells: Cells, recipe: Recipe, name: str) -> Labelled:
 
 
 def labelled_by(
-    schema: Schema, cells: Cells, recipe: Recipe, name: str, notices: list[str]
+    schema: Schema,
+    cells: Cells,
+    recipe: Recipe,
+    name: str,
+    notices: list[str],
+    mistakes_on: Callable[[Table], Mistakes] | None = None,
 ) -> Labelled:
-    """The same, for a schema that is already known."""
+    """Arrange and check the rows by a known schema. An existing model gives `mistakes_on`."""
     require_usable(schema)
     table = table_of(cells, schema, recipe)
     if dropped := int(labels_of(cells, schema).isna().sum()):
-        about = " The claims are about rows that get one." * bool(schema.time)
-        notices.append(f"Left out {counted(dropped, 'row')} with no label.{about}")
+        left_out = f"Left out {counted(dropped, 'row')} with no label."
+        notices.append(f"{left_out} The claims are about rows that get one.")
     if idle := len(cells.frame) - dropped - table.rows:
         notices.append(f"Left out {counted(idle, 'row')} in the gap or after the window.")
     notices += _time_hint(cells, schema)
@@ -74,7 +80,8 @@ def labelled_by(
         }
     )
     pa.default_memory_pool().release_unused()  # what parsing took, before the checks take more
-    return Labelled(table, data, run_checks(table, recipe, cells), table.timeline and cells)
+    checks = run_checks(table, recipe, cells, mistakes_on(table) if mistakes_on else None)
+    return Labelled(table, data, checks, table.timeline and cells)
 
 
 def table_of(cells: Cells, schema: Schema, recipe: Recipe) -> Table:
@@ -104,7 +111,8 @@ def make_table(
     _require_enough(len(labels), "labelled row")
     table = arrange(schema, features, labels, groups, recipe.seed, slices, timeline)
     if recipe.group_repeats:
-        table = table.grouped_by(repeat_groups(table))
+        of_any_size = not isinstance(recipe, SettledPlan) or recipe.repeats_of_any_size
+        table = table.grouped_by(repeat_groups(table, of_any_size=of_any_size))
     _require_enough(table.units, "group")
     return table
 
@@ -128,8 +136,15 @@ def describe(table: Table, name: str, file_format: str) -> Data:
         },
         slices_sha256=table.slices_sha256,
         period=table.timeline and table.timeline.period,
+        window_class_counts=_window_class_counts(table),
         notices=(),
     )
+
+
+def _window_class_counts(table: Table) -> dict[str, int] | None:
+    if table.timeline is None:
+        return None
+    return replace(table, labels=table.labels[table.timeline.in_window]).class_counts
 
 
 def require_usable(schema: Schema) -> None:

@@ -17,9 +17,10 @@ from ...configs.source import Query, Source, source_name
 from ..bundle.folder import require_free
 from ..bundle.signing import private_key
 from ..certificate.attempt import Attempt
+from ..checks.check import as_accepted_by, require_no_objection
 from ..checks.freshness import require_fresh
 from ..checks.memorised import require_unseen
-from ..checks.signs import extra_rows_check
+from ..checks.table_checks import extra_rows_check
 from ..routes.catalogue import route_of
 from ..routes.route import Shape
 from ..sources.files import read_cells
@@ -31,7 +32,7 @@ from ..table.schema import Schema
 from ..table.unlabeled import Unlabeled
 from ..training.learners import Learner, build_learner
 from .candidates import with_candidates
-from .existing_model import holdout_plan, load_existing, looks_memorised, schema_for
+from .existing_model import holdout_plan, load_existing, looks_memorised, mistakes_of, schema_for
 from .issuing import learner_records
 from .labelled import Labelled, labelled_by, read_labelled
 from .naming import in_table_terms
@@ -104,7 +105,7 @@ def prepare_holdout(
     plan = holdout_plan(plan)
     cells, schema, notices = schema_for(model.estimator, cells, plan)
     schema = as_given(schema) if as_given else schema
-    labelled = labelled_by(schema, cells, plan, name, notices)
+    labelled = labelled_by(schema, cells, plan, name, notices, partial(mistakes_of, model))
     if read_training is None:
         check = looks_memorised(model, labelled.table)
     else:
@@ -140,9 +141,7 @@ def prepare_rows(
             "--promote compares on rows that neither model has seen, which a run has only with "
             "--time and a single model. Otherwise, use `gibbscert compare` on new rows."
         )
-    for check in labelled.checks:
-        if check.outcome == "stop":
-            raise InputError(check.message)
+    require_no_objection(as_accepted_by(plan, labelled.checks))
     if unlabeled is not None:
         require_fresh(unlabeled, table, str(route))
         check = extra_rows_check(

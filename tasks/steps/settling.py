@@ -117,6 +117,7 @@ def _points(recipe: Recipe, shape: Shape, route: Route[Any]) -> list[SettledPlan
     }
     if (points := math.prod(map(len, axes.values()))) > MAX_SWEEP_POINTS:
         raise InputError(f"The sweep has {points:,} points, and the limit is {MAX_SWEEP_POINTS}.")
+    common = common | {"repeats_of_any_size": recipe.group_repeats}
     return [
         SettledPlan.checked(common | dict(zip(axes, point, strict=True)))
         for point in itertools.product(*axes.values())

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from mlflow.entities import Run
 from mlflow.exceptions import MlflowException
 
+from ...bounds.printing import bound_percent
 from ...configs.errors import InputError
 from ...configs.plan_values import registry_name
 from ...configs.record import Record
@@ -35,6 +36,11 @@ class PastRun(Record, frozen=True):
             metrics=metrics,
             warnings=(*["refuted"] * (REFUTED in run.data.tags), *warnings),
         )
+
+    @property
+    def bound_text(self) -> str:
+        """The bound on the error. A run whose certificate was withheld has logged none."""
+        return bound_percent(self.metrics["bound"]) if "bound" in self.metrics else "withheld"
 
 
 def refutation(tags: Mapping[str, str]) -> str | None:

@@ -1,0 +1,87 @@
+"""Checks of the target alone: `continuous-target`, `class-mix` and `rare-classes`."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from ...configs.phrases import counted, listed
+from ...configs.plan import Recipe
+from ..table.arranged import Table
+from ..table.numerals import is_number, numbers_of
+from .check import Check, notice, objection, passed, warning
+from .likeness import chance_of_counts_so_even, likeness
+from .probe import MOST_COLUMNS, as_numbers, probe_size
+
+_FEWEST_ROWS_OF_A_CLASS = 20
+_MEASURES_OF_THE_MIX = ("precision", "f1", "cost")
+_TOO_EVEN = 0.005
+_FEWEST_ROWS_TO_BE_EQUAL = 50
+
+
+def continuous_target_check(table: Table) -> Check:
+    """Look for labels that are really a measurement."""
+    name, classes = "continuous-target", table.schema.classes
+    fractional = any(re.search(r"[.,]\d*[1-9]", label) for label in classes)
+    if len(classes) <= (10 if fractional else 30) or not all(map(is_number, classes)):
+        return passed(name, "The labels look like classes.")
+    found = (
+        f"The target has {len(classes):,} different numbers and looks like a measurement. Each "
+        "would be a class, and a near miss an error, so the bound would say next to nothing."
+    )
+    cure = "Cut it into a few ranges first, or check --target."
+    if fractional or _are_amounts(table):
+        return objection(name, found, cure)
+    if len(classes) > table.rows**0.5 / 2:
+        return warning(name, f"The target's {len(classes):,} numbers may be a measurement. {cure}")
+    return passed(name, "The labels look like numbered classes.")
+
+
+def _are_amounts(table: Table) -> bool:
+    """Tell whole amounts, such as ages, from the numbers of many classes."""
+    if np.median(list(table.class_counts.values())) <= 3:
+        return True
+    rows = probe_size(table)
+    amounts = numbers_of(pd.Series(table.schema.classes), ".").values[table.labels[:rows]]
+    if not isinstance(table.features, pd.DataFrame) or not 1 < len(np.unique(amounts)) < rows:
+        return False
+    order = np.unique(amounts, return_inverse=True)[1]
+    found = likeness(order, as_numbers(table.features.iloc[:rows, :MOST_COLUMNS]))
+    tells = found.chance < 1e-4
+    return bool((tells & found.is_trend).sum() > tells.sum() / 2)
+
+
+def class_mix_check(table: Table, recipe: Recipe) -> Check:
+    """Look for classes that were cut down or filled up to one size.
+
+    Recall survives that. Precision, F1 and cost depend on how common each class really is.
+    """
+    name = "class-mix"
+    counts = np.array([count for count in table.class_counts.values() if count])
+    is_equal = np.ptp(counts) == 0 and table.rows >= _FEWEST_ROWS_TO_BE_EQUAL
+    if len(counts) < 2 or not (is_equal or chance_of_counts_so_even(counts) < _TOO_EVEN):
+        return passed(name, "The classes' counts do not look balanced by hand.")
+    each = f"{counts[0]:,}" if is_equal else f"from {counts.min():,} to {counts.max():,}"
+    found = f"The classes have {each} rows each, which is too equal for chance."
+    required = {one.measure for one in recipe.requirements}
+    if not (measures := [one for one in _MEASURES_OF_THE_MIX if one in required]):
+        return notice(name, f"{found} If new rows have another mix, only the recalls carry over.")
+    return objection(
+        name,
+        f"{found} The requirement on {' and '.join(measures)} would be certified for that mix "
+        "only. A precision of 90% between equal classes is 32% where one row in 20 is positive.",
+        "Certify on rows with the real mix of classes, or require recalls, which hold for any mix.",
+    )
+
+
+def rare_classes_check(table: Table) -> Check:
+    """Look for classes that are too small to certify much about."""
+    name, fewest = "rare-classes", counted(_FEWEST_ROWS_OF_A_CLASS, "row")
+    counts = table.class_counts
+    if rare := [label for label in counts if counts[label] < _FEWEST_ROWS_OF_A_CLASS]:
+        return notice(
+            name,
+            f"Fewer than {fewest} have the label {listed(rare)}, so little can be certified about "
+            "such rows.",
+        )
+    return passed(name, f"Every class has at least {fewest}.")

@@ -1,0 +1,78 @@
+"""Clumps of rows that stem from one case, as augmentation makes them, with no gap around them.
+
+Two signs must come together at one size of clump. A row's nearest neighbours share its label far
+more often than the next ones, after which little changes. And distances jump at that same rank,
+as they do not when each column is shuffled on its own. A fine pattern in honest rows gives only
+the first sign, and columns that depend on each other give only the second.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy.special import digamma
+
+from ..table.features import Labels, Rows
+from .twins import scrambled, search_in
+
+_SIZES = (4, 8, 16, 32)
+_SAMPLE = 600
+_FEWEST_CLUMPS, _CLUMPS_FOR_EACH_CLASS = 20, 4
+_LEAST_FLATTERY, _LEAST_RELATIVE_FLATTERY = 0.02, 0.3
+_PLAIN_JUMPS = 0.8
+_STANDARD_ERRORS = 3.5
+
+
+class Clumps(NamedTuple):
+    """How often a row's label differs from that of a neighbour."""
+
+    inside: float
+    outside: float
+
+
+def find_clumps(features: pd.DataFrame, labels: Labels, classes: int) -> Clumps | None:
+    """Return the evidence of clumps in these shuffled rows, or None if there is none."""
+    fewest = max(_FEWEST_CLUMPS, _CLUMPS_FOR_EACH_CLASS * classes)
+    if not (sizes := [size for size in _SIZES if size * fewest <= len(features)]):
+        return None
+    own, neighbours, distances = _neighbourhoods(features, 4 * sizes[-1])
+    differs, by_chance = labels[neighbours] != labels[own, None], None
+    for size in (size for size in sizes if 4 * size <= differs.shape[1]):
+        inside = differs[:, : size // 4].mean(axis=1)
+        outside = differs[:, size - 1 : size + size // 2].mean(axis=1)
+        flattery = outside - inside
+        least = max(
+            _LEAST_FLATTERY,
+            _LEAST_RELATIVE_FLATTERY * outside.mean(),
+            _STANDARD_ERRORS * flattery.std() / np.sqrt(len(flattery)),
+        )
+        jumps = _share_that_jump(distances, size)
+        levels_off = differs[:, 3 * size : 4 * size].mean() - outside.mean() < flattery.mean() / 2
+        if flattery.mean() < least or jumps < (0.5 if levels_off else _PLAIN_JUMPS):
+            continue
+        if by_chance is None:
+            by_chance = _neighbourhoods(scrambled(features, seed=0), 4 * sizes[-1])[2]
+        luck = _STANDARD_ERRORS * np.sqrt(0.5 / len(own))
+        if by_chance.shape[1] >= 4 * size and jumps > _share_that_jump(by_chance, size) + luck:
+            return Clumps(float(inside.mean()), float(outside.mean()))
+    return None
+
+
+def _neighbourhoods(features: pd.DataFrame, depth: int) -> tuple[Rows, Rows, NDArray]:
+    """Return a sample of distinct rows, each one's nearest others, and their squared distances."""
+    search = search_in(features)
+    first_row = np.unique(search.point_of_row, return_index=True)[1]
+    points = np.unique(search.point_of_row[:_SAMPLE])
+    near, squares = search.candidates(search.points[points], min(depth + 1, len(search.points)))
+    return first_row[points], first_row[near[:, 1:]], squares[:, 1:]
+
+
+def _share_that_jump(squares: NDArray, size: int) -> float:
+    """Return the share of rows whose distances grow faster up to this rank than after it.
+
+    Among independent rows, the logarithm of the distance grows evenly with the digamma of the rank.
+    """
+    ranks = np.array([size // 4, size, 4 * size])
+    growth = np.diff(np.log(squares[:, ranks - 1] + 1e-12), axis=1) / np.diff(digamma(ranks))
+    return float((growth[:, 0] > growth[:, 1]).mean())

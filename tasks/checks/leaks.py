@@ -1,0 +1,102 @@
+"""The check `label-leak`: a column that was filled in after the outcome.
+
+A strong column is not enough to object to. It must be several times better than all the others
+together, as honest columns seldom are, since they describe the same case.
+"""
+
+import shlex
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from ...configs.phrases import listed
+from ..table.arranged import Table
+from .check import Check, objection, passed, warning
+from .probe import (
+    as_numbers,
+    forest,
+    held_out_mistakes,
+    is_clearly_worse,
+    linear,
+    probe_size,
+    units_of,
+)
+
+_NAME = "label-leak"
+_TIMES_BETTER = 3
+_MOST_PROBED = 5
+# These three are shares of the mistakes that guessing makes.
+_WORTH_PROBING, _EXACT, _LEAST_GAIN = 0.45, 0.015, 0.1
+_FEWEST_MISTAKES_OF_GUESSING = 15
+
+
+def leak_check(table: Table) -> Check:
+    """Hold the best single column against all the others together."""
+    all_well = passed(_NAME, "No column predicts far better than all the others together.")
+    if not isinstance(table.features, pd.DataFrame):
+        return all_well
+    rows = np.arange(probe_size(table))
+    features, labels, units = table.features.take(rows), table.labels[rows], units_of(table, rows)
+    guessing = 1 - np.bincount(labels).max() / len(rows)
+    if guessing * len(np.unique(units)) < _FEWEST_MISTAKES_OF_GUESSING:
+        return all_well
+
+    matrix, names = as_numbers(features), list(map(str, features.columns))
+    is_text = [dtype == "category" for dtype in features.dtypes]
+    rough = np.array([_rough_error(*own, labels) for own in zip(matrix.T, is_text, strict=True)])
+    alone = {
+        place: held_out_mistakes(_one_column_tree, matrix[:, [place]], labels, units)
+        for place in np.argsort(rough, kind="stable")[:_MOST_PROBED]
+        if rough[place] <= _WORTH_PROBING * guessing
+    }
+    best = min(alone, key=lambda place: alone[place].mean(), default=None)
+    if best is None or _TIMES_BETTER * alone[best].mean() > guessing:
+        return all_well
+
+    # Two spellings of the label must not vouch for each other.
+    exact = [place for place, own in alone.items() if own.mean() <= _EXACT * guessing]
+    suspects, others = (
+        [names[place] for place in exact or [best]],
+        np.delete(matrix, exact or best, 1),
+    )
+    least = max(_TIMES_BETTER * alone[best].mean(), alone[best].mean() + _LEAST_GAIN * guessing)
+    errors = []
+    for model in (forest, linear) if others.size else ():
+        together = held_out_mistakes(model, others, labels, units)
+        if together.mean() < least or not is_clearly_worse(together, alone[best], units, 4):
+            break
+        errors.append(together.mean())
+    flags = [word for name in suspects for word in ("--drop", name)]
+    cure = f"If that is only known after the outcome, leave it out with {shlex.join(flags)}."
+    if len(errors) == 2:
+        found = (
+            f"From {names[best]!r} alone, a quick model errs on {alone[best].mean():.1%} of the "
+            f"rows. Without {listed(suspects)}, it errs on {min(errors):.1%} with all the other "
+            "columns together."
+        )
+        return objection(_NAME, found, cure, *flags)
+    if exact:
+        return warning(_NAME, f"The label can be read exactly from {listed(suspects)}. {cure}")
+    return all_well
+
+
+def _rough_error(values: NDArray, is_text: bool, labels: NDArray) -> float:
+    """Return the error of answering each row by the other rows in its bin of this column."""
+    classes = int(labels.max()) + 1
+    if not is_text:
+        bins = min(max(64, 4 * classes), len(values) // 4)
+        edges = np.unique(np.sort(values)[:: len(values) // bins])
+        # A value that many rows have, such as 0 or a gap, gets a bin of its own.
+        values = np.searchsorted(edges, values) + np.searchsorted(edges, values, side="right")
+    cells = np.unique(values, return_inverse=True)[1]
+    counts = np.bincount(cells * classes + labels, minlength=(cells.max() + 1) * classes)
+    counts = counts.reshape(-1, classes)
+    return 1 - counts[counts.sum(axis=1) > 1].max(axis=1, initial=0).sum() / len(labels)
+
+
+def _one_column_tree(_columns: int) -> Any:
+    from sklearn.tree import DecisionTreeClassifier
+
+    return DecisionTreeClassifier(min_samples_leaf=3, min_impurity_decrease=5e-4, random_state=0)

@@ -1,0 +1,65 @@
+"""The check `repeated-rows`: copies, near copies and clumps, each of which is really one case."""
+
+from ...configs.plan import Recipe
+from ..table.arranged import Table
+from .check import Check, notice, objection, passed
+from .clumps import find_clumps
+from .twins import large_sets_of_twins, measure_repeats, one_row_of_each_unit
+
+_NAME = "repeated-rows"
+_HARM = "Validation would count one case many times over, and the bound could be far too low."
+
+
+def repeats_check(table: Table, recipe: Recipe, *, sources_are_known: bool = False) -> Check:
+    """Look for rows that repeat each other across the units that the plan keeps together.
+
+    Where another check found the sources of similar rows, only copies are looked for.
+    """
+    copies = copies_check(table, recipe)
+    # In time order no clump is split: the window's are looked for among its mistakes.
+    if copies.outcome == "stop" or sources_are_known or table.timeline:
+        return copies
+    features, labels = one_row_of_each_unit(table)
+    classes = len(table.schema.classes)
+    if not recipe.group_repeats and (share := large_sets_of_twins(features, labels, classes)):
+        return _objection_to_copies(f"About {share:.0%} of the rows have many near copies", table)
+    if clumps := find_clumps(features, labels, classes):
+        return objection(
+            _NAME,
+            "The rows come in clumps, as augmented or repeated measurements do. A row's label "
+            f"differs from its nearest neighbours' {clumps.inside:.0%} of the time, and from those "
+            f"just outside its clump {clumps.outside:.0%} of the time. {_HARM}",
+            "Give the rows as they were before augmenting, or add a column that says which case "
+            "each row stems from, and pass it as --group.",
+        )
+    return copies
+
+
+def copies_check(table: Table, recipe: Recipe) -> Check:
+    """Look for copies, and for small sets of near copies. Every release has objected to those."""
+    if recipe.group_repeats:
+        return notice(
+            _NAME, f"Copies are split together, which leaves {table.units:,} groups to count."
+        )
+    repeats = measure_repeats(table)
+    share = f"{repeats.exact_share:.1%}" if repeats.exact_share >= 5e-4 else "Under 0.1%"
+    found = f"{share} of the rows repeat another row's features"
+    if repeats.suspicious:
+        if repeats.twin_share > 2 * repeats.exact_share + 0.02:
+            found = f"About {repeats.twin_share:.0%} of the rows have a near copy in the table"
+        return _objection_to_copies(found, table)
+    if repeats.exact_share > 0:
+        return notice(_NAME, f"{found}, which looks like chance and does not flatter the result.")
+    return passed(_NAME, "No copies, near copies or clumps of rows were found.")
+
+
+def _objection_to_copies(found: str, table: Table) -> Check:
+    together, flags = "--group-repeats to keep copies together", ["--group-repeats"]
+    if table.timeline:
+        together, flags = "--block 1d or the like to count whole stretches of time", []
+    elif table.groups is not None:
+        together, flags = "a --group that keeps the copies together", []
+    else:
+        together += ", or --group COL if a column says which rows belong together"
+    cure = f"Pass {together}, or --allow-repeats if new rows will repeat these ones just as often."
+    return objection(_NAME, f"{found}. {_HARM}", cure, *flags)

@@ -1,0 +1,245 @@
+"""The check `repeated-identifier`: a column that says which source a row came from.
+
+Rows of one speaker, patient or query look alike. A model that was validated on sources that it
+also trained on does worse on new ones.
+"""
+
+import re
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ...configs.plan import Recipe
+from ..table.arranged import Table
+from ..table.cells import Cells, match_names
+from ..table.features import Rows
+from ..table.numerals import numbers_of
+from ..table.spellings import category_of, spellings_of
+from .check import Check, notice, objection, passed, warning
+from .likeness import chance_of_counts_so_even, likeness
+from .probe import (
+    MOST_COLUMNS,
+    Mistakes,
+    as_numbers,
+    forest,
+    held_out_mistakes,
+    is_clearly_worse,
+    probe_size,
+    units_of,
+)
+
+NAME = "repeated-identifier"
+
+_IDENTIFIER = re.compile(
+    r"(^|[^a-z])(id|uid|uuid|key)$|^(user|customer|client|patient|subject|account|device|person)"
+    r"[ _-]?(id|no|nr|number|name)?$",
+    re.IGNORECASE,
+)
+_FEWEST_VALUES, _MANY_VALUES = 5, 15
+_MOST_DISTINCT = 0.9
+_SCREENED_ROWS = 20_000
+_LIKENESS_COLUMNS = 40
+_MOST_PROBED = 3
+_SOURCES_IN_SAMPLE = 40
+_BY_CHANCE = 1e-4
+_LEAST_LIKENESS, _BROAD_LIKENESS = 0.1, 0.3
+_LEAST_RISE, _LEAST_RELATIVE_RISE = 0.03, 1.2
+_LEAST_INFLATION = 1.5
+
+
+@dataclass(frozen=True)
+class _Candidate:
+    """A column whose values repeat, and so could name sources."""
+
+    name: str
+    codes: Rows
+    """Each row's value, numbered in the values' order. A row with none has one of its own."""
+    values: int
+    is_text: bool
+    is_marked: bool
+    """It is named like an identifier, or every value was given about the same number of rows."""
+
+
+def sources_check(table: Table, recipe: Recipe, cells: Cells, mistakes: Mistakes | None) -> Check:
+    """Look for a column of sources, whatever its name and whether or not it is a feature.
+
+    `mistakes` are those of a model that already exists, on the table's first rows.
+    """
+    candidates = list(_candidates(table, cells))
+    sliced = [*recipe.by, *(one.column for one in recipe.requirements if one.column)]
+    declared = set(match_names(sliced, [one.name for one in candidates]).values())
+    if table.timeline is None:  # in time order, the coming rows are from the sources of today
+        found = (
+            _by_splitting(table, candidates, declared)
+            if mistakes is None
+            else _by_mistakes(table, candidates, mistakes)
+        )
+        if source := next(found, None):
+            return _outcome(*source, recipe, is_declared=source[0].name in declared)
+    if table.schema.group is not None:
+        return passed(NAME, f"Rows are split in whole groups of {table.schema.group!r}.")
+    for one in candidates:
+        is_many_names = one.is_text and one.values >= max(50, table.rows / 50)
+        is_named = _is_named_like_an_identifier(one.name) and one.values >= 2 * _FEWEST_VALUES
+        if (is_named or is_many_names) and one.name not in declared:
+            cure = f"without --group {shlex.quote(one.name)}"
+            return warning(
+                NAME,
+                f"Column {one.name!r} looks like an identifier, with {one.values:,} values in "
+                f"{table.rows:,} rows. If rows that share one belong together, the bound may be "
+                f"too low {'unless the window has one row of each' if table.timeline else cure}.",
+            )
+    return passed(NAME, "No column seems to name a source of similar rows.")
+
+
+def explains_clumps(check: Check) -> bool:
+    """Return whether this check found the sources, so that their rows are bound to look alike."""
+    return check.outcome in ("stop", "notice")
+
+
+def _outcome(source: _Candidate, evidence: str, recipe: Recipe, *, is_declared: bool) -> Check:
+    found = f"Column {source.name!r} names {source.values:,} sources of similar rows. {evidence}"
+    quoted = shlex.quote(source.name)
+    if is_declared:
+        return notice(NAME, f"{found} With --by {quoted}, the claims are about these sources only.")
+    instead = " in place of the present grouping" if recipe.grouped else ""
+    cure = (
+        f"If new rows will come from new sources, pass --group {quoted}{instead}. "
+        f"If they will come from these, pass --by {quoted}."
+    )
+    flags = () if recipe.grouped else ("--group", source.name)
+    return objection(NAME, found, cure, *flags)
+
+
+def _candidates(table: Table, cells: Cells) -> Iterator[_Candidate]:
+    frame = table.features if isinstance(table.features, pd.DataFrame) else pd.DataFrame()
+    others = table.schema.named("identifier", "dropped", "text")
+    for name in [*others[:MOST_COLUMNS], *frame.columns[:MOST_COLUMNS]]:
+        if name in frame:
+            column = pd.Series(frame[name])
+            if column.head(_SCREENED_ROWS).nunique() > 0.99 * min(table.rows, _SCREENED_ROWS):
+                continue  # most features end here, which saves sorting them
+        elif name in cells.frame:
+            column = _read(pd.Series(cells.frame[name]).take(table.file_rows), cells.decimal)
+        else:
+            continue
+        codes, distinct = pd.factorize(column, sort=True)
+        counts = np.bincount(codes[codes >= 0])
+        if _FEWEST_VALUES <= len(distinct) <= _MOST_DISTINCT * counts.sum():
+            is_even = (
+                len(distinct) >= _MANY_VALUES and chance_of_counts_so_even(counts) < _BY_CHANCE
+            )
+            is_marked = is_even or _is_named_like_an_identifier(name)
+            codes = np.where(codes < 0, len(distinct) + np.arange(len(codes)), codes)
+            yield _Candidate(name, codes, len(distinct), column.dtype == "category", is_marked)
+
+
+def _read(column: pd.Series, decimal: str) -> pd.Series:
+    """Return a column that is no feature as numbers if it has only those, else as categories."""
+    numbers, stray = numbers_of(column, decimal)
+    is_exact = not stray.any() and not (np.abs(numbers) > 2**53).any()
+    return pd.Series(numbers) if is_exact else spellings_of(column).categories(category_of)
+
+
+def _is_named_like_an_identifier(name: str) -> bool:
+    return bool(_IDENTIFIER.search(re.sub(r"(?<=[a-z])(?=I[Dd]$)", "_", name)))
+
+
+def _by_splitting(
+    table: Table, candidates: list[_Candidate], declared: set[str]
+) -> Iterator[tuple[_Candidate, str]]:
+    """Yield the columns by which a split gives a clearly higher error than the plan's split."""
+    if not isinstance(features := table.features, pd.DataFrame):
+        return
+    samples = {one.name: _whole_sources(one, probe_size(table)) for one in candidates}
+    scores = {
+        one.name: _likeness_of_rows(table, features, one, samples[one.name]) for one in candidates
+    }
+    likeliest = sorted(
+        (one for one in candidates if scores[one.name] >= _LEAST_LIKENESS),
+        # A measurement that is constant in each source serves as well, but makes a worse cure.
+        key=lambda one: (one.name not in declared, not one.is_text, -scores[one.name], one.name),
+    )
+    for one in likeliest[:_MOST_PROBED]:
+        rows = samples[one.name]
+        matrix, labels = as_numbers(features.take(rows)), table.labels[rows]
+        planned = held_out_mistakes(forest, matrix, labels, units_of(table, rows))
+        by_source = held_out_mistakes(forest, matrix, labels, one.codes[rows])
+        least = max(planned.mean() + _LEAST_RISE, planned.mean() * _LEAST_RELATIVE_RISE)
+        if (
+            by_source.mean() >= least
+            and is_clearly_worse(by_source, planned, rows, 4)
+            and is_clearly_worse(by_source, planned, one.codes[rows], 2)
+        ):
+            evidence = (
+                f"A quick model errs on {planned.mean():.1%} of the rows when it has seen their "
+                f"source, and on {by_source.mean():.1%} when it has not."
+            )
+            yield one, evidence
+
+
+def _whole_sources(candidate: _Candidate, most: int) -> Rows:
+    """Return a sample with many rows of some sources. A plain sample may have one row of each."""
+    by_appearance = pd.factorize(candidate.codes)[0]
+    place = pd.Series(by_appearance).groupby(by_appearance).cumcount().to_numpy()
+    rows = np.flatnonzero(place < most // min(candidate.values, _SOURCES_IN_SAMPLE))
+    return np.sort(rows[np.argsort(by_appearance[rows], kind="stable")[:most]])
+
+
+def _likeness_of_rows(
+    table: Table, features: pd.DataFrame, candidate: _Candidate, rows: Rows
+) -> float:
+    """Return the largest share of another feature's variance that lies between the sources.
+
+    A category that merely predicts the label leaves the other features alone. So the label counts
+    only where the column is marked as one of sources.
+    """
+    codes = candidate.codes[rows]
+    if not 1 < len(np.unique(codes)) < len(rows):
+        return 0.0
+    others = features.iloc[rows, :_LIKENESS_COLUMNS].drop(columns=candidate.name, errors="ignore")
+    if candidate.is_marked:
+        others = pd.concat([others, pd.Series(table.labels[rows], others.index)], axis="columns")
+    if others.empty:
+        return 0.0
+    found = likeness(codes, as_numbers(others))
+    # Sources can be numbered in the order of one feature, but a measurement has trends in many.
+    is_real = (found.chance < _BY_CHANCE) & (found.share >= _LEAST_LIKENESS)
+    if not candidate.is_text and (is_real & found.is_trend).sum() > is_real.sum() / 2:
+        return 0.0
+    # A feature with few values is an ordinary category, unless it shapes most of the others.
+    is_ordinary = candidate.values < _MANY_VALUES and candidate.name in features
+    if is_ordinary and not candidate.is_marked and np.median(found.share) < _BROAD_LIKENESS:
+        return 0.0
+    return float(found.share[is_real].max(initial=0))
+
+
+def _by_mistakes(
+    table: Table, candidates: list[_Candidate], mistakes: Mistakes
+) -> Iterator[tuple[_Candidate, str]]:
+    """Yield the columns that are no feature, and by which a model's mistakes cluster."""
+    rows = np.arange(len(mistakes))
+    if table.groups is not None:  # the plan already allows for mistakes that cluster in a group
+        rows = np.unique(table.groups[rows], return_index=True)[1]
+    for one in sorted(candidates, key=lambda one: (not one.is_text, one.values, one.name)):
+        codes = one.codes[rows]
+        is_ordinary = one.values < 2 * _FEWEST_VALUES and not one.is_marked
+        if (
+            one.name in table.schema.features
+            or is_ordinary
+            or not 1 < len(np.unique(codes)) < len(rows)
+        ):
+            continue
+        found = likeness(codes, mistakes[rows, None])
+        sizes = np.bincount(one.codes) * table.units / table.rows
+        inflation = 1 + (sizes @ sizes / table.units - 1) * found.share[0]
+        is_measurement = not one.is_text and not one.is_marked and found.is_trend[0]
+        if found.chance[0] < _BY_CHANCE and inflation >= _LEAST_INFLATION and not is_measurement:
+            evidence = (
+                f"The model's mistakes cluster by it, so the {table.rows:,} rows are worth about "
+                f"{table.units / inflation:,.0f} independent ones, and the bounds are too tight."
+            )
+            yield one, evidence
