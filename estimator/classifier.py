@@ -30,7 +30,7 @@ from ..tasks.table.cells import cells_from_frame
 from ..tasks.table.convert import groups_of, keys_of, labels_of
 from ..tasks.table.profile import as_trained, profile_of
 from ..tasks.table.unlabeled import Unlabeled
-from .in_memory import certify_in_memory, warn_of
+from .in_memory import certify_in_memory, plan_in_memory, warn_of
 from .inputs import (
     as_table,
     changes_in,
@@ -74,7 +74,7 @@ class CertifiedClassifier(ClassifierMixin, BaseEstimator):
             "svm:C=1|10", or a list of them to compete.
         subject, scheme, splits, validation, select, confidence, max_error: As in a plan.
         require, by, cost, positive, threshold, abstain: Likewise.
-        options: Any other keys of a plan, such as {"allow_repeats": True}.
+        options: Any other keys of a plan, such as {"accept": "label-leak"}.
         n_jobs: Training processes; -1 is one for each core. It does not change the result.
 
     There is no `random_state`: the seed comes from the rows, so that none can be shopped for.
@@ -247,13 +247,11 @@ class CertifiedClassifier(ClassifierMixin, BaseEstimator):
     def _plan(self, learners: tuple[str, ...], target: str, group: str | None = None) -> Plan:
         settings = {key: own for key in _PLAN_KEYS if (own := getattr(self, key)) is not None}
         settings |= self.options or {}
-        if settings.get("model") or settings.get("trained_on"):
-            raise InputError("A model that is already fitted goes to certify_holdout.")
+        if group is None and settings.get("group") is not None:
+            raise InputError("The option 'group' has no effect here. Pass `groups` to fit.")
         workers = None if self.n_jobs and self.n_jobs < 0 else self.n_jobs or 1
-        # As categorical, every label is a class, even one that is spelt NA.
-        categorical = (*as_tuple(settings.get("categorical", ())), target)
-        own = {"target": target, "group": group, "categorical": categorical, "workers": workers}
-        return Plan.checked(settings | own | {"learner": learners}, "option")
+        own = {"group": group, "workers": workers, "learner": learners}
+        return plan_in_memory(settings | own, target)
 
     def _unlabeled(self, rows: Any, groups: Any, table: Table) -> Unlabeled:
         schema = table.schema

@@ -1,7 +1,7 @@
 """Certificates for members that were trained elsewhere. Their splits are taken on trust."""
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,8 @@ from ..configs.phrases import listed
 from ..configs.plan import SettledPlan
 from ..configs.reading import Reading
 from ..tasks.certificate.document import Certificate
+from ..tasks.checks.check import require_no_objection
+from ..tasks.checks.table_checks import check_predictions
 from ..tasks.claims.evidence import Evidence
 from ..tasks.measures.counting import Predictions, count
 from ..tasks.measures.measure import OVERALL
@@ -27,8 +29,7 @@ from ..tasks.table.columns import infer_schema
 from ..tasks.table.convert import labels_of
 from ..tasks.table.frames import as_pandas
 from ..tasks.table.schema import Column, Schema
-
-_NO_ANSWER = "?"  # never a class
+from .in_memory import warn_of
 
 
 def certify_predictions(
@@ -38,45 +39,41 @@ def certify_predictions(
     select: float = 1.0,
     confidence: float = 0.95,
     max_error: float | None = None,
+    accept: str | Sequence[str] = (),
 ) -> tuple[Certificate, list[str]]:
     """Certify the Gibbs ensemble of the best members, and name them.
 
     The table has the true labels in `target`, and a column for every member that was tried, with
     its predictions on its validation rows and nothing on the rows that it was trained on.
     `select` is the fraction to keep, and must be fixed before the errors are seen.
+    Raises InputError if a check objects that `accept` does not name.
     """
     reading = Reading(target=target, categorical=(target,))
     predictions = as_pandas(predictions)
     is_frame = isinstance(predictions, pd.DataFrame)
     cells = cells_from_frame(predictions) if is_frame else read_cells(predictions, reading)
-    settings = {"select": select, "confidence": confidence, "max_error": max_error}
-    return _certify(cells, reading, settings)
-
-
-def certify_answers(
-    labels: np.ndarray, answers: np.ndarray, settings: dict[str, Any]
-) -> Certificate:
-    """For one model that answered every row. An answer that is no class is an error."""
-    cells = cells_from_frame(pd.DataFrame({"label": labels, "model": answers}))
-    return _certify(cells, Reading(target="label", categorical=("label",)), settings)[0]
-
-
-def _certify(
-    cells: Cells, reading: Reading, settings: dict[str, Any]
-) -> tuple[Certificate, list[str]]:
-    table = _table(cells, infer_schema(cells, reading, keep_all=True)[0], "subject" in settings)
+    settings = {
+        "select": select,
+        "confidence": confidence,
+        "max_error": max_error,
+        "accept": accept,
+    }
+    table = _table(cells, infer_schema(cells, reading, keep_all=True)[0])
     names = table.schema.features
     plan = SettledPlan.checked(
         settings | {"learner": f"{GIVEN}members", "scheme": "external", "splits": len(names)},
         "argument",
     )
+    checks = check_predictions(table, plan)
+    require_no_objection(checks)
     evidence = _evidence(plan, table)
     data = describe(table, "predictions", cells.format)
-    certificate = issue_certificate(plan, evidence, Labelled(table, data, []), {})
+    certificate = issue_certificate(plan, evidence, Labelled(table, data, checks), {})
+    warn_of(certificate)
     return certificate, [names[member] for member in evidence.selected]
 
 
-def _table(cells: Cells, schema: Schema, is_holdout: bool) -> Table:
+def _table(cells: Cells, schema: Schema) -> Table:
     """Each member's predictions are read just as the labels are."""
     labels, names = labels_of(cells, schema), [column.name for column in schema.columns]
     if not names or labels.isna().any():
@@ -84,9 +81,7 @@ def _table(cells: Cells, schema: Schema, is_holdout: bool) -> Table:
     columns = {name: labels_of(cells, schema.model_copy(update={"target": name})) for name in names}
     for name, column in columns.items():
         unread = cells.frame.loc[column.isna(), name]
-        if is_holdout:  # every row was validated, so a row with no answer is an error
-            columns[name] = column.astype(object).fillna(_NO_ANSWER).astype("category")
-        elif words := sorted(set(unread.dropna().astype(str).str.strip()) - {""}):
+        if words := sorted(set(unread.dropna().astype(str).str.strip()) - {""}):
             raise InputError(
                 f"Column {name!r} holds {words[0]!r}. If the member was trained on those rows, "
                 "leave the cells empty; if it gave no answer, write a wrong class."

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,30 +12,32 @@ import joblib
 import numpy as np
 import pandas as pd
 from pydantic import PrivateAttr
-from sklearn.utils import _safe_indexing, indexable
+from scipy import sparse
+from sklearn.utils import _safe_indexing, check_consistent_length, indexable
 
 from ..configs.errors import InputError
 from ..configs.phrases import counted
-from ..configs.plan import Plan
-from ..configs.record import as_tuple
 from ..tasks.certificate.document import Certificate
+from ..tasks.checks.check import Objection
 from ..tasks.model.feeding import Fed
+from ..tasks.model.packing import pickled
 from ..tasks.model.scoring import Answers, answers_to
-from ..tasks.routes.subjects import MEMBER
 from ..tasks.steps.bundling import write_bundle
 from ..tasks.steps.certifying import Certified
 from ..tasks.steps.existing_model import as_learner
 from ..tasks.steps.preparing import prepare_holdout
 from ..tasks.table.cells import Cells, cells_from_frame, match_names
 from ..tasks.table.convert import features_of
-from ..tasks.table.frames import in_container
+from ..tasks.table.frames import as_pandas, in_container
 from ..tasks.table.schema import Schema
-from ..tasks.training.row_by_row import MANY_ROWS, require_row_by_row
-from .elsewhere import certify_answers
-from .in_memory import certify_in_memory, warn_of
-from .inputs import as_given, as_table, extras_of, frame_of, vector_of
+from ..tasks.training.row_by_row import MANY_ROWS, DependsOnBatch, require_row_by_row
+from .any_rows import RecordedAnswers
+from .in_memory import certify_in_memory, plan_in_memory, warn_of
+from .inputs import as_given, as_table, extras_of, frame_of
 
 _SINGLE_PRECISION = 1e-4  # of a score
+_WIDEST_SPARSE_TABLE = 1_000
+_WITHOUT_A_TABLE = {"confidence", "max_error", "accept", "allow_repeats", "group_repeats"}
 
 
 class _Source:
@@ -81,46 +84,77 @@ def certify_holdout(
     """Certify one fitted model on rows that played no part in making or choosing it.
 
     `options` has other keys of a plan, such as {"require": "recall(Yes)>=0.75"}. Rows that are
-    also in `trained_on` are refused. Those two and `save` need X to be a table.
+    also in `trained_on` are refused. That, `save`, and options that need columns or scores need X
+    to be a table. Raises InputError if a check objects.
     """
-    settings = {"confidence": confidence, "max_error": max_error}
-    if options or trained_on is not None:
-        certified = _as_table(model, X, y, trained_on, settings | (options or {}))
-        certificate, source = certified.certificate, lambda: certified
-        warn_of(certificate)
+    settings = {"confidence": confidence, "max_error": max_error} | (options or {})
+    in_a_bundle = partial(_as_table, model, X, y, trained_on, settings)
+    if trained_on is not None or not settings.keys() <= _WITHOUT_A_TABLE:
+        certified = in_a_bundle()
     else:
-        answers, settings = np.ravel(model.predict(X)), settings | {"subject": MEMBER.name}
-        _check_row_by_row(model, X, answers)
-        certificate = certify_answers(vector_of(y, "labels"), answers, settings)
-        source = partial(_as_table, model, X, y, None, settings)
+        certified = _as_table_if_it_is_one(in_a_bundle, model, X)
+    source = in_a_bundle if certified is None else partial(replace, certified)
+    certificate = (certified or _from_answers(model, X, y, settings)).certificate
+    warn_of(certificate)
     result = HoldoutCertificate(**dict(certificate))
     result._source.certified = source
     return result
 
 
-def _as_table(model: Any, X: Any, y: Any, trained_on: Any, settings: dict[str, Any]) -> Certified:
-    def table_of(rows: Any) -> pd.DataFrame:
-        table = as_table(rows)
-        table = table if hasattr(table, "shape") else np.asarray(table)
-        if len(table.shape) != 2:
-            raise InputError("This needs X to be a table, or one column of text.")
-        return frame_of(table)
+def _as_table_if_it_is_one(
+    certify: Callable[[], Certified], model: Any, X: Any
+) -> Certified | None:
+    """Return None if no bundle could hold this model, or feed it these rows as the caller does."""
+    if sparse.issparse(X) and X.shape[1] > _WIDEST_SPARSE_TABLE:
+        return None
+    try:
+        pickled(model)
+    except Exception:  # such as a client of some service, which holds a connection
+        return None
+    try:
+        return certify()
+    except (Objection, DependsOnBatch):
+        raise
+    except InputError:
+        return None
 
-    frame, fingerprint = table_of(X), "unknown"
+
+def _from_answers(model: Any, X: Any, y: Any, settings: dict[str, Any]) -> Certified:
+    """Certify the model's own answers to any rows. The checks see a summary of each row."""
+    answers = np.ravel(model.predict(X))
+    check_consistent_length(X, answers)
+    _check_row_by_row(model, X, answers)
+    stand_in = RecordedAnswers(as_pandas(X), answers)
+    return _as_table(stand_in, stand_in.summaries, y, None, settings)
+
+
+def _as_table(model: Any, X: Any, y: Any, trained_on: Any, settings: dict[str, Any]) -> Certified:
+    frame, fingerprint = _frame_of(X), "unknown"
     with suppress(Exception):  # it only tells attempts apart, and not every object can be hashed
         fingerprint = str(joblib.hash(model))
     labels = extras_of(frame, y, None)
-    target, cells = str(labels.columns[0]), cells_from_frame(pd.concat([frame, labels], axis=1))
-    categorical = (*as_tuple(settings.get("categorical", ())), target)
-    plan = Plan.checked(
-        settings | {"target": target, "categorical": categorical, "workers": 1}, "option"
+    cells = cells_from_frame(pd.concat([frame, labels], axis=1))
+    plan = plan_in_memory(settings | {"workers": 1}, str(labels.columns[0]))
+    prepared = prepare_holdout(
+        plan,
+        as_learner(model, fingerprint),
+        cells,
+        "X",
+        None if trained_on is None else lambda _: cells_from_frame(_frame_of(trained_on)),
+        partial(as_given, frame=frame, given=X, plan=plan, exact=True),
+        has_the_models_features=not isinstance(model, RecordedAnswers),
     )
-    known = None if trained_on is None else lambda _: cells_from_frame(table_of(trained_on))
-    own_types = partial(as_given, frame=frame, given=X, plan=plan, exact=True)
-    prepared = prepare_holdout(plan, as_learner(model, fingerprint), cells, "X", known, own_types)
     certified = certify_in_memory(prepared)
     _require_same_answers(model, cells, certified.model.schema)
     return certified
+
+
+def _frame_of(rows: Any) -> pd.DataFrame:
+    table = as_table(rows)
+    table = table if hasattr(table, "shape") else np.asarray(table, dtype=object)
+    if len(table.shape) != 2:
+        raise InputError("This needs X to be a table, or one column of text.")
+    return frame_of(table).infer_objects() if isinstance(rows, list | tuple) else frame_of(table)
 
 
 def _require_same_answers(model: Any, cells: Cells, schema: Schema) -> None:

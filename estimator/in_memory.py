@@ -3,22 +3,53 @@
 import tempfile
 import warnings
 from pathlib import Path
+from typing import Any
 
+from ..configs.errors import InputError
+from ..configs.plan import Plan
+from ..configs.record import as_tuple
 from ..tasks.certificate.document import Certificate
+from ..tasks.checks.check import require_no_objection
 from ..tasks.model.members import FittedMembers
 from ..tasks.model.packing import Packed
 from ..tasks.steps.backtesting import backtested
 from ..tasks.steps.certifying import Certified, certify_prepared, open_workshop
 from ..tasks.steps.preparing import Prepared
 
+_NOT_IN_MEMORY = {
+    "data": "Pass the rows themselves.",
+    "query": "Pass the rows themselves.",
+    "unlabeled": "Pass the rows to CertifiedClassifier.fit, as `unlabeled`.",
+    "transductive": "Pass the rows to CertifiedClassifier.fit, as `transductive`.",
+    "model": "A model that is already fitted goes to certify_holdout.",
+    "trained_on": "Pass the rows to certify_holdout, as `trained_on`.",
+    "out": "Call `save` with that folder.",
+    "sign": "Call `save` with `sign`.",
+    "register_as": "Call `save`, and then run `gibbscert log BUNDLE --register NAME`.",
+    "experiment": "Call `save`, and then run `gibbscert log BUNDLE --experiment NAME`.",
+    "promote": "Call `save`, and then run `gibbscert compare` with --promote.",
+    "margin": "Call `save`, and then run `gibbscert compare` with --margin.",
+}
+
+
+def plan_in_memory(settings: dict[str, Any], target: str) -> Plan:
+    """Return the plan for rows in memory. Raises InputError for a key that would have no effect."""
+    for key, cure in _NOT_IN_MEMORY.items():
+        if settings.get(key) is not None:
+            raise InputError(f"The option {key!r} has no effect here. {cure}")
+    # As categorical, every label is a class, even one that is spelt NA.
+    categorical = (*as_tuple(settings.get("categorical", ())), target)
+    return Plan.checked(settings | {"target": target, "categorical": categorical}, "option")
+
 
 def certify_in_memory(prepared: Prepared) -> Certified:
-    """The result's model holds its members itself."""
+    """Return a result whose model holds its members itself. Raises Objection if it is withheld."""
     with (
         tempfile.TemporaryDirectory(prefix="gibbscert-") as scratch,
         open_workshop(prepared, Path(scratch), in_memory=True) as workshop,
     ):
         certified = backtested(certify_prepared(prepared, workshop), prepared, workshop.progress)
+        require_no_objection(certified.certificate.checks)
         for members in certified.model.members.values():
             if isinstance(members, FittedMembers):
                 members.packed = {

@@ -1,12 +1,15 @@
 """The check `repeated-rows`: copies, near copies and clumps, each of which is really one case."""
 
+import numpy as np
+
 from ...configs.plan import Recipe
-from ..table.arranged import Table
+from ..table.arranged import Table, value_digests
 from .check import Check, notice, objection, passed
 from .clumps import find_clumps
 from .twins import large_sets_of_twins, measure_repeats, one_row_of_each_unit
 
 _NAME = "repeated-rows"
+_FEWEST_KINDS = 12  # fewer counts can share a factor by chance, or by being round
 _HARM = "Validation would count one case many times over, and the bound could be far too low."
 
 
@@ -51,6 +54,16 @@ def copies_check(table: Table, recipe: Recipe) -> Check:
     if repeats.exact_share > 0:
         return notice(_NAME, f"{found}, which looks like chance and does not flatter the result.")
     return passed(_NAME, "No copies, near copies or clumps of rows were found.")
+
+
+def stacked_rows_check(table: Table) -> Check:
+    """Look for the one sign of copies that predictions show, since honest ones repeat as well."""
+    counts = np.unique(value_digests(table.features, table.labels)[0], return_counts=True)[1]
+    times = int(np.gcd.reduce(counts))
+    if times == 1 or len(counts) < _FEWEST_KINDS:
+        return passed(_NAME, "The rows were not all repeated. Other copies cannot be seen here.")
+    found = f"Each kind of row comes a multiple of {times:,} times, as if every case were repeated."
+    return objection(_NAME, f"{found} {_HARM}", "Give each case once.")
 
 
 def _objection_to_copies(found: str, table: Table) -> Check:

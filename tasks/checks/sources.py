@@ -210,10 +210,11 @@ def _likeness_of_rows(
     is_real = (found.chance < _BY_CHANCE) & (found.share >= _LEAST_LIKENESS)
     if not candidate.is_text and (is_real & found.is_trend).sum() > is_real.sum() / 2:
         return 0.0
-    # A feature with few values is an ordinary category, unless it shapes most of the others.
-    is_ordinary = candidate.values < _MANY_VALUES and candidate.name in features
-    if is_ordinary and not candidate.is_marked and np.median(found.share) < _BROAD_LIKENESS:
-        return 0.0
+    # A feature with few values is an ordinary category, unless it shifts most measurements.
+    if candidate.values < _MANY_VALUES and candidate.name in features and not candidate.is_marked:
+        of_measurements = found.share[(others.dtypes != "category").to_numpy()]
+        if len(of_measurements) < 3 or np.median(of_measurements) < _BROAD_LIKENESS:
+            return 0.0
     return float(found.share[is_real].max(initial=0))
 
 

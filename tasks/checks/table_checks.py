@@ -3,13 +3,14 @@
 from ...configs.plan import Recipe
 from ..table.arranged import Table
 from ..table.cells import Cells
+from .blanks import blanks_check
 from .check import Check, as_accepted_by, passed, warning
 from .classes import class_mix_check, continuous_target_check, rare_classes_check
 from .drift import drift_check
 from .leaks import leak_check
 from .missing_labels import missing_labels_check
 from .probe import Mistakes
-from .repeats import repeats_check
+from .repeats import repeats_check, stacked_rows_check
 from .sources import explains_clumps, sources_check
 
 
@@ -39,6 +40,18 @@ def run_checks(
         rare_classes_check(table),
     ]
     return [*dependence, *as_accepted_by(recipe, others)]
+
+
+def check_predictions(table: Table, recipe: Recipe) -> list[Check]:
+    """Return the outcomes of those checks that need no features, for a table of predictions."""
+    checks = [
+        stacked_rows_check(table),
+        blanks_check(table),
+        continuous_target_check(table),
+        class_mix_check(table, recipe),
+        rare_classes_check(table),
+    ]
+    return list(as_accepted_by(recipe, checks))
 
 
 def extra_rows_check(surprise: str | None, role: str) -> Check:

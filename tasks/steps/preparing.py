@@ -17,7 +17,7 @@ from ...configs.source import Query, Source, source_name
 from ..bundle.folder import require_free
 from ..bundle.signing import private_key
 from ..certificate.attempt import Attempt
-from ..checks.check import as_accepted_by, require_no_objection
+from ..checks.check import as_accepted_by, notice, require_no_objection
 from ..checks.freshness import require_fresh
 from ..checks.memorised import require_unseen
 from ..checks.table_checks import extra_rows_check
@@ -97,16 +97,23 @@ def prepare_holdout(
     name: str,
     read_training: Callable[[Schema], Cells] | None,
     as_given: Callable[[Schema], Schema] | None = None,
+    *,
+    has_the_models_features: bool = True,
 ) -> Prepared:
     """For a model that already exists, given the rows that it was trained on or not.
 
-    `as_given` adds the types and the container that the rows came in.
+    `as_given` adds the types and the container that the rows came in. Where the cells only
+    summarise the model's rows, nothing shows whether it has seen them.
     """
     plan = holdout_plan(plan)
     cells, schema, notices = schema_for(model.estimator, cells, plan)
     schema = as_given(schema) if as_given else schema
     labelled = labelled_by(schema, cells, plan, name, notices, partial(mistakes_of, model))
-    if read_training is None:
+    if not has_the_models_features:
+        check = notice(
+            "training-rows", "The rows are no table, so it is taken on trust that they are new."
+        )
+    elif read_training is None:
         check = looks_memorised(model, labelled.table)
     else:
         training = read_training(schema)

@@ -1,0 +1,61 @@
+"""The check `missing-labels` for a table of predictions: blanks that no random split explains.
+
+A blank must mean that the member trained on that row. If it means that the member gave up on a
+hard row, its errors are counted on the easy ones only.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from ..table.arranged import Table, label_codes
+from .check import Check, objection, passed
+from .likeness import likeness
+from .missing_labels import NAME
+
+_LEAST_TRAINING_SHARE = 0.25
+_FALSE_ALARM = 1e-3
+
+
+def blanks_check(table: Table) -> Check:
+    """Test whether each member's blanks are independent of the labels and of the others' errors."""
+    assert isinstance(table.features, pd.DataFrame)
+    blank = table.features.isna().to_numpy()
+    answers = np.column_stack([label_codes(one, table.schema) for _, one in table.features.items()])
+    wrong = (answers != table.labels[:, None]) & ~blank
+    level = _FALSE_ALARM / (2 * blank.shape[1])
+    for member, name in enumerate(table.features.columns):
+        if blank[:, member].any() and not blank[:, member].all():
+            for reason in _doubts(table, blank, wrong, member, level):
+                return objection(
+                    NAME,
+                    f"Column {name!r} is empty in {blank[:, member].mean():.1%} of the rows, and "
+                    f"{reason}. If it gave no answer there, its error is up to that much higher.",
+                    "Leave a cell empty only where a random split made the row one of the member's "
+                    "training rows. Where it gave no answer, write a wrong class.",
+                )
+    return passed(NAME, "Random splits explain the empty cells.")
+
+
+def _doubts(
+    table: Table, blank: NDArray, wrong: NDArray, member: int, level: float
+) -> Iterator[str]:
+    from scipy.stats import chi2_contingency
+
+    own = blank[:, member]
+    if own.mean() < _LEAST_TRAINING_SHARE:
+        yield "those are too few to have been its training rows"
+    if len(np.unique(table.labels)) > 1:
+        counts = pd.crosstab(table.labels, own).to_numpy()
+        if chi2_contingency(counts)[1] < level:  # pyright: ignore[reportOperatorIssue]
+            yield "those rows have another mix of classes than the rest"
+    # How hard each row is, by the other members that answered it.
+    judges = (~blank).sum(axis=1) - ~own
+    judged = judges > 0
+    if len(np.unique(own[judged])) == 2 and judged.sum() > 2:
+        hardness = (wrong.sum(axis=1) - wrong[:, member])[judged] / judges[judged]
+        is_harder = hardness[own[judged]].mean() > hardness[~own[judged]].mean()
+        if is_harder and likeness(own[judged], hardness[:, None]).chance[0] < level:
+            yield "the other members err more often on those rows"
