@@ -20,6 +20,7 @@ from scipy import special
 from scipy.stats import binom
 
 from gibbscert.bounds.stakes import bet_above
+from gibbscert.configs.plan import CHECKS
 from gibbscert.estimator import CertifiedClassifier
 from gibbscert.tasks.production.contest import paired_bound
 
@@ -76,13 +77,14 @@ def drawn(turn: Turn, times: np.ndarray, random: np.random.Generator, run: int =
 def outcome(
     rows: pd.DataFrame, later: pd.DataFrame, learner: str, **options: Any
 ) -> tuple[float, float, set[str]]:
-    """The bound, the error on the later rows, and the checks that warn."""
-    classifier = CertifiedClassifier(learner, options={"allow_repeats": True, **options})
+    """The bound, the error on the later rows, and the checks that would have stopped the run."""
+    classifier = CertifiedClassifier(learner, options={"accept": CHECKS, **options})
     with warnings.catch_warnings(action="ignore"):
         classifier.fit(rows.drop(columns="label"), rows["label"])
         error = (classifier.predict(later.drop(columns="label")) != later["label"]).mean()
     certificate = classifier.certificate_
-    return certificate.bound, error, {one.name for one in certificate.warnings} - {"repeated-rows"}
+    objecting = {one.name for one in certificate.checks if one.outcome == "allowed"}
+    return certificate.bound, error, objecting
 
 
 def trial(drift: str, seed: int, run: int = 1, **options: Any) -> tuple[float, float, set[str]]:
@@ -148,9 +150,9 @@ def promotions(trials: int, parallel: Parallel) -> None:
 def orders(trials: int, parallel: Parallel) -> None:
     def row(drift: str, flags: str, run: int = 1, **options: Any) -> list[object]:
         found = parallel(delayed(trial)(drift, seed, run, **options) for seed in range(trials))
-        bounds, errors, warned = zip(*found, strict=True)
-        is_false, has_warning = np.less(bounds, errors), np.array(list(map(bool, warned)))
-        shares = (is_false, has_warning, is_false & ~has_warning)
+        bounds, errors, objecting = zip(*found, strict=True)
+        is_false, is_stopped = np.less(bounds, errors), np.array(list(map(bool, objecting)))
+        shares = (is_false, is_stopped, is_false & ~is_stopped)
         return [
             drift if run == 1 else f"none, in runs of {run}",
             flags,
@@ -165,7 +167,7 @@ def orders(trials: int, parallel: Parallel) -> None:
         yield row("none", "`--time`", 10, time="t")
         yield row("none", "`--time --block`", 10, time="t", block=10)
 
-    header = ["drift", "plan", "mean bound", "later error", "false", "warned", "false, unwarned"]
+    header = ["drift", "plan", "mean bound", "later error", "false if unchecked", "stopped", "passes, and false"]
     print_table(header, rows())
 
 
@@ -179,10 +181,10 @@ def real_table(path: Path) -> None:
     }
     found = {name: outcome(rows, later, "auto", **options) for name, options in plans.items()}
     print_table(
-        [path.name, "bound", "error on the last fifth", "warnings"],
+        [path.name, "bound", "error on the last fifth", "stopped by"],
         (
-            [name, f"{bound:.4f}", f"{error:.4f}", ", ".join(sorted(warned))]
-            for name, (bound, error, warned) in found.items()
+            [name, f"{bound:.4f}", f"{error:.4f}", ", ".join(sorted(objecting))]
+            for name, (bound, error, objecting) in found.items()
         ),
     )
 

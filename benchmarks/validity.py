@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import checks
 import claim_validity
 import numpy as np
 import pandas as pd
@@ -224,6 +225,8 @@ def main() -> None:
     ]
     print_table(header, (certificates(*pair) for pair in (CASES | TIGHT_CASES).items()))
     broken += claim_validity.report(tables, parallel, most_failures(tables))
+    if not checks.report(max(tables // 7, 1), parallel):
+        broken.append("false stops of honest tables")
     worlds = (
         ("signal", 50),
         ("signal", 300),

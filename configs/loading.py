@@ -32,7 +32,7 @@ _PATH_KEYS = (
 )
 _SQLITE = "sqlite:///"
 _MOST_NESTING = 20
-_OTHER_SPELLINGS = {"learners": "learner", "register": "register_as"}
+_OTHER_SPELLINGS = {"register": "register_as"}
 
 
 def load_plan(source: str | Path | None = None, *, sweep: bool = False, **flags: Any) -> Plan:
