@@ -73,7 +73,9 @@ def model_of_seen_rows(share: float) -> Trial:
         model.fit(training[made.MEASURES], training["label"])
         seen = round(1_000 * share)
         rows = pd.concat([training[:seen], new[seen:]])
-        found = certify_holdout(model, rows[made.MEASURES], rows["label"], options={"accept": CHECKS})
+        found = certify_holdout(
+            model, rows[made.MEASURES], rows["label"], options={"accept": CHECKS}
+        )
         return objects(found), is_false(found, model, future)
 
     return trial
@@ -97,7 +99,9 @@ FLAWS: dict[str, dict[str, Trial]] = {
         f"{count} of them, noise {noise}": trained(made.sources, count, noise)
         for count, noise in ((10, 0.4), (50, 0.4), (50, 1.5), (500, 0.8))
     },
-    "the same for a `--model`": {f"{count} of them": model_on_sources(count) for count in (25, 400)},
+    "the same for a `--model`": {
+        f"{count} of them": model_on_sources(count) for count in (25, 400)
+    },
     "near copies and clumps": {
         f"{times} of each, noise {noise}": trained(made.clumps, times, noise)
         for times, noise in ((80, 0.02), (4, 0.02), (4, 0.2), (4, 0.3), (4, 0.5))
@@ -173,7 +177,12 @@ def time_taken(files: list[Path]) -> None:
         checking = seconds(partial(run_checks, table, plan, cells), 3)
         flags = ("--target", "label", "--accept", ",".join(CHECKS), "--untracked")
         whole = gibbscert("certify", file, *flags, "--out", folder / name_of(file)).seconds
-        return [name_of(file), f"{checking:.2f} s", f"{whole:.1f} s", f"{checking / (whole - checking):.0%}"]
+        return [
+            name_of(file),
+            f"{checking:.2f} s",
+            f"{whole:.1f} s",
+            f"{checking / (whole - checking):.0%}",
+        ]
 
     with scratch() as folder:
         header = ["table", "all the checks", "an untracked default run", "added"]
@@ -189,7 +198,9 @@ def report(trials: int, parallel: Parallel) -> bool:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=30, help="five times as many honest tables")
-    parser.add_argument("--time", type=Path, nargs="+", metavar="TABLE", help="only time the checks")
+    parser.add_argument(
+        "--time", type=Path, nargs="+", metavar="TABLE", help="only time the checks"
+    )
     options = parser.parse_args()
     if options.time:
         time_taken(options.time)

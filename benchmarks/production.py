@@ -167,7 +167,15 @@ def orders(trials: int, parallel: Parallel) -> None:
         yield row("none", "`--time`", 10, time="t")
         yield row("none", "`--time --block`", 10, time="t", block=10)
 
-    header = ["drift", "plan", "mean bound", "later error", "false if unchecked", "stopped", "passes, and false"]
+    header = [
+        "drift",
+        "plan",
+        "mean bound",
+        "later error",
+        "false if unchecked",
+        "stopped",
+        "passes, and false",
+    ]
     print_table(header, rows())
 
 

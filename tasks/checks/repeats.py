@@ -13,15 +13,10 @@ _FEWEST_KINDS = 12  # fewer counts can share a factor by chance, or by being rou
 _HARM = "Validation would count one case many times over, and the bound could be far too low."
 
 
-def repeats_check(table: Table, recipe: Recipe, *, sources_are_known: bool = False) -> Check:
-    """Look for rows that repeat each other across the units that the plan keeps together.
-
-    Where another check found the sources of similar rows, only copies are looked for.
-    """
-    copies = copies_check(table, recipe)
-    # In time order no clump is split: the window's are looked for among its mistakes.
-    if copies.outcome == "stop" or sources_are_known or table.timeline:
-        return copies
+def clumps_check(table: Table, recipe: Recipe) -> Check | None:
+    """Return an objection to large sets of near copies, or to looser clumps, if there are any."""
+    if table.timeline:  # no clump is split, and the window's show as runs of mistakes
+        return None
     features, labels = one_row_of_each_unit(table)
     classes = len(table.schema.classes)
     if not recipe.group_repeats and (share := large_sets_of_twins(features, labels, classes)):
@@ -35,7 +30,7 @@ def repeats_check(table: Table, recipe: Recipe, *, sources_are_known: bool = Fal
             "Give the rows as they were before augmenting, or add a column that says which case "
             "each row stems from, and pass it as --group.",
         )
-    return copies
+    return None
 
 
 def copies_check(table: Table, recipe: Recipe) -> Check:

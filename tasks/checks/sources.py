@@ -16,6 +16,7 @@ from ...configs.plan import Recipe
 from ..table.arranged import Table
 from ..table.cells import Cells, match_names
 from ..table.features import Rows
+from ..table.fingerprint import row_digests
 from ..table.numerals import numbers_of
 from ..table.spellings import category_of, spellings_of
 from .check import Check, notice, objection, passed, warning
@@ -63,17 +64,28 @@ class _Candidate:
     """It is named like an identifier, or every value was given about the same number of rows."""
 
 
-def sources_check(table: Table, recipe: Recipe, cells: Cells, mistakes: Mistakes | None) -> Check:
+def sources_check(
+    table: Table, recipe: Recipe, cells: Cells, mistakes: Mistakes | None, *, has_copies: bool
+) -> Check:
     """Look for a column of sources, whatever its name and whether or not it is a feature.
 
     `mistakes` are those of a model that already exists, on the table's first rows.
     """
     candidates = list(_candidates(table, cells))
+    if has_copies:  # every measurement then repeats, and seems to name the case that was copied
+        measured = table.schema.named("numeric")
+        candidates = [
+            one
+            for one in candidates
+            if one.name not in measured or _is_named_like_an_identifier(one.name)
+        ]
     sliced = [*recipe.by, *(one.column for one in recipe.requirements if one.column)]
     declared = set(match_names(sliced, [one.name for one in candidates]).values())
     if table.timeline is None:  # in time order, the coming rows are from the sources of today
         found = (
-            _by_splitting(table, candidates, declared)
+            _by_splitting(
+                table, candidates, declared, "repeated-rows" in recipe.accepted and has_copies
+            )
             if mistakes is None
             else _by_mistakes(table, candidates, mistakes)
         )
@@ -149,7 +161,7 @@ def _is_named_like_an_identifier(name: str) -> bool:
 
 
 def _by_splitting(
-    table: Table, candidates: list[_Candidate], declared: set[str]
+    table: Table, candidates: list[_Candidate], declared: set[str], copies_are_real: bool
 ) -> Iterator[tuple[_Candidate, str]]:
     """Yield the columns by which a split gives a clearly higher error than the plan's split."""
     if not isinstance(features := table.features, pd.DataFrame):
@@ -166,7 +178,10 @@ def _by_splitting(
     for one in likeliest[:_MOST_PROBED]:
         rows = samples[one.name]
         matrix, labels = as_numbers(features.take(rows)), table.labels[rows]
-        planned = held_out_mistakes(forest, matrix, labels, units_of(table, rows))
+        units = units_of(table, rows)
+        if copies_are_real and table.groups is None:  # what they add is no evidence of sources
+            units = np.unique(row_digests(features.take(rows)), return_inverse=True)[1]
+        planned = held_out_mistakes(forest, matrix, labels, units)
         by_source = held_out_mistakes(forest, matrix, labels, one.codes[rows])
         least = max(planned.mean() + _LEAST_RISE, planned.mean() * _LEAST_RELATIVE_RISE)
         if (

@@ -10,7 +10,7 @@ from .drift import drift_check
 from .leaks import leak_check
 from .missing_labels import missing_labels_check
 from .probe import Mistakes
-from .repeats import repeats_check, stacked_rows_check
+from .repeats import clumps_check, copies_check, stacked_rows_check
 from .sources import explains_clumps, sources_check
 
 
@@ -25,10 +25,14 @@ def run_checks(
     target = continuous_target_check(table)
     if target.outcome == "stop" and target.name not in recipe.accepted:
         return [target]  # the others would only find its symptoms
-    sources = sources_check(table, recipe, cells, mistakes)
-    dependence = as_accepted_by(
-        recipe, [sources, repeats_check(table, recipe, sources_are_known=explains_clumps(sources))]
-    )
+    repeats = copies_check(table, recipe)
+    has_copies = repeats.outcome == "stop"
+    sources = sources_check(table, recipe, cells, mistakes, has_copies=has_copies)
+    if not has_copies and not explains_clumps(sources):
+        repeats = clumps_check(table, recipe) or repeats
+    # A column of sources is the better cure for copies too, so its objection comes first.
+    both = [sources, repeats] if sources.outcome == "stop" else [repeats, sources]
+    dependence = as_accepted_by(recipe, both)
     # Among copies, any column that tells them apart predicts the label, and seems to leak it.
     is_independent = all(one.outcome != "stop" for one in dependence)
     others = [

@@ -114,7 +114,9 @@ def test_agrees_with_scikit_learn_when_there_are_no_ties(metric):
         random.normal(size=(300, 10)),
     )
     X[:, 0] += 3 * y
-    ours = CertifiedClassifier(f"knn:k=4,metric={metric},scale=none").fit(X, y)
+    ours = CertifiedClassifier(
+        f"knn:k=4,metric={metric},scale=none", options={"accept": "label-leak"}
+    ).fit(X, y)
     assert (
         ours.predict(new) == KNeighborsClassifier(4, metric=metric).fit(X, y).predict(new)
     ).all()

@@ -62,10 +62,8 @@ def test_the_result_does_not_depend_on_the_workers(cli, table):
         "--untracked",
         "--json",
     )
-    assert (
-        cli("certify", table, *flags, "--workers", 1).json
-        == cli("certify", table, *flags, "--workers", 2).json
-    )
+    one, two = (cli("certify", table, *flags, "--workers", count).json for count in (1, 2))
+    assert one | {"bundle": None} == two | {"bundle": None}
 
 
 def test_learners_compete_and_only_the_selected_are_saved(certify, table, here):

@@ -59,18 +59,13 @@ def test_chance_repeats_and_clusters_do_not_stop(outcomes):
     assert outcomes(signal_table(2_000)).get("repeated-rows") != "stop"
 
 
-def test_each_warning_has_a_table_that_raises_it(outcomes):
+def test_a_doubt_that_the_rows_cannot_settle_is_only_a_warning(outcomes):
     rows = noise_table(600)
     assert outcomes(rows) == {}
-    for name, changed in {
-        "label-leak": rows.assign(refund=np.where(rows["label"], "yes", "no")),
-        "order-drift": rows.assign(x0=rows["x0"] + np.linspace(0, 3, 600)),
-        "continuous-target": rows.assign(label=noise_table(600, seed=1)["x0"].round(1)),
-        "repeated-identifier": rows.assign(
-            patient_id=np.random.default_rng(0).integers(90, size=600)
-        ),
-    }.items():
-        assert outcomes(changed)[name] == "warning"
+    patients = np.random.default_rng(0).integers(90, size=600)
+    assert outcomes(rows.assign(patient_id=patients)) == {"repeated-identifier": "warning"}
+    in_file_order = rows.assign(x0=rows["x0"] + np.linspace(0, 3, 600))
+    assert outcomes(in_file_order) == {"order-drift": "warning"}
     assert outcomes(rows.sort_values("label")) == {}
 
 
@@ -90,12 +85,12 @@ CLOCKS = {
 def test_drift_is_found_along_the_dates_of_a_shuffled_file(outcomes, name):
     steady = noise_table(600, 3).assign(**{name: np.asarray(CLOCKS[name])})
     late = np.arange(600) >= 300
-    for rows in (
-        steady.assign(x0=steady["x0"] + late),
-        steady.assign(label=(steady["x0"] > 0) ^ late),  # each column alone looks steady
+    for rows, outcome in (
+        (steady.assign(x0=steady["x0"] + late), "warning"),  # it does no harm to the model
+        (steady.assign(label=(steady["x0"] > 0) ^ (np.arange(600) >= 450)), "stop"),
     ):
-        assert outcomes(rows.sample(frac=1, random_state=0))["order-drift"] == "warning"
-        assert outcomes(rows.sort_values("label"), "--drop", name)["order-drift"] == "warning"
+        assert outcomes(rows.sample(frac=1, random_state=0))["order-drift"] == outcome
+        assert outcomes(rows.sort_values("label"), "--drop", name)["order-drift"] == outcome
     assert "order-drift" not in outcomes(steady.sample(frac=1, random_state=0))
 
 

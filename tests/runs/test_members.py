@@ -147,9 +147,11 @@ def test_predictions_that_depend_on_the_batch_are_refused(model):
     rows = noise_table(2_000, 2)
     X, y = rows[["x0", "x1"]].to_numpy(), rows["x0"].gt(0).astype(int)
     with pytest.raises(InputError, match="depend on the batch"):
-        CertifiedClassifier(model, splits=2).fit(X, y)
+        CertifiedClassifier(model, splits=2, options={"accept": "label-leak"}).fit(X, y)
     with pytest.raises(InputError, match="depend on the batch"):
-        certify_holdout(model.fit(X[:500], y[:500]), X[500:], y[500:])
+        certify_holdout(
+            model.fit(X[:500], y[:500]), X[500:], y[500:], options={"accept": "label-leak"}
+        )
 
 
 def test_a_step_that_works_row_by_row_is_certified_with_the_assumption():

@@ -18,7 +18,9 @@ X = NOISE[["x0", "x1"]]
 
 
 def fitted(frame, **extra):
-    return CertifiedClassifier("logistic", splits=2).fit(frame, ON, **extra)
+    return CertifiedClassifier("logistic", splits=2, options={"accept": "label-leak"}).fit(
+        frame, ON, **extra
+    )
 
 
 @pytest.mark.parametrize("words", [2, 60])

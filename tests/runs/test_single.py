@@ -156,7 +156,10 @@ def test_the_estimators_scores_are_in_the_order_of_its_classes(learner, subject)
     rows = noise_table(300, 2)
     X, y = rows[["x0", "x1"]], np.array([10, 2, 33])[np.digitize(rows["x0"], [-0.5, 0.5])]
     fitted = CertifiedClassifier(
-        learner, subject=subject, splits=1 if subject == "single" else 3
+        learner,
+        options={"accept": "label-leak"},
+        subject=subject,
+        splits=1 if subject == "single" else 3,
     ).fit(X, y)
     scores = fitted.predict_proba(X)
     assert scores.sum(axis=1) == pytest.approx(1)

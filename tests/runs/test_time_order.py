@@ -89,11 +89,11 @@ def test_a_class_that_was_common_only_in_the_past_gets_no_credit_for_that(certif
     assert (classes[0]["label"], classes[0]["bound"]) == ("old", 1)
 
 
-def test_drift_fails_the_backtest_and_the_gate_that_asks_for_that(certify, here):
+def test_drift_fails_the_backtest(certify, here):
     rows = timed_table(3_000, flipped=np.linspace(0, 0.7, 3_000) ** 2)
-    ended = certify(saved(rows, here / "t.csv"), *TIMED, "--fail-on", "backtest")
+    ended = certify(saved(rows, here / "t.csv"), *TIMED)
     cuts = ended.json["backtest"]
-    assert (ended.status, outcomes(ended.json)["backtest"], len(cuts)) == (3, "warning", 3)
+    assert (ended.status, outcomes(ended.json)["backtest"], len(cuts)) == (3, "stop", 3)
     assert cuts[-1]["refuted"] == ["error"] and cuts[-1]["later_error"] > cuts[-1]["bound"]
     assert cuts[-1]["period"]["window_until"] < ended.json["data"]["period"]["window_from"]
 
@@ -103,7 +103,7 @@ def test_runs_of_mistakes_are_noticed_and_blocks_pay_for_them(certify, here):
     saved(timed_table(3_000, flipped=bad_days * 1.0), here / "t.csv")
     by_rows, by_days = (certify("t.csv", *TIMED, *more).json for more in ((), ("--block", "1d")))
     assert (outcomes(by_rows)["error-runs"], outcomes(by_days)["error-runs"]) == (
-        "warning",
+        "stop",
         "passed",
     )
     assert by_days["bound"] > by_rows["bound"] + 0.03
@@ -125,9 +125,9 @@ def test_labels_that_are_late_end_the_window_or_are_refused(certify, here):
     assert "have no label" in certify("t.csv", *TIMED).err
 
 
-def test_time_as_a_feature_gets_a_warning(certify, here):
-    made = certify(saved(timed_table(), here / "t.csv"), *TIMED, "--numeric", "day").json
-    assert outcomes(made)["order-drift"] == "warning"
+def test_time_as_a_feature_stops_the_run(certify, here):
+    ended = certify(saved(timed_table(), here / "t.csv"), *TIMED, "--numeric", "day")
+    assert (ended.status, "The time column 'day' is a feature" in ended.err) == (2, True)
 
 
 def test_a_date_column_gets_a_hint_and_plain_numbers_serve_as_times(certify, here):

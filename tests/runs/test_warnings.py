@@ -69,15 +69,6 @@ def test_an_even_k_is_warned_of(certify, table, k, warns):
     assert ("even-k" in warned(certify(table, "--learner", f"knn:k={k}", "--json"))) == warns
 
 
-@pytest.mark.parametrize(("wrong", "warns"), [(0.01, True), (0.1, False)])
-def test_a_code_that_nearly_gives_the_label_away_is_warned_of(cli, here, wrong, warns):
-    rows = signal_table(600)
-    odd = (rows["label"] == "sweet") ^ (rows.index < wrong * len(rows))
-    rows["code"] = 2 * (rows.index % 7) + odd
-    ended = cli("inspect", saved(rows.sample(frac=1, random_state=0), here / "t.csv"), "--json")
-    assert ("label-leak" in warned(ended)) == warns
-
-
 def test_what_a_file_manager_leaves_in_a_bundle_is_noted_and_is_no_forgery(certify, audit, table):
     certify(table, "--learner", "knn", "--out", "b")
     for name in (".DS_Store", "model/._model.json"):

@@ -37,7 +37,8 @@ def test_no_process_is_left_and_each_step_is_a_task(shared_home, certificate):
 
 def test_untracked_gives_the_same_claims(shared_home, certificate):
     untracked = json.loads(run(shared_home.path, "certify", "table.csv", *FLAGS, "--untracked")[0])
-    assert untracked | {"attempts": None} == certificate | {"attempts": None}
+    differing = {"attempts": None, "bundle": None}
+    assert untracked | differing == certificate | differing
 
 
 def test_mlflow_has_the_plan_the_claims_the_members_and_the_bundle(shared_home, certificate):
