@@ -32,8 +32,11 @@ _WORTH_PROBING, _EXACT, _LEAST_GAIN = 0.45, 0.015, 0.1
 _FEWEST_MISTAKES_OF_GUESSING = 15
 
 
-def leak_check(table: Table) -> Check:
-    """Hold the best single column against all the others together."""
+def leak_check(table: Table, source_column: str | None) -> Check:
+    """Hold the best single column against all the others together.
+
+    A column of sources may well tell the label. Whether that is sound is another check's question.
+    """
     all_well = passed(_NAME, "No column predicts far better than all the others together.")
     if not isinstance(table.features, pd.DataFrame):
         return all_well
@@ -49,7 +52,7 @@ def leak_check(table: Table) -> Check:
     alone = {
         place: held_out_mistakes(_one_column_tree, matrix[:, [place]], labels, units)
         for place in np.argsort(rough, kind="stable")[:_MOST_PROBED]
-        if rough[place] <= _WORTH_PROBING * guessing
+        if rough[place] <= _WORTH_PROBING * guessing and names[place] != source_column
     }
     best = min(alone, key=lambda place: alone[place].mean(), default=None)
     if best is None or _TIMES_BETTER * alone[best].mean() > guessing:

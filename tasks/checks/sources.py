@@ -8,6 +8,7 @@ import re
 import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -64,9 +65,15 @@ class _Candidate:
     """It is named like an identifier, or every value was given about the same number of rows."""
 
 
-def sources_check(
+class Sources(NamedTuple):
+    check: Check
+    column: str | None = None
+    """The column of sources, if one was found. It explains why rows look alike."""
+
+
+def find_sources(
     table: Table, recipe: Recipe, cells: Cells, mistakes: Mistakes | None, *, has_copies: bool
-) -> Check:
+) -> Sources:
     """Look for a column of sources, whatever its name and whether or not it is a feature.
 
     `mistakes` are those of a model that already exists, on the table's first rows.
@@ -89,8 +96,14 @@ def sources_check(
             if mistakes is None
             else _by_mistakes(table, candidates, mistakes)
         )
-        if source := next(found, None):
-            return _outcome(*source, recipe, is_declared=source[0].name in declared)
+        for source, evidence in found:
+            check = _outcome(source, evidence, recipe, is_declared=source.name in declared)
+            return Sources(check, source.name)
+    return Sources(_by_looks_alone(table, candidates, declared))
+
+
+def _by_looks_alone(table: Table, candidates: list[_Candidate], declared: set[str]) -> Check:
+    """Warn of a column that looks like an identifier, although it was not shown to do harm."""
     if table.schema.group is not None:
         return passed(NAME, f"Rows are split in whole groups of {table.schema.group!r}.")
     for one in candidates:
@@ -105,11 +118,6 @@ def sources_check(
                 f"too low {'unless the window has one row of each' if table.timeline else cure}.",
             )
     return passed(NAME, "No column seems to name a source of similar rows.")
-
-
-def explains_clumps(check: Check) -> bool:
-    """Return whether this check found the sources, so that their rows are bound to look alike."""
-    return check.outcome in ("stop", "notice")
 
 
 def _outcome(source: _Candidate, evidence: str, recipe: Recipe, *, is_declared: bool) -> Check:

@@ -11,7 +11,7 @@ from .leaks import leak_check
 from .missing_labels import missing_labels_check
 from .probe import Mistakes
 from .repeats import clumps_check, copies_check, stacked_rows_check
-from .sources import explains_clumps, sources_check
+from .sources import find_sources
 
 
 def run_checks(
@@ -27,8 +27,8 @@ def run_checks(
         return [target]  # the others would only find its symptoms
     repeats = copies_check(table, recipe)
     has_copies = repeats.outcome == "stop"
-    sources = sources_check(table, recipe, cells, mistakes, has_copies=has_copies)
-    if not has_copies and not explains_clumps(sources):
+    sources, source_column = find_sources(table, recipe, cells, mistakes, has_copies=has_copies)
+    if not has_copies and source_column is None:
         repeats = clumps_check(table, recipe) or repeats
     # A column of sources is the better cure for copies too, so its objection comes first.
     both = [sources, repeats] if sources.outcome == "stop" else [repeats, sources]
@@ -36,7 +36,7 @@ def run_checks(
     # Among copies, any column that tells them apart predicts the label, and seems to leak it.
     is_independent = all(one.outcome != "stop" for one in dependence)
     others = [
-        *([leak_check(table)] if is_independent else []),
+        *([leak_check(table, source_column)] if is_independent else []),
         drift_check(table, cells, mistakes),
         missing_labels_check(table, cells),
         target,

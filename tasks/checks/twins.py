@@ -49,9 +49,12 @@ def measure_repeats(table: Table) -> Repeats:
         # Few columns with few values give twins by chance, and new rows will have them too.
         by_chance = search_in(scrambled(features, seed=0))
         excess_copies = exact_share - (1 - len(by_chance.points) / by_chance.rows)
-        excess_twins = share - (_twins_and_strangers(by_chance)[0] >= 0).mean()
+        expected = (_twins_and_strangers(by_chance)[0] >= 0).mean()
+        # Twins come in sets, so both shares vary about as if they had a third of the rows.
+        luck = 3.5 * np.sqrt(6 * expected * (1 - expected) / len(has_twin))
+        has_too_many = share - expected > max(0.02, luck)
         one_column = features.shape[1] == 1 and exact_share < 0.25
-        suspicious = excess_copies > 0.25 or (flatters and (excess_twins > 0.02 or one_column))
+        suspicious = excess_copies > 0.25 or (flatters and (has_too_many or one_column))
     return Repeats(exact_share, share, bool(suspicious))
 
 

@@ -87,7 +87,7 @@ def test_drift_is_found_along_the_dates_of_a_shuffled_file(outcomes, name):
     late = np.arange(600) >= 300
     for rows, outcome in (
         (steady.assign(x0=steady["x0"] + late), "warning"),  # it does no harm to the model
-        (steady.assign(label=(steady["x0"] > 0) ^ (np.arange(600) >= 450)), "stop"),
+        (steady.assign(label=(steady["x0"] > 0) ^ (np.arange(600) >= 480)), "stop"),
     ):
         assert outcomes(rows.sample(frac=1, random_state=0))["order-drift"] == outcome
         assert outcomes(rows.sort_values("label"), "--drop", name)["order-drift"] == outcome

@@ -51,7 +51,8 @@ def test_the_bound_would_be_false_and_the_printed_command_gives_a_true_one(
 
     stopped = certify("my table.csv", *FOREST, "--json")
     assert stopped.err.count(f"The check {check} objects") == 1
-    assert flag in (command := command_to_run_instead(stopped))
+    command = command_to_run_instead(stopped)
+    assert flag in command
     cured = cli(*command).json
     assert cured["verdict"] == "passed"
     assert error_of(cured["bundle"], future) < cured["bound"]

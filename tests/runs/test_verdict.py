@@ -75,13 +75,15 @@ def test_an_audit_with_the_table_finds_an_objection_that_was_erased(certify, aud
 
 
 @pytest.mark.parametrize("search", [(), ("--threshold", "auto")])
-@pytest.mark.parametrize("limit", [0.5, 0.999])
-def test_only_a_pass_says_that_the_requirements_hold(certify, table, here, search, limit):
+@pytest.mark.parametrize(("limit", "passes"), [(0.7, True), (0.9, False)])
+def test_only_a_pass_says_that_the_requirements_hold(certify, here, search, limit, passes):
     flags = ("--require", f"recall(sweet)>={limit}", "--require", f"precision(sweet)>={limit}")
-    ended = certify(table, "--learner", "logistic", *flags, *search, "--out", "b")
+    rows = saved(signal_table(1_500), here / "t.csv")
+    ended = certify(rows, "--learner", "logistic", *flags, *search, "--out", "b")
+    assert ended.status == (0 if passes else 3)
     for text in (ended.out, (here / "b" / "report.html").read_text()):
-        assert ("hold together" in text) == (ended.status == 0) == (limit == 0.5)
-        assert ("certified at its limit" in text) == (bool(search) and ended.status == 0)
+        assert ("hold together" in text) == passes
+        assert ("certified at its limit" in text) == (passes and bool(search))
 
 
 def test_a_misspelt_check_is_refused(certify, table):
