@@ -61,7 +61,7 @@ def monitor(
             {
                 "rows": watch.rows,
                 "new_rows": looked.new_rows,
-                "alarm": bool(watch.alarms),
+                "alarm": looked.is_refuted,
                 "alarms": watch.alarms,
                 "level": watch.level,
                 "looks": [one.model_dump(mode="json", exclude={"sha256"}) for one in watch.looks],
@@ -72,7 +72,7 @@ def monitor(
     else:
         _show(looked)
     show_announced(announced, as_json=as_json)
-    if watch.alarms:
+    if looked.is_refuted:
         raise typer.Exit(Exit.AUDIT_FAILED)
 
 
@@ -105,10 +105,10 @@ def _look(plan: "MonitorPlan", announced: list[str]) -> "Looked":
         if plan.untracked:
             watch("Look")
             from ..tasks.production.looking import look
-            from ..tasks.tracking.entry import opened_bundle
+            from ..tasks.tracking.entry import known_refutation, opened_bundle
 
             with opened_bundle(plan.monitor, plan.experiment) as bundle:
-                return look(bundle, plan)
+                return look(bundle, plan, known_refutation(plan.monitor, bundle, plan.experiment))
         with with_servers("monitoring", watch, announced):
             from .. import flows
 
@@ -122,11 +122,12 @@ def _show(looked: "Looked") -> None:
     from ..configs.phrases import counted
     from ..tasks.certificate.claim_words import value_text
     from ..tasks.certificate.wording import bound_percent
-    from ..tasks.production.watch_page import MEANING, evidence_text, standing
+    from ..tasks.production.watch_page import MEANING, evidence_text
 
     watch, certificate = looked.watch, looked.certificate
-    say(f"\n{standing(watch)}", f"bold {'red' if watch.alarms else 'green'}")
-    say(MEANING[bool(watch.alarms)])
+    say(f"\n{looked.standing}", f"bold {'red' if looked.is_refuted else 'green'}")
+    if watch.looks or looked.is_refuted:
+        say(MEANING[looked.is_refuted])
     if looked.new_rows:
         last = watch.looks[-1]
         reached, needed = map(evidence_text, (last.evidence, -math.log10(watch.level)))

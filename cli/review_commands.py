@@ -61,6 +61,7 @@ def keygen(
 def _run(plan: "AuditPlan", announced: list[str]) -> list["Audit"]:
     from ..tasks.audit.levels import audit_bundle, check_audit_plan
     from ..tasks.bundle.folder import Bundle, names_a_folder
+    from ..tasks.production.refutations import local_refutation, noting_refutation
     from ..tasks.running.workspace import Workspace
 
     check_audit_plan(plan)
@@ -68,7 +69,8 @@ def _run(plan: "AuditPlan", announced: list[str]) -> list["Audit"]:
     bundle = Bundle.open(name) if name and names_a_folder(name) else None
     with watching() as watch:
         if plan.untracked and bundle:
-            return [audit_bundle(bundle, name, plan, watch)]
+            refuted = local_refutation(bundle)
+            return [noting_refutation(audit_bundle(bundle, name, plan, watch), refuted)]
         if plan.untracked:  # a run can only be fetched with MLflow, but nothing is logged
             from ..tasks.tracking.audits import audits_of
             from ..tasks.tracking.store import Store

@@ -40,16 +40,24 @@ def predict(
     **flags: Any,
 ) -> None:
     """Apply a certified model to a table, and print the predictions as CSV."""
+    from ..configs.errors import GibbscertError
     from ..configs.reading import RowsToPredict
     from ..configs.source import require_query_is_used, source_of
     from ..tasks.certificate.wording import SCORES_NOTE
+    from ..tasks.production.refutations import refuted_text
     from ..tasks.sources.files import read_cells
     from ..tasks.steps.bundling import load_bundled_model
-    from ..tasks.tracking.entry import opened_bundle
+    from ..tasks.tracking.entry import known_refutation, opened_bundle
 
     require_query_is_used(query := flags.pop("query"), data)
     notices: list[str] = []
-    with opened_bundle(name, flags.pop("experiment") or "gibbscert", notices) as bundle:
+    experiment = flags.pop("experiment") or "gibbscert"
+    with opened_bundle(name, experiment) as bundle:
+        try:
+            if reason := known_refutation(name, bundle, experiment):
+                notices.append(f"{name} needs replacing. {refuted_text(reason)}")
+        except GibbscertError as error:  # a damaged record must not stop the predictions
+            notices.append(f"Cannot tell whether {name} was refuted. {error}")
         model = load_bundled_model(bundle, allow_pickle=bool(flags.pop("allow_pickle")))
         source = source_of(data, query)
         cells = read_cells(source, RowsToPredict.checked(flags, "option"), model.schema)

@@ -1,4 +1,4 @@
-"""What Prefect and MLflow must find in the environment when they are imported."""
+"""What Prefect and MLflow must find in the environment, and what they must never be shown."""
 
 import os
 import re
@@ -27,7 +27,22 @@ _DEFAULTS = {
     "PREFECT_CLIENT_MAX_RETRIES": "2",
 }
 
-_PASSWORD = re.compile(r"(://?[^/\s:@]*:)\S+(@)|(password=)[^&\s'\"]+")
+SAFE_OPTIONS = frozenset(
+    {"host", "port", "user", "database", "dbname", "schema", "catalog", "warehouse", "role"}
+    | {"service", "service_name", "driver", "charset", "client_encoding", "application_name"}
+    | {"sslmode", "sslrootcert", "encrypt", "trustservercertificate", "trusted_connection"}
+    | {"connect_timeout", "timeout", "target_session_attrs", "mode", "uri", "immutable"}
+)
+"""The options of a database's address that are known to hold no secret."""
+
+_PASSWORD = re.compile(
+    r"(://?[^/\s:@]*:)\S+(@)|((?:password|pwd)=)(?:\{.*?\}|'.*?'|[^&\s'\"]+)|(jdbc:)\S+",
+    re.IGNORECASE,
+)
+_ADDRESS = re.compile(r"://\S+")
+_OPTION = re.compile(r"(?<=[?&;])(\w+)=[^&\s]*[^&\s.,:)'\"]")
+_SHORTEST_SECRET = 8  # characters; a shorter value, such as `true`, would blot out ordinary words
+_secrets: set[str] = set()
 
 
 def set_library_defaults() -> None:
@@ -36,9 +51,22 @@ def set_library_defaults() -> None:
         os.environ.setdefault(name, value)
 
 
+def never_show(*values: str) -> None:
+    """Have `redacted` hide these values wherever they stand, since a driver may quote them."""
+    _secrets.update(value for value in values if len(value) >= _SHORTEST_SECRET)
+
+
 def redacted(text: object) -> str:
-    """Without the passwords of any addresses in it."""
-    return _PASSWORD.sub(r"\1\3***\2", str(text))
+    """Return the text without passwords, and without any address's options that may be secret."""
+
+    def hide_option(option: re.Match[str]) -> str:
+        return option[0] if option[1].lower() in SAFE_OPTIONS else f"{option[1]}=***"
+
+    shown = str(text)
+    for secret in sorted(_secrets, key=len, reverse=True):
+        shown = shown.replace(secret, "***")
+    shown = _ADDRESS.sub(lambda address: _OPTION.sub(hide_option, address[0]), shown)
+    return _PASSWORD.sub(r"\1\3\4***\2", shown)
 
 
 def split_credentials(address: str) -> tuple[str, tuple[str, str] | None]:

@@ -44,7 +44,7 @@ def compare_tracked(plan: ComparePlan) -> Contest:
                 *(stack.enter_context(opened_bundle(one, plan.experiment)) for one in names)
             )
             if plan.promote:
-                contests.require_promotable(store, rivals, plan.promote, plan.experiment)
+                contests.require_promotable(store, *rivals, plan.promote, plan.experiment)
             return rivals
 
         rivals = step("Fetch the models", fetch, talks_to_server=True)()
@@ -56,10 +56,21 @@ def promote_if_better(
     store: Store, tags: Mapping[str, str], plan: Plan, bundle: Bundle, run: Labelled
 ) -> bool:
     """The gate of a certification with `promote`. Returns whether the alias moved."""
+    while True:
+        try:
+            return _meet_holder(store, tags, plan, bundle, run)
+        except contests.AliasMoved:
+            announce(f"Another model took {plan.promote} meanwhile, so that is the one to beat.")
+
+
+def _meet_holder(
+    store: Store, tags: Mapping[str, str], plan: Plan, bundle: Bundle, run: Labelled
+) -> bool:
     target = str(plan.promote)
     if holder_of(store, target) is None:
-        promote = partial(contests.promote, store, bundle, target, plan.experiment)
-        announce(f"There was no champion. {step('Promote', promote)().value}")
+        promote = partial(contests.promote, store, bundle, None, target, plan.experiment)
+        promoted = step("Promote", promote, talks_to_server=True)()
+        announce(f"There was no champion. {promoted.value}")
         return True
     shared = plan.model_dump(
         include={"experiment", "allow_pickle", "confidence", "margin", "promote"}
@@ -70,7 +81,7 @@ def promote_if_better(
         found = step("Compare", contest_on_window)(Handle(rivals), rules, Handle(run)).value
         if found is None:
             why = "The window has no row that is later than all that the champion saw."
-            announce(f"{why} {contests.staying(store, target)}")
+            announce(f"{why} {contests.staying(store, champion, target, plan.experiment)}")
             return False
         announce(" ".join([*found.in_brief, *found.notices]))
         return _settle(store, tags, rules, rivals, Handle(found)).promoted
@@ -86,11 +97,9 @@ def _settle(
     def promote(contest: Contest) -> Contest:
         contest = contests.with_earlier_tries(store, contest, rivals, plan)
         if plan.promote and contest.better:
-            # Again, since the alias may have moved while the rows were read.
-            contests.require_promotable(store, rivals, plan.promote, plan.experiment)
-            announce(contests.promote(store, rivals.challenger, plan.promote, plan.experiment))
+            announce(contests.promote(store, *rivals, plan.promote, plan.experiment))
         elif plan.promote:
-            announce(contests.staying(store, plan.promote))
+            announce(contests.staying(store, rivals.champion, plan.promote, plan.experiment))
         return contest.model_copy(update={"promoted": bool(plan.promote) and contest.better})
 
     settled = step("Decide", promote, talks_to_server=True)(found)

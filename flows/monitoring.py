@@ -1,6 +1,7 @@
 """The flow that watches a certificate's claims."""
 
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 from prefect import flow
@@ -11,23 +12,22 @@ from ..configs.later_plans import MonitorPlan
 from ..configs.loading import load_monitor_plan
 from ..tasks.bundle.folder import Bundle
 from ..tasks.production.looking import Looked, look
-from ..tasks.production.watch_page import standing
 from ..tasks.tracking.entry import opened_bundle
-from ..tasks.tracking.history import run_of
+from ..tasks.tracking.history import any_refutation, run_of
 from ..tasks.tracking.watches import log_looks
 from .handles import announce, step, without_braces
 from .ledger import tracked
 
 
 class AlarmRaised(GibbscertError):
-    """At this look or an earlier one. The look was logged, and the model's versions tagged."""
+    """At this look or an earlier one, or by an audit or another monitor. The look was logged."""
 
     def __init__(self, looked: Looked) -> None:
         super().__init__(looked)
         self.looked = looked
 
     def __str__(self) -> str:
-        return standing(self.looked.watch)
+        return self.looked.standing
 
 
 def _run_name() -> str:
@@ -55,8 +55,10 @@ def monitor_tracked(plan: MonitorPlan) -> Looked:
                 announce(line)
 
         bundle = step("Fetch the model", fetch, talks_to_server=True)()
-        looked = step("Look", look)(bundle, plan)
+        ask = partial(any_refutation, store, experiment=plan.experiment)
+        refutation = step("Check for a refutation", ask, talks_to_server=True)(bundle)
+        looked = step("Look", look)(bundle, plan, refutation)
         step("Log the look", log, talks_to_server=True)(looked, bundle)
-    if looked.value.watch.alarms:
+    if looked.value.is_refuted:
         raise AlarmRaised(looked.value)
     return looked.value

@@ -25,7 +25,6 @@ from ..configs.plan import AuditPlan
 from ..configs.record import digest
 from ..configs.timing import Timing
 from ..tasks.certificate.wording import bound_percent, history_note, in_brief
-from ..tasks.production.watch_page import standing
 from ..tasks.running.workspace import Workspace
 from ..tasks.tracking.history import PastRun, certified_runs
 from ..tasks.tracking.store import Store
@@ -111,7 +110,7 @@ def _fire(plan: Job) -> State[Any]:
     if isinstance(plan, MonitorPlan):
         looked = monitor_tracked(plan)
         name = "Completed" if looked.new_rows else "Unchanged"
-        return Completed(name=name, message=" ".join([standing(looked.watch), *looked.notices]))
+        return Completed(name=name, message=" ".join([looked.standing, *looked.notices]))
     if isinstance(plan, ComparePlan):
         # Each firing is another look, which only this bound allows for.
         contest = compare_tracked(plan.model_copy(update={"growing": True}))

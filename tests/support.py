@@ -51,6 +51,11 @@ def timed_table(rows=1_000, seed=0, start="2025-01-01", flipped=0.0):
     return table.assign(label=label, day=days.strftime("%Y-%m-%d"))
 
 
+def later(rows, seed, flipped=0.0):
+    """Rows from after those of `timed_table`."""
+    return timed_table(rows, seed, "2026-01-01", flipped)
+
+
 def saved(table, path):
     table.to_csv(path, index=False)
     return path

@@ -18,7 +18,9 @@ from ..measures.measure import Topic
 from ..model.storage import load_model
 from ..routes.catalogue import route_of
 from ..routes.ensemble import one_model_bound
-from ..steps.later_rows import LaterRows, with_labels
+from ..routes.route import scheme_of
+from ..running.workspace import Workspace
+from ..steps.later_rows import LaterRows, check_unseen, unknown_classes, with_labels
 from ..steps.preparing import read_later_file
 from ..table.arranged import Table
 from ..table.unlabeled import Unlabeled
@@ -31,13 +33,28 @@ LEVEL = 0.01
 def check_fresh(
     bundle: Bundle, source: Source, table: Table | None, allow_pickle: bool
 ) -> list[Finding]:
-    """Given the training `table`, rows that are not new raise InputError."""
+    """Test the claims on new rows, and leave any refutation in the workspace.
+
+    Rows that the bundle's hashes or the training `table` show not to be new raise InputError.
+    """
+    findings = _findings(bundle, source, table, allow_pickle)
+    if against := next((one for one in findings if one.outcome == "failed"), None):
+        try:
+            Workspace().record_refutation(bundle.sha256, against.message)
+        except InputError as error:  # the verdict matters more than the record of it
+            findings.append(note("fresh", f"The refutation was not recorded. {error}"))
+    return findings
+
+
+def _findings(
+    bundle: Bundle, source: Source, table: Table | None, allow_pickle: bool
+) -> list[Finding]:
     certificate, plan = bundle.certificate, bundle.certificate.plan
     cells = read_later_file(source, certificate.data.columns, plan)
     if not len(usable := np.flatnonzero(with_labels(cells, certificate, source))):
         raise InputError(f"No block of time in {source} is over yet. Give later rows too.")
     model = load_model(bundle.path / MODEL, allow_pickle=allow_pickle)
-    rows = LaterRows.of(cells, certificate, model, usable)
+    rows = LaterRows.of(cells, bundle, model, usable)
     truth, unlabeled = rows.truth, Unlabeled.of(rows.features, rows.groups)
     predictions = Predictions(
         np.arange(len(usable)), *model.answer(rows.features, scored=plan.needs_scores)
@@ -46,16 +63,19 @@ def check_fresh(
         wrong = predictions.answers != truth.labels
         return _on_its_own_rows(bundle, unlabeled, mean_over_units(wrong, truth.groups)[0])
 
-    notes = []
     if table is not None:
         require_fresh(unlabeled, table, "fresh")
-    else:
-        notes.append("Without --data, the fresh rows are taken to be new.")
+    doubts = check_unseen(rows, bundle, "model")
+    if table is None:
+        doubts = doubts or ["Without --data, only the bundle's hashes show that the rows are new."]
+    elif scheme_of(plan).trains:  # the table has all the rows that the model has seen
+        doubts = []
+    notes = [*doubts, *unknown_classes(rows)]
     if plan.group_repeats:
         notes.append("Each fresh row is taken to be a case of its own.")
     if absent := sorted(certificate.data.slices.keys() - truth.slices.keys()):
         notes.append(f"The fresh rows lack {listed(absent)}, so those slices were not tested.")
-    findings = _test_claims(certificate, truth, predictions, are_new=table is not None)
+    findings = _test_claims(certificate, truth, predictions, are_new=not doubts)
     return findings + [note("fresh", text) for text in notes]
 
 

@@ -52,7 +52,7 @@ def _deeper(bundle: Bundle, plan: AuditPlan, progress: Progress, failed: set[str
     from .rechecking import check_gate
     from .replay import replay
     from .saved_model import check_spellings
-    from .with_data import check_rows, check_sightings, check_splits, read_table
+    from .with_data import check_row_hashes, check_rows, check_splits, read_table
 
     findings, table = [], None
     # A model is loaded only from files that the manifest, and any signature, vouch for.
@@ -65,7 +65,7 @@ def _deeper(bundle: Bundle, plan: AuditPlan, progress: Progress, failed: set[str
         if findings[0].outcome == "passed" and "evidence" not in failed:
             table = read
             findings += check_splits(bundle, table) + check_spellings(bundle, table)
-            findings += [] if "files" in failed else check_sightings(bundle, table)
+            findings += [] if "files" in failed else check_row_hashes(bundle, table)
             findings += check_gate(bundle.certificate, cells, table)
     if plan.replay and table is not None and loadable:
         try:

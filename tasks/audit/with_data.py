@@ -8,9 +8,9 @@ import numpy as np
 from ...configs.errors import InputError
 from ...configs.reading import FileOptions
 from ...configs.source import Source
-from ..bundle.folder import Bundle
+from ..bundle.folder import SEEN, Bundle
+from ..bundle.seen import read_seen
 from ..certificate.document import Certificate
-from ..checks.sightings import sightings
 from ..measures.counting import Predictions, count
 from ..routes.catalogue import route_of
 from ..routes.route import scheme_of
@@ -22,7 +22,7 @@ from ..steps.preparing import read_later_file
 from ..table.arranged import Table
 from ..table.cells import Cells
 from .consistency import splits_of
-from .findings import Finding, judge
+from .findings import Finding, judge, note
 
 
 def read_table(certificate: Certificate, source: Source, given: FileOptions) -> tuple[Cells, Table]:
@@ -52,11 +52,17 @@ def check_splits(bundle: Bundle, table: Table) -> list[Finding]:
     return judge("splits", _other_splits(bundle, table), "The seed gives the recorded splits.")
 
 
-def check_sightings(bundle: Bundle, table: Table) -> list[Finding]:
+def check_row_hashes(bundle: Bundle, table: Table) -> list[Finding]:
     """A comparison refuses rows by these hashes, so they must be the table's."""
-    if bundle.seen is None:
+    if SEEN not in bundle.manifest.files:
         return []
-    is_right = np.array_equal(bundle.seen, sightings(table.features))
+    if (seen := read_seen(bundle)) is None:
+        message = (
+            "The bundle's hashes of the rows are keyed with another workspace's secret, so they "
+            "were not checked. No claim rests on them."
+        )
+        return [note("seen", message)]
+    is_right = np.array_equal(seen.table, np.sort(seen.of(table.features)))
     problems = [] if is_right else ["The bundle's hashes of the rows are not the table's."]
     return judge("seen", problems, "The bundle has a hash of each of the table's rows.")
 

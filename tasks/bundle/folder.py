@@ -13,9 +13,7 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import Literal, TypeVar
 
-import numpy as np
 import psutil
-from numpy.typing import NDArray
 from pydantic import ValidationError
 
 from ...configs.errors import InputError
@@ -94,14 +92,6 @@ class Bundle:
         return (
             _read(self.path, SWEEP, Sweep.model_validate) if self.certificate.plan.sweep else None
         )
-
-    @cached_property
-    def seen(self) -> NDArray[np.uint32] | None:
-        """A short hash of each row of the table. Format 1 lacks them."""
-        if SEEN not in self.manifest.files:
-            return None
-        self.require_intact(SEEN)
-        return np.fromfile(self.path / SEEN, "<u4")
 
     @property
     def sealed(self) -> bytes:

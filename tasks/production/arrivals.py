@@ -1,4 +1,8 @@
-"""Which of a look's rows a monitor has not counted, in an order that no loss has a say in."""
+"""Which of a look's rows a monitor has not counted, in an order that no loss has a say in.
+
+A *unit* is one step of the bet: a group, a block, or else a row. It is counted once and for good,
+since a unit that came back because of its loss would bias the bet.
+"""
 
 from dataclasses import dataclass
 
@@ -7,13 +11,21 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ...configs.errors import InputError
-from ..checks.sightings import Sightings, has_grown_from, has_repeats
-from ..steps.later_rows import LaterRows, row_keys
+from ...configs.phrases import counted, listed
+from ..checks.row_hashes import has_grown_from
+from ..steps.later_rows import row_keys
 from ..table.features import Rows
-from ..table.fingerprint import Digests, row_digests, table_sha256
-from .watch import Watch
+from ..table.fingerprint import Digests, table_sha256
+from .batch import Batch
+from .identities import canonical_names, content_digests, name_digests
+from .watch import Counted, Keys, Watch
 
 _MOST_DOUBTFUL = 0.1  # of a look's rows
+Mask = NDArray[np.bool_]
+
+
+class Miscounted(InputError):
+    """These rows show that a unit was not as the monitor counted it."""
 
 
 @dataclass(frozen=True)
@@ -23,76 +35,133 @@ class Arrivals:
     """The place in the order of each of `rows`. A group's rows share one."""
     doubtful: Rows
     """Steps that may or may not have been counted. With no loss, they can raise no false alarm."""
-    draws: list[str]
-    """For each of `rows`, the key by which an ensemble draws its member."""
-    keys: NDArray[np.uint64]
-    """Of the units that are now counted."""
+    held: Rows
+    """Rows that are new, but wait for the other labels of their group."""
+    unverified: Rows
+    """Rows of units that were counted before the memory kept their cells."""
+    units: Keys
+    """The unit of each of the batch's rows."""
+    draws: NDArray[np.str_]
+    """For each of the batch's rows, the key by which an ensemble draws its member."""
+    counted: Counted
+    """The memory, with these rows in it."""
     new_rows: int
     sha256: str
     has_copies: bool
-    is_likely_doubled: bool
-    """It has copies, and the training table had none."""
 
 
-def arrivals_of(
-    rows: LaterRows,
-    names: NDArray | None,
-    watch: Watch,
-    known: NDArray[np.uint64],
-    seen: Sightings | None,
-) -> Arrivals:
-    """A unit is known by its group's name, or else by `names`, or else by all of its values."""
-    digests = rows.digests if names is None else _of_names(pd.Series(names, dtype="category"))
-    keys = draws = row_keys(digests)
-    if rows.groups is not None:
-        keys = _of_names(rows.groups).view("<u8")[::4]
-        draws = draws ^ keys  # or else rows that are alike would meet one member in every batch
-    is_new, sha256 = ~np.isin(keys, known), table_sha256(digests)
-    if names is not None:
-        is_new &= _is_first_copy(names, rows.digests)
-    is_doubtful = np.zeros(len(keys), bool)
+def arrivals_of(batch: Batch, watch: Watch, known: Counted, *, was_repeating: bool) -> Arrivals:
+    """Sort the batch into new and counted rows. `was_repeating` is about the training table.
+
+    A unit is known by its group's name, or else by its key, or else by all of its values.
+    """
+    rows, names = batch.rows, batch.names
+    digests = rows.digests if names is None else name_digests(names)
+    units = draws = row_keys(digests)
     has_copies = names is None and len(np.unique(digests)) < len(digests)
-    was_repeating = seen is not None and has_repeats(seen)
-    could_be_chance = watch.has_repeats or has_copies or (rows.times is None and was_repeating)
-    has_grown = np.isin(known, keys).all() and has_grown_from(digests[~is_new], digests)
-    is_again = any(one.sha256 == sha256 for one in watch.looks)
-    if names is None and rows.groups is None and could_be_chance and not (has_grown or is_again):
-        is_doubtful = ~is_new
-        if is_doubtful.mean() > _MOST_DOUBTFUL:
-            raise InputError(
-                f"{is_doubtful.mean():.0%} of these rows are like rows that were counted already, "
-                "and in this source different cases can be alike. Monitor from the start with "
-                "--key and an identifier. Unless rows differ in very few ways, you can also give "
-                "all the rows so far, as in a folder of the batches."
-            )
-    chosen = np.flatnonzero(is_new | is_doubtful)
-    times = np.zeros(len(keys)) if rows.times is None else rows.times
-    in_order = chosen[np.lexsort([keys[chosen], times[chosen]])]
-    steps = pd.factorize(keys[in_order])[0]
+    is_doubtful = is_unverified = np.zeros(len(units), bool)
+    if (unit_names := names if rows.groups is None else rows.groups) is None:
+        is_new = ~np.isin(units, known.units)
+        if watch.has_repeats or has_copies or (rows.times is None and was_repeating):
+            is_doubtful = _doubtful(digests, units, watch, known)
+        now = known._replace(units=np.union1d(known.units, units))
+    else:
+        units, is_new, is_unverified, now = _by_name(batch, unit_names, known)
+        if rows.groups is not None:
+            draws = draws ^ units  # or else rows that are alike meet one member in every batch
+    is_held = is_new & (batch.awaited > 0)
+    chosen = np.flatnonzero((is_new & ~is_held) | is_doubtful)
+    times = np.zeros(len(units)) if rows.times is None else rows.times
+    in_order = chosen[np.lexsort([units[chosen], times[chosen]])]
+    steps = pd.factorize(units[in_order])[0]
     return Arrivals(
         rows=in_order,
         steps=steps,
         doubtful=steps[is_doubtful[in_order]],
-        draws=list(map(str, (draws if names is None else names)[in_order])),
-        keys=keys[chosen],
-        new_rows=int(is_new.sum()),
-        sha256=sha256,
+        held=np.flatnonzero(is_held),
+        unverified=np.flatnonzero(is_unverified),
+        units=units,
+        draws=np.asarray(draws if names is None else names).astype(str),
+        counted=now,
+        new_rows=int((is_new & ~is_held).sum()),
+        sha256=table_sha256(digests),
         has_copies=has_copies,
-        is_likely_doubled=has_copies and not was_repeating,
     )
 
 
-def _is_first_copy(names: NDArray, digests: Digests) -> NDArray[np.bool_]:
+def _doubtful(digests: Digests, units: Keys, watch: Watch, known: Counted) -> Mask:
+    """Where different cases can be alike, a row like a counted one may still be new."""
+    is_known = np.isin(units, known.units)
+    has_grown = np.isin(known.units, units).all() and has_grown_from(digests[is_known], digests)
+    sha256 = table_sha256(digests)
+    if has_grown or any(look.sha256 == sha256 for look in watch.looks):
+        return np.zeros(len(units), bool)
+    if is_known.mean() > _MOST_DOUBTFUL:
+        raise InputError(
+            f"{is_known.mean():.0%} of these rows are like rows that were counted already, "
+            "and in this source different cases can be alike. Monitor from the start with "
+            "--key and an identifier. Unless rows differ in very few ways, you can also give "
+            "all the rows so far, as in a folder of the batches."
+        )
+    return is_known
+
+
+def _by_name(
+    batch: Batch, unit_names: pd.Series, known: Counted
+) -> tuple[Keys, Mask, Mask, Counted]:
+    """Return each row's unit, whether it is new, whether it is unverified, and the new memory."""
+    groups, names = (
+        None if one is None else canonical_names(one) for one in (batch.rows.groups, batch.names)
+    )
+    digests = content_digests(batch.rows, *(one for one in (groups, names) if one is not None))
+    is_first = np.ones(len(digests), bool) if names is None else _is_first_copy(names, digests)
+    units = _unit_keys(canonical_names(unit_names), are_groups=groups is not None)
+    written = _unit_keys(unit_names, are_groups=groups is not None)  # as unlisted units have it
+    contents = row_keys(digests)
+    was_listed = np.isin(units, known.units) & ~np.isin(units, known.unlisted)
+    is_unverified = is_first & ~was_listed & np.isin([units, written], known.unlisted).any(axis=0)
+    if (is_changed := is_first & was_listed & ~np.isin(contents, known.rows)).any():
+        raise _miscounted(batch, unit_names, is_changed)
+    is_new = is_first & ~was_listed & ~is_unverified
+    is_kept = is_unverified | (is_new & (batch.awaited == 0))
+    now = Counted(
+        units=np.union1d(known.units, units[is_kept]),
+        rows=np.union1d(known.rows, contents[is_kept]),
+        unlisted=np.setdiff1d(known.unlisted, [units[is_kept], written[is_kept]]),
+    )
+    return units, is_new, is_unverified, now
+
+
+def _unit_keys(names: pd.Series, *, are_groups: bool) -> Keys:
+    digests = name_digests(names)
+    return digests.view("<u8")[::4] if are_groups else row_keys(digests)
+
+
+def _miscounted(batch: Batch, unit_names: pd.Series, is_changed: Mask) -> Miscounted:
+    rows, examples = counted(int(is_changed.sum()), "row"), unit_names[is_changed].unique()
+    if batch.rows.groups is None:
+        return Miscounted(
+            f"The label or other cells have changed in {rows} whose key was counted already: "
+            f"{listed(examples, 3)}. If keys restart in each batch, make them unique, for example "
+            "with the batch's date. If rows get corrected, give each only once it is final."
+        )
+    noun, which = "group", f": {listed(examples, 3)}"
+    if batch.rows.times is not None:  # a block's name is only a number
+        noun, which = "block", ""
+    return Miscounted(
+        f"The batch has {rows}, new or changed, of {counted(len(examples), noun)} that the monitor "
+        f"has counted already{which}. A {noun} is one step of the bet, so give each only once it "
+        "is whole and its labels are final."
+    )
+
+
+def _is_first_copy(names: pd.Series, digests: Digests) -> Mask:
     """Raises InputError if rows that differ share a name."""
-    is_copy = pd.Series(names).duplicated().to_numpy()
+    is_copy = names.duplicated().to_numpy()
     is_other = is_copy & ~pd.DataFrame({"name": names, "row": digests.tolist()}).duplicated()
     if is_other.any():
         raise InputError(
-            f"The key {str(names[is_other][0])!r} is in rows that differ. Keep the latest row of "
-            "each case, or use a --key that names one row."
+            f"The key {str(names[is_other].iloc[0])!r} is in rows that differ. Keep the latest "
+            "row of each case, or use a --key that names one row."
         )
     return ~is_copy
-
-
-def _of_names(names: pd.Series) -> Digests:
-    return row_digests(pd.DataFrame({"name": names}))

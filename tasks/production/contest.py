@@ -14,21 +14,27 @@ from ...configs.later_plans import ComparePlan
 from ...configs.phrases import counted, listed
 from ...configs.record import Record
 from ..bundle.folder import Bundle
-from ..checks.sightings import has_repeats
+from ..bundle.seen import has_alike_rows
 from ..claims.budget import claim_delta
 from ..measures.counting import unit_means
 from ..measures.counts import GROUP_STEPS
-from ..routes.route import scheme_of
 from ..steps.bundling import load_bundled_model
 from ..steps.labelled import Labelled
-from ..steps.later_rows import LaterRows, after_window, require_unseen, row_keys, with_labels
+from ..steps.later_rows import (
+    LaterRows,
+    after_window,
+    check_unseen,
+    clock_for,
+    row_keys,
+    unknown_classes,
+    with_labels,
+)
 from ..steps.preparing import read_later_file
 from ..table.cells import Cells
 from ..table.convert import labels_of
 from ..table.features import Rows
 from ..table.fingerprint import table_sha256
 from ..table.profile import surprise
-from ..table.schema import Schema
 from ..table.spellings import meaning_of
 
 _MOST_WITHOUT_LABEL = 0.02  # of the rows
@@ -100,7 +106,8 @@ def contest_on_new_rows(rivals: Rivals, plan: ComparePlan) -> Contest:
     usable = np.logical_and(*(with_labels(cells, one.certificate, plan.data) for one in rivals))
     if not usable.any():
         raise InputError("No block of time is over yet. Compare when there are later rows.")
-    cells = _with_notice_of_gaps(cells, first.data.columns)
+    has_label = labels_of(cells, first.data.columns).notna().to_numpy()
+    cells = _with_notice_of_gaps(cells, has_label, "a period, or a random sample,")
     delta = round(1 - plan.confidence, 15) / plan.attempts
     return _contest(rivals, plan, cells, np.flatnonzero(usable), delta, is_own_window=False)
 
@@ -110,14 +117,21 @@ def contest_on_window(rivals: Rivals, plan: ComparePlan, run: Labelled) -> Conte
 
     The challenger never trained on those rows. If they chose its rule, the rules share δ.
     """
-    table, cells, choice = run.table, run.cells, rivals.challenger.evidence.choice
-    assert cells is not None and table.timeline is not None
-    rows = np.sort(table.file_rows[table.timeline.in_window])
-    champion = rivals.champion.certificate
+    cells, choice = run.cells, rivals.challenger.evidence.choice
+    assert cells is not None
+    ours, champion = rivals.challenger.certificate, rivals.champion.certificate
+    clock, period = clock_for(cells, ours), ours.data.period
+    assert clock is not None and period is not None
     _require_comparable(rivals)
-    rows = rows[(after_window(cells, champion) & with_labels(cells, champion, run.data.name))[rows]]
-    delta = claim_delta(rivals.challenger.certificate.plan) / (len(choice.rules) if choice else 1)
-    return _contest(rivals, plan, cells, rows, delta, is_own_window=True) if len(rows) else None
+    in_window = (clock.times >= period.window_from) & (clock.times <= period.window_until)
+    is_new = in_window & after_window(cells, rivals.champion)
+    has_label = labels_of(cells, ours.data.columns).notna().to_numpy()
+    rows = np.flatnonzero(is_new & has_label & with_labels(cells, champion, run.data.name))
+    if not len(rows):
+        return None
+    cells = _with_notice_of_gaps(cells, has_label[is_new], "--window and --until for a period")
+    delta = claim_delta(ours.plan) / (len(choice.rules) if choice else 1)
+    return _contest(rivals, plan, cells, rows, delta, is_own_window=True)
 
 
 def _contest(
@@ -133,12 +147,11 @@ def _contest(
     read, wrong, notices = [], [], [*cells.notices]
     for role, bundle in rivals._asdict().items():
         model = load_bundled_model(bundle, allow_pickle=plan.allow_pickle)
-        read.append(own := LaterRows.of(cells, bundle.certificate, model, rows))
+        read.append(own := LaterRows.of(cells, bundle, model, rows))
         if not (is_own_window and role == "challenger"):
-            require_unseen(own, bundle, role)
-            notices += _taken_on_trust(own, bundle, role)
-        if found := surprise(own.features, model.profile):
-            notices.append(f"For the {role}: {found}")
+            notices += check_unseen(own, bundle, role) + _taken_on_trust(own, bundle, role)
+        unlike = filter(None, [surprise(own.features, model.profile), *unknown_classes(own)])
+        notices += [f"For the {role}: {found}" for found in unlike]
         answers = model.answer(own.features, list(map(str, row_keys(own.digests)))).labels
         wrong.append((answers != own.truth.labels) | (answers < 0))
     truth, has_costs = read[0].truth, certificates[0].plan.cost is not None
@@ -175,15 +188,15 @@ def _contest(
     )
 
 
-def _with_notice_of_gaps(cells: Cells, schema: Schema) -> Cells:
-    """Raises InputError if enough rows lack a label to turn a verdict."""
-    if not (lacking := int(labels_of(cells, schema).isna().sum())):
+def _with_notice_of_gaps(cells: Cells, has_label: NDArray[np.bool_], cure: str) -> Cells:
+    """Raises InputError if enough of the rows to compare on lack a label to turn a verdict."""
+    if not (lacking := int((~has_label).sum())):
         return cells
-    found = f"No label is given for {counted(lacking, 'row')} of {len(cells.frame):,}."
-    if lacking > _MOST_WITHOUT_LABEL * len(cells.frame):
+    found = f"No label is given for {counted(lacking, 'row')} of {len(has_label):,}."
+    if lacking > _MOST_WITHOUT_LABEL * len(has_label):
         raise InputError(
-            f"{found} The labels that come first are seldom a fair sample. Give a period, or a "
-            "random sample, whose labels are complete."
+            f"{found} The labels that come first are seldom a fair sample, so the models were not "
+            f"compared. Give {cure} whose labels are complete."
         )
     return replace(cells, notices=(*cells.notices, f"{found} The verdict is about the others."))
 
@@ -210,14 +223,8 @@ def _require_comparable(rivals: Rivals) -> None:
 def _taken_on_trust(rows: LaterRows, bundle: Bundle, role: str) -> list[str]:
     certificate = bundle.certificate
     doubts = {
-        f"The {role}'s bundle does not list its rows, so these are taken to be new to it.": (
-            bundle.seen is None
-        ),
-        f"The {role} was trained elsewhere, on rows that are taken to be other than these.": (
-            not scheme_of(certificate.plan).trains
-        ),
         f"Some rows of the {role}'s table are alike, so a few that it saw could pass as new.": (
-            bundle.seen is not None and has_repeats(bundle.seen) and rows.times is None
+            has_alike_rows(bundle) and rows.times is None
         ),
         f"The groups are taken to be new to the {role}.": certificate.data.columns.group,
         f"Each row is taken to be a case of its own, though the {role}'s table had copies.": (

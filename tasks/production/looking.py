@@ -11,22 +11,25 @@ from numpy.typing import NDArray
 from ...bounds.stakes import bet_above
 from ...configs.errors import InputError
 from ...configs.later_plans import MonitorPlan
-from ...configs.phrases import counted, listed
+from ...configs.phrases import counted
 from ..bundle.folder import Bundle
+from ..bundle.seen import has_alike_rows
 from ..certificate.claim_words import claim_name
 from ..certificate.document import Certificate
 from ..claims.agenda import topic_of
 from ..measures.counting import unit_losses
 from ..measures.measure import Topic
+from ..model.served import Model
 from ..routes.catalogue import route_of
+from ..running.workspace import Workspace
 from ..steps.bundling import load_bundled_model
-from ..steps.later_rows import LaterRows, after_window, require_unseen, with_labels
-from ..steps.preparing import read_later_file
-from ..table.convert import identifiers_of
-from ..table.features import Rows, take
-from ..table.profile import surprise
-from .arrivals import Arrivals, arrivals_of
-from .watch import Bet, Look, Watch, memory_of
+from ..steps.later_rows import LaterRows, check_unseen
+from ..table.features import Labels, Rows, take
+from .arrivals import Arrivals, Miscounted, arrivals_of
+from .batch import Batch, read_batch
+from .blind_spots import require_no_monitor_nearby, require_not_plainly_bad, require_whole_groups
+from .refutations import refuted_text
+from .watch import Bet, Look, Memory, Watch, memory_of, standing
 from .watch_page import write_page
 
 USUAL_LEVEL = 0.01
@@ -43,6 +46,16 @@ class Looked:
     new_rows: int
     notices: list[str]
     page: Path
+    refutation: str | None
+    """Why an audit, or a monitor in another workspace, has refuted the certificate."""
+
+    @property
+    def is_refuted(self) -> bool:
+        return bool(self.watch.alarms or self.refutation)
+
+    @property
+    def standing(self) -> str:
+        return standing(self.watch, self.refutation)
 
 
 def watched_claims(certificate: Certificate) -> dict[int, tuple[Topic, float, float]]:
@@ -63,56 +76,76 @@ def watched_claims(certificate: Certificate) -> dict[int, tuple[Topic, float, fl
     }
 
 
-def look(bundle: Bundle, plan: MonitorPlan) -> Looked:
-    """With no new row, nothing changes."""
+def look(bundle: Bundle, plan: MonitorPlan, refutation: str | None) -> Looked:
+    """Count the plan's new rows, if it has any. `refutation` is one that is known already."""
     certificate = bundle.certificate
     if not route_of(certificate.plan).is_about_new_rows:
         raise InputError(
             "A transductive certificate is about its own rows, and no later ones. Test it on "
             "those with `gibbscert audit --fresh`."
         )
+    require_no_monitor_nearby(bundle)
     model = load_bundled_model(bundle, allow_pickle=plan.allow_pickle)
-    cells = read_later_file(plan.source, certificate.data.columns, certificate.plan, given=plan)
-    is_later, is_ready = (
-        after_window(cells, certificate),
-        with_labels(cells, certificate, plan.data),
-    )
-    usable, notices = np.flatnonzero(is_later & is_ready), [*cells.notices]
-    if early := int((~is_later).sum()):
-        notices.append(
-            f"Left out {counted(early, 'row')} from before the certificate's window ended."
-        )
-    if waiting := int((is_later & ~is_ready).sum()):
-        notices.append(
-            f"{counted(waiting, 'row')} must wait for a label"
-            f"{', or for their block to end' * bool(certificate.plan.block)}, so give them again "
-            "with the next batch. If labels come sooner for mistakes, an alarm can be false."
-        )
     with memory_of(bundle) as memory:
-        before, known = memory.load()
-        watch, new_rows = _continued(before, plan), 0
-        if len(usable):
-            rows = LaterRows.of(cells, certificate, model, usable)
-            require_unseen(rows, bundle, "model")
-            if watch.looks and watch.has_times != (rows.times is not None):
-                raise InputError(
-                    f"Earlier looks {'had' if watch.has_times else 'lacked'} the column "
-                    f"{model.schema.time!r}, by which rows are told apart. Give the same columns."
-                )
-            names = None
-            if watch.key:
-                names = np.take(identifiers_of(cells, model.schema, watch.key), usable)
-            arrived = arrivals_of(rows, names, watch, known, bundle.seen)
-            notices += _about(rows, certificate, surprise(rows.features, model.profile))
-            notices += [_DOUBLED] * arrived.is_likely_doubled
-            if new_rows := arrived.new_rows:
-                answers = model.answer(take(rows.features, arrived.rows), arrived.draws).labels
-                watch = _bet(watch, certificate, rows, arrived, answers)
-                memory.save(watch, np.union1d(known, arrived.keys))
-        page = write_page(
-            memory.folder, plan.monitor, certificate, watch, watched_claims(certificate)
+        before = watch = _continued(memory.watch(), plan)
+        batch, notices = read_batch(bundle, model, plan, watch.key)
+        try:
+            if batch is not None:
+                watch, found = _count(batch, bundle, model, watch, memory)
+                notices += found
+        except Miscounted as error:
+            raise InputError(f"{error} {_how_to_recount(watch, memory)}") from None
+        claims = watched_claims(certificate)
+        page = write_page(memory.folder, plan.monitor, certificate, watch, claims, refutation)
+    if refutation and not watch.alarms:
+        notices.append(refuted_text(refutation))
+    if len(watch.looks) <= 1:
+        notices.append(
+            f"This monitor is new in the workspace {Workspace().home}, and starts afresh. If you "
+            "have monitored this model in another workspace, set GIBBSCERT_HOME to that one."
         )
-    return Looked(certificate, watch, new_rows, notices, page)
+    return Looked(certificate, watch, watch.rows - before.rows, notices, page, refutation)
+
+
+def _count(
+    batch: Batch, bundle: Bundle, model: Model, watch: Watch, memory: Memory
+) -> tuple[Watch, list[str]]:
+    """Bet on the batch's new rows, and remember them. If it raises, the memory is as it was."""
+    certificate, rows = bundle.certificate, batch.rows
+    doubts = check_unseen(rows, bundle, "model")
+    if watch.looks and watch.has_times != (rows.times is not None):
+        raise InputError(
+            f"Earlier looks {'had' if watch.has_times else 'lacked'} the column "
+            f"{model.schema.time!r}, by which rows are told apart. Give the same columns."
+        )
+    was_repeating = has_alike_rows(bundle)
+    arrived = arrivals_of(batch, watch, memory.counted(), was_repeating=was_repeating)
+
+    def answers_to(some: Rows) -> Labels:
+        return model.answer(take(rows.features, some), arrived.draws[some].tolist()).labels
+
+    if arrived.new_rows:
+        watch = _bet(watch, certificate, rows, arrived, answers_to(arrived.rows))
+        if watch.looks[-1].alarms:
+            require_whole_groups(arrived, certificate)
+    if not watch.alarms:
+        require_not_plainly_bad(batch, arrived, answers_to, certificate, watch.level)
+    if arrived.new_rows or len(arrived.unverified):
+        memory.save(watch, arrived.counted)
+    return watch, [*_about(arrived, was_repeating), *doubts]
+
+
+def _how_to_recount(watch: Watch, memory: Memory) -> str:
+    cure = (
+        "Nothing of this batch was counted. To go on, leave those rows out. To count them, begin "
+        f"again: delete {memory.file}, and give all the rows so far."
+    )
+    if not watch.alarms:
+        return cure
+    return (
+        f"{cure} The monitor's alarm rests on the rows as they first came, so it may be false. If "
+        "it does not come back, remove any tag gibbscert.refuted in MLflow."
+    )
 
 
 def _continued(watch: Watch | None, plan: MonitorPlan) -> Watch:
@@ -128,10 +161,19 @@ def _continued(watch: Watch | None, plan: MonitorPlan) -> Watch:
     return watch
 
 
-def _about(rows: LaterRows, certificate: Certificate, unlike: str | None) -> list[str]:
-    absent = sorted(certificate.data.slices.keys() - rows.truth.slices.keys())
-    lacking = f"The rows lack {listed(absent)}, so those slices were not watched." * bool(absent)
-    return [text for text in (unlike, lacking) if text]
+def _about(arrived: Arrivals, was_repeating: bool) -> list[str]:
+    notices = [_DOUBLED] if arrived.has_copies and not was_repeating else []
+    if len(arrived.held):
+        notices.append(
+            f"{counted(len(arrived.held), 'labelled row')} must wait until all of their group or "
+            "block has labels, so give it again whole. Leave out any row that will never get one."
+        )
+    if unverified := len(arrived.unverified):
+        notices.append(
+            f"Took {counted(unverified, 'row')} of known keys or groups to be as they were when "
+            "version 0.2 counted them, since it kept none of their cells."
+        )
+    return notices
 
 
 def _bet(

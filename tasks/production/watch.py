@@ -1,11 +1,13 @@
 """What a monitor remembers between looks, and where."""
 
+import os
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
+from typing import NamedTuple
 from zipfile import BadZipFile
 
 import numpy as np
@@ -13,9 +15,14 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from ...configs.errors import GibbscertError
+from ...configs.phrases import counted
 from ...configs.record import Record
 from ..bundle.folder import Bundle
 from ..running.workspace import Workspace
+
+Keys = NDArray[np.uint64]
+_NO_KEYS: Keys = np.empty(0, np.uint64)
+_MOST_NAMED = 3
 
 
 class Bet(Record, frozen=True):
@@ -64,41 +71,87 @@ class Watch(Record, frozen=True):
         return [name for look in self.looks for name in look.alarms]
 
 
+def standing(watch: Watch, refutation: str | None = None) -> str:
+    """Return the verdict in words. `refutation` is any that came from outside this monitor."""
+    so_far = f"{counted(watch.rows, 'row')} in {counted(len(watch.looks), 'look')}"
+    if alarms := watch.alarms:
+        first = next(place for place, look in enumerate(watch.looks, 1) if look.alarms)
+        names = "; ".join(alarms[:_MOST_NAMED])
+        if len(alarms) > _MOST_NAMED:
+            names += f", and {len(alarms) - _MOST_NAMED:,} more"
+        return f"Alarm since look {first}, for the {names}. It has counted {so_far}."
+    if refutation:
+        return "An audit or another monitor has refuted this certificate."
+    return f"No alarm, after {so_far}." if watch.looks else "No row has been counted yet."
+
+
+class Counted(NamedTuple):
+    """Hashes of what a monitor has counted."""
+
+    units: Keys = _NO_KEYS
+    """Of each row, key, group or block that was a step of the bet."""
+    rows: Keys = _NO_KEYS
+    """Of the cells of each row in a unit that goes by a name, which tell if it changes."""
+    unlisted: Keys = _NO_KEYS
+    """The units whose rows are not in `rows`. Version 0.2 kept none."""
+
+
 @dataclass(frozen=True)
 class Memory:
+    """There is one for each bundle in a workspace, however the bundle is named."""
+
     folder: Path
 
+    @classmethod
+    def of(cls, bundle: Bundle, workspace: Workspace) -> "Memory":
+        return cls(workspace.home / "monitors" / bundle.sha256[:32])
+
     @property
-    def _file(self) -> Path:
+    def file(self) -> Path:
         return self.folder / "watch.npz"
 
-    def load(self) -> tuple[Watch | None, NDArray[np.uint64]]:
-        """The watch so far, and the keys of what it has counted."""
-        if not self._file.exists():
-            return None, np.empty(0, np.uint64)
-        try:
-            with np.load(self._file) as stored:
-                return Watch.model_validate_json(stored["watch"].tobytes()), stored["counted"]
-        except (ValueError, KeyError, EOFError, BadZipFile):
-            raise GibbscertError(
-                f"The monitor's memory, {self._file}, is damaged. Restore it, or delete it and "
-                "give all the rows so far."
-            ) from None
+    def watch(self) -> Watch | None:
+        """Return the watch so far, or None before the first look."""
+        if not os.access(self.file, os.F_OK):
+            return None
+        with self._opened() as stored:
+            return Watch.model_validate_json(stored["watch"].tobytes())
 
-    def save(self, watch: Watch, counted: NDArray[np.uint64]) -> None:
-        """Both or neither."""
+    def counted(self) -> Counted:
+        if not self.file.exists():
+            return Counted()
+        with self._opened() as stored:
+            units = stored["counted"]
+            return Counted(units, stored.get("rows", _NO_KEYS), stored.get("unlisted", units))
+
+    def save(self, watch: Watch, counted: Counted) -> None:
+        """Both or neither, so that a reader needs no lock."""
         partial = self.folder / "partial.npz"
         np.savez(
             partial,
             watch=np.frombuffer(watch.model_dump_json().encode(), np.uint8),
-            counted=counted,
+            counted=counted.units,
+            rows=counted.rows,
+            unlisted=counted.unlisted,
         )
-        partial.replace(self._file)
+        partial.replace(self.file)
+
+    @contextmanager
+    def _opened(self) -> Iterator[Mapping[str, NDArray]]:
+        try:
+            with np.load(self.file) as stored:
+                yield stored
+        except (ValueError, KeyError, EOFError, BadZipFile):
+            raise GibbscertError(
+                f"The monitor's memory, {self.file}, is damaged. Restore it, or delete it and "
+                "give all the rows so far."
+            ) from None
 
 
 @contextmanager
 def memory_of(bundle: Bundle) -> Iterator[Memory]:
-    """One for each bundle, however it is named, and for one look at a time."""
-    workspace, name = Workspace(), bundle.sha256[:32]
+    """Hold this workspace's memory of the bundle, for one look at a time."""
+    workspace = Workspace()
+    name = Memory.of(bundle, workspace).folder.name
     with workspace.lock(f"monitor-{name}"):
         yield Memory(workspace.folder(f"monitors/{name}"))

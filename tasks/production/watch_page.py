@@ -4,12 +4,11 @@ import math
 from collections.abc import Mapping
 from pathlib import Path
 
-from ...configs.phrases import counted
 from ..certificate.claim_words import claim_name, value_text
 from ..certificate.document import Certificate
 from ..certificate.first_screen import templates_in
 from ..measures.measure import Topic
-from .watch import Bet, Watch
+from .watch import Bet, Watch, standing
 
 PAGE = "monitor.html"
 MEANING = {
@@ -19,19 +18,7 @@ MEANING = {
     ),
     False: "That proves nothing: a small or a recent change takes more rows to show.",
 }
-_MOST_NAMED = 3
 _HIGHEST_SHOWN = 9  # powers of ten
-
-
-def standing(watch: Watch) -> str:
-    """The verdict in a sentence."""
-    so_far = f"{counted(watch.rows, 'row')} in {counted(len(watch.looks), 'look')}"
-    if not (alarms := watch.alarms):
-        return f"No alarm, after {so_far}."
-    first = next(place for place, look in enumerate(watch.looks, 1) if look.alarms)
-    more = f", and {len(alarms) - _MOST_NAMED:,} more" * (len(alarms) > _MOST_NAMED)
-    names = "; ".join(alarms[:_MOST_NAMED])
-    return f"Alarm since look {first}, for the {names}{more}. It has counted {so_far}."
 
 
 def evidence_text(power: float) -> str:
@@ -47,6 +34,7 @@ def write_page(
     certificate: Certificate,
     watch: Watch,
     watched: Mapping[int, tuple[Topic, float, float]],
+    refutation: str | None,
 ) -> Path:
     """All of the user's text in it is escaped."""
     top, claims = float(certificate.data.domain.costs(certificate.plan.cost).max()), []
@@ -65,13 +53,15 @@ def write_page(
                 bet.steps,
             )
         )
+    is_refuted = bool(watch.alarms or refutation)
     templates = templates_in(Path(__file__).parent, Path(__file__).parents[1] / "report")
     page = templates.get_template("monitor.html.jinja").render(
         model=model,
         c=certificate,
         watch=watch,
-        standing=standing(watch),
-        meaning=MEANING[bool(watch.alarms)],
+        standing=standing(watch, refutation),
+        is_refuted=is_refuted,
+        meaning=MEANING[is_refuted] if watch.looks or is_refuted else "",
         evidence_text=evidence_text,
         claims=sorted(claims, key=lambda row: (row[1] not in watch.alarms, -row[0])),
         charts=[_evidence_chart(watch), _error_chart(watch, certificate)] if watch.looks else [],

@@ -16,11 +16,17 @@ from filelock import AcquireReturnProxy, FileLock, Timeout
 
 from ...configs.errors import InputError
 
+_USUAL_NAME, _SECRETS = ".gibbscert", "row-keys"
 _KEEP_CHECKPOINTS_SECONDS = 7 * 24 * 3600
 
 
 def _home() -> Path:
-    return Path(os.environ.get("GIBBSCERT_HOME") or ".gibbscert").expanduser().resolve()
+    return Path(os.environ.get("GIBBSCERT_HOME") or _USUAL_NAME).expanduser().resolve()
+
+
+def _secret_in(file: Path) -> bytes:
+    """A secret that belongs to another user of the workspace is as good as absent."""
+    return file.read_bytes().strip() if os.access(file, os.R_OK) else b""
 
 
 def sqlite_address(database: Path, scheme: str = "sqlite") -> str:
@@ -46,7 +52,7 @@ class Workspace:
                 "Set GIBBSCERT_HOME to a folder that you can write to."
             ) from None
         if not (ignore := self.home / ".gitignore").exists():
-            ignore.write_text("*\n")  # it holds training rows and a secret
+            ignore.write_text("*\n")  # it holds training rows and secrets
         return path
 
     def lock(self, name: str) -> FileLock:
@@ -59,6 +65,44 @@ class Workspace:
                 return False
         except Timeout:
             return True
+
+    def own_secret(self) -> bytes:
+        """Return the secret that keys the row hashes of new bundles. The first call makes it."""
+        file = self.folder(_SECRETS) / "own.key"
+        with self.lock(_SECRETS):
+            if not file.exists() or not file.stat().st_size:
+                file.touch(mode=0o600)
+                file.write_text(secrets.token_hex(32))
+        if not (secret := _secret_in(file)):
+            raise InputError(f"Cannot read {file}. Get the right to, or set GIBBSCERT_HOME.")
+        return secret
+
+    def known_secrets(self) -> list[bytes]:
+        """Return its own secret, and any that were copied in from other workspaces."""
+        return [*filter(None, map(_secret_in, sorted(self.home.glob(f"{_SECRETS}/*.key"))))]
+
+    def refutation_file(self, bundle_sha256: str) -> Path:
+        """Return where an audit leaves its reason, if fresh rows refute this bundle."""
+        return self.home / "refuted" / f"{bundle_sha256[:32]}.txt"
+
+    def record_refutation(self, bundle_sha256: str, reason: str) -> None:
+        file = self.refutation_file(bundle_sha256)
+        self.folder(file.parent.name)
+        file.write_text(reason, encoding="utf-8")
+
+    def with_neighbours(self, bundle: Path) -> list["Workspace"]:
+        """Return this workspace, and then any other that the user may have meant for the bundle.
+
+        The default one changes with the current folder, which is easy to overlook. Its neighbours
+        are the workspaces, if they exist, in the folders above the bundle and above this one.
+        """
+        here = Path.cwd()
+        if self.home != (here / _USUAL_NAME).resolve():
+            return [self]
+        folders = (*bundle.parents, *here.parents)
+        homes = [home for folder in folders for home in (folder / _USUAL_NAME, folder)]
+        existing = (home for home in homes if os.access(home / "locks", os.R_OK))
+        return [Workspace(home) for home in dict.fromkeys([self.home, *existing])]
 
     def new_bundle_path(self, data_name: str) -> Path:
         stem = re.sub(r"\W+", "-", data_name.split(".")[0]).strip("-")[:40] or "table"

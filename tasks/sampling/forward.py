@@ -87,7 +87,7 @@ class Clock:
 
         `last` is the latest time that has a label.
         """
-        in_reach = self.in_whole_blocks(recipe, self._until(recipe) & (self.times <= last))
+        in_reach = self.in_whole_blocks(recipe, self.before_until(recipe) & (self.times <= last))
         steps = self.steps(recipe)
         if len(np.unique(steps[in_reach])) < 2:
             raise InputError(
@@ -98,7 +98,8 @@ class Clock:
         opening = self.times[window].min(initial=np.inf)
         return in_reach & (self.times < opening - self.length(recipe, "gap")), window
 
-    def _until(self, recipe: "Recipe") -> NDArray[np.bool_]:
+    def before_until(self, recipe: "Recipe") -> NDArray[np.bool_]:
+        """Which rows the plan's `until` leaves in."""
         if recipe.until is None:
             return np.ones(len(self.times), bool)
         if isinstance(recipe.until, float) == self.is_calendar:

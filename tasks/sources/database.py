@@ -10,6 +10,7 @@ from ...configs.errors import InputError
 from ...configs.source import Query
 from ..running.health import PROBE_SECONDS
 from ..table.cells import Cells, check_size, unique_names
+from .request import NoRows
 
 if TYPE_CHECKING:
     from sqlalchemy import Connection
@@ -42,7 +43,7 @@ def read_query(query: Query) -> Cells:
                 f"The query failed: {_cause(error)}. Correct --query, which must be one SELECT."
             ) from None
     if not rows:
-        raise InputError("The query gave no rows. Check its conditions, and the database's name.")
+        raise NoRows("The query gave no rows. Check its conditions, and the database's name.")
     # As nullable arrays, so that a whole number beside a NULL keeps all of its digits.
     written = pd.DataFrame(rows, columns=names, dtype=object)
     frame = pd.DataFrame({name: pd.array(column.to_numpy()) for name, column in written.items()})

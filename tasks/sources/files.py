@@ -65,7 +65,7 @@ def _read_files(
         with suppress(NoRows):
             parts[path] = _read_file(path, options, expected)
     if not parts:
-        raise InputError(f"{paths[0].parent}: None of the files has a row. Export them again.")
+        raise NoRows(f"{paths[0].parent}: None of the files has a row. Export them again.")
     if len({cells.decimal for cells in parts.values()}) > 1:
         marked = [path for path, cells in parts.items() if cells.decimal == ","]
         for path in parts.keys() - marked:

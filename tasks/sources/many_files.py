@@ -16,6 +16,7 @@ from ...configs.phrases import counted, listed
 from ..table.cells import Cells, check_size, match_names
 from ..table.numerals import numbers_of
 from ..table.spellings import encode
+from .request import NoRows
 
 _NO_TABLE = re.compile(r"[._]|~\$|readme|license", re.IGNORECASE)  # as in _SUCCESS
 _NO_PARTITION = "__HIVE_DEFAULT_PARTITION__"
@@ -39,7 +40,7 @@ def files_of(place: Path) -> dict[Path, dict[str, str]] | None:
     }
     if not found:
         cure = f"Name a file, a folder or a glob. Paths start from {Path.cwd()}."
-        raise InputError(f"{place}: No table is there. {cure}")
+        raise (NoRows if place.is_dir() else InputError)(f"{place}: No table is there. {cure}")
     return found
 
 

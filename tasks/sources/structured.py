@@ -16,7 +16,7 @@ from ..table.spellings import text_of
 from .grid import frame_of
 from .request import Request
 
-JSON_START = re.compile(r'(?:\s*+(?:#|//|```).*+)*+\s*(?:\[\s*)?\{\s*["}]')
+JSON_START = re.compile(r'(?:\s*+(?:#|//|```).*+)*+\s*(?:\[\s*)?\{\s*["}]|\s*\[\s*\]\s*\Z')
 
 
 def read_columnar(data: bytes, request: Request) -> Cells:

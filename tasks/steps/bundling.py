@@ -15,6 +15,7 @@ from ..bundle.folder import (
     Bundle,
     sealing,
 )
+from ..bundle.seen import seen_file
 from ..bundle.signing import fingerprint, private_key
 from ..model.packing import pack
 from ..model.served import Model
@@ -51,7 +52,7 @@ def write_bundle(
                 packed = pack(certified.given[learner], allow_pickle=allow_pickle)
                 (folder / LEARNERS).mkdir(exist_ok=True)
                 (folder / LEARNERS / f"{place}.{packed.format}").write_bytes(packed.read())
-        (folder / SEEN).write_bytes(certified.seen.tobytes())
+        (folder / SEEN).write_bytes(seen_file(certified.seen, certificate.data.sha256))
         save_model(certified.model, folder / MODEL, allow_pickle=allow_pickle)
         load_model(folder / MODEL, allow_pickle=True)  # each member was loaded as it was packed
     return Bundle.open(path)

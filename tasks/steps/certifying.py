@@ -9,7 +9,7 @@ from typing import Any
 from ...configs.learner import GIVEN
 from ...configs.plan import SettledPlan
 from ..certificate.document import Attempts, Certificate, Sweep
-from ..checks.sightings import SeenRows, seen_rows
+from ..checks.row_hashes import SeenRows, seen_rows
 from ..claims.evidence import Evidence
 from ..model.served import Model
 from ..routes.catalogue import route_of

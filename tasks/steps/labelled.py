@@ -28,6 +28,7 @@ from ..table.features import Features, take
 from ..table.numerals import numbers_of
 from ..table.schema import Schema
 from ..table.spellings import category_of, spellings_of
+from ..table.stray_times import require_no_stray_times
 from ..table.timeline import Timeline, timeline_of
 from ..table.unlabeled import Unlabeled
 from .naming import slice_columns
@@ -58,6 +59,7 @@ def labelled_by(
 ) -> Labelled:
     """The same, for a schema that is already known."""
     require_usable(schema)
+    require_no_stray_times(cells, schema, recipe)
     table = table_of(cells, schema, recipe)
     if dropped := int(labels_of(cells, schema).isna().sum()):
         about = " The claims are about rows that get one." * bool(schema.time)

@@ -9,11 +9,12 @@ from numpy.typing import NDArray
 
 from ...configs.errors import InputError
 from ...configs.phrases import counted, listed
-from ..bundle.folder import Bundle
+from ..bundle.folder import SEEN, Bundle
+from ..bundle.seen import read_seen
 from ..certificate.document import Certificate
-from ..checks.sightings import seen_again
 from ..measures.counting import Truth
 from ..model.served import Model
+from ..routes.route import scheme_of
 from ..sampling.forward import Clock
 from ..table.arranged import label_codes, value_digests
 from ..table.cells import Cells, match_names
@@ -21,7 +22,9 @@ from ..table.convert import clock_of, features_of, labels_of, required_groups, s
 from ..table.features import Features, Rows, take
 from ..table.fingerprint import Digests, row_digests, table_sha256
 from ..table.profile import as_trained
+from ..table.stray_times import stray_times
 from ..table.timeline import as_names, blocks_of
+from .window_end import has_mistyped_end, later_than_window
 
 
 @dataclass(frozen=True)
@@ -33,10 +36,13 @@ class LaterRows:
     times: NDArray[np.float64] | None
     truth: Truth
     """With those of the certificate's slices whose columns are there."""
+    is_later: NDArray[np.bool_]
+    """Whether each is later than the certificate's window, as far as any time tells."""
 
     @classmethod
-    def of(cls, cells: Cells, certificate: Certificate, model: Model, rows: Rows) -> "LaterRows":
+    def of(cls, cells: Cells, bundle: Bundle, model: Model, rows: Rows) -> "LaterRows":
         """These rows of the cells."""
+        certificate = bundle.certificate
         schema, domain = certificate.data.columns, certificate.data.domain
         groups, times = required_groups(cells, schema, rows), None
         if clock := clock_for(cells, certificate):
@@ -50,7 +56,7 @@ class LaterRows:
             slices_of(cells, schema, sorted(match_names(domain.slices, cells.frame.columns)), rows),
         )
         features = as_trained(take(features_of(cells, schema), rows), model.profile)
-        return cls(features, labels, groups, times, truth)
+        return cls(features, labels, groups, times, truth, after_window(cells, bundle)[rows])
 
     @property
     def digests(self) -> Digests:
@@ -74,12 +80,17 @@ def clock_for(cells: Cells, certificate: Certificate) -> Clock | None:
     return clock
 
 
-def with_labels(cells: Cells, certificate: Certificate, source: object) -> NDArray[np.bool_]:
-    """Which rows have a label, and with blocks are in one that is over. Raises if none has one."""
+def written_labels(cells: Cells, certificate: Certificate, source: object) -> pd.Series:
+    """Return each row's label, or NaN. Raises InputError if the table lacks the column."""
     schema = certificate.data.columns
     if not match_names([schema.target], cells.frame.columns):
         raise InputError(f"{source} lacks {schema.target!r}. Give rows with their true labels.")
-    written = labels_of(cells, schema)
+    return labels_of(cells, schema)
+
+
+def with_labels(cells: Cells, certificate: Certificate, source: object) -> NDArray[np.bool_]:
+    """Which rows have a label, and with blocks are in one that is over. Raises if none has one."""
+    schema, written = certificate.data.columns, written_labels(cells, certificate, source)
     if not (has_label := written.notna().to_numpy()).any():
         raise InputError(f"{source} has no labels in {schema.target!r}, so it can show nothing.")
     if (label_codes(written, schema)[has_label] < 0).mean() > 0.5:
@@ -87,35 +98,76 @@ def with_labels(cells: Cells, certificate: Certificate, source: object) -> NDArr
             f"Most labels in {source} are not among the classes, {listed(schema.classes)}. "
             "Spell them as the training table did."
         )
-    clock = clock_for(cells, certificate)
-    return clock.in_whole_blocks(certificate.plan, has_label) if clock else has_label
+    return in_whole_blocks(cells, certificate, has_label)
 
 
-def after_window(cells: Cells, certificate: Certificate) -> NDArray[np.bool_]:
-    """Which rows are later than all that the run used. With no times, that is all of them."""
-    clock, period = clock_for(cells, certificate), certificate.data.period
-    return (
-        clock.times > period.window_until if clock and period else np.ones(len(cells.frame), bool)
+def in_whole_blocks(
+    cells: Cells, certificate: Certificate, rows: NDArray[np.bool_]
+) -> NDArray[np.bool_]:
+    """Return these rows, less those of a block that may not be over."""
+    if certificate.plan.block is None or (clock := clock_for(cells, certificate)) is None:
+        return rows
+    is_sound = ~stray_times(clock)  # a mistyped stamp does not show that a block is over
+    whole = np.zeros(len(rows), bool)
+    whole[is_sound] = Clock(clock.times[is_sound], clock.is_calendar).in_whole_blocks(
+        certificate.plan, rows[is_sound]
     )
+    return whole
 
 
-def require_unseen(rows: LaterRows, bundle: Bundle, role: str) -> None:
-    """Raise InputError for rows that the bundle's run is known to have used."""
-    data = bundle.certificate.data
-    again, wanted = 0, "that played no part in making or choosing it"
-    if data.period and rows.times is not None and rows.times.min() <= data.period.window_until:
-        again = int((rows.times <= data.period.window_until).sum())
+def after_window(cells: Cells, bundle: Bundle) -> NDArray[np.bool_]:
+    """Which rows are later than all that the run used. With no times, that is all of them."""
+    clock = clock_for(cells, bundle.certificate)
+    return later_than_window(clock, cells, bundle) if clock else np.ones(len(cells.frame), bool)
+
+
+def unknown_classes(rows: LaterRows) -> list[str]:
+    """Return a notice that names the classes that the model never saw, if the rows have any."""
+    if not len(unknown := rows.labels[rows.truth.labels < 0]):
+        return []
+    return [
+        f"The model never saw the class {listed(sorted(unknown.unique()))}, so it counts as a "
+        f"mistake, in {counted(len(unknown), 'row')}."
+    ]
+
+
+def check_unseen(rows: LaterRows, bundle: Bundle, role: str) -> list[str]:
+    """Raise InputError for rows that the model is known to have seen. Return what is not known."""
+    data, seen = bundle.certificate.data, read_seen(bundle)
+    again, wanted = int((~rows.is_later).sum()), "that played no part in making or choosing it"
+    if again and data.period and not has_mistyped_end(bundle):
         wanted = f"later than {data.period.text(data.period.window_until)}"
-    if bundle.seen is not None:  # a row that was stamped anew is still the same row
-        again = again or seen_again(bundle.seen, rows.features)
+    if seen is not None:  # a row that was stamped anew is still the same row
+        again = again or seen.count_among(rows.features)
     else:
         digests, _ = value_digests(rows.features, rows.truth.labels, rows.groups)
-        again = data.rows * (table_sha256(digests) == data.sha256)
+        again = data.rows if table_sha256(digests) == data.sha256 else again
     if again:
         raise InputError(
             f"The {role} has seen {counted(again, 'row')} of these, and a model does too well on "
             f"those. Give only rows {wanted}."
         )
+    doubts = []
+    if SEEN not in bundle.manifest.files:
+        doubts.append(
+            f"The {role}'s bundle does not list its rows, so these are taken to be new to it."
+        )
+    elif seen is None:
+        doubts.append(
+            f"The {role} was certified in another workspace, so this one cannot tell whether it "
+            "has seen these rows. To have that checked, set GIBBSCERT_HOME to that workspace, or "
+            "copy its row-keys/own.key into row-keys/ of this one, under another name."
+        )
+    if not scheme_of(bundle.certificate.plan).trains and not (seen and len(seen.trained_on)):
+        doubts.append(
+            f"The {role} was trained elsewhere, on rows that are taken to be other than these."
+        )
+    if data.period and has_mistyped_end(bundle):
+        doubts.append(
+            f"The {role}'s window ends at {data.period.text(data.period.window_until)}, which "
+            "looks mistyped. So rows count as later if they follow those that it has seen."
+        )
+    return doubts
 
 
 def row_keys(digests: Digests) -> NDArray[np.uint64]:

@@ -10,13 +10,14 @@ from mlflow.exceptions import MlflowException
 
 from ...configs.errors import InputError, StoreFailed
 from ...configs.plan import AuditPlan
-from ..audit.findings import Audit, Finding, differences, first_few, judge, note
+from ..audit.findings import Audit, Finding, differences, first_few, judge
 from ..audit.levels import audit_bundle
 from ..bundle.folder import MODEL, REPORT, Bundle, file_sha256, hash_files
+from ..production.refutations import local_refutation, noting_refutation
 from ..running.progress import Progress
 from . import summary
 from .failures import explained, is_absence, patiently
-from .history import certified_runs, find_run, refutation, run_of
+from .history import any_refutation, certified_runs, find_run, refutation_of, run_of
 from .pyfunc import DATA
 from .registry import mark_refuted
 from .store import Store
@@ -28,14 +29,6 @@ def audits_of(
     store: Store, plan: AuditPlan, progress: Progress
 ) -> Iterator[tuple[Audit, Run | None]]:
     """Each audit that the plan asks for, with the run that it is about, if there is one."""
-    for audit, run in _audits(store, plan, progress):
-        said = [note("refuted", text)] if (text := run and refutation(run.data.tags)) else []
-        yield audit.model_copy(update={"findings": (*audit.findings, *said)}), run
-
-
-def _audits(
-    store: Store, plan: AuditPlan, progress: Progress
-) -> Iterator[tuple[Audit, Run | None]]:
     if plan.audit is None:
         if not (runs := certified_runs(store, plan.experiment)):
             raise InputError(f"The experiment {plan.experiment!r} has no certified run to audit.")
@@ -48,10 +41,9 @@ def _audits(
                 yield Audit.of(run.info.run_id, None, None, findings), run
     elif Path(plan.audit).exists():
         bundle = Bundle.open(plan.audit)
-        yield (
-            audit_bundle(bundle, plan.audit, plan, progress),
-            run_of(store, bundle, plan.experiment),
-        )
+        refuted = any_refutation(store, bundle, plan.experiment)
+        audit = noting_refutation(audit_bundle(bundle, plan.audit, plan, progress), refuted)
+        yield audit, run_of(store, bundle, plan.experiment)
     else:
         run, source = find_run(store, plan.audit, plan.experiment)
         yield _audit_run(store, run, source, plan, progress), run
@@ -84,8 +76,7 @@ def log_audit(
     failed = (one for one in audit.findings if (one.name, one.outcome) == ("fresh", "failed"))
     if (against := next(failed, None)) is None:
         return []
-    run_id = audited and audited.info.run_id
-    return mark_refuted(store, str(audit.bundle_sha256), run_id, against.message)
+    return mark_refuted(store, str(audit.bundle_sha256), audited, against.message)
 
 
 def _audit_run(
@@ -99,7 +90,9 @@ def _audit_run(
         if not (folder / "run" / "bundle").is_dir():
             raise InputError(f"The run {run_id} has no bundle. For a sweep, audit the parent run.")
         bundle = Bundle.open(folder / "run" / "bundle")
-        return audit_bundle(bundle, run_id, plan, progress, _compare(store, run, bundle, folder))
+        refuted = local_refutation(bundle) or refutation_of(store, bundle.sha256, run)
+        audit = audit_bundle(bundle, run_id, plan, progress, _compare(store, run, bundle, folder))
+        return noting_refutation(audit, refuted)
 
 
 def _fetch(store: Store, run: Run, source: str | None, folder: Path) -> None:

@@ -1,65 +1,62 @@
 """A comparison as an MLflow run, and the promotion that it may earn."""
 
 from collections.abc import Mapping
+from functools import partial
 
 from ...configs.errors import InputError
 from ...configs.later_plans import ComparePlan
-from ...configs.plan_values import registry_name
 from ..bundle.folder import Bundle
 from ..bundle.v1.mlflow_values import as_params
 from ..production.contest import Contest, Rivals
-from ..production.watch import memory_of
+from ..production.refutations import refuted_text
 from .failures import explained
-from .history import refutation, run_of
-from .registry import holder_of, move_alias, versions_of
+from .history import any_refutation
+from .registry import holder_of, register
 from .store import Store
-from .summary import BUNDLE, KIND, NOTE, REFUTED, as_markdown
+from .summary import BUNDLE, KIND, NOTE, as_markdown
 from .tracker import log_bundle, log_values
 
 _CHALLENGER, _CHAMPION, _ROWS = (f"gibbscert.{name}" for name in ("challenger", "champion", "rows"))
 
 
-def require_promotable(store: Store, rivals: Rivals, target: str, experiment: str) -> None:
+class AliasMoved(InputError):
+    """The alias is not with the champion that the challenger met."""
+
+
+def require_promotable(
+    store: Store, challenger: Bundle, champion: Bundle | None, target: str, experiment: str
+) -> None:
     """Raise InputError unless a win would let the challenger take the alias from the champion."""
     holder = holder_of(store, target)
-    if holder and holder.tags.get(BUNDLE) not in (rivals.champion.sha256, rivals.challenger.sha256):
-        raise InputError(
+    rivals = [one.sha256 for one in (challenger, champion) if one]
+    if holder and holder.tags.get(BUNDLE) not in rivals:
+        raise AliasMoved(
             f"{target} is version {holder.version}, which is not this champion. Name {target} as "
             "the champion, so that no model loses the alias without a comparison."
         )
-    if rivals.challenger.certificate.meets_limit is False:
+    if challenger.certificate.meets_limit is False:
         raise InputError("The challenger does not pass its own gate. Leave out --promote.")
-    with memory_of(rivals.challenger) as memory:  # an untracked look leaves no tag
-        if (watch := memory.load()[0]) and watch.alarms:
-            raise InputError("The challenger was refuted by its monitor. Certify a new one.")
-    run = run_of(store, rivals.challenger, experiment)
-    tagged = [one.tags for one in versions_of(store, rivals.challenger.sha256)]
-    for tags in (*tagged, run.data.tags if run else {}):
-        if REFUTED in tags:
-            raise InputError(f"The challenger was refuted: {tags[REFUTED]} Certify a new one.")
+    if reason := any_refutation(store, challenger, experiment):
+        raise InputError(f"The challenger was refuted: {reason} Certify a new one.")
 
 
-def promote(store: Store, challenger: Bundle, target: str, experiment: str) -> str:
-    """Give it the alias, and log and register it first if need be."""
-    name = registry_name(target)[0]
-    own = [one for one in versions_of(store, challenger.sha256) if one.name == name]
-    holder = holder_of(store, target)
-    if holder and holder.tags.get(BUNDLE) == challenger.sha256:
-        return f"Version {holder.version} has {target} already."
+def promote(
+    store: Store, challenger: Bundle, champion: Bundle | None, target: str, experiment: str
+) -> str:
+    """Give it the alias, and log it first if need be. Raises AliasMoved if a third model has it."""
+    check = partial(require_promotable, store, challenger, champion, target, experiment)
+    run_id, _ = log_bundle(store, challenger, experiment, None)
     with explained("Cannot register the model in MLflow"):
-        if own:
-            return move_alias(store, target, own[-1])
-        return str(log_bundle(store, challenger, experiment, target)[1])
+        return register(store, run_id, challenger, target, check)
 
 
-def staying(store: Store, target: str) -> str:
+def staying(store: Store, champion: Bundle, target: str, experiment: str) -> str:
     """That the alias has not moved, and what to do if its holder should not keep it."""
-    holder = holder_of(store, target)
-    if not (refuted := holder and refutation(holder.tags)):
+    if not (reason := any_refutation(store, champion, experiment)):
         return f"{target} stays where it is."
     return (
-        f"{target} stays where it is, but needs replacing. {refuted} To replace it with no "
-        f"comparison, run: gibbscert log BUNDLE --register {target}"
+        f"{target} stays where it is, but needs replacing. {refuted_text(reason)} To replace it "
+        f"with no comparison, run: gibbscert log BUNDLE --register {target}"
     )
 
 

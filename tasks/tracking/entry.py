@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ...configs.plan import Plan
 from ..bundle.folder import Bundle, names_a_folder
+from ..production.refutations import local_refutation
 from ..steps.preparing import Prepared, prepare
 
 
@@ -20,12 +21,21 @@ def prepare_plan(plan: Plan) -> Prepared:
 
 
 @contextmanager
-def opened_bundle(name: str, experiment: str, notices: list[str] | None = None) -> Iterator[Bundle]:
-    """By its folder, its run's id, or its name in the registry. MLflow may add to `notices`."""
+def opened_bundle(name: str, experiment: str) -> Iterator[Bundle]:
+    """By its folder, its run's id, or its name in the registry."""
     if names_a_folder(name):
         yield Bundle.open(name)
         return
     from .fetching import fetched_bundle
 
-    with fetched_bundle(name, experiment, [] if notices is None else notices) as bundle:
+    with fetched_bundle(name, experiment) as bundle:
         yield bundle
+
+
+def known_refutation(name: str, bundle: Bundle, experiment: str) -> str | None:
+    """Return why the bundle that `name` opened is refuted. For a folder, MLflow is not asked."""
+    if names_a_folder(name):
+        return local_refutation(bundle)
+    from .fetching import fetched_refutation
+
+    return fetched_refutation(name, bundle, experiment)

@@ -15,7 +15,7 @@ from ..bundle.folder import Bundle
 from ..running.workspace import Workspace
 from .address import TRACKING
 from .failures import explained, is_absence, patiently
-from .history import find_run, refutation
+from .history import any_refutation, find_run, refutation_of
 from .store import Store
 from .summary import BUNDLE
 
@@ -45,14 +45,12 @@ def fetched_model(address: str) -> Iterator[Path]:
 
 
 @contextmanager
-def fetched_bundle(name: str, experiment: str, notices: list[str]) -> Iterator[Bundle]:
-    """Of a run, or of a registered version's run. `notices` is told if it was refuted."""
+def fetched_bundle(name: str, experiment: str) -> Iterator[Bundle]:
+    """Of a run, or of a registered version's run."""
     store = Store.open(Workspace())
     run, _ = find_run(store, name, experiment)
     if BUNDLE not in run.data.tags:
         raise InputError(f"The run of {name} has no bundle. `gibbscert runs` lists those that do.")
-    if refuted := refutation(run.data.tags):
-        notices.append(f"{name} needs replacing. {refuted}")
     with tempfile.TemporaryDirectory(prefix="gibbscert-") as scratch:
         with explained(f"Cannot fetch the bundle of {name}"):
             address = f"{run.info.artifact_uri}/bundle"
@@ -62,6 +60,13 @@ def fetched_bundle(name: str, experiment: str, notices: list[str]) -> Iterator[B
         if (bundle := Bundle.open(folder)).sha256 != run.data.tags[BUNDLE]:
             raise InputError(f"The bundle of {name} was changed in MLflow. Audit that run.")
         yield bundle
+
+
+def fetched_refutation(name: str, bundle: Bundle, experiment: str) -> str | None:
+    """Return why the bundle that was fetched by this name is refuted, if it is."""
+    store = Store.open(Workspace())
+    run, _ = find_run(store, name, experiment)  # it may be of another experiment
+    return any_refutation(store, bundle, experiment) or refutation_of(store, bundle.sha256, run)
 
 
 @contextmanager

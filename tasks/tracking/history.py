@@ -1,16 +1,17 @@
 """Earlier runs: list them, and find one by its id or its name in the registry."""
 
 import re
-from collections.abc import Mapping
 from datetime import UTC, datetime
 
 from mlflow.entities import Run
+from mlflow.entities.model_registry import ModelVersion
 from mlflow.exceptions import MlflowException
 
 from ...configs.errors import InputError
 from ...configs.plan_values import registry_name
 from ...configs.record import Record
 from ..bundle.folder import Bundle
+from ..production.refutations import local_refutation
 from .failures import explained, is_absence
 from .store import Store
 from .summary import BUNDLE, REFUTED, WARNINGS
@@ -37,9 +38,28 @@ class PastRun(Record, frozen=True):
         )
 
 
-def refutation(tags: Mapping[str, str]) -> str | None:
-    """What a run's or a version's tags say against its certificate, if anything."""
-    return f"Later rows refuted its certificate. {tags[REFUTED]}" if REFUTED in tags else None
+def refutation_of(store: Store, bundle_sha256: str, run: Run | None) -> str | None:
+    """Return why MLflow has this bundle as refuted. A version's tag outlives the run's."""
+    tagged = [version.tags for version in versions_of(store, bundle_sha256)]
+    if run is not None:
+        tagged.append(run.data.tags)
+    return next((tags[REFUTED] for tags in tagged if REFUTED in tags), None)
+
+
+def any_refutation(store: Store, bundle: Bundle, experiment: str) -> str | None:
+    """Return why the bundle is refuted, if the workspace, a version or any run says that it is."""
+    where = f"tags.`{BUNDLE}` = '{bundle.sha256}' AND tags.`{REFUTED}` != ''"
+    with explained("Cannot read MLflow's runs"):
+        tagged = store.runs(experiment, where, deleted_too=True)
+    run = tagged[0] if tagged else run_of(store, bundle, experiment)
+    return local_refutation(bundle) or refutation_of(store, bundle.sha256, run)
+
+
+def versions_of(store: Store, bundle_sha256: str) -> list[ModelVersion]:
+    """Under any name, the newest last."""
+    with explained("Cannot read MLflow's registry"):
+        found = store.client.search_model_versions(f"tags.`{BUNDLE}` = '{bundle_sha256}'")
+    return sorted(found, key=lambda version: version.creation_timestamp)
 
 
 def certified_runs(store: Store, experiment: str) -> list[Run]:
@@ -54,8 +74,13 @@ def run_of(store: Store, bundle: Bundle, experiment: str) -> Run | None:
     with explained("Cannot read MLflow's runs"):
         if runs := store.runs(experiment, f"{where} AND attributes.status = 'FINISHED'"):
             return runs[-1]
-        versions = store.client.search_model_versions(where)
-        return store.client.get_run(str(versions[0].run_id)) if versions else None
+        for version in reversed(versions_of(store, bundle.sha256)):
+            try:
+                return store.client.get_run(str(version.run_id))
+            except MlflowException as error:
+                if not is_absence(error):  # `mlflow gc` removes a run, and leaves its versions
+                    raise
+    return None
 
 
 def find_run(store: Store, name: str, experiment: str) -> tuple[Run, str | None]:

@@ -1,39 +1,76 @@
 """Versions and aliases in MLflow's registry. Each change is returned as a sentence."""
 
+from collections.abc import Callable
+from contextlib import suppress
+
+from mlflow.entities import Run
 from mlflow.entities.model_registry import ModelVersion
+from mlflow.exceptions import MlflowException
 
 from ...configs.plan_values import registry_name
+from ...configs.record import digest
 from ..bundle.folder import Bundle
 from ..certificate.wording import in_brief
 from .failures import explained, unless_it_exists
+from .history import any_refutation, versions_of
 from .models import claim_tags
 from .store import Store
-from .summary import BUNDLE, REFUTED, as_markdown
+from .summary import MODEL_ID, REFUTED, as_markdown
 
 
-def register(store: Store, run_id: str, model_id: str, bundle: Bundle, target: str) -> str:
-    """Make a new version, and move the alias to it."""
-    client, name = store.client, registry_name(target)[0]
+def register(
+    store: Store, run_id: str, bundle: Bundle, target: str, check: Callable[[], None] = lambda: None
+) -> str:
+    """Give the alias to the run's version, which is made unless an earlier try has made it.
+
+    MLflow sets an alias whoever has it. So a workspace's commands take turns here, and `check` is
+    called in this one's turn, to raise if the alias must stay.
+    """
+    name = registry_name(target)[0]
+    with store.workspace.lock(f"registry-{digest(name)[:16]}"):
+        check()
+        if earlier := _versions_of_run(store, bundle, name, run_id):
+            return _move_alias(store, target, earlier[-1])
+        version = _create_version(store, store.client.get_run(run_id), bundle, name)
+        check()  # again, for other workspaces, which do not share the lock
+        moved = _move_alias(store, target, version)
+    return f"Registered version {version.version} of {name}. {moved}"
+
+
+def _versions_of_run(store: Store, bundle: Bundle, name: str, run_id: str) -> list[ModelVersion]:
+    versions = versions_of(store, bundle.sha256)
+    return [one for one in versions if (one.name, one.run_id) == (name, run_id)]
+
+
+def _create_version(store: Store, run: Run, bundle: Bundle, name: str) -> ModelVersion:
+    client, run_id, model_id = store.client, run.info.run_id, run.data.tags[MODEL_ID]
     with unless_it_exists():
         client.create_registered_model(name)
-    refuted = client.get_run(run_id).data.tags.get(REFUTED)
+    refuted = any_refutation(store, bundle, client.get_experiment(run.info.experiment_id).name)
     version = client.create_model_version(
         name,
         client.get_logged_model(model_id).artifact_location,
         run_id,
-        tags=claim_tags(bundle) | ({REFUTED: refuted} if refuted else {}),
+        tags=claim_tags(bundle) | ({REFUTED: refuted[:5000]} if refuted else {}),
         description=as_markdown("\n\n".join(in_brief(bundle.certificate)))[:5000],
         model_id=model_id,
     )
-    return f"Registered version {version.version} of {name}. {move_alias(store, target, version)}"
+    # MLflow's client repeats a request whose answer was lost, and each one makes a version.
+    for twin in _versions_of_run(store, bundle, name, run_id):
+        is_older = int(twin.version) < int(version.version)
+        if is_older and not client.get_model_version(name, twin.version).aliases:
+            with suppress(MlflowException):  # not everyone who may register may delete
+                client.delete_model_version(name, twin.version)
+    return version
 
 
-def move_alias(store: Store, target: str, version: ModelVersion) -> str:
-    """To a version that exists."""
+def _move_alias(store: Store, target: str, version: ModelVersion) -> str:
     (name, alias), before = registry_name(target), holder_of(store, target)
+    if before and int(before.version) == int(version.version):
+        return f"Version {version.version} has {target} already."
     store.client.set_registered_model_alias(name, alias, version.version)
-    source = f"from version {before.version}" if before else "which no version had"
-    return f"Version {version.version} takes the alias @{alias}{',' * (not before)} {source}."
+    source = f" from version {before.version}" if before else ", which no version had"
+    return f"Version {version.version} takes the alias @{alias}{source}."
 
 
 def holder_of(store: Store, target: str) -> ModelVersion | None:
@@ -45,22 +82,15 @@ def holder_of(store: Store, target: str) -> ModelVersion | None:
         return None if number is None else store.client.get_model_version(name, number)
 
 
-def versions_of(store: Store, bundle_sha256: str) -> list[ModelVersion]:
-    """Under any name, the newest last."""
-    with explained("Cannot read MLflow's registry"):
-        found = store.client.search_model_versions(f"tags.`{BUNDLE}` = '{bundle_sha256}'")
-    return sorted(found, key=lambda version: version.creation_timestamp)
-
-
-def mark_refuted(store: Store, bundle_sha256: str, run_id: str | None, reason: str) -> list[str]:
+def mark_refuted(store: Store, bundle_sha256: str, run: Run | None, reason: str) -> list[str]:
     """Tag the bundle's run and its versions. No alias moves, since a server may rely on it."""
     client, said = store.client, []
     with explained("Cannot tag the model in MLflow"):
-        if run_id:
-            client.set_tag(run_id, REFUTED, reason[:5000])
         for one in versions_of(store, bundle_sha256):
             client.set_model_version_tag(one.name, one.version, REFUTED, reason[:5000])
             aliases = client.get_model_version(one.name, one.version).aliases
-            kept = f" It still has @{', @'.join(aliases)}: replace it." * bool(aliases)
+            kept = f" It still has @{', @'.join(aliases)}: replace it." if aliases else ""
             said.append(f"Version {one.version} of {one.name} is tagged {REFUTED}.{kept}")
+        if run and run.info.lifecycle_stage == "active":  # a deleted run takes no tag
+            client.set_tag(run.info.run_id, REFUTED, reason[:5000])
     return said

@@ -127,7 +127,7 @@ class RunTracker:
             if bundle.sweep:
                 self._log_points(bundle.sweep)
             if (target := self._register_as) and certificate.meets_limit is not False:
-                self._once("version", lambda: register(store, run_id, model, bundle, target))
+                self._once("version", lambda: register(store, run_id, bundle, target))
             self._end(run_id, "FINISHED")
 
     @contextmanager
@@ -179,7 +179,7 @@ def log_bundle(
         run_id, registration = run.info.run_id, None
         if register_as and bundle.certificate.meets_limit is not False:
             with explained("Cannot register the model in MLflow"):
-                registration = register(store, run_id, run.data.tags[MODEL_ID], bundle, register_as)
+                registration = register(store, run_id, bundle, register_as)
         return run_id, registration
     certificate, seen = bundle.certificate, bundle.evidence.disagreement
     attempt = Attempt(

@@ -6,7 +6,6 @@ from mlflow.entities import Run
 
 from ..bundle.folder import Bundle
 from ..production.looking import Looked
-from ..production.watch_page import standing
 from .failures import explained
 from .registry import mark_refuted
 from .store import Store
@@ -46,9 +45,9 @@ def log_looks(
             earlier[0] if earlier else client.create_run(home, tags=own, run_name=name)
         ).info.run_id
         params = {"bundle_sha256": bundle.sha256, "alarm_level": repr(watch.level)}
-        log_values(store, run_id, params, {}, {NOTE: as_markdown(standing(watch))[:5000]}, series)
+        log_values(store, run_id, params, {}, {NOTE: as_markdown(looked.standing)[:5000]}, series)
         client.log_artifact(run_id, str(looked.page))
         client.set_terminated(run_id, "FAILED" if raised else "FINISHED")
     if not raised:
         return []
-    return mark_refuted(store, bundle.sha256, certified and certified.info.run_id, standing(watch))
+    return mark_refuted(store, bundle.sha256, certified, looked.standing)

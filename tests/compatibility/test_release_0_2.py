@@ -6,7 +6,7 @@ import zipfile
 
 import pandas as pd
 import pytest
-from support import ROOT, read_json, run
+from support import ROOT, read_json, run, saved
 
 FROZEN = ROOT / "tests" / "frozen" / "release-0.2"
 BUNDLES = sorted((FROZEN / "bundles").iterdir())
@@ -50,6 +50,19 @@ def test_a_monitor_goes_on_from_its_memory(cli, here, name):
     again, later = look(LATER).json, look(NEXT).json
     assert (again["rows"], again["new_rows"]) == (200, 0)
     assert (later["rows"], later["new_rows"], later["alarm"]) == (400, 200, False)
+
+
+def test_an_old_memory_learns_its_groups_rows_and_is_never_blind_to_bad_ones(cli, here):
+    unpack_workspace(here / "home")
+    rows, bundle = pd.read_csv(LATER), FROZEN / "bundles" / "gibbs-groups"
+    saved(rows.replace({"label": {"sweet": "sour", "sour": "sweet"}}), here / "flipped.csv")
+
+    def look(rows):
+        return cli("monitor", bundle, "--data", rows, "--untracked")
+
+    assert "far worse than its bound" in look("flipped.csv").err
+    assert ["version 0.2 counted" in look(LATER).out for _ in range(2)] == [True, False]
+    assert "200 rows, new or changed" in look("flipped.csv").err
 
 
 @pytest.mark.slow

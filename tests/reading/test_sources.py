@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 from support import PASSWORD, free_port, predictions, saved, signal_table
 
-from gibbscert.configs import load_audit_plan, load_plan
+from gibbscert.configs import InputError, load_audit_plan, load_plan
+from gibbscert.configs.environment import redacted
 
 ALL = ("--query", "SELECT * FROM fruit")
 
@@ -113,3 +114,43 @@ def test_no_plan_holds_a_password_and_no_complaint_quotes_one(cli, here):
     for arguments in (["p.yaml"], ["sklearn:iris", "--unlabeled", address]):
         ended = cli("certify", *arguments)
         assert (ended.status, PASSWORD in ended.err) == (2, False)
+
+
+@pytest.mark.parametrize(
+    "address",
+    [
+        "bigquery://project/sales?credentials_base64={}",
+        "postgresql:///?conninfo=host%3D127.0.0.1+password%3D{}",
+        "mssql+pyodbc:///?odbc_connect=DSN%3Dshop%3BPWD%3D{}",
+        "mssql+pyodbc://127.0.0.1/shop?driver=FreeTDS%3BPWD%3D{}",
+        "db2://127.0.0.1/shop;credential={}",
+        "trino://u@127.0.0.1/shop?sslmode=require&never_heard_of={}",
+    ],
+)
+def test_only_the_safe_parts_of_an_address_are_kept_and_two_stay_two(address):
+    wholes = [address.format(PASSWORD + end) for end in "12"]
+    plans = [load_plan(whole, query="q") for whole in wholes]
+    assert PASSWORD not in "".join(one.model_dump_json() + str(one.source) for one in plans)
+    assert [one.source.whole_address for one in plans] == wholes
+    assert ("sslmode=require" in plans[0].data) == ("sslmode" in address)
+    assert PASSWORD not in redacted(f"Cannot use {wholes[0]}.")
+
+
+@pytest.mark.parametrize(
+    "address",
+    [
+        "jdbc:postgresql://127.0.0.1/shop?user=u&password={}",
+        "jdbc:oracle:thin:u/{}@127.0.0.1:1521:shop",
+        "Driver=FreeTDS;Server=127.0.0.1;Pwd={}",
+        "host=127.0.0.1 password={}",
+    ],
+)
+def test_a_drivers_own_connection_string_is_refused_unquoted(address):
+    with pytest.raises(InputError, match="must be rewritten") as refused:
+        load_plan(address.format(PASSWORD))
+    assert PASSWORD not in str(refused.value) + redacted(address.format(PASSWORD))
+
+
+def test_an_address_whose_options_stayed_in_another_process_is_not_used_without_them(cli, fruit):
+    assert cli("inspect", "sqlite:///shop.db?cached_statements=5", *ALL).status == 0
+    assert "plan's YAML file" in cli("inspect", "sqlite:///shop.db?hidden=0123456789ab", *ALL).err

@@ -40,6 +40,14 @@ def test_the_bound_is_that_of_the_paired_differences(cli, compare, rivals):
     assert compare("poor", "good", "--data", rivals).status == 3
 
 
+@pytest.mark.parametrize("flags", [(), ("--growing",)])
+def test_attempts_divide_the_risk(compare, rivals, flags):
+    def bound(*risk):
+        return compare("good", "poor", "--data", rivals, *flags, *risk).json["bound"]
+
+    assert bound() < bound("--attempts", 50) == pytest.approx(bound("--confidence", 0.999))
+
+
 def test_a_model_is_not_better_than_itself_but_is_within_a_margin(compare, rivals):
     same = compare("good", "good", "--data", rivals)
     assert (same.status, same.json["bound"]) == (3, pytest.approx(1 - 0.05 ** (1 / 600)))
@@ -135,6 +143,22 @@ def test_labels_that_are_pending_are_told_or_refused(compare, rivals):
     assert "5 rows of 600" in compare("good", "poor", "--data", rivals).json["notices"][0]
     saved(rows.assign(label=rows["label"].mask(rows.index < 50)), rivals)
     assert "labels are complete" in compare("good", "poor", "--data", rivals).err
+
+
+@pytest.mark.parametrize(("every", "is_refused"), [(10, True), (100, False)])
+def test_a_promotion_on_the_window_needs_its_labels_too(certify, table, here, every, is_refused):
+    certify(table, *SINGLE, "tree:max_depth=1", "--out", "old")
+    rows = timed_table(seed=1)
+    saved(rows.assign(label=rows["label"].mask(rows.index % every == 5)), here / "t.csv")
+    certify("t.csv", "--time", "day", "--learner", "logistic", "--out", "new")
+    run = prepare(load_plan("t.csv", time="day")).labelled
+    rivals = Rivals(Bundle.open("new"), Bundle.open("old"))
+    plan = ComparePlan(challenger="new", champion="old")
+    if is_refused:
+        with pytest.raises(InputError, match="20 rows of 200"):
+            contest_on_window(rivals, plan, run)
+    else:
+        assert "2 rows of 200" in contest_on_window(rivals, plan, run).notices[0]
 
 
 def test_a_champion_does_not_lose_for_spelling_its_labels_otherwise(certify, table, here):

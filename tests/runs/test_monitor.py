@@ -4,31 +4,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from support import predictions, read_json, saved, signal_table, timed_table
+from support import later, predictions, read_json, saved, signal_table, timed_table
 
 from gibbscert.bounds.stakes import bet_above
-
-
-@pytest.fixture
-def look(cli, here):
-    def run(rows, *flags):
-        data = saved(rows, here / "later.csv")
-        return cli("monitor", "b", "--data", data, *flags, "--untracked", "--json")
-
-    return run
-
-
-@pytest.fixture
-def certified(certify, here):
-    def run(rows, *flags):
-        flags = ("--subject", "single", "--learner", "logistic", *flags)
-        assert certify(saved(rows, here / "t.csv"), *flags, "--out", "b").status == 0
-
-    return run
-
-
-def later(rows, seed, flipped=0.0):
-    return timed_table(rows, seed, "2026-01-01", flipped)
 
 
 def test_each_row_counts_once_in_batches_windows_and_growing_files(certified, look):
@@ -88,7 +66,7 @@ def test_a_group_is_one_step_so_a_large_bad_one_is_no_alarm(certified, look):
     farms = np.minimum(np.arange(1_000) // 4, 50) + 500
     rows = later(1_000, 1, flipped=1.0 * (farms == 550)).assign(farm=farms)
     assert look(rows).status == 0
-    assert look(later(1_000, 2).assign(farm=farms)).json["new_rows"] == 0
+    assert look(rows[::3]).json["new_rows"] == 0
 
 
 def test_a_block_waits_until_it_is_over(certified, look):
@@ -146,7 +124,7 @@ def test_a_row_counts_when_its_label_arrives(certified, look):
 def test_refusals(certified, look, here):
     certified(signal_table())
     assert "has seen 300 rows" in look(signal_table()).err
-    assert "no labels" in look(later(50, 1).assign(label=None)).err
+    assert "lacks 'label'" in look(later(50, 1).drop(columns="label")).err
     look(later(50, 1), "--alarm", 0.05)
     assert "began with --alarm 0.05" in look(later(50, 2), "--alarm", 0.01).err
     next(here.glob("home/monitors/*/watch.npz")).write_bytes(b"PK")

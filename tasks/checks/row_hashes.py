@@ -1,38 +1,48 @@
 """Which rows a model has seen, as far as a short hash of each can tell."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import bdtrc
 
 from ...bounds import clopper_pearson
 from ..table.arranged import Table
-from ..table.features import Features
-from ..table.fingerprint import row_digests
+from ..table.fingerprint import Digests, row_digests
+from ..table.profile import as_trained, profile_of
 from ..table.unlabeled import Unlabeled
 
-Sightings = SeenRows = NDArray[np.uint32]
+Hashes = NDArray[np.uint32]
 _HASHES = 2**32
 _FALSE_ALARM = 1e-4
 
 
-def sightings(features: Features) -> Sightings:
-    """The first 32 bits of the SHA-256 of each row's features, sorted. No label is in them."""
-    return np.sort(row_digests(features).view("<u4")[::8])
+class SeenRows(NamedTuple):
+    """The SHA-256 of each row's features. Anyone could test a guess on these: never store them."""
+
+    table: Digests
+    trained_on: Digests
+    """Empty unless the model was trained elsewhere, and its training rows were given."""
 
 
 def seen_rows(table: Table, trained_on: Unlabeled | None) -> SeenRows:
     """Return what a bundle needs to recognise the rows that made or validated its model."""
-    return sightings(table.features)
+    own = row_digests(table.features)
+    if trained_on is None:
+        return SeenRows(own, own[:0])
+    return SeenRows(own, row_digests(as_trained(trained_on.features, profile_of(table.features))))
 
 
-def has_repeats(seen: Sightings) -> bool:
-    """Whether more rows are alike than collisions of their hashes explain."""
+def has_repeats(seen: Hashes) -> bool:
+    """Whether more rows are alike than collisions of their sorted hashes explain."""
     return int((np.diff(seen) == 0).sum()) > 3 * len(seen) ** 2 / _HASHES
 
 
-def seen_again(seen: Sightings, features: Features) -> int:
-    """How many of these rows were seen, or 0 if chance explains them."""
-    own = sightings(features)
+def seen_again(seen: Hashes, own: Hashes) -> int:
+    """Return how many of the `own` rows were `seen`, or 0 if chance explains them."""
+    if not len(seen):
+        return 0
+    own = np.sort(own)
     again = int(np.isin(own, seen).sum())
     is_chance = bdtrc(again - 1, len(own), _chance_of_a_match(seen)) > _FALSE_ALARM
     if np.array_equal(own, seen) or has_grown_from(seen, own):  # this tells even if most repeat
@@ -58,7 +68,7 @@ def has_grown_from(earlier: NDArray, later: NDArray) -> bool:
     return bool(times @ np.log(chances) < np.log(_FALSE_ALARM))
 
 
-def _chance_of_a_match(seen: Sightings) -> float:
+def _chance_of_a_match(seen: Hashes) -> float:
     """A new row is like a seen one about as often as one of those is like another."""
     if not has_repeats(seen):
         return len(seen) / _HASHES

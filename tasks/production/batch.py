@@ -1,0 +1,127 @@
+"""The rows that one look of a monitor was given, less those that it cannot use yet."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from ...configs.errors import InputError
+from ...configs.later_plans import MonitorPlan
+from ...configs.phrases import counted, listed
+from ..bundle.folder import Bundle
+from ..certificate.document import Certificate
+from ..model.served import Model
+from ..sources.request import NoRows
+from ..steps.later_rows import (
+    LaterRows,
+    after_window,
+    clock_for,
+    in_whole_blocks,
+    unknown_classes,
+    written_labels,
+)
+from ..steps.preparing import read_later_file
+from ..table.cells import Cells
+from ..table.convert import features_of, groups_of, identifiers_of
+from ..table.features import Rows
+from ..table.fingerprint import row_digests
+from ..table.profile import surprise
+from ..table.schema import Schema
+from ..table.spellings import meaning_of
+from ..table.timeline import as_names, blocks_of
+from .identities import canonical_names
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Labelled rows that are later than the certificate, and not in a block that is still open."""
+
+    rows: LaterRows
+    names: pd.Series | None
+    """Each row's value in the key column, as written."""
+    awaited: NDArray[np.intp]
+    """For each row, how many rows of its group or block have no label yet."""
+
+
+def read_batch(
+    bundle: Bundle, model: Model, plan: MonitorPlan, key: str | None
+) -> tuple[Batch | None, list[str]]:
+    """Return the plan's rows, or None on a quiet day, with what the user should know of them."""
+    certificate = bundle.certificate
+    try:
+        cells = read_later_file(plan.source, certificate.data.columns, certificate.plan, given=plan)
+    except NoRows:
+        return None, [f"{plan.data} has no rows."]
+    labels = written_labels(cells, certificate, plan.data)
+    _require_same_spelling(labels, certificate.data.columns, plan.data)
+    has_label, is_later = labels.notna().to_numpy(), after_window(cells, bundle)
+    is_ready = in_whole_blocks(cells, certificate, has_label)
+    notices = [*cells.notices, *_left_out(is_later, is_ready, certificate)]
+    if not len(usable := np.flatnonzero(is_later & is_ready)):
+        return None, notices
+    rows = LaterRows.of(cells, bundle, model, usable)
+    if unlike := surprise(rows.features, model.profile):
+        notices.append(unlike)
+    if absent := sorted(certificate.data.slices.keys() - rows.truth.slices.keys()):
+        notices.append(f"The rows lack {listed(absent)}, so those slices were not watched.")
+    names = None
+    if key:
+        names = pd.Series(identifiers_of(cells, model.schema, key), dtype="category")
+    awaited = _awaited(cells, certificate, names, has_label, usable)
+    batch = Batch(rows, None if names is None else names.take(usable), awaited)
+    return batch, [*notices, *unknown_classes(rows)]
+
+
+def _require_same_spelling(labels: pd.Series, schema: Schema, source: object) -> None:
+    """A new class is a mistake of the model's, but a respelt one would raise a false alarm."""
+    written = set(labels.dropna().unique())
+    unknown = sorted(written.difference(schema.classes))
+    meanings = set(map(meaning_of, schema.classes))
+    is_recoded = len(unknown) == len(written) > 1
+    if respelt := [name for name in unknown if is_recoded or meaning_of(name) in meanings]:
+        raise InputError(
+            f"{source} has the labels {listed(respelt)}, and the classes are "
+            f"{listed(schema.classes)}. Spell them as the training table did."
+        )
+
+
+def _left_out(
+    is_later: NDArray[np.bool_], is_ready: NDArray[np.bool_], certificate: Certificate
+) -> list[str]:
+    notices = []
+    if early := int((~is_later).sum()):
+        notices.append(
+            f"Left out {counted(early, 'row')} from before the certificate's window ended."
+        )
+    if waiting := int((is_later & ~is_ready).sum()):
+        wanted = "a label, or for their block to end" if certificate.plan.block else "a label"
+        notices.append(
+            f"{counted(waiting, 'row')} must wait for {wanted}, so give them again with the next "
+            "batch. If labels come sooner for mistakes, an alarm can be false."
+        )
+    return notices
+
+
+def _awaited(
+    cells: Cells,
+    certificate: Certificate,
+    names: pd.Series | None,
+    has_label: NDArray[np.bool_],
+    usable: Rows,
+) -> NDArray[np.intp]:
+    schema, clock = certificate.data.columns, clock_for(cells, certificate)
+    groups = blocks_of(clock, certificate.plan) if clock else None
+    if schema.group is not None:
+        groups = canonical_names(groups_of(cells, schema))
+    if groups is None or has_label.all():
+        return np.zeros(len(usable), np.intp)
+    # A folder of batches has a row twice: first without its label, and then with it.
+    if names is None:
+        times = [as_names(clock.times)] if clock else []
+        cases = row_digests(features_of(cells, schema), groups, *times)
+    else:
+        cases = canonical_names(names).cat.codes.to_numpy()
+    is_awaited = ~has_label & ~np.isin(cases, cases[has_label])
+    codes = groups.cat.codes.to_numpy(np.intp) + 1  # a row with no group has the code -1
+    return np.bincount(codes[is_awaited], minlength=codes.max() + 1)[codes[usable]]
