@@ -11,7 +11,7 @@ from ...configs.errors import InputError
 from ...configs.plan_values import registry_name
 from ...configs.record import Record
 from ..bundle.folder import Bundle
-from ..production.refutations import local_refutation
+from ..production.refutations import local_refutation, refuted_text
 from .failures import explained, is_absence
 from .store import Store
 from .summary import BUNDLE, REFUTED, WARNINGS
@@ -74,13 +74,18 @@ def run_of(store: Store, bundle: Bundle, experiment: str) -> Run | None:
     with explained("Cannot read MLflow's runs"):
         if runs := store.runs(experiment, f"{where} AND attributes.status = 'FINISHED'"):
             return runs[-1]
-        for version in reversed(versions_of(store, bundle.sha256)):
-            try:
-                return store.client.get_run(str(version.run_id))
-            except MlflowException as error:
-                if not is_absence(error):  # `mlflow gc` removes a run, and leaves its versions
-                    raise
-    return None
+        runs = (_run_behind(store, one) for one in reversed(versions_of(store, bundle.sha256)))
+        return next(filter(None, runs), None)
+
+
+def _run_behind(store: Store, version: ModelVersion) -> Run | None:
+    """`mlflow gc` removes a deleted run for good, and leaves its versions."""
+    try:
+        return store.client.get_run(str(version.run_id))
+    except MlflowException as error:
+        if not is_absence(error):
+            raise
+        return None
 
 
 def find_run(store: Store, name: str, experiment: str) -> tuple[Run, str | None]:
@@ -101,10 +106,16 @@ def find_run(store: Store, name: str, experiment: str) -> tuple[Run, str | None]
             else:
                 version = client.get_model_version_by_alias(*registry_name(name))
             source = client.get_model_version_download_uri(version.name, version.version)
-            return client.get_run(str(version.run_id)), source
         except (MlflowException, InputError) as error:
             if isinstance(error, MlflowException) and not is_absence(error):
                 raise
-    raise InputError(
-        f"{name!r} is no bundle's folder, run id or registered model. `gibbscert runs` lists runs."
-    )
+            raise InputError(
+                f"{name!r} is no bundle's folder, run id or registered model. `gibbscert runs` "
+                "lists runs."
+            ) from None
+        if run := _run_behind(store, version):
+            return run, source
+    cure = "Log the bundle's folder again, with `gibbscert log BUNDLE --register NAME@ALIAS`."
+    if REFUTED in version.tags:
+        cure = f"{refuted_text(version.tags[REFUTED])} Certify a new model."
+    raise InputError(f"The run of {name}, which held its bundle, was removed from MLflow. {cure}")

@@ -1,11 +1,9 @@
 """Versions and aliases in MLflow's registry. Each change is returned as a sentence."""
 
 from collections.abc import Callable
-from contextlib import suppress
 
 from mlflow.entities import Run
 from mlflow.entities.model_registry import ModelVersion
-from mlflow.exceptions import MlflowException
 
 from ...configs.plan_values import registry_name
 from ...configs.record import digest
@@ -29,17 +27,13 @@ def register(
     name = registry_name(target)[0]
     with store.workspace.lock(f"registry-{digest(name)[:16]}"):
         check()
-        if earlier := _versions_of_run(store, bundle, name, run_id):
-            return _move_alias(store, target, earlier[-1])
+        for earlier in reversed(versions_of(store, bundle.sha256)):
+            if (earlier.name, earlier.run_id) == (name, run_id):
+                return _move_alias(store, target, earlier)
         version = _create_version(store, store.client.get_run(run_id), bundle, name)
         check()  # again, for other workspaces, which do not share the lock
         moved = _move_alias(store, target, version)
     return f"Registered version {version.version} of {name}. {moved}"
-
-
-def _versions_of_run(store: Store, bundle: Bundle, name: str, run_id: str) -> list[ModelVersion]:
-    versions = versions_of(store, bundle.sha256)
-    return [one for one in versions if (one.name, one.run_id) == (name, run_id)]
 
 
 def _create_version(store: Store, run: Run, bundle: Bundle, name: str) -> ModelVersion:
@@ -47,7 +41,7 @@ def _create_version(store: Store, run: Run, bundle: Bundle, name: str) -> ModelV
     with unless_it_exists():
         client.create_registered_model(name)
     refuted = any_refutation(store, bundle, client.get_experiment(run.info.experiment_id).name)
-    version = client.create_model_version(
+    return client.create_model_version(
         name,
         client.get_logged_model(model_id).artifact_location,
         run_id,
@@ -55,13 +49,6 @@ def _create_version(store: Store, run: Run, bundle: Bundle, name: str) -> ModelV
         description=as_markdown("\n\n".join(in_brief(bundle.certificate)))[:5000],
         model_id=model_id,
     )
-    # MLflow's client repeats a request whose answer was lost, and each one makes a version.
-    for twin in _versions_of_run(store, bundle, name, run_id):
-        is_older = int(twin.version) < int(version.version)
-        if is_older and not client.get_model_version(name, twin.version).aliases:
-            with suppress(MlflowException):  # not everyone who may register may delete
-                client.delete_model_version(name, twin.version)
-    return version
 
 
 def _move_alias(store: Store, target: str, version: ModelVersion) -> str:

@@ -199,6 +199,7 @@ def test_the_classes_share_one_chance_of_being_refuted(certify, audit, here, err
     # The most errors that a true claim makes over once in 2,000 times: there are 20 claims.
     errors += int(binom.isf(0.01 / 20, 100, bound))
     assert binom.sf(errors - 1, 100, bound) < 0.01
+    places = labels + np.random.default_rng(1).uniform(0, 0.1, 1_000)
     places[np.flatnonzero(labels == 0)[:errors]] += 1
     ended = audit("b", "--fresh", rows(labels, places))
     assert ("the recall of '0' is" in ended.out) == refuted

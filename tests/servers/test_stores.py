@@ -36,6 +36,7 @@ def gateway(team_servers):
                     self.command, url, content=body, headers=kind, timeout=60, trust_env=False
                 )
                 status, content = answer.status_code, answer.content
+                status = server.lose_answer(self.path) or status
             self.send_response(status)
             self.send_header("Content-Length", str(len(content)))
             self.end_headers()
@@ -47,7 +48,7 @@ def gateway(team_servers):
             pass
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Gateway) as server:
-        server.refuse = lambda path: None
+        server.refuse = server.lose_answer = lambda path: None
         server.env = team_servers | {
             "MLFLOW_TRACKING_URI": f"http://127.0.0.1:{server.server_port}"
         }
@@ -74,6 +75,18 @@ def test_a_429_is_waited_out_and_one_unreadable_run_hides_no_other(home, gateway
     gateway.refuse = lambda path: 403 if "artifacts" in path and first["run_id"] in path else None
     out = run(home.path, "audit", "--all", "--json", *experiment, status=4, env=gateway.env)[0]
     assert out.count('"verdict": "inconclusive"') == out.count('"verdict": "passed"') == 1
+
+
+def test_a_lost_answer_registers_no_second_version(home, gateway):
+    statuses, name = [503], "lost"
+    gateway.lose_answer = lambda path: (
+        statuses.pop() if statuses and path.endswith("model-versions/create") else None
+    )
+    run(home.path, *KNN, "--register", f"{name}@live", env=gateway.env)
+    client = MlflowClient(*[gateway.env["MLFLOW_TRACKING_URI"]] * 2)
+    (version,) = client.search_model_versions(f"name = '{name}'")
+    assert not statuses
+    assert client.get_model_version_by_alias(name, "live").version == version.version
 
 
 def test_the_registry_may_be_apart_and_a_profile_may_name_prefect(home, team_servers):
