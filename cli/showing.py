@@ -59,7 +59,7 @@ def _show_how_the_bound_is_made(certificate: Certificate) -> None:
 
 def show_verdict(certificate: Certificate) -> None:
     """The gate's result, never without the run's warnings."""
-    if verdict := wording.verdict(certificate):
+    if verdict := wording.verdict_reason(certificate):
         passed = "yellow" if certificate.warnings else "green"
         say(
             f"{wording.standing(certificate)} {verdict}",

@@ -58,6 +58,10 @@ def predict(
                 notices.append(f"{name} needs replacing. {refuted_text(reason)}")
         except GibbscertError as error:  # a damaged record must not stop the predictions
             notices.append(f"Cannot tell whether {name} was refuted. {error}")
+        if bundle.certificate.is_withheld:
+            notices.append(
+                f"The certificate of {name} is withheld, so no bound covers these answers."
+            )
         model = load_bundled_model(bundle, allow_pickle=bool(flags.pop("allow_pickle")))
         source = source_of(data, query)
         cells = read_cells(source, RowsToPredict.checked(flags, "option"), model.schema)

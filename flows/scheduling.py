@@ -126,7 +126,7 @@ def _fire(plan: Job) -> State[Any]:
         return Completed(name="Kept", message=" ".join(in_brief(kept.bundle.certificate)))
     except Unchanged as unchanged:
         if unchanged.missed_limit:
-            return Failed(message=f"{unchanged.verdict} {unchanged}")
+            return Failed(message=f"{unchanged.reason} {unchanged}")
         return Completed(name="Unchanged", message=str(unchanged))
     finally:
         _show_history(plan.experiment)

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from ...configs.record import Record
 from ..certificate.document import Certificate
-from ..certificate.wording import headline, verdict
+from ..certificate.wording import headline, verdict_reason
 from ..checks.check import Check
 from ..claims.claim import Claim, ClassClaim
 
@@ -49,7 +49,7 @@ class Audit(Record, frozen=True):
             bundle_sha256=sha256,
             findings=tuple(findings),
             meets_limit=run and run.meets_limit,
-            limits=run and verdict(run),
+            limits=run and verdict_reason(run),
             claims=run.claims if run and not run.is_withheld else (),
             classes=run.classes if run and not run.is_withheld else (),
             certificate=run,

@@ -74,7 +74,9 @@ def _deeper(bundle: Bundle, plan: AuditPlan, progress: Progress, failed: set[str
             findings += judge("replay", [str(error)], "")
     elif plan.replay:
         findings.append(note("replay", "Not replayed, because of the failures above."))
-    if plan.fresh is not None and loadable:
+    if plan.fresh is not None and bundle.certificate.is_withheld:
+        findings.append(note("fresh", "The certificate is withheld, so there is no claim to test."))
+    elif plan.fresh is not None and loadable:
         progress("Predict fresh rows")
         findings += check_fresh(bundle, source_of(plan.fresh, plan.query), table, plan.allow_pickle)
     elif plan.fresh is not None:

@@ -173,8 +173,8 @@ def comparison_title(comparison: Comparison) -> str:
     return f"{SUBJECTS[comparison.subject].title}, by {_COMPARISONS[comparison.name]}"
 
 
-def verdict(certificate: Certificate) -> str | None:
-    """Whether the bound, and never the estimate, meets the plan's limits."""
+def verdict_reason(certificate: Certificate) -> str | None:
+    """Say which checks object, or whether the bounds, and never the estimates, meet the limits."""
     plan, parts = certificate.plan, []
     if certificate.is_withheld:
         names = ", ".join(one.name for one in objections_among(certificate.checks))
@@ -245,7 +245,7 @@ def class_mix_note(certificate: Certificate) -> str:
 
 def in_brief(certificate: Certificate) -> list[str]:
     """The claim, the verdict and the warnings, which are always shown together."""
-    gate = " ".join(filter(None, (standing(certificate), verdict(certificate))))
+    gate = " ".join(filter(None, (standing(certificate), verdict_reason(certificate))))
     return [headline(certificate), *filter(None, [gate]), *warning_lines(certificate)]
 
 

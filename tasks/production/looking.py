@@ -79,6 +79,11 @@ def watched_claims(certificate: Certificate) -> dict[int, tuple[Topic, float, fl
 def look(bundle: Bundle, plan: MonitorPlan, refutation: str | None) -> Looked:
     """Count the plan's new rows, if it has any. `refutation` is one that is known already."""
     certificate = bundle.certificate
+    if certificate.is_withheld:
+        raise InputError(
+            "This certificate is withheld, so it has no claim to watch. Its report says what to "
+            "change before you certify again."
+        )
     if not route_of(certificate.plan).is_about_new_rows:
         raise InputError(
             "A transductive certificate is about its own rows, and no later ones. Test it on "

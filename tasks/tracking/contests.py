@@ -34,8 +34,11 @@ def require_promotable(
             f"{target} is version {holder.version}, which is not this champion. Name {target} as "
             "the champion, so that no model loses the alias without a comparison."
         )
-    if challenger.certificate.meets_limit is False:
-        raise InputError("The challenger does not pass its own gate. Leave out --promote.")
+    if challenger.certificate.verdict != "passed":
+        raise InputError(
+            "The challenger does not pass its own gate: its verdict is "
+            f"{challenger.certificate.verdict}. Leave out --promote."
+        )
     if reason := any_refutation(store, challenger, experiment):
         raise InputError(f"The challenger was refuted: {reason} Certify a new one.")
 

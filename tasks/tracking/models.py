@@ -18,7 +18,7 @@ from ..certificate.wording import headline
 from .pyfunc import Predictor
 from .shipping import ship
 from .store import Store
-from .summary import BUNDLE, warning_tags
+from .summary import BUNDLE, verdict_tags
 
 _NEEDED = ("mlflow", "numpy", "pandas", "pyarrow", "pydantic", "scikit-learn", "scipy", "skops")
 _PLAIN_WORD = re.compile(r"\w[\w.+!-]*", re.ASCII)
@@ -47,11 +47,11 @@ def claim_tags(bundle: Bundle) -> dict[str, str]:
     certificate = bundle.certificate
     return {
         "subject": certificate.subject,
-        "bound": repr(certificate.bound),
+        "bound": "withheld" if certificate.is_withheld else repr(certificate.bound),
         "confidence": repr(certificate.confidence),
         "claim": headline(certificate),
         BUNDLE: bundle.sha256,
-    } | warning_tags(certificate)
+    } | verdict_tags(certificate)
 
 
 def _save(bundle: Bundle, scratch: Path, model: Model) -> None:

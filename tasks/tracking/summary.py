@@ -6,11 +6,13 @@ from ..bundle.folder import CERTIFICATE, Bundle
 from ..bundle.v1.mlflow_values import as_key, as_params
 from ..certificate.document import Certificate, SweepPoint
 from ..certificate.sweep_words import curve_name
+from ..certificate.wording import verdict_reason
 
 KIND, TABLE, ATTEMPT, RISK = (f"gibbscert.{name}" for name in ("kind", "table", "attempt", "risk"))
 BUNDLE, OWNER, MODEL_ID = "gibbscert.bundle", "gibbscert.owner", "gibbscert.model"
 AUDITED, VERDICT, VARIANT = "gibbscert.audited", "gibbscert.verdict", "gibbscert.variant"
 WARNINGS, REFUTED = "gibbscert.warnings", "gibbscert.refuted"
+REASON, ACCEPTED = "gibbscert.reason", "gibbscert.accepted"
 NOTE = "mlflow.note.content"
 
 
@@ -20,10 +22,15 @@ def values_of(bundle: Bundle) -> tuple[dict[str, str], dict[str, float]]:
     return bundle.format.params(stored), bundle.format.metrics(stored)
 
 
-def warning_tags(certificate: Certificate) -> dict[str, str]:
-    """The names of the checks that warn, if any does."""
-    names = ", ".join(check.name for check in certificate.warnings)
-    return {WARNINGS: names} if names else {}
+def verdict_tags(certificate: Certificate) -> dict[str, str]:
+    """Return the verdict and all that qualifies it, for a run and for its model's versions."""
+    tags = {
+        VERDICT: certificate.verdict,
+        REASON: verdict_reason(certificate),
+        WARNINGS: ", ".join(check.name for check in certificate.warnings),
+        ACCEPTED: ", ".join(sorted(certificate.plan.accepted)),
+    }
+    return {key: text for key, text in tags.items() if text}
 
 
 def series_of(bundle: Bundle) -> dict[str, list[tuple[int, float]]]:

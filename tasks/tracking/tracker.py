@@ -16,7 +16,7 @@ from ..bundle.v1.mlflow_values import as_params
 from ..certificate.attempt import GATE_KEYS, Attempt
 from ..certificate.document import Attempts, Sweep
 from ..certificate.sweep_words import curve_name
-from ..certificate.wording import attempts_note, in_brief, verdict
+from ..certificate.wording import attempts_note, in_brief
 from ..claims.budget import run_delta
 from . import summary
 from .failures import explained
@@ -40,7 +40,7 @@ class Unchanged(Exception):
             f"The data and the plan are unchanged since the run {run.info.run_id}.{warned}"
         )
         self.missed_limit = run.data.metrics.get("meets_limit") == 0
-        self.verdict = run.data.tags.get(summary.VERDICT, "")
+        self.reason = run.data.tags.get(summary.REASON, "It did not pass.")
 
 
 class RunTracker:
@@ -109,9 +109,7 @@ class RunTracker:
         certificate, store, run_id = bundle.certificate, self._store, self.run_id
         said = "\n\n".join([*in_brief(certificate), attempts_note(certificate)])
         tags = {BUNDLE: bundle.sha256, NOTE: summary.as_markdown(said)[:5000]}
-        tags |= summary.warning_tags(certificate)
-        if certificate.meets_limit is not None:
-            tags[summary.VERDICT] = verdict(certificate) or ""
+        tags |= summary.verdict_tags(certificate)
         cure = (
             f"The bundle is kept. Log it later with: gibbscert log {shlex.quote(str(bundle.path))}"
         )
@@ -126,7 +124,7 @@ class RunTracker:
             store.client.set_tag(run_id, MODEL_ID, model)
             if bundle.sweep:
                 self._log_points(bundle.sweep)
-            if (target := self._register_as) and certificate.meets_limit is not False:
+            if (target := self._register_as) and certificate.verdict == "passed":
                 self._once("version", lambda: register(store, run_id, bundle, target))
             self._end(run_id, "FINISHED")
 
@@ -177,7 +175,7 @@ def log_bundle(
     bundle.require_intact()
     if run := run_of(store, bundle, experiment):
         run_id, registration = run.info.run_id, None
-        if register_as and bundle.certificate.meets_limit is not False:
+        if register_as and bundle.certificate.verdict == "passed":
             with explained("Cannot register the model in MLflow"):
                 registration = register(store, run_id, bundle, register_as)
         return run_id, registration

@@ -82,8 +82,18 @@ def test_only_a_pass_says_that_the_requirements_hold(certify, here, search, limi
     ended = certify(rows, "--learner", "logistic", *flags, *search, "--out", "b")
     assert ended.status == (0 if passes else 3)
     for text in (ended.out, (here / "b" / "report.html").read_text()):
-        assert ("hold together" in text) == passes
-        assert ("certified at its limit" in text) == (passes and bool(search))
+        assert bool(re.search("hold together|requirements are met", text)) == passes
+        assert passes or "certified at its limit" not in text
+
+
+def test_a_failed_search_does_not_say_that_its_limit_is_certified(certify, table):
+    def search(limit):
+        required = ("--require", f"recall(sweet)>={limit}", "--threshold", "auto")
+        return certify(table, "--learner", "logistic", *required)
+
+    found, failed = search(0.7), search(0.9999)
+    assert (found.status, "certified at its limit" in found.out) == (0, True)
+    assert (failed.status, "certified at its limit" in failed.out) == (3, False)
 
 
 def test_a_misspelt_check_is_refused(certify, table):

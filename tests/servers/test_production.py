@@ -4,9 +4,11 @@ import json
 import signal
 import time
 
+import numpy as np
 import pandas as pd
 import pytest
 import sqlalchemy
+from mlflow import MlflowClient
 from support import PASSWORD, eventually, processes_of, run, saved, start, timed_table
 
 pytestmark = pytest.mark.slow
@@ -112,3 +114,21 @@ def test_plans_of_one_name_fire_side_by_side_print_results_and_stop_quietly(home
         assert "Traceback" not in one.communicate(timeout=120)[1]
     assert len(home.prefect("SELECT name FROM deployment")) == 2
     eventually(lambda: not processes_of(home.path), 30)
+
+
+def test_a_withheld_run_is_logged_with_no_bound_and_is_never_registered(tmp_path):
+    home, is_bad = tmp_path / "home", np.random.default_rng(0).random(300).repeat(10) < 0.2
+    saved(timed_table(3_000, flipped=is_bad * 1.0), tmp_path / "t.csv")
+    plan = ("certify", "t.csv", "--time", "day", "--learner", "logistic", "--register", "m@prod")
+    bundle = json.loads(run(home, *plan, "--json", status=3)[0])["bundle"]
+    assert "not registered" in run(home, "log", bundle, "--register", "m@prod", status=3)[0]
+    run(home, *plan, "--accept", "error-runs,backtest,order-drift")
+
+    client = MlflowClient(f"sqlite:///{home}/mlflow/mlflow.db")
+    withheld, accepted = json.loads(run(home, "runs", "--json")[0])["runs"]
+    assert (withheld["params"]["verdict"], "bound" in withheld["metrics"]) == ("withheld", False)
+    (version,) = client.search_model_versions()
+    assert (version.run_id, version.tags["gibbscert.verdict"]) == (accepted["run_id"], "passed")
+    assert version.tags["gibbscert.accepted"] == "backtest, error-runs, order-drift"
+    assert "withheld" in run(home, "runs")[0]
+    assert "2 of 2 runs passed" in run(home, "audit", "--all")[0]
