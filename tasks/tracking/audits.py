@@ -127,7 +127,8 @@ def _edits(store: Store, run: Run, bundle: Bundle, folder: Path) -> Iterator[str
     ):
         for key, shown, actual in differences({key: logged.get(key) for key in expected}, expected):
             yield f"MLflow's {kind} {key} is {shown}, but the bundle has {actual}."
-    for key, steps in ({"bound": [(0, certificate.bound)]} | summary.series_of(bundle)).items():
+    bounds = [] if certificate.is_withheld else [(0, certificate.bound)]
+    for key, steps in ({"bound": bounds} | summary.series_of(bundle)).items():
         with explained("Cannot read MLflow's metrics"):
             history = store.client.get_metric_history(run.info.run_id, key)
         if any(differences(sorted((one.step, one.value) for one in history), sorted(steps))):

@@ -44,7 +44,7 @@ def series_of(bundle: Bundle) -> dict[str, list[tuple[int, float]]]:
         for place, learner in enumerate(learners)
         if not race or learner == race.winner
     }
-    if sweep := bundle.sweep:
+    if (sweep := bundle.sweep) and not bundle.certificate.is_withheld:
         for point in sweep.runs:
             key = f"bound_by_splits/{as_key(curve_name(sweep, point))}".rstrip("/")
             series.setdefault(key, []).append((point.splits, point.bound))

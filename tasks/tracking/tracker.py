@@ -122,7 +122,7 @@ class RunTracker:
                 "model", lambda: log_model(store, self._experiment_id, run_id, bundle)
             )
             store.client.set_tag(run_id, MODEL_ID, model)
-            if bundle.sweep:
+            if bundle.sweep and not certificate.is_withheld:
                 self._log_points(bundle.sweep)
             if (target := self._register_as) and certificate.verdict == "passed":
                 self._once("version", lambda: register(store, run_id, bundle, target))
