@@ -36,7 +36,9 @@ class Check(Record, frozen=True):
         """The message and, for an objection, its cure and how to overrule it."""
         if self.outcome != "stop" or self.cure is None:
             return self.message
-        return f"{self.message} {self.cure} If you know that all is well, --accept {self.name}."
+        return (
+            f"{self.message} {self.cure} If you know that all is well, pass --accept {self.name}."
+        )
 
 
 class Objection(InputError):

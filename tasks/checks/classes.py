@@ -69,7 +69,8 @@ def class_mix_check(table: Table, recipe: Recipe) -> Check:
     return objection(
         name,
         f"{found} The requirement on {' and '.join(measures)} would be certified for that mix "
-        "only. A precision of 90% between equal classes is 32% where one row in 20 is positive.",
+        "only. For example, a precision of 90% between equal classes falls to 32% where one row "
+        "in 20 is positive.",
         "Certify on rows with the real mix of classes, or require recalls, which hold for any mix.",
     )
 

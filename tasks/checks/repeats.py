@@ -20,7 +20,7 @@ def clumps_check(table: Table, recipe: Recipe) -> Check | None:
     features, labels = one_row_of_each_unit(table)
     classes = len(table.schema.classes)
     if not recipe.group_repeats and (share := large_sets_of_twins(features, labels, classes)):
-        return _objection_to_copies(f"About {share:.0%} of the rows have many near copies", table)
+        return _objection_to_copies(f"In a sample, {share:.0%} of the rows have near copies", table)
     if clumps := find_clumps(features, labels, classes):
         return objection(
             _NAME,
@@ -48,7 +48,7 @@ def copies_check(table: Table, recipe: Recipe) -> Check:
         return _objection_to_copies(found, table)
     if repeats.exact_share > 0:
         return notice(_NAME, f"{found}, which looks like chance and does not flatter the result.")
-    return passed(_NAME, "No copies, near copies or clumps of rows were found.")
+    return passed(_NAME, "No rows were found to repeat each other.")
 
 
 def stacked_rows_check(table: Table) -> Check:

@@ -42,9 +42,10 @@ _IDENTIFIER = re.compile(
 )
 _FEWEST_VALUES, _MANY_VALUES = 5, 15
 _MOST_DISTINCT = 0.9
+_FEWEST_EQUAL_FRACTIONS = 5
 _SCREENED_ROWS = 20_000
 _LIKENESS_COLUMNS = 40
-_MOST_PROBED = 3
+_MOST_PROBED = 2
 _SOURCES_IN_SAMPLE = 40
 _BY_CHANCE = 1e-4
 _LEAST_LIKENESS, _BROAD_LIKENESS = 0.1, 0.3
@@ -153,8 +154,14 @@ def _candidates(table: Table, cells: Cells) -> Iterator[_Candidate]:
                 len(distinct) >= _MANY_VALUES and chance_of_counts_so_even(counts) < _BY_CHANCE
             )
             is_marked = is_even or _is_named_like_an_identifier(name)
+            is_text = column.dtype == "category"
+            # Rounded measurements have ties too, but few of each value, and often fractions.
+            if name in frame and not is_text and not is_marked:
+                fewest = 2 if (np.asarray(distinct) % 1 == 0).all() else _FEWEST_EQUAL_FRACTIONS
+                if np.median(counts) < fewest:
+                    continue
             codes = np.where(codes < 0, len(distinct) + np.arange(len(codes)), codes)
-            yield _Candidate(name, codes, len(distinct), column.dtype == "category", is_marked)
+            yield _Candidate(name, codes, len(distinct), is_text, is_marked)
 
 
 def _read(column: pd.Series, decimal: str) -> pd.Series:
