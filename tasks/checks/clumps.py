@@ -1,6 +1,6 @@
 """Clumps of rows that stem from one case, as augmentation makes them, with no gap around them.
 
-Two signs must come together at one size of clump. A row's nearest neighbours share its label far
+Two signs usually come together at one size of clump. A row's nearest neighbours share its label far
 more often than the next ones, after which little changes. And distances jump at that same rank,
 as they do not when each column is shuffled on its own. A fine pattern in honest rows gives only
 the first sign, and columns that depend on each other give only the second.
@@ -20,7 +20,8 @@ _SIZES = (4, 8, 16, 32)
 _SAMPLE = 600
 _FEWEST_CLUMPS, _CLUMPS_FOR_EACH_CLASS = 20, 4
 _LEAST_FLATTERY, _LEAST_RELATIVE_FLATTERY = 0.02, 0.3
-_PLAIN_JUMPS = 0.8
+_PLAIN_JUMPS, _PLAIN_FLATTERY = 0.8, 0.08
+_FEWEST_COLUMNS = 4  # in fewer, honest rows are dense enough to show a pattern at two scales
 _STANDARD_ERRORS = 3.5
 
 
@@ -47,16 +48,39 @@ def find_clumps(features: pd.DataFrame, labels: Labels, classes: int) -> Clumps 
             _LEAST_RELATIVE_FLATTERY * outside.mean(),
             _STANDARD_ERRORS * flattery.std() / np.sqrt(len(flattery)),
         )
+        if flattery.mean() < least:
+            continue
+        found, far = Clumps(inside.mean(), outside.mean()), differs[:, 3 * size : 4 * size].mean()
+        if _labels_alone_show(found, far, features, labels):
+            return found
         jumps = _share_that_jump(distances, size)
-        levels_off = differs[:, 3 * size : 4 * size].mean() - outside.mean() < flattery.mean() / 2
-        if flattery.mean() < least or jumps < (0.5 if levels_off else _PLAIN_JUMPS):
+        levels_off = far - found.outside < flattery.mean() / 2
+        if jumps < (0.5 if levels_off else _PLAIN_JUMPS):
             continue
         if by_chance is None:
             by_chance = _neighbourhoods(scrambled(features, seed=0), 4 * sizes[-1])[2]
         luck = _STANDARD_ERRORS * np.sqrt(0.5 / len(own))
         if by_chance.shape[1] >= 4 * size and jumps > _share_that_jump(by_chance, size) + luck:
-            return Clumps(float(inside.mean()), float(outside.mean()))
+            return found
     return None
+
+
+def _labels_alone_show(found: Clumps, far: float, features: pd.DataFrame, labels: Labels) -> bool:
+    """Return whether labels agree at two separate scales: within a clump, and far beyond it.
+
+    Clumps that overlap leave the distances as they were. But once a fine pattern has faded, far
+    neighbours are no better than strangers, unless a column of few values makes the clumps.
+    """
+    flattery = found.outside - found.inside
+    of_strangers = 1 - ((np.bincount(labels) / len(labels)) ** 2).sum()
+    return bool(
+        flattery >= _PLAIN_FLATTERY
+        and abs(far - found.outside) < flattery / 3
+        and far < 0.9 * of_strangers
+        and features.shape[1] >= _FEWEST_COLUMNS
+        and all(dtype != "category" for dtype in features.dtypes)
+        and (features.head(_SAMPLE).nunique() > min(len(features), _SAMPLE) / 4).all()
+    )
 
 
 def _neighbourhoods(features: pd.DataFrame, depth: int) -> tuple[Rows, Rows, NDArray]:

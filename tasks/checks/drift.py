@@ -1,7 +1,7 @@
 """The check `order-drift`: rows that change with time, so that later ones have another source."""
 
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 
 import numpy as np
 import pandas as pd
@@ -31,7 +31,7 @@ _SAMPLE_ROWS = 20_000
 _MOST_PROBED = 3
 _LATEST_SHARE, _FEWEST_LATEST = 0.2, 30
 _LEAST_RISE, _LEAST_RELATIVE_RISE = 0.01, 1.15
-_STANDARD_ERRORS = 3.5
+_STANDARD_ERRORS, _STANDARD_ERRORS_AFTER_A_CHANGE = 3.5, 2
 
 
 def drift_check(table: Table, cells: Cells, mistakes: Mistakes | None) -> Check:
@@ -47,16 +47,16 @@ def drift_check(table: Table, cells: Cells, mistakes: Mistakes | None) -> Check:
         for name, values in cells.frame.take(table.file_rows[rows]).items()
         if name != table.schema.target and (times := times_of(str(name), values)) is not None
     }
-    if found := next(_worse_later(table, dates, mistakes), None):
-        return found
-
     # The file's order proves nothing, since files are also sorted by size, region or name.
     clocks: dict[str | None, NDArray] = dict(dates.items())
     in_file_order = table.labels[np.argsort(table.file_rows)]
     is_sorted_by_label = np.count_nonzero(np.diff(in_file_order)) < len(table.schema.classes)
     if not is_sorted_by_label:
         clocks[None] = table.file_rows[rows].astype(float)
-    for clock, changed in _changes(table, rows, clocks):
+    changes = dict(_changes(table, rows, clocks))
+    if found := next(_worse_later(table, dates, changes.keys(), mistakes), None):
+        return found
+    for clock, changed in changes.items():
         which = "rows of the file" if clock is None else f"rows, by {clock!r},"
         cause = "the file is in time order" if clock is None else "that is when rows arose"
         cure = "" if clock is None else f" Pass --time {shlex.quote(clock)}."
@@ -72,9 +72,15 @@ def drift_check(table: Table, cells: Cells, mistakes: Mistakes | None) -> Check:
 
 
 def _worse_later(
-    table: Table, dates: Mapping[str, NDArray], mistakes: Mistakes | None
+    table: Table,
+    dates: Mapping[str, NDArray],
+    changing: Container[str | None],
+    mistakes: Mistakes | None,
 ) -> Iterator[Check]:
-    """Yield an objection for each column of dates by whose latest rows the error is higher."""
+    """Yield an objection for each column of dates by whose latest rows the error is higher.
+
+    Along the dates in `changing` the rows were already shown to change, so less evidence will do.
+    """
     if not dates or not isinstance(table.features, pd.DataFrame):
         return
     rows = np.arange(probe_size(table) if mistakes is None else min(len(mistakes), _SAMPLE_ROWS))
@@ -86,7 +92,7 @@ def _worse_later(
         units_of(table, rows),
     )
     usual = held_out_mistakes(forest, matrix, labels, units) if mistakes is None else mistakes[rows]
-    for name in sorted(dates)[:_MOST_PROBED]:
+    for name in sorted(dates, key=lambda name: (name not in changing, name))[:_MOST_PROBED]:
         earlier, latest = _cut(dates[name][rows])
         if min(len(earlier), len(latest)) < _FEWEST_LATEST:
             continue
@@ -95,7 +101,8 @@ def _worse_later(
             answers = chances_from(forest, matrix, labels, earlier, latest).argmax(axis=1)
             later, model = answers != labels[latest], "A quick model from the earlier rows errs"
         luck = np.hypot(standard_error(later, units[latest]), standard_error(usual, units))
-        rise = max(_LEAST_RISE, _STANDARD_ERRORS * luck)
+        needed = _STANDARD_ERRORS_AFTER_A_CHANGE if name in changing else _STANDARD_ERRORS
+        rise = max(_LEAST_RISE, needed * luck)
         if later.mean() >= max(usual.mean() + rise, usual.mean() * _LEAST_RELATIVE_RISE):
             is_grouped = table.groups is not None
             instead = " in place of the grouping" if is_grouped else ""

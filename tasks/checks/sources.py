@@ -49,7 +49,7 @@ _MOST_PROBED = 2
 _SOURCES_IN_SAMPLE = 40
 _BY_CHANCE = 1e-4
 _LEAST_LIKENESS, _BROAD_LIKENESS = 0.1, 0.3
-_LEAST_RISE, _LEAST_RELATIVE_RISE = 0.03, 1.2
+_LEAST_RISE, _LEAST_RELATIVE_RISE = 0.03, 1.1
 _LEAST_INFLATION = 1.5
 
 
@@ -201,7 +201,7 @@ def _by_splitting(
         least = max(planned.mean() + _LEAST_RISE, planned.mean() * _LEAST_RELATIVE_RISE)
         if (
             by_source.mean() >= least
-            and is_clearly_worse(by_source, planned, rows, 4)
+            and is_clearly_worse(by_source, planned, rows, 3)
             and is_clearly_worse(by_source, planned, one.codes[rows], 2)
         ):
             evidence = (
