@@ -38,6 +38,8 @@ def _summaries(rows: Any) -> np.ndarray:
         return rows @ random.normal(size=(rows.shape[1], _SUMMARY_COLUMNS)) + 0.0
     if hasattr(rows, "shape") and (array := np.asarray(rows)).dtype.kind in "biuf":
         flat = np.nan_to_num(array.reshape(len(array), -1), nan=_GAP, posinf=-_GAP, neginf=2 * _GAP)
+        if flat.shape[1] <= _SUMMARY_COLUMNS:
+            return flat.astype(np.float64) + 0.0
         directions = random.normal(size=(flat.shape[1], _SUMMARY_COLUMNS))
         return np.array([row @ directions for row in flat]) + 0.0  # alike in any batch
     each = rows.itertuples(index=False, name=None) if isinstance(rows, pd.DataFrame) else rows

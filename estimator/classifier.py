@@ -268,4 +268,6 @@ class CertifiedClassifier(ClassifierMixin, BaseEstimator):
 
 def load(bundle: str | Path, *, allow_pickle: bool = False) -> Model:
     """A bundle's model. Its `predict` and `predict_proba` take a DataFrame; labels are text."""
-    return load_bundled_model(Bundle.open(bundle), allow_pickle=allow_pickle)
+    if (opened := Bundle.open(bundle)).certificate.is_withheld:
+        warnings.warn(str(opened.certificate), stacklevel=2)
+    return load_bundled_model(opened, allow_pickle=allow_pickle)

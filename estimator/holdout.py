@@ -30,7 +30,7 @@ from ..tasks.table.cells import Cells, cells_from_frame, match_names
 from ..tasks.table.convert import features_of
 from ..tasks.table.frames import as_pandas, in_container
 from ..tasks.table.schema import Schema
-from ..tasks.training.row_by_row import MANY_ROWS, DependsOnBatch, require_row_by_row
+from ..tasks.training.row_by_row import MANY_ROWS, require_row_by_row
 from .any_rows import RecordedAnswers
 from .in_memory import certify_in_memory, plan_in_memory, warn_of
 from .inputs import as_given, as_table, extras_of, frame_of
@@ -111,12 +111,23 @@ def _as_table_if_it_is_one(
         pickled(model)
     except Exception:  # such as a client of some service, which holds a connection
         return None
+    if isinstance(X, pd.DataFrame | pd.Series) and not _ignores_the_index(model, X):
+        return None
     try:
         return certify()
-    except (Objection, DependsOnBatch):
+    except Objection:
         raise
     except InputError:
         return None
+
+
+def _ignores_the_index(model: Any, X: pd.DataFrame | pd.Series) -> bool:
+    """A bundle keeps no index, and a model may look its rows up by theirs."""
+    answers = np.ravel(model.predict(X))
+    try:
+        return np.array_equal(answers, np.ravel(model.predict(X.reset_index(drop=True))))
+    except LookupError:
+        return False
 
 
 def _from_answers(model: Any, X: Any, y: Any, settings: dict[str, Any]) -> Certified:
@@ -132,7 +143,7 @@ def _as_table(model: Any, X: Any, y: Any, trained_on: Any, settings: dict[str, A
     frame, fingerprint = _frame_of(X), "unknown"
     with suppress(Exception):  # it only tells attempts apart, and not every object can be hashed
         fingerprint = str(joblib.hash(model))
-    labels = extras_of(frame, y, None)
+    labels = extras_of(frame, y, None, any_labels=True)
     cells = cells_from_frame(pd.concat([frame, labels], axis=1))
     plan = plan_in_memory(settings | {"workers": 1}, str(labels.columns[0]))
     prepared = prepare_holdout(

@@ -58,12 +58,16 @@ def vector_of(values: Any, name: str = "y") -> np.ndarray:
     return column_or_1d(values, input_name=name, warn=name == "y")
 
 
-def extras_of(X: Any, y: Any, groups: Any) -> pd.DataFrame:
-    """The labels, and any groups, under names that no column of X has."""
+def extras_of(X: Any, y: Any, groups: Any, *, any_labels: bool = False) -> pd.DataFrame:
+    """Return the labels, and any groups, under names that no column of X has.
+
+    Without `any_labels`, it refuses those that scikit-learn's classifiers do, such as fractions.
+    """
     labels = vector_of(y)
     if pd.isna(labels).any():
         raise InputError("Input y contains NaN. Leave out the rows that have no label.")
-    check_classification_targets(labels)
+    if not any_labels:
+        check_classification_targets(labels)
     wanted = [(str(getattr(y, "name", None) or "label"), labels)]
     if groups is not None:
         wanted.append(("group", vector_of(groups, "groups")))

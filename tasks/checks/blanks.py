@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ..table.arranged import Table, label_codes
-from .check import Check, objection, passed
+from .check import Check, objection, passed, warning
 from .likeness import likeness
 from .missing_labels import NAME
 
@@ -36,7 +36,13 @@ def blanks_check(table: Table) -> Check:
                     "Leave a cell empty only where a random split made the row one of the member's "
                     "training rows. Where it gave no answer, write a wrong class.",
                 )
-    return passed(NAME, "Random splits explain the empty cells.")
+    if blank.any() and blank.shape[1] == 1:
+        return warning(
+            NAME,
+            f"The one column is empty in {blank.mean():.0%} of the rows, and nothing can show that "
+            "it was trained on those. If it gave no answer there, write a wrong class.",
+        )
+    return passed(NAME, "The empty cells look like those of random splits.")
 
 
 def _doubts(

@@ -19,8 +19,8 @@ _TOO_EVEN = 0.005
 _FEWEST_ROWS_TO_BE_EQUAL = 50
 
 
-def continuous_target_check(table: Table) -> Check:
-    """Look for labels that are really a measurement."""
+def continuous_target_check(table: Table, *, has_features: bool = True) -> Check:
+    """Look for labels that are really a measurement. A table of predictions has no features."""
     name, classes = "continuous-target", table.schema.classes
     fractional = any(re.search(r"[.,]\d*[1-9]", label) for label in classes)
     if len(classes) <= (10 if fractional else 30) or not all(map(is_number, classes)):
@@ -30,17 +30,25 @@ def continuous_target_check(table: Table) -> Check:
         "would be a class, and a near miss an error, so the bound would say next to nothing."
     )
     cure = "Cut it into a few ranges first, or check --target."
-    if fractional or _are_amounts(table):
+    if fractional or _are_spread_thin(table) or (has_features and _have_a_trend(table)):
         return objection(name, found, cure)
     if len(classes) > table.rows**0.5 / 2:
         return warning(name, f"The target's {len(classes):,} numbers may be a measurement. {cure}")
     return passed(name, "The labels look like numbered classes.")
 
 
-def _are_amounts(table: Table) -> bool:
-    """Tell whole amounts, such as ages, from the numbers of many classes."""
-    if np.median(list(table.class_counts.values())) <= 3:
-        return True
+def _are_spread_thin(table: Table) -> bool:
+    """Return whether most numbers are rare, and hardly any is common, as with prices.
+
+    Many classes have a long tail too, but a few common ones. The commonest is left aside, since
+    amounts are often 0.
+    """
+    counts = np.sort(list(table.class_counts.values()))
+    return bool(np.median(counts) <= 3 and counts[-6:-1].sum() < 0.15 * counts[:-1].sum())
+
+
+def _have_a_trend(table: Table) -> bool:
+    """Return whether the features change smoothly along the numbers, as they do along ages."""
     rows = probe_size(table)
     amounts = numbers_of(pd.Series(table.schema.classes), ".").values[table.labels[:rows]]
     if not isinstance(table.features, pd.DataFrame) or not 1 < len(np.unique(amounts)) < rows:

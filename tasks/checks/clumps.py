@@ -18,6 +18,7 @@ from .twins import scrambled, search_in
 
 _SIZES = (4, 8, 16, 32)
 _SAMPLE = 600
+_FEW_VALUES = 10
 _FEWEST_CLUMPS, _CLUMPS_FOR_EACH_CLASS = 20, 4
 _LEAST_FLATTERY, _LEAST_RELATIVE_FLATTERY = 0.02, 0.3
 _PLAIN_JUMPS, _PLAIN_FLATTERY = 0.8, 0.08
@@ -58,7 +59,7 @@ def find_clumps(features: pd.DataFrame, labels: Labels, classes: int) -> Clumps 
         if jumps < (0.5 if levels_off else _PLAIN_JUMPS):
             continue
         if by_chance is None:
-            by_chance = _neighbourhoods(scrambled(features, seed=0), 4 * sizes[-1])[2]
+            by_chance = _neighbourhoods(_without_clumps(features), 4 * sizes[-1])[2]
         luck = _STANDARD_ERRORS * np.sqrt(0.5 / len(own))
         if by_chance.shape[1] >= 4 * size and jumps > _share_that_jump(by_chance, size) + luck:
             return found
@@ -80,6 +81,15 @@ def _labels_alone_show(found: Clumps, far: float, features: pd.DataFrame, labels
         and features.shape[1] >= _FEWEST_COLUMNS
         and all(dtype != "category" for dtype in features.dtypes)
         and (features.head(_SAMPLE).nunique() > min(len(features), _SAMPLE) / 4).all()
+    )
+
+
+def _without_clumps(features: pd.DataFrame) -> pd.DataFrame:
+    """Shuffle each measurement on its own. Columns of few values, like dummies, stay together."""
+    is_measured = features.head(_SAMPLE).nunique() > _FEW_VALUES
+    shuffled = scrambled(features.loc[:, is_measured], seed=0)
+    return pd.concat(
+        [shuffled, features.loc[:, ~is_measured].reset_index(drop=True)], axis="columns"
     )
 
 

@@ -1,5 +1,6 @@
 """The check `order-drift`: rows that change with time, so that later ones have another source."""
 
+import re
 import shlex
 from collections.abc import Container, Iterator, Mapping
 
@@ -27,6 +28,9 @@ from .probe import (
 )
 
 _NAME = "order-drift"
+_DESCRIBES_THE_CASE = re.compile(
+    r"birth|born|(^|[^a-z])dob($|[^a-z])|sign.?up|regist|join|hire|since|expir", re.IGNORECASE
+)
 _SAMPLE_ROWS = 20_000
 _MOST_PROBED = 3
 _LATEST_SHARE, _FEWEST_LATEST = 0.2, 30
@@ -100,16 +104,21 @@ def _worse_later(
         if mistakes is None:
             answers = chances_from(forest, matrix, labels, earlier, latest).argmax(axis=1)
             later, model = answers != labels[latest], "A quick model from the earlier rows errs"
-        luck = np.hypot(standard_error(later, units[latest]), standard_error(usual, units))
+        # The young or the new may simply be harder, so such rows are held only against themselves.
+        compared = latest if _DESCRIBES_THE_CASE.search(name) else rows
+        promised = usual[compared]
+        luck = np.hypot(
+            standard_error(later, units[latest]), standard_error(promised, units[compared])
+        )
         needed = _STANDARD_ERRORS_AFTER_A_CHANGE if name in changing else _STANDARD_ERRORS
         rise = max(_LEAST_RISE, needed * luck)
-        if later.mean() >= max(usual.mean() + rise, usual.mean() * _LEAST_RELATIVE_RISE):
+        if later.mean() >= max(promised.mean() + rise, promised.mean() * _LEAST_RELATIVE_RISE):
             is_grouped = table.groups is not None
             instead = " in place of the grouping" if is_grouped else ""
             yield objection(
                 _NAME,
                 f"The data drift along {name!r}. {model} on {later.mean():.1%} of the latest rows, "
-                f"where shuffled rows would promise {usual.mean():.1%}.",
+                f"where shuffled rows would promise {promised.mean():.1%}.",
                 f"Pass --time {shlex.quote(name)}{instead}, to validate on the latest rows.",
                 *(() if is_grouped else ("--time", name)),
             )

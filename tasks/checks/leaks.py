@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 
 from ...configs.phrases import listed
 from ..table.arranged import Table
-from .check import Check, objection, passed, warning
+from ..table.features import Rows, shape_of, take
+from .check import Check, notice, objection, passed, warning
 from .probe import (
     as_numbers,
     forest,
@@ -23,13 +24,16 @@ from .probe import (
     probe_size,
     units_of,
 )
+from .source_columns import MANY_VALUES
 
 _NAME = "label-leak"
 _TIMES_BETTER = 3
 _MOST_PROBED = 5
 # These three are shares of the mistakes that guessing makes.
 _WORTH_PROBING, _EXACT, _LEAST_GAIN = 0.45, 0.015, 0.1
-_FEWEST_MISTAKES_OF_GUESSING = 15
+_FEWEST_MISTAKES_OF_GUESSING, _FEWEST_OTHERS = 15, 200
+_ALIKE = 0.2  # of the best column's mistakes
+_WIDEST_SPARSE = 2_000
 
 
 def leak_check(table: Table, source_column: str | None) -> Check:
@@ -38,13 +42,15 @@ def leak_check(table: Table, source_column: str | None) -> Check:
     A column of sources may well tell the label. Whether that is sound is another check's question.
     """
     all_well = passed(_NAME, "No column predicts far better than all the others together.")
-    if not isinstance(table.features, pd.DataFrame):
-        return all_well
-    rows = np.arange(probe_size(table))
-    features, labels, units = table.features.take(rows), table.labels[rows], units_of(table, rows)
+    rows = _sample_with_rare_classes(table)
+    features, labels, units = take(table.features, rows), table.labels[rows], units_of(table, rows)
+    if not isinstance(features, pd.DataFrame):
+        if shape_of(features)[1] > _WIDEST_SPARSE:
+            return notice(_NAME, "A sparse matrix this wide is not searched for leaks.")
+        features = pd.DataFrame(features.toarray(), columns=table.schema.features)
     guessing = 1 - np.bincount(labels).max() / len(rows)
     if guessing * len(np.unique(units)) < _FEWEST_MISTAKES_OF_GUESSING:
-        return all_well
+        return passed(_NAME, "There are too few rows outside the commonest class to show a leak.")
 
     matrix, names = as_numbers(features), list(map(str, features.columns))
     is_text = [dtype == "category" for dtype in features.dtypes]
@@ -58,12 +64,12 @@ def leak_check(table: Table, source_column: str | None) -> Check:
     if best is None or _TIMES_BETTER * alone[best].mean() > guessing:
         return all_well
 
-    # Two spellings of the label must not vouch for each other.
+    # Two spellings of one leak, such as an amount and a flag, must not vouch for each other.
     exact = [place for place, own in alone.items() if own.mean() <= _EXACT * guessing]
-    suspects, others = (
-        [names[place] for place in exact or [best]],
-        np.delete(matrix, exact or best, 1),
-    )
+    differing = {place: (own != alone[best]).sum() for place, own in alone.items()}
+    alike = [place for place in alone if differing[place] <= _ALIKE * alone[best].sum()]
+    places = sorted({*exact, *alike})
+    suspects, others = [names[place] for place in places], np.delete(matrix, places, axis=1)
     least = max(_TIMES_BETTER * alone[best].mean(), alone[best].mean() + _LEAST_GAIN * guessing)
     errors = []
     for model in (forest, linear) if others.size else ():
@@ -73,6 +79,8 @@ def leak_check(table: Table, source_column: str | None) -> Check:
         errors.append(together.mean())
     flags = [word for name in suspects for word in ("--drop", name)]
     cure = f"If that is only known after the outcome, leave it out with {shlex.join(flags)}."
+    if is_text[best] and features.iloc[:, best].nunique() >= MANY_VALUES:
+        cure += f" If it names where rows come from, pass --group {shlex.quote(names[best])}."
     if len(errors) == 2:
         found = (
             f"From {names[best]!r} alone, a quick model errs on {alone[best].mean():.1%} of the "
@@ -83,6 +91,12 @@ def leak_check(table: Table, source_column: str | None) -> Check:
     if exact:
         return warning(_NAME, f"The label can be read exactly from {listed(suspects)}. {cure}")
     return all_well
+
+
+def _sample_with_rare_classes(table: Table) -> Rows:
+    """Return the first rows, and more from outside the commonest class if those have few."""
+    is_other = table.labels != np.bincount(table.labels).argmax()
+    return np.union1d(np.arange(probe_size(table)), np.flatnonzero(is_other)[:_FEWEST_OTHERS])
 
 
 def _rough_error(values: NDArray, is_text: bool, labels: NDArray) -> float:

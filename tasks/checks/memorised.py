@@ -9,18 +9,20 @@ from ...configs.phrases import counted
 from ..table.arranged import Table
 from ..table.cells import Cells
 from ..table.convert import features_of
-from ..table.features import Features
+from ..table.features import Features, texts_of
 from ..table.fingerprint import row_digests
 from ..table.kinds import guess_kind
 from ..table.schema import Schema
 from ..table.spellings import category_of, spellings_of
 from ..table.unlabeled import Unlabeled
-from .check import Check, notice, objection, passed
+from .check import Check, notice, objection, passed, warning
 from .freshness import require_fresh
+from .probe import as_numbers, held_out_mistakes, linear
 
 _NAME = "training-rows"
 _GIVE_OTHERS = "Give only rows that played no part in making or choosing the model."
 _SUSPICIOUS_SHARE, _FEWEST_EXPECTED = 1 / 3, 15
+_NEXT_TO_NONE = 0.1  # of the mistakes of a new model
 
 
 def require_unseen(table: Table, cells: Cells, training: Cells, known: Unlabeled) -> Check:
@@ -70,35 +72,43 @@ def _with_known_identifiers(cells: Cells, training: Cells, schema: Schema) -> in
 
 
 def memorised_check(
-    features: Features, labels: NDArray, answers: NDArray, scores: NDArray
+    features: Features, labels: NDArray, answers: NDArray, scores: NDArray, *, has_chances: bool
 ) -> Check:
-    """On training rows a model errs far less than a new one would, and than its own scores say."""
+    """On training rows a model errs far less than a new one would, and than its own scores say.
+
+    An honest model that learned from far more rows can do both. So that only warns, unless its
+    scores are chances, or it makes next to no mistakes.
+    """
     errors, limit = (answers != labels).sum(), _SUSPICIOUS_SHARE
     second, first = np.sort(scores, axis=1)[:, -2:].T
     foreseen = (second / np.maximum(first + second, 1e-300)).sum()
     is_always_sure = (second == 0).mean() > 0.95  # as a fully grown tree is, on any rows
     if (errors < limit * foreseen and foreseen >= _FEWEST_EXPECTED) or is_always_sure:
-        afresh = _errors_of_a_new_forest(features, labels)
+        afresh = _errors_of_a_new_model(features, labels)
         if errors < limit * afresh and afresh >= _FEWEST_EXPECTED:
             message = (
-                f"The model errs on {errors / len(labels):.1%} of these rows, where a forest that "
-                f"has not seen them errs on {afresh / len(labels):.1%}. Its scores look like those "
-                "on its training rows. If they are, the bounds are false."
+                f"The model errs on {errors / len(labels):.1%} of these rows, where a quick one "
+                f"that has not seen them errs on {afresh / len(labels):.1%}. Its scores look like "
+                "those on its training rows. If they are, the bounds are false."
             )
-            return objection(
-                _NAME, message, f"{_GIVE_OTHERS} To show that these did not, pass --trained-on."
-            )
+            cure = f"{_GIVE_OTHERS} To show that these did not, pass --trained-on."
+            # No quick model reads free text, so being better than one shows little.
+            has_text = any(2 * own.nunique() > len(own) for own in texts_of(features))
+            is_telling = has_chances and not is_always_sure and not has_text
+            if is_telling or errors <= (0 if has_text else _NEXT_TO_NONE * afresh):
+                return objection(_NAME, message, cure)
+            return warning(_NAME, f"{message} {cure}")
     message = (
         "The scores do not look memorised. Only --trained-on can show that no row was trained on."
     )
     return passed(_NAME, message)
 
 
-def _errors_of_a_new_forest(features: Features, labels: NDArray) -> int:
+def _errors_of_a_new_model(features: Features, labels: NDArray) -> int:
+    """Return the fewer of a forest's and a linear model's errors on rows that it has not seen."""
     from sklearn.ensemble import RandomForestClassifier
 
-    if isinstance(features, pd.DataFrame):
-        features = features.apply(lambda own: own.cat.codes if own.dtype == "category" else own)  # pyright: ignore[reportAssignmentType]
-        features = features.clip(-1e30, 1e30).to_numpy(np.float32)  # pyright: ignore
-    forest = RandomForestClassifier(60, oob_score=True, random_state=0).fit(features, labels)
-    return round((1 - forest.oob_score_) * len(labels))
+    matrix = as_numbers(features) if isinstance(features, pd.DataFrame) else features.toarray()
+    forest = RandomForestClassifier(60, oob_score=True, random_state=0).fit(matrix, labels)
+    of_linear = held_out_mistakes(linear, matrix, labels, np.arange(len(labels))).sum()
+    return min(round((1 - forest.oob_score_) * len(labels)), int(of_linear))

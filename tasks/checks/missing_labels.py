@@ -33,6 +33,7 @@ def missing_labels_check(table: Table, cells: Cells) -> Check:
     # In an order that the file has no say in, and without the blank lines of a spreadsheet.
     unlabelled = unlabelled[features.take(unlabelled).notna().any(axis="columns").to_numpy()]
     unlabelled = unlabelled[np.argsort(row_digests(features.take(unlabelled)), kind="stable")]
+    unlabelled = np.random.default_rng(0).permutation(unlabelled)  # or copies would be side by side
     rows = np.concatenate([table.file_rows[labelled[:half]], unlabelled[:half]])
     labels = np.concatenate([table.labels[labelled[:half]], np.full(len(unlabelled[:half]), -1)])
     units = np.arange(len(rows))

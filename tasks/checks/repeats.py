@@ -1,14 +1,17 @@
 """The check `repeated-rows`: copies, near copies and clumps, each of which is really one case."""
 
 import numpy as np
+import pandas as pd
 
 from ...configs.plan import Recipe
 from ..table.arranged import Table, value_digests
+from ..table.features import Labels, Rows
 from .check import Check, notice, objection, passed
 from .clumps import find_clumps
-from .twins import large_sets_of_twins, measure_repeats, one_row_of_each_unit
+from .twins import large_sets_of_twins, one_row_of_each_unit, repeats_among
 
 _NAME = "repeated-rows"
+_FEWEST_OF_A_CLASS = 30
 _FEWEST_KINDS = 12  # fewer counts can share a factor by chance, or by being round
 _HARM = "Validation would count one case many times over, and the bound could be far too low."
 
@@ -19,6 +22,33 @@ def clumps_check(table: Table, recipe: Recipe) -> Check | None:
         return None
     features, labels = one_row_of_each_unit(table)
     classes = len(table.schema.classes)
+    if found := _clumps_among(features, labels, classes, table, recipe):
+        return found
+    # Oversampling repeats only a rare class, which hardly shows among all the rows.
+    if (rows := _evened_out(labels)) is None:
+        return None
+    features, labels = features.take(rows), labels[rows]
+    if not recipe.group_repeats and repeats_among(features, labels, classes).suspicious:
+        return _objection_to_copies(
+            "The rows of a rare class repeat each other, as after oversampling", table
+        )
+    return _clumps_among(features, labels, classes, table, recipe)
+
+
+def _evened_out(labels: Labels) -> Rows | None:
+    """Return a sample with the common classes cut down, or None if they are about even already."""
+    counts = np.bincount(labels)
+    rarest = counts[counts >= _FEWEST_OF_A_CLASS].min(initial=len(labels))
+    if counts.max() < 2 * rarest:
+        return None
+    place_in_class = pd.Series(labels).groupby(labels).cumcount().to_numpy()
+    rows = np.flatnonzero(place_in_class < rarest)
+    return np.random.default_rng(0).permutation(rows)
+
+
+def _clumps_among(
+    features: pd.DataFrame, labels: Labels, classes: int, table: Table, recipe: Recipe
+) -> Check | None:
     if not recipe.group_repeats and (share := large_sets_of_twins(features, labels, classes)):
         return _objection_to_copies(f"In a sample, {share:.0%} of the rows have near copies", table)
     if clumps := find_clumps(features, labels, classes):
@@ -39,7 +69,7 @@ def copies_check(table: Table, recipe: Recipe) -> Check:
         return notice(
             _NAME, f"Copies are split together, which leaves {table.units:,} groups to count."
         )
-    repeats = measure_repeats(table)
+    repeats = repeats_among(*one_row_of_each_unit(table), len(table.schema.classes))
     share = f"{repeats.exact_share:.1%}" if repeats.exact_share >= 5e-4 else "Under 0.1%"
     found = f"{share} of the rows repeat another row's features"
     if repeats.suspicious:

@@ -4,10 +4,8 @@ Rows of one speaker, patient or query look alike. A model that was validated on 
 also trained on does worse on new ones.
 """
 
-import re
 import shlex
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -18,12 +16,9 @@ from ..table.arranged import Table
 from ..table.cells import Cells, match_names
 from ..table.features import Rows
 from ..table.fingerprint import row_digests
-from ..table.numerals import numbers_of
-from ..table.spellings import category_of, spellings_of
 from .check import Check, notice, objection, passed, warning
-from .likeness import chance_of_counts_so_even, likeness
+from .likeness import likeness
 from .probe import (
-    MOST_COLUMNS,
     Mistakes,
     as_numbers,
     forest,
@@ -32,38 +27,18 @@ from .probe import (
     probe_size,
     units_of,
 )
+from .source_columns import FEWEST_VALUES, MANY_VALUES, Candidate, candidates_in
 
 NAME = "repeated-identifier"
 
-_IDENTIFIER = re.compile(
-    r"(^|[^a-z])(id|uid|uuid|key)$|^(user|customer|client|patient|subject|account|device|person)"
-    r"[ _-]?(id|no|nr|number|name)?$",
-    re.IGNORECASE,
-)
-_FEWEST_VALUES, _MANY_VALUES = 5, 15
-_MOST_DISTINCT = 0.9
-_FEWEST_EQUAL_FRACTIONS = 5
-_SCREENED_ROWS = 20_000
 _LIKENESS_COLUMNS = 40
 _MOST_PROBED = 2
 _SOURCES_IN_SAMPLE = 40
 _BY_CHANCE = 1e-4
 _LEAST_LIKENESS, _BROAD_LIKENESS = 0.1, 0.3
-_LEAST_RISE, _LEAST_RELATIVE_RISE = 0.03, 1.1
+_CLEAR_RISES = ((0.03, 1.1), (0.01, 3.0))
+"""An error is clearly higher if it rises by so much and also so many times, in either pair."""
 _LEAST_INFLATION = 1.5
-
-
-@dataclass(frozen=True)
-class _Candidate:
-    """A column whose values repeat, and so could name sources."""
-
-    name: str
-    codes: Rows
-    """Each row's value, numbered in the values' order. A row with none has one of its own."""
-    values: int
-    is_text: bool
-    is_marked: bool
-    """It is named like an identifier, or every value was given about the same number of rows."""
 
 
 class Sources(NamedTuple):
@@ -79,38 +54,37 @@ def find_sources(
 
     `mistakes` are those of a model that already exists, on the table's first rows.
     """
-    candidates = list(_candidates(table, cells))
+    candidates = list(candidates_in(table, cells))
     if has_copies:  # every measurement then repeats, and seems to name the case that was copied
         measured = table.schema.named("numeric")
-        candidates = [
-            one
-            for one in candidates
-            if one.name not in measured or _is_named_like_an_identifier(one.name)
-        ]
+        candidates = [one for one in candidates if one.name not in measured or one.is_named]
     sliced = [*recipe.by, *(one.column for one in recipe.requirements if one.column)]
     declared = set(match_names(sliced, [one.name for one in candidates]).values())
+    answered = [one for one in candidates if one.name in declared]
+    # --by answers for its column, and for any that only describes that column's sources.
+    open_ones = [one for one in candidates if not any(map(one.is_fixed_by, answered))]
+    copies_are_real = has_copies and "repeated-rows" in recipe.accepted
     if table.timeline is None:  # in time order, the coming rows are from the sources of today
-        found = (
-            _by_splitting(
-                table, candidates, declared, "repeated-rows" in recipe.accepted and has_copies
+        for some in (open_ones, answered):
+            found = (
+                _by_splitting(table, some, copies_are_real=copies_are_real)
+                if mistakes is None
+                else _by_mistakes(table, some, mistakes)
             )
-            if mistakes is None
-            else _by_mistakes(table, candidates, mistakes)
-        )
-        for source, evidence in found:
-            check = _outcome(source, evidence, recipe, is_declared=source.name in declared)
-            return Sources(check, source.name)
-    return Sources(_by_looks_alone(table, candidates, declared))
+            for source, evidence in found:
+                check = _outcome(source, evidence, recipe, is_declared=some is answered)
+                return Sources(check, source.name)
+    return Sources(_by_looks_alone(table, open_ones))
 
 
-def _by_looks_alone(table: Table, candidates: list[_Candidate], declared: set[str]) -> Check:
+def _by_looks_alone(table: Table, candidates: list[Candidate]) -> Check:
     """Warn of a column that looks like an identifier, although it was not shown to do harm."""
     if table.schema.group is not None:
         return passed(NAME, f"Rows are split in whole groups of {table.schema.group!r}.")
     for one in candidates:
         is_many_names = one.is_text and one.values >= max(50, table.rows / 50)
-        is_named = _is_named_like_an_identifier(one.name) and one.values >= 2 * _FEWEST_VALUES
-        if (is_named or is_many_names) and one.name not in declared:
+        is_named = one.is_named and one.values >= 2 * FEWEST_VALUES
+        if is_named or is_many_names:
             cure = f"without --group {shlex.quote(one.name)}"
             return warning(
                 NAME,
@@ -121,7 +95,7 @@ def _by_looks_alone(table: Table, candidates: list[_Candidate], declared: set[st
     return passed(NAME, "No column seems to name a source of similar rows.")
 
 
-def _outcome(source: _Candidate, evidence: str, recipe: Recipe, *, is_declared: bool) -> Check:
+def _outcome(source: Candidate, evidence: str, recipe: Recipe, *, is_declared: bool) -> Check:
     found = f"Column {source.name!r} names {source.values:,} sources of similar rows. {evidence}"
     quoted = shlex.quote(source.name)
     if is_declared:
@@ -135,49 +109,9 @@ def _outcome(source: _Candidate, evidence: str, recipe: Recipe, *, is_declared: 
     return objection(NAME, found, cure, *flags)
 
 
-def _candidates(table: Table, cells: Cells) -> Iterator[_Candidate]:
-    frame = table.features if isinstance(table.features, pd.DataFrame) else pd.DataFrame()
-    others = table.schema.named("identifier", "dropped", "text")
-    for name in [*others[:MOST_COLUMNS], *frame.columns[:MOST_COLUMNS]]:
-        if name in frame:
-            column = pd.Series(frame[name])
-            if column.head(_SCREENED_ROWS).nunique() > 0.99 * min(table.rows, _SCREENED_ROWS):
-                continue  # most features end here, which saves sorting them
-        elif name in cells.frame:
-            column = _read(pd.Series(cells.frame[name]).take(table.file_rows), cells.decimal)
-        else:
-            continue
-        codes, distinct = pd.factorize(column, sort=True)
-        counts = np.bincount(codes[codes >= 0])
-        if _FEWEST_VALUES <= len(distinct) <= _MOST_DISTINCT * counts.sum():
-            is_even = (
-                len(distinct) >= _MANY_VALUES and chance_of_counts_so_even(counts) < _BY_CHANCE
-            )
-            is_marked = is_even or _is_named_like_an_identifier(name)
-            is_text = column.dtype == "category"
-            # Rounded measurements have ties too, but few of each value, and often fractions.
-            if name in frame and not is_text and not is_marked:
-                fewest = 2 if (np.asarray(distinct) % 1 == 0).all() else _FEWEST_EQUAL_FRACTIONS
-                if np.median(counts) < fewest:
-                    continue
-            codes = np.where(codes < 0, len(distinct) + np.arange(len(codes)), codes)
-            yield _Candidate(name, codes, len(distinct), is_text, is_marked)
-
-
-def _read(column: pd.Series, decimal: str) -> pd.Series:
-    """Return a column that is no feature as numbers if it has only those, else as categories."""
-    numbers, stray = numbers_of(column, decimal)
-    is_exact = not stray.any() and not (np.abs(numbers) > 2**53).any()
-    return pd.Series(numbers) if is_exact else spellings_of(column).categories(category_of)
-
-
-def _is_named_like_an_identifier(name: str) -> bool:
-    return bool(_IDENTIFIER.search(re.sub(r"(?<=[a-z])(?=I[Dd]$)", "_", name)))
-
-
 def _by_splitting(
-    table: Table, candidates: list[_Candidate], declared: set[str], copies_are_real: bool
-) -> Iterator[tuple[_Candidate, str]]:
+    table: Table, candidates: list[Candidate], *, copies_are_real: bool
+) -> Iterator[tuple[Candidate, str]]:
     """Yield the columns by which a split gives a clearly higher error than the plan's split."""
     if not isinstance(features := table.features, pd.DataFrame):
         return
@@ -188,7 +122,7 @@ def _by_splitting(
     likeliest = sorted(
         (one for one in candidates if scores[one.name] >= _LEAST_LIKENESS),
         # A measurement that is constant in each source serves as well, but makes a worse cure.
-        key=lambda one: (one.name not in declared, not one.is_text, -scores[one.name], one.name),
+        key=lambda one: (not one.is_text, -scores[one.name], one.name),
     )
     for one in likeliest[:_MOST_PROBED]:
         rows = samples[one.name]
@@ -198,7 +132,9 @@ def _by_splitting(
             units = np.unique(row_digests(features.take(rows)), return_inverse=True)[1]
         planned = held_out_mistakes(forest, matrix, labels, units)
         by_source = held_out_mistakes(forest, matrix, labels, one.codes[rows])
-        least = max(planned.mean() + _LEAST_RISE, planned.mean() * _LEAST_RELATIVE_RISE)
+        least = min(
+            max(planned.mean() + rise, planned.mean() * times) for rise, times in _CLEAR_RISES
+        )
         if (
             by_source.mean() >= least
             and is_clearly_worse(by_source, planned, rows, 3)
@@ -211,7 +147,7 @@ def _by_splitting(
             yield one, evidence
 
 
-def _whole_sources(candidate: _Candidate, most: int) -> Rows:
+def _whole_sources(candidate: Candidate, most: int) -> Rows:
     """Return a sample with many rows of some sources. A plain sample may have one row of each."""
     by_appearance = pd.factorize(candidate.codes)[0]
     place = pd.Series(by_appearance).groupby(by_appearance).cumcount().to_numpy()
@@ -220,7 +156,7 @@ def _whole_sources(candidate: _Candidate, most: int) -> Rows:
 
 
 def _likeness_of_rows(
-    table: Table, features: pd.DataFrame, candidate: _Candidate, rows: Rows
+    table: Table, features: pd.DataFrame, candidate: Candidate, rows: Rows
 ) -> float:
     """Return the largest share of another feature's variance that lies between the sources.
 
@@ -240,29 +176,29 @@ def _likeness_of_rows(
     is_real = (found.chance < _BY_CHANCE) & (found.share >= _LEAST_LIKENESS)
     if not candidate.is_text and (is_real & found.is_trend).sum() > is_real.sum() / 2:
         return 0.0
-    # A feature with few values is an ordinary category, unless it shifts most measurements.
-    if candidate.values < _MANY_VALUES and candidate.name in features and not candidate.is_marked:
+    if candidate.name in features and not candidate.is_marked:
+        # An ordinary category may well go with one other feature, as a product does with its price.
+        if is_real.sum() < min(2, len(is_real)):
+            return 0.0
         of_measurements = found.share[(others.dtypes != "category").to_numpy()]
-        if len(of_measurements) < 3 or np.median(of_measurements) < _BROAD_LIKENESS:
+        shifts_most = len(of_measurements) >= 3 and np.median(of_measurements) >= _BROAD_LIKENESS
+        if candidate.values < MANY_VALUES and not shifts_most:
             return 0.0
     return float(found.share[is_real].max(initial=0))
 
 
 def _by_mistakes(
-    table: Table, candidates: list[_Candidate], mistakes: Mistakes
-) -> Iterator[tuple[_Candidate, str]]:
+    table: Table, candidates: list[Candidate], mistakes: Mistakes
+) -> Iterator[tuple[Candidate, str]]:
     """Yield the columns that are no feature, and by which a model's mistakes cluster."""
     rows = np.arange(len(mistakes))
     if table.groups is not None:  # the plan already allows for mistakes that cluster in a group
         rows = np.unique(table.groups[rows], return_index=True)[1]
     for one in sorted(candidates, key=lambda one: (not one.is_text, one.values, one.name)):
         codes = one.codes[rows]
-        is_ordinary = one.values < 2 * _FEWEST_VALUES and not one.is_marked
-        if (
-            one.name in table.schema.features
-            or is_ordinary
-            or not 1 < len(np.unique(codes)) < len(rows)
-        ):
+        # A pipeline may be given an identifier, and drop it.
+        is_ordinary = one.name in table.schema.features or one.values < 2 * FEWEST_VALUES
+        if (is_ordinary and not one.is_named) or not 1 < len(np.unique(codes)) < len(rows):
             continue
         found = likeness(codes, mistakes[rows, None])
         sizes = np.bincount(one.codes) * table.units / table.rows

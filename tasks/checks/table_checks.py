@@ -51,7 +51,7 @@ def check_predictions(table: Table, recipe: Recipe) -> list[Check]:
     checks = [
         stacked_rows_check(table),
         blanks_check(table),
-        continuous_target_check(table),
+        continuous_target_check(table, has_features=False),
         class_mix_check(table, recipe),
         rare_classes_check(table),
     ]

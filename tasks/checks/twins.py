@@ -23,6 +23,7 @@ _MOST_NEAR_TWINS = 40
 _GAP = 0.4  # twins are within this share of the distance to the next row
 _THINNING, _FEWEST_THINNED = 8, 240
 _FEWEST_CASES = 15
+_FEW_VALUES = 50
 _WIDEST = 200  # wider tables are projected, which keeps near rows near
 
 
@@ -34,18 +35,21 @@ class Repeats:
     suspicious: bool
 
 
-def measure_repeats(table: Table) -> Repeats:
-    """On a sample, and the same for the same table."""
-    features, labels = one_row_of_each_unit(table)
+def repeats_among(features: pd.DataFrame, labels: Labels, classes: int) -> Repeats:
+    """Measure the copies and small sets of twins in these shuffled rows, on a sample of them."""
     search = search_in(features)
     exact_share = 1 - len(search.points) / search.rows
     has_twin, flatters = _twins_and_whether_they_flatter(search, labels)
     share = float(has_twin.mean())
 
     cases = len(search.points) if exact_share > 0.25 else _cases(search, has_twin)
-    flatters = flatters and cases >= max(_FEWEST_CASES, 2 * len(table.schema.classes))
+    flatters = flatters and cases >= max(_FEWEST_CASES, 2 * classes)
     suspicious = _is_stacked(search, labels)
-    if not suspicious and (flatters or exact_share > 0.25):
+    if (
+        not suspicious
+        and (flatters or exact_share > 0.25)
+        and not _are_other_cases(search, features, labels)
+    ):
         # Few columns with few values give twins by chance, and new rows will have them too.
         by_chance = search_in(scrambled(features, seed=0))
         excess_copies = exact_share - (1 - len(by_chance.points) / by_chance.rows)
@@ -135,6 +139,19 @@ def _twins_and_whether_they_flatter(
     has_twin, own = twin >= 0, labels[: len(twin)]
     gains = has_twin * ((labels[twin] == own).astype(int) - (labels[stranger] == own))
     return has_twin, bool(gains.mean() >= 0.01 and gains.sum() >= 3 * np.sqrt(np.abs(gains).sum()))
+
+
+def _are_other_cases(search: Search, features: pd.DataFrame, labels: Labels) -> bool:
+    """Return whether twins are different cases, as in a survey, whose answers go together.
+
+    Copies of one case share its label. These differ in it about as often as other near rows do.
+    """
+    if (features.head(_SAMPLE).nunique() > _FEW_VALUES).any():
+        return False
+    twin, stranger = _twins_and_strangers(search)
+    rows = np.flatnonzero(twin >= 0)
+    of_twins, of_others = ((labels[one[rows]] != labels[rows]).sum() for one in (twin, stranger))
+    return bool(of_twins >= max(10, 0.7 * of_others))
 
 
 def _depth(search: Search) -> int:

@@ -148,7 +148,13 @@ def looks_memorised(model: Learner, table: Table) -> Check:
     features = take(table.features, rows)
     answers, scores = _answers(model, features, table, scored=True)
     with warnings.catch_warnings(action="ignore"):
-        return memorised_check(features, table.labels[rows], answers, np.asarray(scores))
+        return memorised_check(
+            features,
+            table.labels[rows],
+            answers,
+            np.asarray(scores),
+            has_chances=hasattr(model.estimator, "predict_proba"),
+        )
 
 
 def mistakes_of(model: Learner, table: Table) -> Mistakes:
