@@ -105,10 +105,10 @@ MEMBERS = _panel(
     "Splits and members",
     learner=(
         list[str],
-        "knn, logistic, tree, random-forest, extra-trees, gradient-boosting, svm, naive-bayes, "
-        "lightgbm, xgboost, catboost or an import path, with options as in knn:k=3,scale=none. "
-        "Repeat it, or write a grid as in 'svm:C=1|10', to let several race. The default, auto, is "
-        "a few that suit the table.",
+        "knn, logistic, tree, random-forest, extra-trees, gradient-boosting, fourier, svm, "
+        "naive-bayes, lightgbm, xgboost, catboost or an import path, with options as in "
+        "knn:k=3,scale=none. Repeat it, or write a grid as in 'svm:C=1|10', to let several race. "
+        "The default, auto, is a few that suit the table and store no rows.",
         "NAME",
     ),
     scheme=(str, "random, kfold, bootstrap or all-subsets.", "NAME"),

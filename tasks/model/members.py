@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -20,8 +20,6 @@ from .search import Search
 Answer = Callable[[int, Rows], Answers]
 """The predictions of a split's member for some rows of the features that it was made for."""
 
-_BLOCK_ROWS = 100_000  # a pipeline makes several copies of what it is given
-
 
 @dataclass
 class FittedMembers:
@@ -36,10 +34,7 @@ class FittedMembers:
         def predict(split: int, rows: Rows) -> Answers:
             if split not in self._loaded:
                 self._loaded[split] = Fed.of(self.packed[split].load())
-            ask = partial(answers_of, self._loaded[split], schema=self.schema, scored=scored)
-            blocks = np.split(rows, range(_BLOCK_ROWS, len(rows), _BLOCK_ROWS))
-            labels, scores = zip(*(ask(take(features, own)) for own in blocks), strict=True)
-            return Answers(np.concatenate(labels), np.vstack(scores) if scored else None)
+            return answers_of(self._loaded[split], take(features, rows), self.schema, scored=scored)
 
         return predict
 

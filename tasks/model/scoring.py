@@ -8,10 +8,12 @@ from numpy.typing import NDArray
 from scipy.special import softmax
 
 from ...configs.errors import GibbscertError
-from ..table.features import Features, Labels, row_count
+from ..table.features import Features, Labels, row_count, take
 from ..table.schema import Schema
 from ..table.spellings import meaning_of, text_of
 from .feeding import Fed
+
+_BLOCK_ROWS = 20_000  # a learner may turn each row into thousands of numbers
 
 
 class Answers(NamedTuple):
@@ -37,8 +39,14 @@ def answers_of(member: Fed, features: Features, schema: Schema, *, scored: bool 
         return Answers(
             np.empty(0, np.int16), np.empty((0, len(schema.classes))) if scored else None
         )
+    rows = np.arange(row_count(features))
     with member.configured():
-        return answers_to(member, member.rows(features, schema), schema, scored=scored)
+        blocks = [
+            answers_to(member, member.rows(take(features, block), schema), schema, scored=scored)
+            for block in np.split(rows, rows[_BLOCK_ROWS::_BLOCK_ROWS])
+        ]
+    labels, scores = zip(*blocks, strict=True)
+    return Answers(np.concatenate(labels), np.vstack(scores) if scored else None)
 
 
 def answers_to(member: Fed, rows: Any, schema: Schema, *, scored: bool) -> Answers:

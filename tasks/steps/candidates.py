@@ -1,4 +1,7 @@
-"""The learners of a plan that names none, by rules on the table's size and kinds of column."""
+"""The learners of a plan that names none, by rules on the table's size and kinds of column.
+
+None of them stores training rows.
+"""
 
 import math
 
@@ -7,12 +10,11 @@ from ...configs.plan import Plan
 from ..table.schema import Schema
 
 _MOST_BOOSTED_CLASSES = 30  # it grows 100 trees for each
-_MOST_NEIGHBOUR_ROWS = 100_000
 _LEAF_BUDGET = 160_000  # leaves × (classes + 8), which holds 50 trees to about 130 MB
 _FEWEST_LEAVES_PER_CLASS = 10
-_MOST_SVM_ROWS = 20_000
-_MOST_SVM_WORK = _MOST_SVM_ROWS**2 * 100  # rows² × columns
-_MOST_SVM_WEIGHTS = 1_000_000  # rows × classes
+_MOST_FOURIER_ROWS = 20_000  # beyond that, boosting is quicker and mostly as good
+_MOST_FOURIER_ROWS_UNBOOSTED = 100_000
+_MOST_FOURIER_COLUMNS = 1_000  # each has 2,000 weights in every member
 _COLUMNS_PER_TEXT = 10  # a guess, since counting categories would look at validation rows
 
 
@@ -20,21 +22,7 @@ def with_candidates(plan: Plan, schema: Schema, rows: int) -> tuple[Plan, list[s
     """The plan with learners in place of `auto`, and a notice of any that were left out."""
     if AUTO not in plan.learner:
         return plan, []
-    classes, columns = len(schema.classes), len(schema.features)
-    width = columns + (_COLUMNS_PER_TEXT - 1) * len(schema.named("categorical"))
-    leaves = 2 ** int(math.log2(_LEAF_BUDGET / (classes + 8)))
-    is_boosted = classes <= _MOST_BOOSTED_CLASSES
-    forest = "extra-trees" if rows <= leaves else f"extra-trees:max_leaf_nodes={leaves}"
-    svm_is_quick = rows <= _MOST_SVM_ROWS and rows**2 * width <= _MOST_SVM_WORK
-    suits = {
-        "gradient-boosting": is_boosted,
-        forest: leaves >= min(rows, _FEWEST_LEAVES_PER_CLASS * classes),
-        "logistic": True,
-    }
-    if not plan.needs_scores:  # its scores are only margins
-        suits[f"svm:gamma={2 / columns:.2g}"] = svm_is_quick and rows * classes <= _MOST_SVM_WEIGHTS
-    if not is_boosted:
-        suits["knn:k=5"] = rows <= _MOST_NEIGHBOUR_ROWS
+    suits = _suitability(schema, rows, needs_scores=plan.needs_scores)
     chosen = [name for name in suits if suits[name]]
     learners = (name for one in plan.learner for name in (chosen if one == AUTO else [one]))
     unsuited = ", ".join(name.partition(":")[0] for name in suits if not suits[name])
@@ -43,3 +31,24 @@ def with_candidates(plan: Plan, schema: Schema, rows: int) -> tuple[Plan, list[s
     )
     plan = plan.model_copy(update={"learner": tuple(dict.fromkeys(learners))})
     return plan, [notice] if unsuited else []
+
+
+def _suitability(schema: Schema, rows: int, *, needs_scores: bool) -> dict[str, bool]:
+    """Each default learner, with its options, and whether it suits a table of this size."""
+    classes = len(schema.classes)
+    width = len(schema.features) + (_COLUMNS_PER_TEXT - 1) * len(schema.named("categorical"))
+    leaves = 2 ** int(math.log2(_LEAF_BUDGET / (classes + 8)))
+    leaf_cap = "" if rows <= leaves else f":max_leaf_nodes={leaves}"
+    is_boosted = classes <= _MOST_BOOSTED_CLASSES
+    has_room_for_trees = leaves >= min(rows, _FEWEST_LEAVES_PER_CLASS * classes)
+    suits = {
+        "gradient-boosting": is_boosted,
+        f"extra-trees{leaf_cap}": has_room_for_trees,
+        "logistic": True,
+    }
+    # Its scores are not fitted as probabilities, so a claim on scores has it only as a stand-in.
+    if not (needs_scores and is_boosted):
+        fourier = f"fourier{leaf_cap}" if has_room_for_trees else "fourier:n_estimators=0"
+        most_rows = _MOST_FOURIER_ROWS if is_boosted else _MOST_FOURIER_ROWS_UNBOOSTED
+        suits[fourier] = rows <= most_rows and width <= _MOST_FOURIER_COLUMNS
+    return suits

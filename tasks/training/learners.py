@@ -39,6 +39,7 @@ BUILT_IN = {
         # Early stopping makes a stratified split of its own, which a rare class breaks.
         {"early_stopping": False, "l2_regularization": 1.0},
     ),
+    "fourier": BuiltIn("gibbscert.tasks.training.fourier.FourierClassifier", "scaled"),
     "svm": BuiltIn("sklearn.svm.SVC", "scaled", {"C": 10.0}, keeps_rows=True),
     "naive-bayes": BuiltIn("sklearn.naive_bayes.GaussianNB", "scaled", {"var_smoothing": 1e-2}),
     "lightgbm": BuiltIn("lightgbm.sklearn.LGBMClassifier", "categories", {"verbose": -1}),

@@ -1,6 +1,7 @@
 """Fit one member, with all of its preprocessing, on its training rows alone."""
 
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -51,6 +52,7 @@ def _in_a_form_that_fits(
     learner: Learner, schema: Schema, features: Features, labels: Labels, seed: int
 ) -> Fed:
     """A bare classifier may need the user's columns as they are, or may need them prepared."""
+    from .fourier import without_our_classes
 
     def fit(form: Form) -> Fed:
         bare = form == "given"
@@ -70,7 +72,7 @@ def _in_a_form_that_fits(
             if form == "coded":
                 name_categories(estimator, rows)
             estimator.fit(rows, targets)
-        return member
+        return replace(member, estimator=without_our_classes(estimator))
 
     usual: Form = "coded" if learner.prepare == "categories" else "plain"
     if not schema.as_given or not learner.may_take_given_columns:

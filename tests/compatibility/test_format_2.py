@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from support import ROOT, editing, read_json, redo_hashes
 
-from gibbscert.tasks.model import members
+from gibbscert.tasks.model import scoring
 from gibbscert.tasks.routes.catalogue import ROUTES
 from gibbscert.tasks.sampling.splits import SCHEMES
 
@@ -38,9 +38,9 @@ def test_it_passes_every_level_of_the_audit(audit, bundle):
 
 
 @each_bundle
-@pytest.mark.parametrize("block", [members._BLOCK_ROWS, 7])
+@pytest.mark.parametrize("block", [scoring._BLOCK_ROWS, 7])
 def test_it_predicts_as_it_did(cli, bundle, block, monkeypatch):
-    monkeypatch.setattr(members, "_BLOCK_ROWS", block)
+    monkeypatch.setattr(scoring, "_BLOCK_ROWS", block)
     now = pd.read_csv(io.StringIO(cli("predict", bundle, LATER, "--scores", "--key", "id").out))
     pd.testing.assert_frame_equal(now, pd.read_csv(FROZEN / "predictions" / f"{bundle.name}.csv"))
 

@@ -188,11 +188,11 @@ def test_a_forged_race_fails_the_audit(certify, audit, table, here, file, forge,
 @pytest.mark.parametrize(
     ("rows", "columns", "classes", "expected"),
     [
-        (500, 20, 2, "gradient-boosting extra-trees logistic svm:gamma=0.1"),
+        (500, 20, 2, "gradient-boosting extra-trees logistic fourier"),
         (40_000, 20, 2, "gradient-boosting extra-trees:max_leaf_nodes=8192 logistic"),
         (8_000, 2_000, 2, "gradient-boosting extra-trees logistic"),
-        (4_000, 20, 200, "logistic svm:gamma=0.1 knn:k=5"),
-        (20_000, 20, 200, "logistic knn:k=5"),
+        (4_000, 20, 200, "logistic fourier:n_estimators=0"),
+        (50_000, 20, 50, "extra-trees:max_leaf_nodes=2048 logistic fourier:max_leaf_nodes=2048"),
         (500_000, 20, 200, "logistic"),
     ],
 )
