@@ -40,8 +40,8 @@ def read_cells(source: Source, options: FileOptions, expected: Schema | None = N
         with _about(source):
             return read_query(source)
     path = Path(source).expanduser()
-    if (partitions := files_of(path)) is not None:
-        return joined(_read_files(list(partitions), options, expected), partitions)
+    if (listing := files_of(path)) is not None:
+        return joined(_read_files(list(listing.partitions), options, expected), listing)
     return _read_file(path, options, expected)
 
 

@@ -6,6 +6,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import unquote
 
 import numpy as np
@@ -17,12 +18,22 @@ from ..table.cells import Cells, check_size, match_names
 from ..table.numerals import numbers_of
 from ..table.spellings import encode
 
-_NO_TABLE = re.compile(r"[._]|~\$|readme|license", re.IGNORECASE)  # as in _SUCCESS
+_HIDDEN = (".", "~$")  # The second is a spreadsheet's lock file.
+_DOCUMENT = re.compile(
+    r"((?i:readme|licen[cs]e)|(README|LICEN[CS]E)[-_][\w-]+)(?i:\.(md|txt|rst|html|pdf))?"
+)
 _NO_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 
-def files_of(place: Path) -> dict[Path, dict[str, str]] | None:
-    """In the order of their names, each with its partition. None if this names just one file."""
+class Listing(NamedTuple):
+    partitions: dict[Path, dict[str, str]]
+    """The files to read, in the order of their names, each with its partition."""
+    left_out: list[str]
+    """The files that are taken for no table, by their names alone."""
+
+
+def files_of(place: Path) -> Listing | None:
+    """The files of a folder or a glob. None if this names just one file."""
     if place.is_dir():
         root, pattern = place, "**"
     elif re.search(r"[*?[]", str(place)) and not place.exists():
@@ -31,20 +42,17 @@ def files_of(place: Path) -> dict[Path, dict[str, str]] | None:
     else:
         return None
     names = sorted(map(Path, glob.glob(pattern, root_dir=root, recursive=True)))  # noqa: PTH207 (Path's ** finds no file)
-    found = {
-        root / name: _partition(name)
-        for name in names
-        if (root / name).is_file()
-        and not any(_NO_TABLE.match(part) and "=" not in part for part in name.parts)
-    }
+    files = [one for one in names if (root / one).is_file() and not one.name.startswith(_HIDDEN)]
+    found = {root / name: _partition(name) for name in files if _may_be_table(name)}
     if not found:
         cure = f"Name a file, a folder or a glob. Paths start from {Path.cwd()}."
         raise InputError(f"{place}: No table is there. {cure}")
-    return found
+    return Listing(found, [str(name) for name in files if root / name not in found])
 
 
-def joined(parts: Mapping[Path, Cells], partitions: Mapping[Path, dict[str, str]]) -> Cells:
+def joined(parts: Mapping[Path, Cells], listing: Listing) -> Cells:
     """One below the other. Raises InputError unless they have the same columns."""
+    partitions = listing.partitions
     frames = {
         path: cells.frame.assign(
             **{key: value for key, value in partitions[path].items() if key not in cells.frame}
@@ -59,9 +67,8 @@ def joined(parts: Mapping[Path, Cells], partitions: Mapping[Path, dict[str, str]
         lacking = [name for name in names if name not in found]
         extra = [name for name in frame.columns if name not in found.values()]
         if lacking or extra:
-            how = [f"lacks {listed(lacking)}"] * bool(lacking) + [f"adds {listed(extra)}"] * bool(
-                extra
-            )
+            differences = {"lacks": lacking, "adds": extra}
+            how = [f"{verb} {listed(own)}" for verb, own in differences.items() if own]
             raise InputError(
                 f"The files' columns differ: beside {first}, {path} {' and '.join(how)}. "
                 "Give them the same columns, or name only the files that belong together."
@@ -71,6 +78,12 @@ def joined(parts: Mapping[Path, Cells], partitions: Mapping[Path, dict[str, str]
     notices = dict.fromkeys(f"{path.name}: {one}" for path in parts for one in parts[path].notices)
     if idle := [path.name for path in partitions if path not in parts]:
         notices[f"Left out {listed(idle, 3)}, with no rows of data."] = None
+    if listing.left_out:
+        notice = (
+            f"Left out {listed(listing.left_out)}. READMEs, licences and names that start with _ "
+            "are taken for no table. If one holds rows, rename it."
+        )
+        notices[notice] = None
     formats = "; ".join(dict.fromkeys(cells.format for cells in parts.values()))
     return replace(
         parts[first],
@@ -94,6 +107,12 @@ def _stacked(pieces: list[pd.Series]) -> pd.Series:
         encoded = map(encode, pieces)
         pieces = [pd.Series(texts.take(codes).to_pandas(), dtype="str") for codes, texts in encoded]
     return pd.concat(pieces, ignore_index=True)
+
+
+def _may_be_table(name: Path) -> bool:
+    """Spark and its kin keep their own records under names such as _SUCCESS and _delta_log."""
+    is_record = any(part.startswith("_") and "=" not in part for part in name.parts)
+    return not is_record and not _DOCUMENT.fullmatch(name.name)
 
 
 def _partition(name: Path) -> dict[str, str]:

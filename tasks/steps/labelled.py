@@ -22,7 +22,7 @@ from ..measures.counting import Slicing
 from ..table.arranged import Table, arrange
 from ..table.cells import Cells
 from ..table.columns import infer_schema
-from ..table.convert import features_of, labels_of, required_groups, slices_of
+from ..table.convert import features_of, labels_of, required_groups, slices_of, with_slice_words
 from ..table.dates import times_of
 from ..table.features import Features, take
 from ..table.numerals import numbers_of
@@ -58,6 +58,7 @@ def labelled_by(
 ) -> Labelled:
     """The same, for a schema that is already known."""
     require_usable(schema)
+    schema = with_slice_words(schema, cells, slice_columns(recipe, schema))
     table = table_of(cells, schema, recipe)
     if dropped := int(labels_of(cells, schema).isna().sum()):
         about = " The claims are about rows that get one." * bool(schema.time)

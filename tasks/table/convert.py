@@ -4,6 +4,7 @@ import difflib
 import re
 import shlex
 from contextlib import suppress
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -93,13 +94,24 @@ def clock_of(cells: Cells, schema: Schema) -> Clock:
     return Clock(times, bool(stray.any()))
 
 
+def with_slice_words(schema: Schema, cells: Cells, names: list[str]) -> Schema:
+    """Give each word such as NA in these columns a slice of its own, as it may be North America."""
+    words = {
+        name: tuple(sorted(found))
+        for name, column in _columns(cells, schema, names).items()
+        if (found := MISSING_WORDS.intersection(spellings_of(column).texts))
+    }
+    return schema.model_copy(update={"slice_words": words})
+
+
 def slices_of(
     cells: Cells, schema: Schema, names: list[str], rows: np.ndarray
 ) -> dict[str, Slicing]:
     """These rows' values in these columns. Rows with no value are the slice of the empty text."""
     slices = {}
     for name, column in _columns(cells, schema, names).items():
-        texts = spellings_of(column.take(rows)).categories(lambda text: category_of(text) or "")
+        slice_of = partial(_slice_of, words=schema.slice_words.get(name, ()))
+        texts = spellings_of(column.take(rows)).categories(slice_of)
         if len(values := tuple(texts.cat.categories)) > MAX_SLICES:
             raise InputError(
                 f"Column {name!r} has {len(values):,} values, and claims can be made by up to "
@@ -145,6 +157,10 @@ def _columns(cells: Cells, schema: Schema, names: list[str]) -> dict[str, pd.Ser
         )
         raise InputError(f"The table lacks {listed(absent)}, which the training table had. {cure}")
     return {name: pd.Series(cells.frame[matches[name]], copy=False) for name in names}
+
+
+def _slice_of(text: str, words: tuple[str, ...]) -> str:
+    return text if text in words else category_of(text) or ""
 
 
 def _texts(column: pd.Series, schema: Schema) -> pd.Series:

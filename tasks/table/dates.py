@@ -8,7 +8,7 @@ import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
 from ...configs.errors import InputError
-from .spellings import Spellings, category_of, spellings_of
+from .spellings import Spellings, category_of, compute, encode, spellings_of
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DAYS = (
@@ -64,7 +64,8 @@ def times_of(name: str, column: pd.Series) -> np.ndarray | None:
             return numbers
     if column.dtype.kind in "biuf":
         return None
-    present = column.loc[column.notna() & (column.astype(str) != "")]
+    codes, written = encode(column)
+    present = column.loc[np.asarray(compute.not_equal(written, ""))[codes]]
     probe = spellings_of(present.iloc[:_PROBED_CELLS]).texts
     dates = [text for text in probe if is_date(text) or _MONTHS.fullmatch(text)]
     if 2 * len(dates) <= len(probe):

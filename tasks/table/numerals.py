@@ -1,4 +1,4 @@
-"""Numbers as people write them: 1234.5, 1,234.5, 1 234,5, $12, 7%."""
+"""Numbers as people write them: 1234.5, 1,234.5, 1 234,5, $12, 7%, (12), 12-."""
 
 import re
 from collections.abc import Sequence
@@ -22,6 +22,12 @@ _NO_NUMBER = pa.array(sorted(NO_NUMBER), pa.large_string())
 _GAPS = pa.array(sorted(BLANKS | MISSING_WORDS), pa.large_string())
 _PROBED_ROWS = 1_000
 _CURRENCY = "^([+-]?)[$€£¥₹] ?| ?[$€£¥₹]$"
+# Accounts put a negative in brackets, and ledgers put its sign last: $(12), (7)%, 12-, 12 €-.
+_AMOUNT = r"([$€£¥₹]? ?[.,]?\d[\d.,'’ ]*?) ?([%$€£¥₹]?)"
+_NEGATIVES = (
+    (rf"^[$€£¥₹]? ?\( ?{_AMOUNT} ?\) ?([%$€£¥₹]?)$", r"-\1\2\3"),
+    (rf"^{_AMOUNT} ?- ?([$€£¥₹]?)$", r"-\1\2\3"),
+)
 
 
 def _grammar(decimal: str) -> str:
@@ -45,7 +51,9 @@ class Numbers(NamedTuple):
 
 def is_number(text: str) -> bool:
     """Whether one cell is a number, with either decimal mark."""
-    return bool(_EITHER_GRAMMAR.match(text.strip("$€£¥₹ ").lower()))
+    for negative, signed in _NEGATIVES:
+        text = re.sub(negative, signed, text)
+    return bool(_EITHER_GRAMMAR.match(re.sub(_CURRENCY, r"\1", text.strip()).lower()))
 
 
 def numbers_of(column: pd.Series, decimal: str) -> Numbers:
@@ -110,12 +118,15 @@ def _parse(texts: pa.Array, decimal: str) -> Numbers:
 
 
 def _undecorated(texts: pa.Array) -> pa.Array:
-    """Without padding, currency signs, full-width digits and typographic minus signs."""
+    """Without padding, currency signs and full-width digits, and with a plain minus sign first."""
     if not compute.all(compute.string_is_ascii(texts)).as_py():
         # Normalising would turn 10² into 102, so such characters are made plainly unreadable.
         texts = compute.replace_substring_regex(texts, r"\p{No}", "^")
         texts = compute.replace_substring(compute.utf8_normalize(texts, "NFKC"), "−", "-")
     texts = compute.ascii_lower(compute.utf8_trim(texts, PADDING))
+    if compute.any(compute.match_substring_regex(texts, r"\)|- ?[$€£¥₹]?$")).as_py():
+        for negative, signed in _NEGATIVES:
+            texts = compute.replace_substring_regex(texts, negative, signed)
     return compute.replace_substring_regex(texts, _CURRENCY, r"\1")
 
 
@@ -142,4 +153,5 @@ def find_decimal(columns: Sequence[pa.Array], separator: str) -> tuple[str, list
             f"The comma in {example!r} could mark decimals or thousands, and no other number "
             "settles it. Pass --decimal , for decimals, or --decimal . for thousands."
         )
-    return ".", [f"Read {example!r} as {example.replace(',', '')}. If not, pass --decimal ,"]
+    like = "1,250" if "," in example else "1.250"  # A notice is stored, so it quotes no cell.
+    return ".", [f"Read numbers like {like} as {like.replace(',', '')}. If not, pass --decimal ,"]

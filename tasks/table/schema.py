@@ -59,6 +59,10 @@ class Schema(Record, frozen=True):
     """Texts stay as written, for a pipeline or a model that reads them itself."""
     as_given: bool = Field(default=False, exclude_if=lambda as_given: not as_given)
     """A user's own learner gets each column in its `native` form."""
+    slice_words: dict[str, tuple[str, ...]] = Field(
+        default_factory=dict, exclude_if=lambda words: not words
+    )
+    """By column, the words such as NA that name a slice, though a feature reads them as missing."""
 
     def named(self, *kinds: Kind) -> list[str]:
         """The names of the columns of these kinds, in the file's order."""
