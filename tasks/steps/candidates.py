@@ -5,7 +5,7 @@ None of them stores training rows.
 
 import math
 
-from ...configs.learner import AUTO
+from ...configs.learner import AUTO, LearnerSpec
 from ...configs.plan import Plan
 from ..table.schema import Schema
 
@@ -14,7 +14,8 @@ _LEAF_BUDGET = 160_000  # leaves × (classes + 8), which holds 50 trees to about
 _FEWEST_LEAVES_PER_CLASS = 10
 _MOST_FOURIER_ROWS = 20_000  # beyond that, boosting is quicker and mostly as good
 _MOST_FOURIER_ROWS_UNBOOSTED = 100_000
-_MOST_FOURIER_COLUMNS = 1_000  # each has 2,000 weights in every member
+_MOST_FOURIER_COLUMNS = 1_000  # each has a weight for every feature of every member
+_ROWS_FOR_MORE_FEATURES = 10_000  # with fewer, 2,000 features only take longer than 1,000
 _COLUMNS_PER_TEXT = 10  # a guess, since counting categories would look at validation rows
 
 
@@ -38,17 +39,19 @@ def _suitability(schema: Schema, rows: int, *, needs_scores: bool) -> dict[str, 
     classes = len(schema.classes)
     width = len(schema.features) + (_COLUMNS_PER_TEXT - 1) * len(schema.named("categorical"))
     leaves = 2 ** int(math.log2(_LEAF_BUDGET / (classes + 8)))
-    leaf_cap = "" if rows <= leaves else f":max_leaf_nodes={leaves}"
+    leaf_cap = {} if rows <= leaves else {"max_leaf_nodes": leaves}
     is_boosted = classes <= _MOST_BOOSTED_CLASSES
     has_room_for_trees = leaves >= min(rows, _FEWEST_LEAVES_PER_CLASS * classes)
     suits = {
         "gradient-boosting": is_boosted,
-        f"extra-trees{leaf_cap}": has_room_for_trees,
+        str(LearnerSpec("extra-trees", leaf_cap)): has_room_for_trees,
         "logistic": True,
     }
     # Its scores are not fitted as probabilities, so a claim on scores has it only as a stand-in.
     if not (needs_scores and is_boosted):
-        fourier = f"fourier{leaf_cap}" if has_room_for_trees else "fourier:n_estimators=0"
+        trees = leaf_cap if has_room_for_trees else {"n_estimators": 0}
+        features = {"n_components": 2_000} if rows >= _ROWS_FOR_MORE_FEATURES else {}
+        fourier = str(LearnerSpec("fourier", trees | features))
         most_rows = _MOST_FOURIER_ROWS if is_boosted else _MOST_FOURIER_ROWS_UNBOOSTED
         suits[fourier] = rows <= most_rows and width <= _MOST_FOURIER_COLUMNS
     return suits

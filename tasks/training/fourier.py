@@ -25,16 +25,17 @@ _SHARPNESS = 3.0  # It turns margins near ±1 into scores that are about as sure
 class FourierClassifier(ClassifierMixin, BaseEstimator):
     """The mean of two scores: of a ridge regression on random Fourier features, and of extra trees.
 
-    `n_components` is the number of features, and `alpha` the ridge's penalty. The kernel is
-    exp(−gamma × d² / v), where d is the distance between two rows and v the sum of the columns'
-    variances. `n_estimators` and `max_leaf_nodes` are the trees', and there may be no trees.
+    `n_components` is the number of features. The ridge's penalty is `alpha` divided by the number
+    of rows, since few rows need more smoothing. The kernel is exp(−gamma × d² / v), where d is the
+    distance between two rows and v the sum of the columns' variances. `n_estimators` and
+    `max_leaf_nodes` are the trees', and there may be no trees.
     """
 
     def __init__(
         self,
-        n_components: int = 2_000,
-        gamma: float = 2.0,
-        alpha: float = 0.02,
+        n_components: int = 1_000,
+        gamma: float = 1.5,
+        alpha: float = 100.0,
         n_estimators: int = 30,
         max_leaf_nodes: int | None = None,
         random_state: int | None = None,
@@ -77,7 +78,7 @@ class FourierClassifier(ClassifierMixin, BaseEstimator):
         ).fit(rows)
         waves.random_weights_ = waves.random_weights_.astype(np.float32)  # to halve the file
         sample = self._sample(labels)
-        ridge = RidgeClassifier(self.alpha, copy_X=False)
+        ridge = RidgeClassifier(self.alpha / len(sample), copy_X=False)
         return make_pipeline(
             waves, _with_scores(ridge.fit(waves.transform(rows[sample]), labels[sample]))
         )
