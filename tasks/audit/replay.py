@@ -52,10 +52,10 @@ def replay(bundle: Bundle, table: Table, audit: AuditPlan, progress: Progress) -
         (one for one in plan.raced_learners or plan.learner if not neighbour_options(one)),
     )
     saved = load_model(bundle.path / MODEL, allow_pickle=audit.allow_pickle)
-    learners = {name: _learner(bundle, name, audit, saved) for name in fitted}
-    for name in learners.keys() & certificate.learners.keys():
-        recorded = certificate.learners[name].configuration
-        learners[name] = replace(learners[name], configuration=recorded)
+    learners = {
+        name: _as_recorded(_learner(bundle, name, audit, saved), certificate.learners.get(name))
+        for name in fitted
+    }
     unlabeled = _unlabeled(bundle, table, audit)
     workload = Workload(
         table, unlabeled, learners, not route.subject.is_retrained, True, True, plan.needs_scores
@@ -127,6 +127,15 @@ def _learner(bundle: Bundle, name: str, audit: AuditPlan, saved: Model) -> Learn
                 "classifiers. If you trust that code, pass --allow-import."
             )
     return build_learner(name, meaning=record and _meaning(record))
+
+
+def _as_recorded(learner: Learner, record: LearnerRecord | None) -> Learner:
+    """Format 1 has no record of a user's own learner, and hid no values from it."""
+    if record is None:
+        return replace(learner, hides_rare_values=False)
+    return replace(
+        learner, configuration=record.configuration, hides_rare_values=record.hides_rare_values
+    )
 
 
 def _meaning(record: LearnerRecord) -> BuiltIn:

@@ -13,6 +13,7 @@ from ..sampling.splits import FULL
 from ..table.arranged import Table
 from ..table.features import Features, row_count, shape_of, take, texts_of
 from ..table.fingerprint import row_digests
+from ..table.rare_values import common_values
 from ..training.trainer import Trainer
 from .findings import Finding, differences, judge
 
@@ -20,13 +21,17 @@ _PROBE_ROWS = 1_000
 
 
 def check_spellings(bundle: Bundle, table: Table) -> list[Finding]:
-    """The model respells new rows by the categories that it lists, so those must be the table's."""
+    """The model respells new rows by the categories that it lists, so those must be the table's.
+
+    It may leave out the rare ones, and no others.
+    """
     listed = {name: one.words for name, one in bundle.model_card.profile.items() if one.words}
-    actual = {column.name: set(column.dropna()) for column in texts_of(table.features)}
+    columns = {column.name: column for column in texts_of(table.features)}
     problems = (
         f"The saved model lists other categories of {name!r} than the table has."
         for name, words in listed.items()
-        if set(words) != actual.get(name)
+        if name not in columns
+        or not set(common_values(columns[name])) <= set(words) <= set(columns[name].dropna())
     )
     return judge("categories", problems, "The saved model lists the table's categories.")
 

@@ -15,3 +15,5 @@ class LearnerRecord(Record, frozen=True):
         default_factory=dict, exclude_if=lambda configuration: not configuration
     )
     """scikit-learn's, for a user's own learner."""
+    hides_rare_values: bool = Field(default=False, exclude_if=lambda hides: not hides)
+    """Where we prepare its columns, a category that few training rows have is missing to it."""

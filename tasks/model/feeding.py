@@ -8,7 +8,7 @@ import pandas as pd
 
 from ..table.features import Features, for_learner, texts_of
 from ..table.frames import in_container
-from ..table.natives import listing, restored
+from ..table.natives import listing, restored, with_gaps_filled
 from ..table.schema import Schema
 
 Form = Literal["plain", "given", "coded"]
@@ -20,7 +20,7 @@ class Fed:
     estimator: Any
     form: Form = "plain"
     categories: dict[str, list[str]] | None = None
-    """Those of its training rows. None if it was trained elsewhere."""
+    """By column, the values that it knows. It gets any other as missing."""
     classes: list[int] | None = None
     """If it knows the classes as 0, 1, 2 and so on, their places among the schema's."""
     configuration: dict[str, Any] = field(default_factory=dict)
@@ -34,7 +34,9 @@ class Fed:
     @property
     def stored(self) -> Any:
         """With no class of ours, which a logged model has under another name."""
-        is_bare = (self.form, self.classes, self.configuration) == ("plain", None, {})
+        is_bare = self.form == "plain" and not (
+            self.categories or self.classes or self.configuration
+        )
         return self.estimator if is_bare else dict(vars(self))
 
     def configured(self) -> AbstractContextManager[Any]:
@@ -48,8 +50,10 @@ class Fed:
 
     def rows(self, features: Features, schema: Schema) -> Any:
         """What its `fit` and `predict` are given."""
-        if self.form == "plain" or not isinstance(features, pd.DataFrame):
-            return for_learner(features, schema.container)
+        if not isinstance(features, pd.DataFrame):
+            return features
+        if self.form == "plain":
+            return for_learner(self._known(features), schema.container)
         if self.form == "coded":
             return self._coded(features)
         return in_container(self.as_given(features, schema), schema.container)
@@ -61,6 +65,7 @@ class Fed:
             if (native := natives.get(str(name))) is None:
                 columns[name] = column.astype(object) if column.dtype == "category" else column
                 continue
+            column = with_gaps_filled(column, native)
             listed = (self.categories or {}).get(str(name))
             if listed is None and native.categories is not None:
                 listed = listing(column, native, only_present=False)
@@ -68,6 +73,12 @@ class Fed:
                 column, native, listed
             )
         return pd.DataFrame(columns)
+
+    def _known(self, features: pd.DataFrame) -> pd.DataFrame:
+        known = features.copy(deep=False)
+        for name, listed in (self.categories or {}).items():
+            known[name] = features[name].cat.set_categories(listed)
+        return known
 
     def _coded(self, features: pd.DataFrame) -> pd.DataFrame:
         """0 is missing or new. Names go too, since each library refuses some."""

@@ -76,7 +76,7 @@ class Model:
     ) -> Answers:
         """For a user's rows: a warning says if they are plainly unlike the training rows."""
         features = as_trained(features, self.profile)
-        if found := surprise(features, self.profile):
+        if found := surprise(features, self.profile, quote_rare=True):
             warnings.warn(found, stacklevel=4)
         return self.answer(features, keys, scored=scored)
 

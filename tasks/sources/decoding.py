@@ -6,6 +6,7 @@ import re
 import charset_normalizer
 
 from ...configs.errors import InputError
+from ..table.notices import quoting
 from .request import Request
 
 # What spreadsheets save in. Offered every code page, the detector picks rare ones on short files.
@@ -49,5 +50,6 @@ def _guess_encoding(data: bytes, notices: list[str]) -> str:
         best = charset_normalizer.from_bytes(evidence, cp_isolation=_CODE_PAGES).best()
         page = best.encoding if best else "latin-1"
     sample = evidence.decode(page, "replace")[:30]
-    notices.append(f"The file was read as {page}. If {sample!r} looks wrong, pass --encoding.")
+    notice = f"The file was read as {page}. If {sample!r} looks wrong, pass --encoding."
+    notices.append(quoting(notice, [sample]))
     return page

@@ -14,6 +14,7 @@ import pyarrow.csv
 from ...configs.errors import InputError
 from ...configs.phrases import counted
 from ..table.cells import Cells, check_size, folded
+from ..table.notices import quoting
 from ..table.numerals import is_number
 from ..table.schema import Schema
 from ..table.spellings import compute
@@ -166,7 +167,8 @@ def _evened(
         last = max((at for at in rows if len(rows[at]) > 1 or not ends_whole), default=min(rows))
         lone = [line for line in rows if len(rows[line]) == 1]
         if notes := [rows.pop(at)[0] for at in lone if at > last or rows[at][0].startswith("#")]:
-            notices.append(f"Skipped {counted(len(notes), 'note')}, such as {notes[0][:50]!r}.")
+            notice = f"Skipped {counted(len(notes), 'note')}, such as {notes[0][:50]!r}."
+            notices.append(quoting(notice, [notes[0][:50]]))
     elif not any("\n" in cells[0] for cells in rows.values()):
         # In a table of one column, a blank line between two rows is a missing value.
         rows = {line: rows.get(line, [""]) for line in range(min(rows), max(rows) + 1)}

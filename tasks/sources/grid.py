@@ -10,6 +10,7 @@ import pyarrow as pa
 from ...configs.phrases import counted
 from ...configs.reading import RowsToPredict
 from ..table.cells import check_size, unique_names
+from ..table.notices import quoting
 from ..table.numerals import NO_NUMBER, is_number
 from ..table.spellings import PADDING, compute
 from .header import HEAD_ROWS
@@ -46,7 +47,8 @@ def tidy_frame(header: list[str] | None, columns: list[pa.Array], request: Reque
     if titles := _section_titles(columns, filled, repeats, request):
         keep[titles] = False
         first = columns[0][titles[0]].as_py()
-        notices.append(f"Skipped {counted(len(titles), 'section title')}, such as {first!r}.")
+        notice = f"Skipped {counted(len(titles), 'section title')}, such as {first!r}."
+        notices.append(quoting(notice, [first]))
     for row in np.flatnonzero(sizes)[:0:-1][:_MOST_FOOTER_ROWS]:
         cells = [column[row].as_py().strip(PADDING) for column in columns]
         first = next(filter(None, cells))
@@ -57,7 +59,8 @@ def tidy_frame(header: list[str] | None, columns: list[pa.Array], request: Reque
             notices.append(f"The row {first!r} may be a total, and is predicted like any other.")
             break
         keep[row] = False
-        notices.append(f"Skipped a total or note below the data: {first!r}.")
+        notice = f"Skipped a total or note below the data: {first!r}."
+        notices.append(notice if _TOTAL.fullmatch(first) else quoting(notice, [first]))
     if empty := int((sizes[keep] == 0).sum()):
         notices.append(f"Kept {counted(empty, 'empty row')}, so that results line up with rows.")
     if not keep.any():

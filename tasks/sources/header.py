@@ -8,6 +8,7 @@ from ...configs.phrases import counted
 from ...configs.reading import Reading, RowsToPredict
 from ..table.cells import TARGET_NAMES, folded
 from ..table.dates import is_date
+from ..table.notices import quoting
 from ..table.numerals import NO_NUMBER, is_number
 from ..table.spellings import PADDING
 from .request import NoRows, Request
@@ -44,7 +45,8 @@ def find_layout(rows: dict[int, list[str]], request: Request) -> tuple[int | Non
     if skipped := [row for row in head.filled if row < data and row != header]:
         title = " ".join(filter(None, head.rows[skipped[0]]))[:50]
         what = f"{counted(len(skipped), 'row')} of titles or units, starting with {title!r}"
-        request.notices.append(f"Skipped {what}. To say where the table starts, pass --skip-rows.")
+        notice = f"Skipped {what}. To say where the table starts, pass --skip-rows."
+        request.notices.append(quoting(notice, [title]))
     request.settled.update(header=header is not None, skip_rows=start - 1)
     return header, data
 

@@ -15,6 +15,7 @@ import pandas as pd
 from ...configs.errors import InputError
 from ...configs.phrases import counted, listed
 from ..table.cells import Cells, check_size, match_names
+from ..table.notices import prefixed
 from ..table.numerals import numbers_of
 from ..table.spellings import encode
 
@@ -75,7 +76,9 @@ def joined(parts: Mapping[Path, Cells], listing: Listing) -> Cells:
             )
         frames[path] = frame.rename(columns={own: name for name, own in found.items()})
     columns = {name: _stacked([pd.Series(one[name]) for one in frames.values()]) for name in names}
-    notices = dict.fromkeys(f"{path.name}: {one}" for path in parts for one in parts[path].notices)
+    notices = dict.fromkeys(
+        prefixed(f"{path.name}: ", one) for path in parts for one in parts[path].notices
+    )
     if idle := [path.name for path in partitions if path not in parts]:
         notices[f"Left out {listed(idle, 3)}, with no rows of data."] = None
     if listing.left_out:

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from ...configs.errors import InputError
 from ...configs.learner import GIVEN
@@ -21,14 +20,12 @@ from ..model.scoring import answers_of, class_indices
 from ..sampling.splits import FULL
 from ..table.arranged import Table
 from ..table.cells import Cells, match_names
-from ..table.columns import infer_schema, with_natives
+from ..table.columns import infer_schema
 from ..table.features import take
 from ..table.schema import Schema
 from ..table.spellings import text_of
-from ..training.boosters import LIBRARIES
 from ..training.fitting import failure
 from ..training.learners import Learner, current_configuration
-from ..training.parts import library_of
 
 EXISTING = f"{GIVEN}model"
 
@@ -123,9 +120,6 @@ def schema_for(model: Any, cells: Cells, plan: Plan) -> tuple[Cells, Schema, lis
                 f"{len(schema.features)}: {listed(schema.features)}. Leave others out with --drop."
             )
         schema = schema.model_copy(update={"container": "array"})
-    if wanted and library_of(model) in LIBRARIES:  # they take text only as categories
-        texts = pd.DataFrame(columns=schema.named("categorical"), dtype="category")
-        schema = with_natives(schema, texts, plan, exact=True)
     return cells, with_classes_of(model, schema), notices
 
 

@@ -31,12 +31,14 @@ class Inspection(Record, frozen=True):
 def inspect_table(plan: Plan) -> Inspection:
     """A table that could not be certified is still shown, with the reason as a check."""
     cells, name = read_cells(plan.source, plan), source_name(str(plan.data))
-    schema, notices = infer_schema(cells, plan)
+    schema, guesses = infer_schema(cells, plan)
+    notices = [*cells.notices, *guesses]  # with the values that a certificate would hide
     labels = labels_of(cells, schema)
     missing = features_of(cells, schema)[labels.notna()].isna().sum()
     try:
         labelled = read_labelled(cells, plan, name)
-        sha256, checks, notices = labelled.data.sha256, labelled.checks, list(labelled.data.notices)
+        sha256, checks = labelled.data.sha256, labelled.checks
+        notices += labelled.data.notices[len(notices) :]
     except InputError as error:
         sha256, checks = None, [Check(name="usable", outcome="stop", message=str(error))]
     features = set(schema.features)

@@ -64,6 +64,10 @@ def learner_records(names: Sequence[str], built: Mapping[str, Learner]) -> dict[
                 settings_of(one.estimator) if fitted is None else {"fingerprint": repr(fitted)}
             )
             records[name] = LearnerRecord(
-                kind=kind, prepare=one.prepare, settings=settings, configuration=one.configuration
+                kind=kind,
+                prepare=one.prepare,
+                settings=settings,
+                configuration=one.configuration,
+                hides_rare_values=one.hides_rare_values,
             )
     return records

@@ -25,6 +25,7 @@ from ..table.columns import infer_schema
 from ..table.convert import features_of, labels_of, required_groups, slices_of, with_slice_words
 from ..table.dates import times_of
 from ..table.features import Features, take
+from ..table.notices import storable
 from ..table.numerals import numbers_of
 from ..table.schema import Schema
 from ..table.spellings import category_of, spellings_of
@@ -71,7 +72,7 @@ def labelled_by(
             "rows_without_label": dropped,
             "source_sha256": digest(_cells_sha256(cells), sorted(table.class_counts.values())),
             "reading": cells.options,
-            "notices": (*cells.notices, *notices),
+            "notices": tuple(map(storable, (*cells.notices, *notices))),
         }
     )
     pa.default_memory_pool().release_unused()  # what parsing took, before the checks take more

@@ -34,6 +34,7 @@ from .candidates import with_candidates
 from .existing_model import holdout_plan, load_existing, looks_memorised, schema_for
 from .issuing import learner_records
 from .labelled import Labelled, labelled_by, read_labelled
+from .model_inputs import as_recorded
 from .naming import in_table_terms
 from .settling import settle
 
@@ -103,7 +104,7 @@ def prepare_holdout(
     """
     plan = holdout_plan(plan)
     cells, schema, notices = schema_for(model.estimator, cells, plan)
-    schema = as_given(schema) if as_given else schema
+    schema = as_given(schema) if as_given else as_recorded(schema, model.estimator, cells, plan)
     labelled = labelled_by(schema, cells, plan, name, notices)
     if read_training is None:
         check = looks_memorised(model, labelled.table)

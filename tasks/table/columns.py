@@ -29,7 +29,7 @@ def infer_schema(
     group = None if reading.group is None else _find_column(cells, reading.group, "group column")
     if group == target:
         raise InputError(f"Column {target!r} cannot be both the --target and the --group.")
-    overrides = _overrides(cells, reading)
+    overrides = overridden_kinds(cells, reading)
     if overrides.get(target) == "dropped":
         raise InputError(f"Column {target!r} is the target, so --drop cannot leave it out.")
     time = None if reading.time is None else _find_column(cells, reading.time, "time column")
@@ -104,7 +104,8 @@ def _find_column(cells: Cells, asked: str, role: str) -> str:
     raise unknown(role, asked, names)
 
 
-def _overrides(cells: Cells, reading: Reading) -> dict[str, Kind]:
+def overridden_kinds(cells: Cells, reading: Reading) -> dict[str, Kind]:
+    """The kinds that the plan gives to columns, by their names in the table."""
     requests: dict[Kind, tuple[str, ...]] = {
         "numeric": reading.numeric,
         "categorical": reading.categorical,

@@ -41,7 +41,7 @@ def features_of(cells: Cells, schema: Schema) -> pd.DataFrame:
         if name in numeric:
             features[name] = _numeric(column, cells.decimal)
         elif name in natives:
-            features[name] = _exact_texts(column, natives[name], cells.is_typed)
+            features[name] = exact_texts(column, natives[name], cells.is_typed)
         else:
             features[name] = _texts(column, schema)
     return pd.DataFrame(features, index=cells.frame.index)
@@ -172,13 +172,14 @@ def _texts(column: pd.Series, schema: Schema) -> pd.Series:
     )
 
 
-def _exact_texts(column: pd.Series, native: Native, is_typed: bool) -> pd.Series:
+def exact_texts(column: pd.Series, native: Native, is_typed: bool) -> pd.Series:
     """Spelt one way for each value, whichever file or frame holds it."""
     codes, written = encode(column)
-    texts = [text for text in written.to_pylist() if text]
+    texts = [text for text in written.to_pylist() if text and text not in native.missing_words]
     spelt = dict(zip(texts, texts_in(values_of(texts, native, column.name)), strict=True))
-    empty = "" if is_typed and native.holds == "text" else None
-    exact = Spellings(codes, written.to_pylist()).categories(lambda text: spelt.get(text, empty))
+    if is_typed and native.holds == "text" and "" not in native.missing_words:
+        spelt[""] = ""
+    exact = Spellings(codes, written.to_pylist()).categories(spelt.get)
     return exact.mask(column.isna().to_numpy()).cat.remove_unused_categories()
 
 

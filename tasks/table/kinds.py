@@ -9,7 +9,9 @@ import pandas as pd
 
 from ...configs.phrases import counted, listed
 from .dates import is_date
+from .notices import quoting
 from .numerals import numbers_of
+from .rare_values import common_values
 from .schema import Kind
 from .spellings import TRUTHS, category_of, look_alikes, spellings_of
 
@@ -119,7 +121,8 @@ def _guess_from_mixture(
         f"Column {name!r} mixes numbers with text such as {words[0][:40]!r}, so it is read as "
         f"categories. If it is a measurement, --numeric {shlex.quote(name)} finds the bad cells."
     )
-    return Guess("categorical", notice)
+    is_common = words[0] in common_values(spellings_of(column).categories(category_of))
+    return Guess("categorical", notice if is_common else quoting(notice, [words[0][:40]]))
 
 
 def _guess_from_lists(name: str, column: pd.Series) -> Guess:
@@ -149,16 +152,26 @@ def _guess_from_text(name: str, column: pd.Series) -> Guess:
             f"Column {name!r} has units in its cells, such as {min(texts)!r}, so it is "
             f"{'left out' if distinct else 'categorical'}. Remove the units to use the numbers."
         )
-        return Guess("identifier" if distinct else "categorical", notice)
+        return Guess("identifier" if distinct else "categorical", quoting(notice, [min(texts)]))
     if distinct:
         return _left_out(name, "identifier", "its values hardly repeat", "--categorical")
-    if alike := look_alikes({category_of(text) or "" for text in texts}):
+    return Guess("categorical", _doubt_about_categories(name, spellings.categories(category_of)))
+
+
+def _doubt_about_categories(name: str, column: pd.Series) -> str | None:
+    values, common = column.cat.categories, common_values(column)
+    if len(values) >= MANY_TEXTS and 2 * column.isin(common).sum() < column.count():
+        return (
+            f"Most rows have a value of {name!r} that few others share. Such values are not "
+            "stored, and are read as missing, except by knn and by models of your own."
+        )
+    if alike := look_alikes(values):
         notice = (
             f"In column {name!r}, {listed(alike)} are separate categories. "
             "If they are one, spell them alike."
         )
-        return Guess("categorical", notice)
-    return Guess("categorical")
+        return quoting(notice, set(alike).difference(common))
+    return None
 
 
 def _share_a_unit(texts: list[str]) -> bool:

@@ -81,6 +81,11 @@ def listing(column: pd.Series, native: Native | None, *, only_present: bool) -> 
     ]
 
 
+def with_gaps_filled(column: pd.Series, native: Native) -> pd.Series:
+    """The column with the empty text in its gaps, if that is how the model knows them."""
+    return column.astype(object).fillna("").astype("category") if native.gap == "empty" else column
+
+
 def restored(column: pd.Series, native: Native, listed: list[str] | None) -> pd.Series:
     """A feature in its own type. A category has the values `listed`, and any other is missing."""
     if column.dtype != "category" and is_numeric(native):
@@ -93,7 +98,10 @@ def restored(column: pd.Series, native: Native, listed: list[str] | None) -> pd.
         codes = texts.cat.set_categories(listed).cat.codes
         return pd.Series(pd.Categorical.from_codes(codes, values, native.ordered))
     values = values_of(texts.cat.categories.tolist(), native, column.name)
-    return values.reindex(texts.cat.codes).reset_index(drop=True)
+    values = values.reindex(texts.cat.codes).reset_index(drop=True)
+    if native.gap == "none":
+        return values.astype(object).where(values.notna(), None)
+    return values
 
 
 def _as_texts(column: pd.Series) -> pd.Series:

@@ -1,5 +1,9 @@
-"""What the training rows looked like, so that later rows are read alike, or get a warning."""
+"""What the training rows looked like, so that later rows are read alike, or get a warning.
 
+A profile is stored with the model, so it holds no value that only a few rows have.
+"""
+
+import math
 from collections.abc import Iterator
 from itertools import islice
 from typing import Any
@@ -8,11 +12,13 @@ import numpy as np
 import pandas as pd
 
 from .features import Features
+from .rare_values import common_values
 from .schema import ColumnProfile
 
-_FEW_WORDS, _MOST_WORDS = 50, 1_000
-_SELDOM_NEW = 0.05  # the share of words seen once, which is about the chance of a new one
+_MOST_WORDS = 1_000
+_MOST_UNLISTED = 0.1  # of the rows; with more, rows like the training rows would be a surprise
 _MOST_COLUMNS = 1_000
+_SMALLEST_RANGE = 1e-300  # a step for a smaller one would be 0
 _SURPRISING_SHARE, _MORE_GAPS = 0.2, 0.4
 _TRUTH_SPELLINGS = ({"0": "False", "1": "True"}, {"False": "0", "True": "1"})
 _ADVICE = "Check the columns and their spellings: the bound may not cover these rows."
@@ -25,10 +31,10 @@ def profile_of(features: Features) -> dict[str, ColumnProfile]:
     profile = {}
     for name, column in features.iloc[:, :_MOST_COLUMNS].items():
         present, span, words = column.dropna(), None, None
-        if column.dtype == "category" and _has_settled_words(present):
-            words = tuple(sorted(present.unique()))
-        elif column.dtype != "category" and len(present):
-            span = (float(np.min(present)), float(np.max(present)))
+        if column.dtype == "category":
+            words = _usual_words(column)
+        elif len(present):
+            span = _rounded_outwards(float(np.min(present)), float(np.max(present)))
         missing = 1 - len(present) / len(column)
         profile[str(name)] = ColumnProfile(missing=missing, span=span, words=words)
     return profile
@@ -44,25 +50,41 @@ def as_trained(features: Any, profile: dict[str, ColumnProfile]) -> Features:
     return features
 
 
-def surprise(features: Features, profile: dict[str, ColumnProfile]) -> str | None:
-    """How these rows plainly differ from the training rows, if they do."""
-    found = list(islice(_surprises(features, profile), 5))
+def surprise(
+    features: Features, profile: dict[str, ColumnProfile], *, quote_rare: bool = False
+) -> str | None:
+    """How these rows plainly differ from the training rows, if they do.
+
+    With `quote_rare`, which is for a message that is not stored, any value may be its example.
+    """
+    found = list(islice(_surprises(features, profile, quote_rare), 5))
     return " ".join([*found, _ADVICE]) if found else None
 
 
-def _has_settled_words(present: pd.Series) -> bool:
-    counts = present.value_counts()
-    distinct, once = (counts > 0).sum(), (counts == 1).sum()
-    return distinct <= _FEW_WORDS or (distinct <= _MOST_WORDS and once < _SELDOM_NEW * len(present))
+def _usual_words(column: pd.Series) -> tuple[str, ...] | None:
+    """None for a column in which other words than these would be nothing unusual."""
+    words = common_values(column)
+    unlisted = column.notna() & ~column.isin(words)
+    return tuple(words) if len(words) <= _MOST_WORDS and unlisted.mean() <= _MOST_UNLISTED else None
 
 
-def _surprises(features: Any, profile: dict[str, ColumnProfile]) -> Iterator[str]:
+def _rounded_outwards(low: float, high: float) -> tuple[float, float]:
+    """To about two digits of the range, since each end is a single row's value."""
+    if not _SMALLEST_RANGE < high - low < math.inf:
+        return low, high
+    step = 10.0 ** (math.floor(math.log10(high - low)) - 1)
+    return math.floor(low / step) * step, math.ceil(high / step) * step
+
+
+def _surprises(features: Any, profile: dict[str, ColumnProfile], quote_rare: bool) -> Iterator[str]:
     for name, known in profile.items():
         column = features[name].array
         strange = np.flatnonzero(_is_strange(column, known))
         if len(strange) > _SURPRISING_SHARE * len(column):
-            share, example = len(strange) / len(column), column[strange[:1]].tolist()[0]
-            yield f"{share:.0%} of {name!r} is unlike its training values, such as {example!r}."
+            share, values = len(strange) / len(column), pd.Series(column[strange])
+            examples = values.head(1).tolist() if quote_rare else common_values(values)
+            such_as = f", such as {examples[0]!r}" if examples else ""
+            yield f"{share:.0%} of {name!r} is unlike its training values{such_as}."
         elif len(column) >= 10 and (gaps := column.isna().mean()) > known.missing + _MORE_GAPS:
             yield f"{gaps:.0%} of {name!r} is missing, against {known.missing:.0%} in training."
 

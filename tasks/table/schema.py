@@ -21,10 +21,11 @@ Holds = Literal[
     "decimal",
     "literal",
 ]
+Gap = Literal["nan", "none", "empty"]
 
 
 class Native(Record, frozen=True):
-    """A column as the user's own frame had it."""
+    """A column as the user's own frame had it, or as their model records it."""
 
     dtype: str
     """pandas's name for it. For a category, that of its values."""
@@ -33,6 +34,10 @@ class Native(Record, frozen=True):
     """Its name, if that was a number."""
     categories: tuple[str, ...] | None = None
     ordered: bool = False
+    missing_words: tuple[str, ...] = Field(default=(), exclude_if=lambda words: not words)
+    """The texts that are gaps to the model."""
+    gap: Gap = Field(default="nan", exclude_if=lambda gap: gap == "nan")
+    """What the model is given for a gap: NaN, None or the empty text."""
 
 
 class Column(Record, frozen=True):

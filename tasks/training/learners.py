@@ -59,6 +59,8 @@ class Learner:
     """Set for a model that is already fitted, and is never trained here."""
     configuration: dict[str, Any] = field(default_factory=dict)
     """scikit-learn's. Only a user's own learner has one."""
+    hides_rare_values: bool = False
+    """Where we prepare its columns, a category that few training rows have is missing to it."""
 
     @property
     def built_in(self) -> bool:
@@ -107,7 +109,8 @@ def build_learner(name: str, estimator: Any = None, meaning: BuiltIn | None = No
     estimator.set_params(**options)
     _require_valid_options(name, estimator)
     configuration = {} if spec.name in BUILT_IN else current_configuration()
-    return Learner(name, estimator, prepare, configuration=configuration)
+    hides = spec.name in BUILT_IN or prepare != "none"
+    return Learner(name, estimator, prepare, configuration=configuration, hides_rare_values=hides)
 
 
 def keeps_rows(name: str) -> bool | None:

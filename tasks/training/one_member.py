@@ -9,7 +9,8 @@ import numpy as np
 from ..model.feeding import Fed, Form, categories_in, fed_elsewhere
 from ..model.scoring import class_values
 from ..table.arranged import Table
-from ..table.features import Features, Labels, Rows, for_learner, take
+from ..table.features import Features, Labels, Rows, for_learner, take, texts_of
+from ..table.rare_values import common_values
 from ..table.schema import Schema
 from .boosters import counts_classes_from_zero, name_categories
 from .learners import Learner
@@ -29,8 +30,9 @@ def fit_member(learner: Learner, table: Table, rows: Rows, seed: int) -> Fed:
     features, labels = take(table.features, rows), table.labels[rows]
     counts = np.bincount(labels, minlength=len(schema.classes))
     if np.count_nonzero(counts) > 1:
+        common = _common_categories(table, rows) if learner.hides_rare_values else None
         try:
-            return _in_a_form_that_fits(learner, schema, features, labels, seed)
+            return _in_a_form_that_fits(learner, schema, features, labels, common, seed)
         except ValueError as error:
             if counts.min() >= _RARE or "class" not in str(error).replace("Classifier", ""):
                 raise
@@ -48,8 +50,19 @@ def untrained_member(learner: Learner, schema: Schema, seed: int) -> Any:
     return make_pipeline(_preparation(learner, schema), estimator)
 
 
+def _common_categories(table: Table, rows: Rows) -> dict[str, list[str]]:
+    """Counted on the training rows alone, and once for a row that the bootstrap repeats."""
+    distinct = np.unique(rows)
+    return {str(one.name): common_values(one.take(distinct)) for one in texts_of(table.features)}
+
+
 def _in_a_form_that_fits(
-    learner: Learner, schema: Schema, features: Features, labels: Labels, seed: int
+    learner: Learner,
+    schema: Schema,
+    features: Features,
+    labels: Labels,
+    common: dict[str, list[str]] | None,
+    seed: int,
 ) -> Fed:
     """A bare classifier may need the user's columns as they are, or may need them prepared."""
     from .fourier import without_our_classes
@@ -65,7 +78,7 @@ def _in_a_form_that_fits(
         if counts_classes_from_zero(learner.estimator):
             present, targets = np.unique(labels, return_inverse=True)
             classes = present.tolist()
-        listed = categories_in(features, schema, form)
+        listed = categories_in(features, schema, form) if bare or common is None else common
         member = Fed(estimator, form, listed, classes, learner.configuration)
         with member.configured():
             rows = member.rows(features, schema)
