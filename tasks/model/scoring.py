@@ -13,7 +13,7 @@ from ..table.schema import Schema
 from ..table.spellings import meaning_of, text_of
 from .feeding import Fed
 
-_BLOCK_ROWS = 20_000  # a learner may turn each row into thousands of numbers
+_BLOCK_ROWS = 10_000  # a learner may turn each row into thousands of numbers
 
 
 class Answers(NamedTuple):

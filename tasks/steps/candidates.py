@@ -15,7 +15,7 @@ _FEWEST_LEAVES_PER_CLASS = 10
 _MOST_FOURIER_ROWS = 20_000  # beyond that, boosting is quicker and mostly as good
 _MOST_FOURIER_ROWS_UNBOOSTED = 100_000
 _MOST_FOURIER_COLUMNS = 1_000  # each has a weight for every feature of every member
-_ROWS_FOR_MORE_FEATURES = 10_000  # with fewer, 2,000 features only take longer than 1,000
+_ROWS_FOR_MORE_FEATURES = 10_000  # on fewer rows, more features only take longer
 _COLUMNS_PER_TEXT = 10  # a guess, since counting categories would look at validation rows
 
 
@@ -50,7 +50,7 @@ def _suitability(schema: Schema, rows: int, *, needs_scores: bool) -> dict[str, 
     # Its scores are not fitted as probabilities, so a claim on scores has it only as a stand-in.
     if not (needs_scores and is_boosted):
         trees = leaf_cap if has_room_for_trees else {"n_estimators": 0}
-        features = {"n_components": 2_000} if rows >= _ROWS_FOR_MORE_FEATURES else {}
+        features = {"n_components": 3_000} if rows >= _ROWS_FOR_MORE_FEATURES else {}
         fourier = str(LearnerSpec("fourier", trees | features))
         most_rows = _MOST_FOURIER_ROWS if is_boosted else _MOST_FOURIER_ROWS_UNBOOSTED
         suits[fourier] = rows <= most_rows and width <= _MOST_FOURIER_COLUMNS

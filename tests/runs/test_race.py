@@ -192,7 +192,7 @@ def test_a_forged_race_fails_the_audit(certify, audit, table, here, file, forge,
         (40_000, 20, 2, "gradient-boosting extra-trees:max_leaf_nodes=8192 logistic"),
         (8_000, 2_000, 2, "gradient-boosting extra-trees logistic"),
         (4_000, 20, 200, "logistic fourier:n_estimators=0"),
-        (20_000, 20, 200, "logistic fourier:n_components=2000,n_estimators=0"),
+        (20_000, 20, 200, "logistic fourier:n_components=3000,n_estimators=0"),
         (500_000, 20, 200, "logistic"),
     ],
 )
