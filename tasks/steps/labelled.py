@@ -23,9 +23,10 @@ from ..measures.counting import Slicing
 from ..table.arranged import Table, arrange
 from ..table.cells import Cells
 from ..table.columns import infer_schema
-from ..table.convert import features_of, labels_of, required_groups, slices_of
+from ..table.convert import features_of, labels_of, required_groups, slices_of, with_slice_words
 from ..table.dates import times_of
 from ..table.features import Features, take
+from ..table.notices import storable
 from ..table.numerals import numbers_of
 from ..table.schema import Schema
 from ..table.spellings import category_of, spellings_of
@@ -66,6 +67,7 @@ def labelled_by(
     """Arrange and check the rows by a known schema. An existing model gives `mistakes_on`."""
     require_usable(schema)
     require_no_stray_times(cells, schema, recipe)
+    schema = with_slice_words(schema, cells, slice_columns(recipe, schema))
     table = table_of(cells, schema, recipe)
     if dropped := int(labels_of(cells, schema).isna().sum()):
         left_out = f"Left out {counted(dropped, 'row')} with no label."
@@ -78,7 +80,7 @@ def labelled_by(
             "rows_without_label": dropped,
             "source_sha256": digest(_cells_sha256(cells), sorted(table.class_counts.values())),
             "reading": cells.options,
-            "notices": (*cells.notices, *notices),
+            "notices": tuple(map(storable, (*cells.notices, *notices))),
         }
     )
     pa.default_memory_pool().release_unused()  # what parsing took, before the checks take more
