@@ -23,6 +23,7 @@ _MONTHS = re.compile(r"(?:19|20)\d\d-[01]\d")
 _TIME_NAME = re.compile(
     r"(?i:(^|[\W_])(date|datetime|timestamp|epoch|ts)($|[\W_])|ed[\W_]at$)|[a-z]Date$"
 )
+_PACKED_DAY = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])")
 _PROBED_CELLS = 30
 _EPOCH = pd.Timestamp(0, unit="s", tz="UTC")
 
@@ -58,7 +59,7 @@ def times_of(name: str, column: pd.Series) -> np.ndarray | None:
 
     This only serves a check, so unlike `days_of` it takes the likeliest reading and never refuses.
     """
-    if _TIME_NAME.search(name):
+    if _TIME_NAME.search(name) or _are_numbered_dates(name, column):
         numbers = np.asarray(pd.to_numeric(column.astype(object), errors="coerce"), np.float64)
         if np.isfinite(numbers).mean() > 0.5:  # seconds since 1970, 20240131, a sheet's serials
             return numbers
@@ -73,6 +74,18 @@ def times_of(name: str, column: pd.Series) -> np.ndarray | None:
     spellings = spellings_of(column)
     readings = [_days(spellings.texts, layout) for layout in (*_layouts(dates[0]), "mixed")[:2]]
     return min(readings, key=lambda days: np.isnan(days).sum())[spellings.codes]
+
+
+def _are_numbered_dates(name: str, column: pd.Series) -> bool:
+    """Return whether its values are days like 20240131, or moments in seconds since 1970."""
+    head = pd.Series(pd.to_numeric(column.head(_PROBED_CELLS).astype(object), errors="coerce"))
+    if not len(numbers := head.dropna().to_numpy(np.float64)):
+        return False
+    if all(_PACKED_DAY.fullmatch(f"{number:.10g}") for number in numbers):
+        return True
+    # Many other numbers are that large, so these need a name too. They may be milliseconds.
+    is_recent = any(((numbers / unit >= 1e9) & (numbers / unit < 3e9)).all() for unit in (1, 1e3))
+    return is_recent and bool(re.search("time|when|day", name, re.IGNORECASE))
 
 
 def _layouts(date: str) -> list[str]:

@@ -130,3 +130,22 @@ def test_blanks_that_no_random_split_explains_are_refused():
     assert certify_predictions(table, "label", accept="missing-labels")[0].verdict == "passed"
     at_random = table.assign(shy=answers.mask(chance < 0.5))
     assert certify_predictions(at_random, "label")[0].verdict == "passed"
+
+
+def test_predictions_of_many_numbered_classes_are_no_measurement():
+    random = np.random.default_rng(0)
+    truth, guess = random.integers(100, size=(2, 3_000))
+    table = pd.DataFrame({"label": truth, "model": np.where(guess < 80, truth, guess)})
+    with pytest.warns(UserWarning, match="continuous-target"):
+        assert certify_predictions(table, "label")[0].verdict == "passed"
+
+
+def test_a_model_may_look_its_rows_up_by_their_index():
+    class ByIndex:
+        def predict(self, X):
+            return answers[X.index].to_numpy()
+
+    rows = NEW.sample(frac=1, random_state=0)
+    answers = pd.Series(MODEL.predict(NEW[made.MEASURES]))
+    found = certify_holdout(ByIndex(), rows[made.MEASURES], rows["label"])
+    assert found.validation_error == pytest.approx((answers != NEW["label"]).mean())

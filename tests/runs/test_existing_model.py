@@ -85,9 +85,10 @@ def test_rows_that_repeat_by_chance_are_told_apart_by_their_identifiers(certify,
     assert "trained on 5 rows" in certify(saved(coarse[695:], here / "t.csv"), *flags).err
 
 
-@pytest.mark.parametrize(("rows", "expected"), [("training", "warning"), ("holdout", "passed")])
-def test_scores_on_training_rows_get_a_warning(certify, files, rows, expected):
-    assert outcome(certify(f"{rows}.csv", "--model", "m.skops", "--json").json) == expected
+def test_scores_like_those_on_training_rows_stop_the_run(certify, files):
+    assert outcome(certify("holdout.csv", "--model", "m.skops", "--json").json) == "passed"
+    stopped = certify("training.csv", "--model", "m.skops")
+    assert (stopped.status, "training-rows objects" in stopped.err) == (2, True)
 
 
 def test_a_threshold_is_listed_on_rows_that_do_not_validate_it(certify, audit, files):
@@ -119,7 +120,9 @@ def test_a_model_fitted_on_arrays_with_a_class_that_the_holdout_lacks(certify, a
     fitted = LogisticRegression().fit(np.array([[-1, 0], [1, 0], [3, 0]] * 9), [0.0, 1.0, 2.0] * 9)
     skops.io.dump(fitted, "m.skops")
     data = saved(rows[rows["label"] < 2], here / "t.csv")
-    claims = claims_of(certify(data, "--model", "m.skops", "--out", "b", "--json").json)
+    claims = claims_of(
+        certify(data, "--model", "m.skops", "--accept", "label-leak", "--out", "b", "--json").json
+    )
     assert (claims["error"].bound < 0.1, claims["recall 2"].bound) == (True, 0)
     assert audit("b", "--data", data, "--replay").status == 0
 
@@ -138,14 +141,15 @@ def test_from_python_too_training_rows_are_refused(model):
         certify_holdout(model, ROWS[FEATURES], ROWS["label"], trained_on=TRAINING[FEATURES])
 
 
-def test_rows_like_training_rows_get_a_warning_if_chance_does_not_explain_them(
-    certify, files, here
-):
+def test_rows_like_training_rows_stop_the_run_if_chance_does_not_explain_them(certify, files, here):
     rows = ROWS.drop(columns="id")
     known = saved(pd.concat([rows[:700], rows[:1]]), here / "known.csv")
     flags = ("--model", "m.skops", "--trained-on", known, "--json")
     assert outcome(certify(saved(rows[698:], here / "t.csv"), *flags).json) == "notice"
-    assert outcome(certify(saved(rows[675:], here / "t.csv"), *flags).json) == "warning"
+    assert "training-rows objects" in certify(saved(rows[675:], here / "t.csv"), *flags).err
+
+
+OF_ONE_COLUMN = {"require": "recall(sweet)>=0.9", "accept": "label-leak"}
 
 
 def fitted_on(colours):
@@ -157,13 +161,12 @@ def fitted_on(colours):
     return model.fit(X, y), X, y
 
 
-@pytest.mark.filterwarnings("ignore:label-leak")
 @pytest.mark.parametrize(
     "colours", [[" red", " blue"], ["True", "False"], ["01", "1", "1.0"], ["NA", "EU"]]
 )
 def test_it_is_given_texts_as_they_are_written(here, colours):
     model, X, y = fitted_on(colours)
-    certificate = certify_holdout(model, X, y, options={"require": "recall(sweet)>=0.9"})
+    certificate = certify_holdout(model, X, y, options=OF_ONE_COLUMN)
     certificate.save("b")
     assert (certificate.validation_error, certificate.meets_limit) == (0, True)
     assert (load("b").predict(X) == y).all()
@@ -172,12 +175,11 @@ def test_it_is_given_texts_as_they_are_written(here, colours):
 def test_a_model_that_a_bundle_would_feed_otherwise_is_refused():
     too_long_for_a_float = [2**60 + 1, 2**60 + 2]
     with pytest.raises(InputError, match="100 rows otherwise from X as a bundle keeps it"):
-        certify_holdout(*fitted_on(too_long_for_a_float), options={"require": "recall(sweet)>=0.9"})
+        certify_holdout(*fitted_on(too_long_for_a_float), options=OF_ONE_COLUMN)
 
 
-def test_a_model_that_was_fitted_again_is_not_saved_under_its_old_certificate(here):
+def test_the_model_is_saved_as_it_was_when_it_was_certified(here):
     model, X, y = fitted_on(["red", "blue"])
-    certificate = certify_holdout(model, X, y)
+    certificate = certify_holdout(model, X, y, options={"accept": "label-leak"})
     model.fit(X, y[::-1])
-    with pytest.raises(InputError, match="no longer answers as it did"):
-        certificate.save("b")
+    assert (load(certificate.save("b")).predict(X) == y).all()

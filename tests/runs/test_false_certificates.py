@@ -77,6 +77,8 @@ CLOCKS = {
     "with gaps": pd.Series(DAYS.strftime("%d.%m.%Y %H:%M")).mask(np.arange(600) % 20 == 0),
     "month": DAYS.strftime("%Y-%m"),
     "timestamp": DAYS.astype("datetime64[s]").astype(int),
+    "event_time": DAYS.astype("datetime64[s]").astype(int),
+    "day": DAYS.strftime("%Y%m%d"),
     "order_date": DAYS.strftime("%Y%m%d"),
 }
 

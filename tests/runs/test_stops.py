@@ -179,3 +179,44 @@ def test_the_chance_of_even_counts_agrees_with_a_simulation(counts):
     )
     as_even = (drawn.var(axis=1) <= np.var(counts) + 1e-9).mean()
     assert chance_of_counts_so_even(np.array(counts)) == pytest.approx(as_even, rel=0.25)
+
+
+def test_slices_by_one_source_do_not_hide_a_finer_one(certify, here):
+    rows = drawn(made.sources, 100, 0.3)[0]
+    clinic = rows.index % 20
+    shifts = np.random.default_rng(0).normal(0, 2, (20, len(made.MEASURES)))
+    rows[made.MEASURES] += shifts[clinic]
+    saved(rows.assign(clinic=[f"c{one}" for one in clinic]), here / "t.csv")
+    assert command_to_run_instead(certify("t.csv", "--by", "clinic"))[-2:] == ["--group", "tag"]
+
+
+def test_a_rare_class_hides_neither_its_copies_nor_its_leak():
+    rows = made.cases(30_000, np.random.default_rng(0), shift=-6.2)
+    is_rare = rows["label"] == "yes"
+    assert is_rare.mean() < 0.006
+    assert benchmark.objections_to(rows) == set()
+    assert benchmark.objections_to(pd.concat([rows, rows[is_rare]])) == {"repeated-rows"}
+    assert benchmark.objections_to(rows.assign(fee=is_rare * 9.5)) == {"label-leak"}
+
+
+def test_an_amount_and_its_flag_do_not_vouch_for_each_other():
+    rows = drawn(made.leak, 0.9)[0]
+    assert benchmark.objections_to(rows.assign(charged=rows["fee"] > 0)) == {"label-leak"}
+
+
+def test_people_who_are_harder_by_their_date_of_birth_are_no_drift():
+    random = np.random.default_rng(0)
+    rows, age = made.cases(3_000, random), random.random(3_000)
+    born = (pd.Timestamp("2005-01-01") - pd.to_timedelta(20_000 * age, "D")).strftime("%Y-%m-%d")
+    rows = made.labelled(rows, 4 * age * made.odds_of(rows), random)
+    assert benchmark.objections_to(rows.assign(birth_date=born)) == set()
+    assert benchmark.objections_to(rows.assign(day=born)) == {"order-drift"}
+
+
+def test_answers_that_go_together_are_no_copies_even_with_labels_missing():
+    random = np.random.default_rng(0)
+    mood = random.normal(size=3_000)
+    answers = (3 + 1.2 * mood[:, None] + random.normal(0, 0.6, (3_000, 5))).round().clip(1, 5)
+    rows = made.labelled(pd.DataFrame(answers, columns=made.MEASURES), 2 * mood, random)
+    gaps = rows.assign(label=rows["label"].mask(random.random(3_000) < 0.7))
+    assert benchmark.objections_to(rows) == benchmark.objections_to(gaps) == set()
