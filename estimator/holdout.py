@@ -123,11 +123,15 @@ def _as_table_if_it_is_one(
 
 def _ignores_the_index(model: Any, X: pd.DataFrame | pd.Series) -> bool:
     """A bundle keeps no index, and a model may look its rows up by theirs."""
-    answers = np.ravel(model.predict(X))
-    try:
-        return np.array_equal(answers, np.ravel(model.predict(X.reset_index(drop=True))))
-    except LookupError:
-        return False
+    if X.index.equals(pd.RangeIndex(len(X))):
+        return True
+    answers = []
+    for rows in (X, X.reset_index(drop=True)):
+        try:
+            answers.append(np.ravel(model.predict(rows)).tolist())
+        except (LookupError, ValueError):  # for both, if X has more columns than the model takes
+            answers.append(None)
+    return answers[0] == answers[1]
 
 
 def _from_answers(model: Any, X: Any, y: Any, settings: dict[str, Any]) -> Certified:

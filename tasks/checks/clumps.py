@@ -19,7 +19,7 @@ from .twins import scrambled, search_in
 _SIZES = (4, 8, 16, 32)
 _SAMPLE = 600
 _FEW_VALUES = 10
-_FEWEST_CLUMPS, _CLUMPS_FOR_EACH_CLASS = 20, 4
+_FEWEST_CLUMPS, _CLUMPS_FOR_EACH_CLASS = 20, 10
 _LEAST_FLATTERY, _LEAST_RELATIVE_FLATTERY = 0.02, 0.3
 _PLAIN_JUMPS, _PLAIN_FLATTERY = 0.8, 0.08
 _FEWEST_COLUMNS = 4  # in fewer, honest rows are dense enough to show a pattern at two scales

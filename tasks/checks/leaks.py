@@ -18,6 +18,7 @@ from .check import Check, notice, objection, passed, warning
 from .probe import (
     as_numbers,
     forest,
+    held_out_chances,
     held_out_mistakes,
     is_clearly_worse,
     linear,
@@ -27,7 +28,7 @@ from .probe import (
 from .source_columns import MANY_VALUES
 
 _NAME = "label-leak"
-_TIMES_BETTER = 3
+_TIMES_BETTER, _TIMES_BETTER_IF_NEVER_SURE = 3, 4
 _MOST_PROBED = 5
 # These three are shares of the mistakes that guessing makes.
 _WORTH_PROBING, _EXACT, _LEAST_GAIN = 0.45, 0.015, 0.1
@@ -55,11 +56,12 @@ def leak_check(table: Table, source_column: str | None) -> Check:
     matrix, names = as_numbers(features), list(map(str, features.columns))
     is_text = [dtype == "category" for dtype in features.dtypes]
     rough = np.array([_rough_error(*own, labels) for own in zip(matrix.T, is_text, strict=True)])
-    alone = {
-        place: held_out_mistakes(_one_column_tree, matrix[:, [place]], labels, units)
+    answers = {
+        place: held_out_chances(_one_column_tree, matrix[:, [place]], labels, units).argmax(axis=1)
         for place in np.argsort(rough, kind="stable")[:_MOST_PROBED]
         if rough[place] <= _WORTH_PROBING * guessing and names[place] != source_column
     }
+    alone = {place: own != labels for place, own in answers.items()}
     best = min(alone, key=lambda place: alone[place].mean(), default=None)
     if best is None or _TIMES_BETTER * alone[best].mean() > guessing:
         return all_well
@@ -70,7 +72,8 @@ def leak_check(table: Table, source_column: str | None) -> Check:
     alike = [place for place in alone if differing[place] <= _ALIKE * alone[best].sum()]
     places = sorted({*exact, *alike})
     suspects, others = [names[place] for place in places], np.delete(matrix, places, axis=1)
-    least = max(_TIMES_BETTER * alone[best].mean(), alone[best].mean() + _LEAST_GAIN * guessing)
+    times = _TIMES_BETTER if _is_ever_sure(answers[best], labels) else _TIMES_BETTER_IF_NEVER_SURE
+    least = max(times * alone[best].mean(), alone[best].mean() + _LEAST_GAIN * guessing)
     errors = []
     for model in (forest, linear) if others.size else ():
         together = held_out_mistakes(model, others, labels, units)
@@ -97,6 +100,17 @@ def _sample_with_rare_classes(table: Table) -> Rows:
     """Return the first rows, and more from outside the commonest class if those have few."""
     is_other = table.labels != np.bincount(table.labels).argmax()
     return np.union1d(np.arange(probe_size(table)), np.flatnonzero(is_other)[:_FEWEST_OTHERS])
+
+
+def _is_ever_sure(answers: NDArray, labels: NDArray) -> bool:
+    """Return whether some answer is next to never wrong, as "refunded, so returned" is.
+
+    An honest cause, however strong, usually has exceptions both ways.
+    """
+    return any(
+        (labels[answers == answer] != answer).mean() <= 0.05 * (labels != answer).mean()
+        for answer in np.flatnonzero(np.bincount(answers) >= _FEWEST_MISTAKES_OF_GUESSING)
+    )
 
 
 def _rough_error(values: NDArray, is_text: bool, labels: NDArray) -> float:

@@ -22,7 +22,7 @@ from .probe import as_numbers, held_out_mistakes, linear
 _NAME = "training-rows"
 _GIVE_OTHERS = "Give only rows that played no part in making or choosing the model."
 _SUSPICIOUS_SHARE, _FEWEST_EXPECTED = 1 / 3, 15
-_NEXT_TO_NONE = 0.1  # of the mistakes of a new model
+_NEXT_TO_NONE, _NEXT_TO_NONE_ON_TEXT = 0.05, 0.01  # of the mistakes of a new model
 
 
 def require_unseen(table: Table, cells: Cells, training: Cells, known: Unlabeled) -> Check:
@@ -95,7 +95,9 @@ def memorised_check(
             # No quick model reads free text, so being better than one shows little.
             has_text = any(2 * own.nunique() > len(own) for own in texts_of(features))
             is_telling = has_chances and not is_always_sure and not has_text
-            if is_telling or errors <= (0 if has_text else _NEXT_TO_NONE * afresh):
+            if is_telling or errors <= afresh * (
+                _NEXT_TO_NONE_ON_TEXT if has_text else _NEXT_TO_NONE
+            ):
                 return objection(_NAME, message, cure)
             return warning(_NAME, f"{message} {cure}")
     message = (

@@ -22,6 +22,7 @@ _IDENTIFIER = re.compile(
     r"[ _-]?(id|no|nr|number|name)?$",
     re.IGNORECASE,
 )
+_DAYS_OF_A_WEEK = 7  # a designed table has even counts of a few values, whatever they are
 _MOST_DISTINCT = 0.9
 _FEWEST_EQUAL_FRACTIONS = 5
 _SCREENED_ROWS = 20_000
@@ -75,16 +76,19 @@ def candidates_in(table: Table, cells: Cells) -> Iterator[Candidate]:
             values=len(distinct),
             is_text=column.dtype == "category",
             is_named=_is_named_like_an_identifier(name),
-            is_even=len(distinct) >= MANY_VALUES and chance_of_counts_so_even(counts) < _BY_CHANCE,
+            is_even=len(distinct) > _DAYS_OF_A_WEEK
+            and chance_of_counts_so_even(counts) < _BY_CHANCE,
         )
         is_measured = name in frame and not candidate.is_text and not candidate.is_marked
-        if not (is_measured and _are_ties_of_rounding(np.asarray(distinct), counts)):
+        if not (is_measured and _repeats_as_measurements_do(np.asarray(distinct), counts)):
             yield candidate
 
 
-def _are_ties_of_rounding(values: np.ndarray, counts: np.ndarray) -> bool:
-    """Rounded measurements repeat too, but few times each, and they often have fractions."""
-    return bool(np.median(counts) < (2 if (values % 1 == 0).all() else _FEWEST_EQUAL_FRACTIONS))
+def _repeats_as_measurements_do(values: np.ndarray, counts: np.ndarray) -> bool:
+    """Return whether a few values have most of the rows, or the ties may be those of rounding."""
+    chance_of_a_tie = ((counts / counts.sum()) ** 2).sum()
+    fewest_rows = 2 if (values % 1 == 0).all() else _FEWEST_EQUAL_FRACTIONS
+    return bool(chance_of_a_tie > 1 / (2 * FEWEST_VALUES) or np.median(counts) < fewest_rows)
 
 
 def _read(column: pd.Series, decimal: str) -> pd.Series:

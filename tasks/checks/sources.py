@@ -167,7 +167,7 @@ def _likeness_of_rows(
     if not 1 < len(np.unique(codes)) < len(rows):
         return 0.0
     others = features.iloc[rows, :_LIKENESS_COLUMNS].drop(columns=candidate.name, errors="ignore")
-    if candidate.is_marked:
+    if candidate.is_named or (candidate.is_even and candidate.values >= MANY_VALUES):
         others = pd.concat([others, pd.Series(table.labels[rows], others.index)], axis="columns")
     if others.empty:
         return 0.0

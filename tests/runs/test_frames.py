@@ -26,6 +26,7 @@ from gibbscert.estimator import CertifiedClassifier, certify_holdout, load
 
 pytestmark = pytest.mark.filterwarnings("ignore:[a-z]+-[a-z]+. ")  # the checks'
 ROWS = 200
+DATES_PREDICT = {"accept": "order-drift"}
 random = np.random.default_rng(0)
 noise, step = random.normal(size=ROWS), random.integers(4, size=ROWS)
 y = pd.Series(step + noise + random.normal(size=ROWS) > 1.5).map({True: "Yes", False: "No"})
@@ -82,7 +83,7 @@ def single(learner, X, labels=y, **options):
 
 def test_a_pipeline_gets_its_own_names_types_and_values():
     X = pd.DataFrame(COLUMNS | {"row": np.arange(ROWS)})
-    single(make_pipeline(Spy()), X)
+    single(make_pipeline(Spy()), X, options=DATES_PREDICT)
     for shown in SHOWN[:3]:  # training, validation, and one row alone
         pd.testing.assert_frame_equal(shown, X.iloc[shown["row"]].reset_index(drop=True))
 
@@ -99,7 +100,7 @@ def test_a_category_lists_only_the_values_in_the_training_rows():
 def test_polars_and_arrow_tables_come_back_as_they_went(convert):
     names = ["float32", "nullable", "truth with gaps", "digits", "zoned", "date", "wait", "tags"]
     X = convert(pd.DataFrame({name: COLUMNS[name] for name in names} | {"row": np.arange(ROWS)}))
-    single(make_pipeline(Spy()), X, pl.Series(y))
+    single(make_pipeline(Spy()), X, pl.Series(y), options=DATES_PREDICT)
     shown, given = (pl.DataFrame(one) for one in (SHOWN[0], X))
     assert type(SHOWN[0]) is type(X) and shown.schema == given.schema
     assert shown.equals(given[shown["row"]])

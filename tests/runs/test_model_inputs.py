@@ -27,7 +27,7 @@ def rows_with(plans, dtype, seed=0):
     """The label depends on which of the `plans` a row has."""
     random = np.random.default_rng(seed)
     place, age = random.integers(len(plans), size=600), random.normal(size=600).round(3)
-    label = age + np.where(place % 2, 2, -2) + random.normal(size=600) > 0
+    label = age + np.where(place % 2, 1, -1) + random.normal(size=600) > 0
     plan = pd.Series([plans[one] for one in place], dtype=dtype)
     town = pd.Categorical(random.choice(["Ayr", "Ely"], 600))
     return pd.DataFrame({"age": age, "plan": plan, "town": town, "label": label.astype(int)})

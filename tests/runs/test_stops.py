@@ -220,3 +220,10 @@ def test_answers_that_go_together_are_no_copies_even_with_labels_missing():
     rows = made.labelled(pd.DataFrame(answers, columns=made.MEASURES), 2 * mood, random)
     gaps = rows.assign(label=rows["label"].mask(random.random(3_000) < 0.7))
     assert benchmark.objections_to(rows) == benchmark.objections_to(gaps) == set()
+
+
+def test_a_strong_category_with_exceptions_both_ways_is_no_leak():
+    for random in map(np.random.default_rng, range(8)):
+        rows, plan = made.cases(800, random), random.integers(4, size=800)
+        rows = made.labelled(rows, rows["a"] + np.where(plan % 2, 2, -2), random)
+        assert benchmark.objections_to(rows.assign(plan=[f"p{one}" for one in plan])) == set()
