@@ -25,6 +25,7 @@ CANDIDATES = (
     "extra-trees",
     "random-forest",
     "logistic",
+    "fourier",
     "knn:k=5",
     "svm:C=1,gamma={1}",
     "svm:C=10,gamma={1}",

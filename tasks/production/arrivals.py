@@ -138,7 +138,7 @@ def _unit_keys(names: pd.Series, *, are_groups: bool) -> Keys:
 
 
 def _miscounted(batch: Batch, unit_names: pd.Series, is_changed: Mask) -> Miscounted:
-    rows, examples = counted(int(is_changed.sum()), "row"), unit_names[is_changed].unique()
+    rows, examples = counted(int(is_changed.sum()), "row"), unit_names.loc[is_changed].unique()
     if batch.rows.groups is None:
         return Miscounted(
             f"The label or other cells have changed in {rows} whose key was counted already: "
@@ -161,7 +161,7 @@ def _is_first_copy(names: pd.Series, digests: Digests) -> Mask:
     is_other = is_copy & ~pd.DataFrame({"name": names, "row": digests.tolist()}).duplicated()
     if is_other.any():
         raise InputError(
-            f"The key {str(names[is_other].iloc[0])!r} is in rows that differ. Keep the latest "
+            f"The key {str(names.loc[is_other].iloc[0])!r} is in rows that differ. Keep the latest "
             "row of each case, or use a --key that names one row."
         )
     return ~is_copy

@@ -123,7 +123,7 @@ def after_window(cells: Cells, bundle: Bundle) -> NDArray[np.bool_]:
 
 def unknown_classes(rows: LaterRows) -> list[str]:
     """Return a notice that names the classes that the model never saw, if the rows have any."""
-    if not len(unknown := rows.labels[rows.truth.labels < 0]):
+    if not len(unknown := rows.labels.loc[rows.truth.labels < 0]):
         return []
     return [
         f"The model never saw the class {listed(sorted(unknown.unique()))}, so it counts as a "
