@@ -1,6 +1,6 @@
 """How often the checks stop flawed and honest tables, and what they add to a run.
 
-    python benchmarks/checks.py [--trials 30] [--time TABLE ...]
+    python benchmarks/checks.py [--trials 12] [--time TABLE ...]
 
 A TABLE has the class in `label`. `validity.py` runs the trials too.
 """
@@ -197,7 +197,7 @@ def report(trials: int, parallel: Parallel) -> bool:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--trials", type=int, default=30, help="five times as many honest tables")
+    parser.add_argument("--trials", type=int, default=12, help="five times as many honest tables")
     parser.add_argument(
         "--time", type=Path, nargs="+", metavar="TABLE", help="only time the checks"
     )

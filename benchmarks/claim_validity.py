@@ -14,14 +14,14 @@ from joblib import Parallel, delayed
 from measuring import print_table
 from scipy.stats import multinomial
 from sklearn.metrics import roc_auc_score
-from worlds import HUB_ROWS, WORLDS, World
+from worlds import HUB_ROWS, WORLDS, World, unchecked
 
 from gibbscert.configs import Plan
+from gibbscert.configs.plan import CHECKS
 from gibbscert.estimator.in_memory import certify_in_memory
 from gibbscert.tasks.claims.claim import Claim
 from gibbscert.tasks.model.served import Model
 from gibbscert.tasks.steps.existing_model import as_learner
-from gibbscert.tasks.steps.labelled import read_labelled
 from gibbscert.tasks.steps.preparing import build_learners, prepare_holdout, prepare_rows
 from gibbscert.tasks.table.cells import cells_from_frame
 
@@ -136,7 +136,7 @@ def run(case: Case, seed: int, confidence: float = 0.95) -> list[tuple[Claim, fl
     """Each claim of one table's certificate, with the truth."""
     world = WORLDS[case.world]
     table = world.draw(case.rows, np.random.default_rng(seed), slices_of(world))
-    settings = {"target": "label", "workers": 1, "allow_repeats": True, "drop": ["region", "side"]}
+    settings = {"target": "label", "workers": 1, "accept": CHECKS, "drop": ["region", "side"]}
     plan, cells = (
         Plan.checked(settings | case.plan | {"confidence": confidence}),
         cells_from_frame(table),
@@ -144,7 +144,7 @@ def run(case: Case, seed: int, confidence: float = 0.95) -> list[tuple[Claim, fl
     if case.existing:
         prepared = prepare_holdout(plan, as_learner(Logistic(), ""), cells, "table", None)
     else:
-        labelled = read_labelled(cells, plan, "table")
+        labelled = unchecked(cells, plan)
         prepared = prepare_rows(plan, labelled, build_learners(plan.learner), None, None)
     certified = certify_in_memory(prepared)
     answers, scores = behaviour(certified.model, world)

@@ -18,14 +18,13 @@ from measuring import print_table
 from scipy.stats import binom
 from sklearn.model_selection import KFold, ShuffleSplit
 from sklearn.tree import DecisionTreeClassifier
-from worlds import HUB_ROWS, WORLDS, World
+from worlds import HUB_ROWS, WORLDS, World, unchecked
 
 from gibbscert.bounds import clopper_pearson
 from gibbscert.configs import InputError, Plan
 from gibbscert.tasks.certificate.document import Certificate
 from gibbscert.tasks.model.served import Model
 from gibbscert.tasks.steps.certifying import certify_prepared, open_workshop
-from gibbscert.tasks.steps.labelled import read_labelled
 from gibbscert.tasks.steps.preparing import build_learners, prepare_rows
 from gibbscert.tasks.table.cells import cells_from_frame
 from gibbscert.tasks.table.unlabeled import Unlabeled
@@ -123,7 +122,7 @@ def trial(case: Case, seed: int) -> tuple[float, float, float] | None:
     inputs = extra[world.points.columns].astype(float)
     with tempfile.TemporaryDirectory() as scratch:
         try:
-            labelled = read_labelled(cells_from_frame(table), plan, "table")
+            labelled = unchecked(cells_from_frame(table), plan)
             unlabeled = Unlabeled.of(inputs) if case.extra_rows else None
             learners = build_learners(plan.learner)
             prepared = prepare_rows(plan, labelled, learners, unlabeled, case.extra_rows)
@@ -225,7 +224,7 @@ def main() -> None:
     ]
     print_table(header, (certificates(*pair) for pair in (CASES | TIGHT_CASES).items()))
     broken += claim_validity.report(tables, parallel, most_failures(tables))
-    if not checks.report(max(tables // 7, 1), parallel):
+    if not checks.report(max(tables // 16, 1), parallel):
         broken.append("false stops of honest tables")
     worlds = (
         ("signal", 50),

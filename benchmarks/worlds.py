@@ -6,6 +6,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
+from gibbscert.configs import Plan
+from gibbscert.tasks.steps.labelled import Labelled, describe, table_of
+from gibbscert.tasks.table.cells import Cells
+from gibbscert.tasks.table.columns import infer_schema
+
 _POINTS = 2_000
 HUB_ROWS = 600
 
@@ -84,3 +89,9 @@ def _worlds() -> dict[str, World]:
 
 
 WORLDS = _worlds()
+
+
+def unchecked(cells: Cells, plan: Plan) -> Labelled:
+    """Return the rows with no check run. They only withhold, so a bound must hold without them."""
+    table = table_of(cells, infer_schema(cells, plan)[0], plan)
+    return Labelled(table, describe(table, "table", cells.format), [])

@@ -1,5 +1,6 @@
 """certify and sweep."""
 
+import re
 import shlex
 import sys
 from typing import TYPE_CHECKING, Annotated, Any
@@ -37,6 +38,7 @@ _FLAGS = (
     # Only so that the refusal can give its reason.
     {"stratified": Annotated[bool | None, typer.Option("--stratified", "--stratify", hidden=True)]},
 )
+_MAY_HOLD_A_SECRET = re.compile(r"://.*[@?]")
 _FIRST = "Start here"
 _OF_CERTIFY = ("target", "require", "threshold", "by", "group", "time", "subject", "learner", "out")
 _OF_SWEEP = ("target", "learner", "splits", "select", "validation", "each_learner", "out")
@@ -117,9 +119,10 @@ def _run(plan: "Plan") -> tuple["Bundle", list[str], bool]:
 
 def _command_to_run_instead(objection: "Objection") -> str:
     """Return this command with the first objection's cure, which often answers the others too."""
-    from ..configs.source import without_password
-
-    command = ["gibbscert", *map(without_password, sys.argv[1:])]
+    command = [
+        "gibbscert",
+        *("ADDRESS" if _MAY_HOLD_A_SECRET.search(one) else one for one in sys.argv[1:]),
+    ]
     if flags := objection.checks[0].flags:
         return f"Nothing was certified. Run instead:\n  {shlex.join([*command, *flags])}"
     accepted = ",".join(check.name for check in objection.checks)

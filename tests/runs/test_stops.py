@@ -1,6 +1,8 @@
 """A table that contradicts an assumption stops the run, and the cure that is printed works."""
 
 import shlex
+import sqlite3
+from contextlib import closing
 
 import checks as benchmark
 import flawed_tables as made
@@ -227,3 +229,12 @@ def test_a_strong_category_with_exceptions_both_ways_is_no_leak():
         rows, plan = made.cases(800, random), random.integers(4, size=800)
         rows = made.labelled(rows, rows["a"] + np.where(plan % 2, 2, -2), random)
         assert benchmark.objections_to(rows.assign(plan=[f"p{one}" for one in plan])) == set()
+
+
+def test_the_printed_command_shows_no_secret(certify, here):
+    with closing(sqlite3.connect(here / "shop.db")) as database:
+        drawn(made.leak, 1)[0].to_sql("orders", database, index=False)
+    address = f"sqlite:///{here}/shop.db?token=s%33cret"
+    stopped = certify(address, "--query", "SELECT * FROM orders")
+    assert command_to_run_instead(stopped)[:2] == ["certify", "ADDRESS"]
+    assert "cret" not in stopped.err

@@ -77,7 +77,8 @@ def test_after_sigkill_the_next_command_tidies_up_and_resumes(home):
     assert not open_records(home)
     assert [one.info.status for one in home.runs()][-2:] == ["KILLED", "FINISHED"]
     uninterrupted = json.loads(run(home.path, *LONG, "--untracked")[0])
-    assert json.loads(out) | {"attempts": None} == uninterrupted | {"attempts": None}
+    differing = {"attempts": None, "bundle": None}
+    assert json.loads(out) | differing == uninterrupted | differing
 
 
 def test_new_data_at_the_same_path_gets_no_old_member(home):

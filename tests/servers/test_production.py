@@ -125,10 +125,15 @@ def test_a_withheld_run_is_logged_with_no_bound_and_is_never_registered(tmp_path
     run(home, *plan, "--accept", "error-runs,backtest,order-drift")
 
     client = MlflowClient(f"sqlite:///{home}/mlflow/mlflow.db")
-    withheld, accepted = json.loads(run(home, "runs", "--json")[0])["runs"]
-    assert (withheld["params"]["verdict"], "bound" in withheld["metrics"]) == ("withheld", False)
+    accepted, withheld = client.search_runs(
+        [client.get_experiment_by_name("gibbscert").experiment_id]
+    )
+    assert (withheld.data.params["verdict"], "bound" in withheld.data.metrics) == (
+        "withheld",
+        False,
+    )
     (version,) = client.search_model_versions()
-    assert (version.run_id, version.tags["gibbscert.verdict"]) == (accepted["run_id"], "passed")
+    assert (version.run_id, version.tags["gibbscert.verdict"]) == (accepted.info.run_id, "passed")
     assert version.tags["gibbscert.accepted"] == "backtest, error-runs, order-drift"
     assert "withheld" in run(home, "runs")[0]
-    assert "2 of 2 runs passed" in run(home, "audit", "--all")[0]
+    assert "2 of 2 runs passed" in run(home, "audit", "--all", "--untracked")[0]

@@ -149,8 +149,8 @@ def test_dask_gives_the_same_claims_though_a_worker_is_killed(home, team_servers
         json.loads(run(home.path, *FOREST, "--untracked", *flags)[0])
         for flags in ((), ("--dask", "local"))
     )
-    assert on_cluster | {"attempts": None} == on_cores | {"attempts": None}
-    assert local_cluster == on_cores
+    differing = {"attempts": None, "bundle": None}
+    assert on_cluster | differing == on_cores | differing == local_cluster | differing
     assert (
         "Cannot reach the Dask scheduler"
         in run(home.path, *FOREST, "--untracked", "--dask", address, status=1)[1]

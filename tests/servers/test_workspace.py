@@ -122,6 +122,7 @@ def test_a_model_in_the_registry_is_certified_and_each_claim_is_a_metric(shared_
     client.create_model_version("theirs", (folder / "theirs").as_uri())
     data = saved(holdout.assign(zone=["a/b", "a b", "(c)"] * 300), folder / "holdout.csv")
     flags = ("--model", "models:/theirs/1", "--by", "zone", "--require", "auc>=0.9", "--json")
+    flags += ("--accept", "label-leak")
     claims = json.loads(command("certify", data, *flags, "--register", "vetted"))["claims"]
 
     logged = client.get_run(client.get_model_version_by_alias("vetted", "certified").run_id)
