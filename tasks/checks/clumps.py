@@ -23,6 +23,7 @@ _FEWEST_CLUMPS, _CLUMPS_FOR_EACH_CLASS = 20, 10
 _LEAST_FLATTERY, _LEAST_RELATIVE_FLATTERY = 0.02, 0.3
 _PLAIN_JUMPS, _PLAIN_FLATTERY = 0.8, 0.08
 _FEWEST_COLUMNS = 4  # in fewer, honest rows are dense enough to show a pattern at two scales
+_FEWEST_ROWS = 300  # in fewer, luck alone gives such a sign now and then
 _STANDARD_ERRORS = 3.5
 
 
@@ -79,6 +80,7 @@ def _labels_alone_show(found: Clumps, far: float, features: pd.DataFrame, labels
         and abs(far - found.outside) < flattery / 3
         and far < 0.9 * of_strangers
         and features.shape[1] >= _FEWEST_COLUMNS
+        and len(features) >= _FEWEST_ROWS
         and all(dtype != "category" for dtype in features.dtypes)
         and (features.head(_SAMPLE).nunique() > min(len(features), _SAMPLE) / 4).all()
     )
