@@ -45,6 +45,8 @@ def leak_check(table: Table, source_column: str | None) -> Check:
     all_well = passed(_NAME, "No column predicts far better than all the others together.")
     rows = _sample_with_rare_classes(table)
     features, labels, units = take(table.features, rows), table.labels[rows], units_of(table, rows)
+    if table.timeline:  # across blocks of time, honest columns that drift would look weak
+        units = rows
     if not isinstance(features, pd.DataFrame):
         if shape_of(features)[1] > _WIDEST_SPARSE:
             return notice(_NAME, "A sparse matrix this wide is not searched for leaks.")
