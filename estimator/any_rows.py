@@ -7,6 +7,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from ..configs.errors import InputError
+from ..configs.phrases import counted
+
 _SUMMARY_COLUMNS = 32
 _NO_ANSWER = "no answer"
 _GAP = -np.pi  # stands for a missing number, and is no number that rows usually have
@@ -25,6 +28,13 @@ class RecordedAnswers:
         answers = np.where(pd.isna(answers), _NO_ANSWER, answers.astype(object))
         self.classes_ = pd.unique(answers)
         self._answer_to = dict(zip(map(np.ndarray.tobytes, numbers), answers, strict=True))
+        # One answer is kept for each summary, so these rows' errors would be miscounted.
+        if differing := int((self.predict(self.summaries) != answers).sum()):
+            raise InputError(
+                f"The model answers {counted(differing, 'row')} otherwise than another row that "
+                "has the same values. If it goes by the index, or by whole numbers above 2**53, "
+                "put those into a column of X, as text."
+            )
 
     def predict(self, summaries: pd.DataFrame) -> np.ndarray:
         """Return the model's answers to the rows that have these summaries."""

@@ -149,3 +149,13 @@ def test_a_model_may_look_its_rows_up_by_their_index():
     answers = pd.Series(MODEL.predict(NEW[made.MEASURES]))
     found = certify_holdout(ByIndex(), rows[made.MEASURES], rows["label"])
     assert found.validation_error == pytest.approx((answers != NEW["label"]).mean())
+
+
+def test_rows_with_equal_values_never_share_one_answer():
+    class ByIndex:
+        def predict(self, X):
+            return np.where(X.index % 2, "yes", "no")
+
+    X = pd.DataFrame({"size": 1.0}, index=np.arange(1, 101))
+    with pytest.raises(InputError, match="50 rows otherwise than another row"):
+        certify_holdout(ByIndex(), X, ["no"] * 100)
