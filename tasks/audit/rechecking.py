@@ -20,8 +20,8 @@ def check_gate(certificate: Certificate, cells: Cells, table: Table) -> list[Fin
     fingerprint covers, so another export of the same rows may give them other results.
     """
     plan = certificate.plan
-    for check in objections_among(as_accepted_by(plan, [copies_check(table, plan)])):
-        return judge("data", [f"The run should have stopped: {check.message}"], "")
+    if copies := objections_among(as_accepted_by(plan, [copies_check(table, plan)])):
+        return judge("data", [f"The run should have stopped: {copies[0].message}"], "")
 
     # Nothing is loaded here, so the checks of an existing model's own mistakes are not repeated.
     no_mistakes = None if scheme_of(plan).trains else table.labels[:0] > 0

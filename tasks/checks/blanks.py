@@ -32,7 +32,7 @@ def blanks_check(table: Table) -> Check:
                 return objection(
                     NAME,
                     f"Column {name!r} is empty in {blank[:, member].mean():.1%} of the rows, and "
-                    f"{reason}. If it gave no answer there, its error is up to that much higher.",
+                    f"{reason}. If it gave no answer on those rows, they are uncounted mistakes.",
                     "Leave a cell empty only where a random split made the row one of the member's "
                     "training rows. Where it gave no answer, write a wrong class.",
                 )

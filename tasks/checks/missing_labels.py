@@ -4,7 +4,6 @@ The claims would then be about the kind of row that gets a label, and the model 
 """
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from ..table.arranged import Table
@@ -75,7 +74,8 @@ def _rows_at_issue(table: Table, cells: Cells) -> tuple[Rows, Rows]:
 
 def _auc(scores: NDArray, is_positive: NDArray[np.bool_]) -> float:
     """Return the chance that a positive row scores higher than another, with ties as halves."""
+    from sklearn.metrics import roc_auc_score
+
     if not is_positive.any():
         return 0.5
-    ranks = pd.Series(scores).rank().to_numpy()[is_positive]
-    return float((ranks.mean() - (len(ranks) + 1) / 2) / (~is_positive).sum())
+    return float(roc_auc_score(is_positive, scores))

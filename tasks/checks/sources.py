@@ -190,7 +190,7 @@ def _likeness_of_rows(
 def _by_mistakes(
     table: Table, candidates: list[Candidate], mistakes: Mistakes
 ) -> Iterator[tuple[Candidate, str]]:
-    """Yield the columns that are no feature, and by which a model's mistakes cluster."""
+    """Yield the unused or identifier-like columns by which a model's mistakes cluster."""
     rows = np.arange(len(mistakes))
     if table.groups is not None:  # the plan already allows for mistakes that cluster in a group
         rows = np.unique(table.groups[rows], return_index=True)[1]
