@@ -24,12 +24,12 @@ from gibbscert.configs import Plan
 from gibbscert.configs.plan import CHECKS
 from gibbscert.estimator import Certificate, certify_holdout
 from gibbscert.tasks.checks.table_checks import run_checks
-from gibbscert.tasks.model.served import Model
-from gibbscert.tasks.sources.files import read_cells
-from gibbscert.tasks.steps.certifying import certify_prepared, open_workshop
-from gibbscert.tasks.steps.labelled import read_labelled
-from gibbscert.tasks.steps.preparing import prepare
-from gibbscert.tasks.table.cells import cells_from_frame
+from gibbscert.tasks.data.cells import cells_from_frame
+from gibbscert.tasks.data.readers.files import read_cells
+from gibbscert.tasks.models.served import Model
+from gibbscert.tasks.pipeline.prepare import prepare
+from gibbscert.tasks.pipeline.steps import certify_prepared, open_workshop
+from gibbscert.tasks.producers.labelled import read_labelled
 
 Trial = Callable[[np.random.Generator], tuple[bool, bool]]
 """Returns whether a check objects, and whether the claim would be false if it were overruled."""

@@ -20,10 +20,10 @@ from gibbscert.configs import Plan
 from gibbscert.configs.plan import CHECKS
 from gibbscert.estimator.in_memory import certify_in_memory
 from gibbscert.tasks.claims.claim import Claim
-from gibbscert.tasks.model.served import Model
-from gibbscert.tasks.steps.existing_model import as_learner
-from gibbscert.tasks.steps.preparing import build_learners, prepare_holdout, prepare_rows
-from gibbscert.tasks.table.cells import cells_from_frame
+from gibbscert.tasks.data.cells import cells_from_frame
+from gibbscert.tasks.models.served import Model
+from gibbscert.tasks.pipeline.prepare import build_learners, prepare_holdout, prepare_rows
+from gibbscert.tasks.producers.existing_model import as_learner
 
 COSTS = {"0": 1, "1": 5}
 ANY = ["f1(1)>=0", "balanced-error<=1"]  # a limit that is always met only asks for the claim

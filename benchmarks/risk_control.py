@@ -18,10 +18,10 @@ from measuring import print_table
 
 from gibbscert.configs import Plan
 from gibbscert.estimator.in_memory import certify_in_memory
-from gibbscert.tasks.sampling.splits import Splits
-from gibbscert.tasks.steps.labelled import read_labelled
-from gibbscert.tasks.steps.preparing import build_learners, prepare_rows
-from gibbscert.tasks.table.cells import cells_from_frame
+from gibbscert.tasks.data.cells import cells_from_frame
+from gibbscert.tasks.pipeline.prepare import build_learners, prepare_rows
+from gibbscert.tasks.producers.labelled import read_labelled
+from gibbscert.tasks.splits.splits import Splits
 
 REQUIREMENTS = {"recall": 0.75, "precision": 0.6}
 RIVALS = ("ours", "MAPIE's defaults", "MAPIE's fixed sequence", "the same, with 10 starts")

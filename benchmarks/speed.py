@@ -25,11 +25,11 @@ from sklearn.preprocessing import StandardScaler
 from gibbscert.bounds import gibbs_bound, optimal_schedule, pooled_limit
 from gibbscert.configs import load_plan
 from gibbscert.estimator import load
-from gibbscert.tasks.sampling.splits import Splits
-from gibbscert.tasks.steps.certifying import certify_prepared, open_workshop
-from gibbscert.tasks.steps.preparing import Prepared, prepare
-from gibbscert.tasks.table.features import for_learner
-from gibbscert.tasks.training.one_member import untrained_member
+from gibbscert.tasks.data.features import for_learner
+from gibbscert.tasks.pipeline.prepare import Prepared, prepare
+from gibbscert.tasks.pipeline.steps import certify_prepared, open_workshop
+from gibbscert.tasks.splits.splits import Splits
+from gibbscert.tasks.training.fit_member import untrained_member
 
 KNN = ("--learner", "knn:scale=none", "--scheme", "random", "--validation", 0.2)
 

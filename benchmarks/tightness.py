@@ -17,7 +17,7 @@ from measuring import Measured, cut, error_on, gibbscert, name_of, print_table, 
 from tuned_holdout import tuned_holdout_bound
 
 from gibbscert.bounds import clopper_pearson, round_up
-from gibbscert.tasks.table.schema import Schema
+from gibbscert.tasks.data.schema import Schema
 
 PLANS = {
     "defaults": [],

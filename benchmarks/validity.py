@@ -23,11 +23,11 @@ from worlds import HUB_ROWS, WORLDS, World, unchecked
 from gibbscert.bounds import clopper_pearson
 from gibbscert.configs import InputError, Plan
 from gibbscert.tasks.certificate.document import Certificate
-from gibbscert.tasks.model.served import Model
-from gibbscert.tasks.steps.certifying import certify_prepared, open_workshop
-from gibbscert.tasks.steps.preparing import build_learners, prepare_rows
-from gibbscert.tasks.table.cells import cells_from_frame
-from gibbscert.tasks.table.unlabeled import Unlabeled
+from gibbscert.tasks.data.cells import cells_from_frame
+from gibbscert.tasks.data.unlabeled import Unlabeled
+from gibbscert.tasks.models.served import Model
+from gibbscert.tasks.pipeline.prepare import build_learners, prepare_rows
+from gibbscert.tasks.pipeline.steps import certify_prepared, open_workshop
 
 DELTA = 0.05
 KNN, MEMORISER = "knn:scale=none", "tree:prepare=none"

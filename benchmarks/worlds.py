@@ -7,9 +7,9 @@ import pandas as pd
 from scipy.special import expit
 
 from gibbscert.configs import Plan
-from gibbscert.tasks.steps.labelled import Labelled, describe, table_of
-from gibbscert.tasks.table.cells import Cells
-from gibbscert.tasks.table.columns import infer_schema
+from gibbscert.tasks.data.cells import Cells
+from gibbscert.tasks.data.columns import infer_schema
+from gibbscert.tasks.producers.labelled import Labelled, describe, table_of
 
 _POINTS = 2_000
 HUB_ROWS = 600

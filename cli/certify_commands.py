@@ -96,7 +96,7 @@ def _run(plan: "Plan") -> tuple["Bundle", list[str], bool]:
     with watching() as watch, head_start(untracked=plan.untracked) as started:
         watch("Read and check the table")
         from ..tasks.checks.check import Objection
-        from ..tasks.steps.untracked import run_untracked
+        from ..tasks.pipeline.untracked import run_untracked
         from ..tasks.tracking.entry import prepare_plan
 
         try:

@@ -119,9 +119,9 @@ def _look(plan: "MonitorPlan", announced: list[str]) -> "Looked":
 
 
 def _show(looked: "Looked") -> None:
+    from ..bounds.printing import bound_percent
     from ..configs.phrases import counted
     from ..tasks.certificate.claim_words import value_text
-    from ..tasks.certificate.wording import bound_percent
     from ..tasks.production.watch_page import MEANING, evidence_text
 
     watch, certificate = looked.watch, looked.certificate

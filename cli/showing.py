@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable
 
+from ..bounds.printing import bound_percent
 from ..tasks.bundle.folder import REPORT, Bundle
 from ..tasks.certificate import sweep_words, wording
 from ..tasks.certificate.claim_words import bound_text, claim_name, limit_text, value_text
 from ..tasks.certificate.document import Certificate, Sweep
 from ..tasks.certificate.race_words import race_note
-from ..tasks.certificate.wording import bound_percent, percent
+from ..tasks.certificate.wording import percent
 from ..tasks.checks.check import Check
 from .output import plain, print_table, say
 

@@ -37,9 +37,9 @@ def size(
     as_json: Json = False,
 ) -> None:
     """Say how many rows a bound needs, or what bound some rows can give. Nothing is trained."""
+    from ..configs.measures import MEASURES
     from ..configs.requirement import Requirement, costs_of, measure_named
-    from ..tasks.measures.measure import MEASURES
-    from ..tasks.steps.sizing import Question, rows_needed
+    from ..tasks.pipeline.sizing import Question, rows_needed
 
     if [rows, max_error, require].count(None) != 2:
         raise InputError(

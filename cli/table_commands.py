@@ -44,9 +44,9 @@ def predict(
     from ..configs.reading import RowsToPredict
     from ..configs.source import require_query_is_used, source_of
     from ..tasks.certificate.wording import SCORES_NOTE
+    from ..tasks.data.readers.files import read_cells
+    from ..tasks.pipeline.bundles import load_bundled_model
     from ..tasks.production.refutations import refuted_text
-    from ..tasks.sources.files import read_cells
-    from ..tasks.steps.bundling import load_bundled_model
     from ..tasks.tracking.entry import known_refutation, opened_bundle
 
     require_query_is_used(query := flags.pop("query"), data)
@@ -95,7 +95,7 @@ def inspect(
 ) -> None:
     """Show how a file is read, and what looks wrong with it."""
     from ..configs.loading import is_plan_file, load_plan
-    from ..tasks.steps.inspecting import inspect_table
+    from ..tasks.pipeline.inspection import inspect_table
     from .showing import show_checks
 
     found = inspect_table(load_plan(data, sweep=is_plan_file(data), **flags))

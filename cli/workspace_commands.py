@@ -144,7 +144,8 @@ def _say_where_the_password_is() -> None:
 
 
 def _list(past: list["PastRun"]) -> None:
-    from ..tasks.certificate.wording import confidence_percent, history_note
+    from ..bounds.printing import confidence_percent
+    from ..tasks.certificate.wording import history_note
 
     highest = max(run.metrics.get("bound", 0) for run in past) or 1
     rows = (
@@ -172,7 +173,8 @@ def _list(past: list["PastRun"]) -> None:
 
 
 def _compare(first: "PastRun", second: "PastRun") -> None:
-    from ..tasks.certificate.wording import bound_percent, percent
+    from ..bounds.printing import bound_percent
+    from ..tasks.certificate.wording import percent
 
     pair, rows = (first, second), []
     for key in (

@@ -20,16 +20,16 @@ from ..configs.learner import AUTO, GIVEN
 from ..configs.plan import Plan
 from ..configs.record import as_tuple
 from ..tasks.bundle.folder import Bundle
-from ..tasks.model.scoring import Answers
-from ..tasks.model.served import Model
-from ..tasks.steps.bundling import load_bundled_model, write_bundle
-from ..tasks.steps.labelled import FEWEST_UNITS
-from ..tasks.steps.preparing import build_learners, prepare_rows
-from ..tasks.table.arranged import Table
-from ..tasks.table.cells import cells_from_frame
-from ..tasks.table.convert import groups_of, keys_of, labels_of
-from ..tasks.table.profile import as_trained, profile_of
-from ..tasks.table.unlabeled import Unlabeled
+from ..tasks.data.cells import cells_from_frame
+from ..tasks.data.convert import groups_of, keys_of, labels_of
+from ..tasks.data.profile import as_trained, profile_of
+from ..tasks.data.table import Table
+from ..tasks.data.unlabeled import Unlabeled
+from ..tasks.models.scoring import Answers
+from ..tasks.models.served import Model
+from ..tasks.pipeline.bundles import load_bundled_model, write_bundle
+from ..tasks.pipeline.prepare import build_learners, prepare_rows
+from ..tasks.producers.labelled import FEWEST_UNITS
 from .in_memory import certify_in_memory, plan_in_memory, warn_of
 from .inputs import (
     as_table,

@@ -8,6 +8,7 @@ import pandas as pd
 
 from ..configs.errors import InputError
 from ..configs.learner import GIVEN
+from ..configs.measures import OVERALL
 from ..configs.phrases import listed
 from ..configs.plan import SettledPlan
 from ..configs.reading import Reading
@@ -15,20 +16,19 @@ from ..tasks.certificate.document import Certificate
 from ..tasks.checks.check import require_no_objection
 from ..tasks.checks.table_checks import check_predictions
 from ..tasks.claims.evidence import Evidence
-from ..tasks.measures.counting import Predictions, count
-from ..tasks.measures.measure import OVERALL
+from ..tasks.data.cells import Cells, cells_from_frame
+from ..tasks.data.columns import infer_schema
+from ..tasks.data.convert import labels_of
+from ..tasks.data.frames import as_pandas
+from ..tasks.data.readers.files import read_cells
+from ..tasks.data.schema import Column, Schema
+from ..tasks.data.table import Table, arrange, label_codes
+from ..tasks.pipeline.gathering import with_tallies
+from ..tasks.pipeline.issuing import issue_certificate
+from ..tasks.predictions.counting import Predictions, Truth, count
+from ..tasks.producers.labelled import Labelled, describe
 from ..tasks.routes.selection import drawn_member, select
 from ..tasks.routes.validation import Holdout
-from ..tasks.sources.files import read_cells
-from ..tasks.steps.gathering import with_tallies
-from ..tasks.steps.issuing import issue_certificate
-from ..tasks.steps.labelled import Labelled, describe
-from ..tasks.table.arranged import Table, arrange, label_codes
-from ..tasks.table.cells import Cells, cells_from_frame
-from ..tasks.table.columns import infer_schema
-from ..tasks.table.convert import labels_of
-from ..tasks.table.frames import as_pandas
-from ..tasks.table.schema import Column, Schema
 from .in_memory import warn_of
 
 
@@ -104,7 +104,7 @@ def _table(cells: Cells, schema: Schema) -> Table:
 
 def _evidence(plan: SettledPlan, table: Table) -> Evidence:
     assert isinstance(table.features, pd.DataFrame)
-    truth, everyone = table.truth(None), []
+    truth, everyone = Truth.of(table, None), []
     for _, column in table.features.items():
         rows = np.flatnonzero(column.notna())
         everyone.append(Predictions(rows, label_codes(column, table.schema)[rows]))

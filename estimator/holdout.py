@@ -19,18 +19,18 @@ from ..configs.errors import InputError
 from ..configs.phrases import counted
 from ..tasks.certificate.document import Certificate
 from ..tasks.checks.check import Objection
-from ..tasks.model.feeding import Fed
-from ..tasks.model.packing import pickled
-from ..tasks.model.scoring import Answers, answers_to
-from ..tasks.steps.bundling import write_bundle
-from ..tasks.steps.certifying import Certified
-from ..tasks.steps.existing_model import as_learner
-from ..tasks.steps.preparing import prepare_holdout
-from ..tasks.table.cells import Cells, cells_from_frame, match_names
-from ..tasks.table.convert import features_of
-from ..tasks.table.frames import as_pandas, in_container
-from ..tasks.table.schema import Schema
-from ..tasks.training.row_by_row import MANY_ROWS, require_row_by_row
+from ..tasks.data.cells import Cells, cells_from_frame, match_names
+from ..tasks.data.convert import features_of
+from ..tasks.data.frames import as_pandas, in_container
+from ..tasks.data.schema import Schema
+from ..tasks.models.feeding import Fed
+from ..tasks.models.packing import pickled
+from ..tasks.models.row_by_row import MANY_ROWS, require_row_by_row
+from ..tasks.models.scoring import Answers, answers_to
+from ..tasks.pipeline.bundles import write_bundle
+from ..tasks.pipeline.prepare import prepare_holdout
+from ..tasks.pipeline.steps import Certified
+from ..tasks.producers.existing_model import as_learner
 from .any_rows import RecordedAnswers
 from .in_memory import certify_in_memory, plan_in_memory, warn_of
 from .inputs import as_given, as_table, extras_of, frame_of

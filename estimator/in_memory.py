@@ -10,11 +10,11 @@ from ..configs.plan import Plan
 from ..configs.record import as_tuple
 from ..tasks.certificate.document import Certificate
 from ..tasks.checks.check import require_no_objection
-from ..tasks.model.members import FittedMembers
-from ..tasks.model.packing import Packed
-from ..tasks.steps.backtesting import backtested
-from ..tasks.steps.certifying import Certified, certify_prepared, open_workshop
-from ..tasks.steps.preparing import Prepared
+from ..tasks.models.members import FittedMembers
+from ..tasks.models.packing import Packed
+from ..tasks.pipeline.backtest import backtested
+from ..tasks.pipeline.prepare import Prepared
+from ..tasks.pipeline.steps import Certified, certify_prepared, open_workshop
 
 _NOT_IN_MEMORY = {
     "data": "Pass the rows themselves.",

@@ -14,15 +14,15 @@ from ..configs.learner import GIVEN
 from ..configs.phrases import counted, listed
 from ..configs.plan import Plan
 from ..tasks.checks.table_checks import run_checks
-from ..tasks.model.feeding import Fed
-from ..tasks.steps.labelled import Labelled, describe, labelled_by, make_table, require_usable
-from ..tasks.steps.naming import slice_columns
-from ..tasks.table.cells import cells_from_frame, check_size
-from ..tasks.table.columns import infer_schema, with_natives
-from ..tasks.table.convert import features_of, labels_of, required_groups
-from ..tasks.table.features import Features, shape_of, take
-from ..tasks.table.frames import as_pandas, container_of
-from ..tasks.table.schema import Column, Schema
+from ..tasks.data.cells import cells_from_frame, check_size
+from ..tasks.data.columns import infer_schema, with_natives
+from ..tasks.data.convert import features_of, labels_of, required_groups
+from ..tasks.data.features import Features, shape_of, take
+from ..tasks.data.frames import as_pandas, container_of
+from ..tasks.data.schema import Column, Schema
+from ..tasks.models.feeding import Fed
+from ..tasks.producers.labelled import Labelled, describe, labelled_by, make_table, require_usable
+from ..tasks.producers.plan_names import slice_columns
 from ..tasks.training.learners import Learner
 
 _PROBED_ROWS = 200

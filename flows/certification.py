@@ -12,11 +12,11 @@ from ..configs.plan import Plan
 from ..configs.source import source_name
 from ..tasks.bundle.folder import Bundle
 from ..tasks.certificate.wording import in_brief
-from ..tasks.steps import certifying
-from ..tasks.steps.backtesting import backtested
-from ..tasks.steps.bundling import write_planned_bundle
-from ..tasks.steps.preparing import Prepared
-from ..tasks.steps.resuming import scratch_for
+from ..tasks.pipeline import steps as certifying
+from ..tasks.pipeline.backtest import backtested
+from ..tasks.pipeline.bundles import write_planned_bundle
+from ..tasks.pipeline.prepare import Prepared
+from ..tasks.pipeline.resuming import scratch_for
 from ..tasks.tracking.entry import prepare_plan
 from ..tasks.tracking.summary import as_markdown
 from ..tasks.tracking.tracker import RunTracker

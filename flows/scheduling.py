@@ -30,7 +30,7 @@ from ..tasks.tracking.history import PastRun, certified_runs
 from ..tasks.tracking.store import Store
 from ..tasks.tracking.summary import as_markdown
 from ..tasks.tracking.tracker import Unchanged
-from ..tasks.training.pools import end_workers
+from ..tasks.training.workers import end_workers
 from .auditing import audit_tracked
 from .certification import NotPromoted, certify_tracked
 from .comparing import compare_tracked

@@ -10,14 +10,14 @@ import pytest
 from support import ROOT
 
 from gibbscert.configs import plan
-from gibbscert.tasks.routes.catalogue import ROUTES
-from gibbscert.tasks.routes.subjects import SUBJECTS
-from gibbscert.tasks.sampling.splits import SCHEMES
+from gibbscert.tasks.claims.route_table import ROUTES
+from gibbscert.tasks.routes.route import SUBJECTS
+from gibbscert.tasks.splits.splits import SCHEMES
 
 TASKS = [
-    *("tracking", "production", "audit", "steps", "report", "bundle", "certificate", "claims"),
-    "training",
-    *("routes", "checks", "model", "sources", "table", "measures", "sampling", "running"),
+    *("tracking", "production", "audit", "pipeline", "report", "bundle", "certificate", "checks"),
+    *("claims", "producers", "knn", "routes", "predictions", "training", "models", "data"),
+    *("splits", "running"),
 ]
 LAYERS = ["cli", "estimator", "flows", *(f"tasks/{name}" for name in TASKS), "configs", "bounds"]
 SOURCES = {

@@ -6,22 +6,21 @@ import numpy as np
 
 from ...configs.learner import neighbour_options
 from ...configs.limits import MAX_ROWS
+from ...configs.measures import OVERALL, Topic
 from ...configs.plan import SettledPlan
 from ..bundle.folder import MODEL, Bundle
 from ..certificate.document import Certificate, assumptions_of
-from ..claims.agenda import other_topics
-from ..claims.budget import run_delta
+from ..claims.agenda import other_topics, run_delta
 from ..claims.conditions import broken_conditions, unproved
 from ..claims.evidence import Evidence
-from ..measures.counting import is_graded
-from ..measures.counts import Counts
-from ..measures.measure import OVERALL, Topic
-from ..routes.catalogue import ROUTES, route_of
+from ..claims.route_table import ROUTES, route_of
+from ..predictions.counting import is_graded
+from ..predictions.counts import Counts
 from ..routes.route import scheme_of
 from ..routes.selection import counted_members, drawn_member, select
 from ..routes.validation import Race
-from ..sampling.splits import Splits
-from ..sampling.streams import seed_of
+from ..splits.splits import Splits
+from ..splits.streams import seed_of
 
 
 def misfits(bundle: Bundle) -> list[str]:

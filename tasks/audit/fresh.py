@@ -3,27 +3,27 @@
 import numpy as np
 
 from ...configs.errors import InputError
+from ...configs.measures import Topic
 from ...configs.phrases import listed
 from ...configs.source import Source
 from ..bundle.folder import MODEL, Bundle
+from ..bundle.model_files import load_model
 from ..certificate.claim_words import bound_text, claim_name, value_text
 from ..certificate.document import Certificate
 from ..checks.freshness import require_fresh
 from ..claims.agenda import topic_of
 from ..claims.claim import Claim
 from ..claims.refuting import least_loss
-from ..measures.counting import Predictions, Truth, count, mean_over_units
-from ..measures.counts import Counts
-from ..measures.measure import Topic
-from ..model.storage import load_model
-from ..routes.catalogue import route_of
+from ..claims.route_table import route_of
+from ..data.table import Table
+from ..data.unlabeled import Unlabeled
+from ..pipeline.new_rows import LaterRows, check_unseen, unknown_classes, with_labels
+from ..pipeline.prepare import read_later_file
+from ..predictions.counting import Predictions, Truth, count, mean_over_units
+from ..predictions.counts import Counts
 from ..routes.ensemble import one_model_bound
 from ..routes.route import scheme_of
 from ..running.workspace import Workspace
-from ..steps.later_rows import LaterRows, check_unseen, unknown_classes, with_labels
-from ..steps.preparing import read_later_file
-from ..table.arranged import Table
-from ..table.unlabeled import Unlabeled
 from .findings import Finding, first_few, judge, note
 
 LEVEL = 0.01

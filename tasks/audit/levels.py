@@ -47,7 +47,7 @@ def audit_bundle(
 
 
 def _deeper(bundle: Bundle, plan: AuditPlan, progress: Progress, failed: set[str]) -> list[Finding]:
-    from ..training.row_by_row import DependsOnBatch
+    from ..models.row_by_row import DependsOnBatch
     from .fresh import check_fresh
     from .rechecking import check_gate
     from .replay import replay

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from ...bounds.printing import bound_percent
 from ...configs.phrases import listed
 from ..bundle.folder import CERTIFICATE, EVIDENCE, REPORT, SIGNATURE, Bundle, litter_in
 from ..bundle.signing import fingerprint, is_signed_by, public_key
-from ..certificate.wording import accepted_note, attempts_note, bound_percent
+from ..certificate.wording import accepted_note, attempts_note
 from .consistency import misfits, model_misfits
 from .findings import Finding, differences, first_few, judge, note
 

@@ -5,9 +5,9 @@ from ..certificate.verdict import failed_checks
 from ..checks.check import as_accepted_by, objections_among
 from ..checks.repeats import copies_check
 from ..checks.table_checks import run_checks
+from ..data.cells import Cells
+from ..data.table import Table
 from ..routes.route import scheme_of
-from ..table.arranged import Table
-from ..table.cells import Cells
 from .findings import Finding, judge, note
 
 _FIRST_FORMAT_WITH_A_VERDICT = 3

@@ -13,30 +13,30 @@ from ...configs.learner import GIVEN, neighbour_options
 from ...configs.plan import AuditPlan, SettledPlan
 from ...configs.record import Record
 from ..bundle.folder import LEARNERS, MODEL, Bundle
+from ..bundle.model_files import load_model
 from ..certificate.document import current_versions
-from ..certificate.learner_record import LearnerRecord
 from ..checks.freshness import require_fresh
-from ..model.feeding import Fed
-from ..model.members import FittedMembers
-from ..model.packing import Packed
-from ..model.served import Model
-from ..model.storage import load_model
-from ..routes.catalogue import route_of
+from ..claims.route_table import route_of
+from ..data.table import Table
+from ..data.unlabeled import Unlabeled
+from ..models.feeding import Fed
+from ..models.members import FittedMembers
+from ..models.packing import Packed
+from ..models.served import Model
+from ..pipeline.gathering import Selection
+from ..pipeline.prepare import read_later_file
+from ..pipeline.steps import validate_point
+from ..pipeline.validating import Validated, validator
+from ..producers.existing_model import as_learner
+from ..producers.training import Workshop
 from ..routes.route import fixed_rule, scheme_of
 from ..routes.selection import learner_and_split
 from ..running.progress import Progress
-from ..steps.certifying import validate_point
-from ..steps.existing_model import as_learner
-from ..steps.gathering import Selection
-from ..steps.preparing import read_later_file
-from ..steps.validating import Validated, validator
-from ..table.arranged import Table
-from ..table.unlabeled import Unlabeled
 from ..training.checkpoints import Checkpoints
-from ..training.fitting import Workload
+from ..training.jobs import Workload
+from ..training.learner_record import LearnerRecord
 from ..training.learners import BuiltIn, Learner, build_learner, is_on_allow_list
-from ..training.pools import local_pool
-from ..training.trainer import Workshop
+from ..training.workers import local_pool
 from .consistency import splits_of
 from .findings import Finding, differences, first_few, judge, note
 from .saved_model import other_models

@@ -7,14 +7,14 @@ import pandas as pd
 from scipy import sparse
 
 from ..bundle.folder import Bundle
-from ..checks.twins import scrambled
-from ..model.members import Members, NeighbourMembers
-from ..sampling.splits import FULL
-from ..table.arranged import Table
-from ..table.features import Features, row_count, shape_of, take, texts_of
-from ..table.fingerprint import row_digests
-from ..table.rare_values import common_values
-from ..training.trainer import Trainer
+from ..checks.near_duplicates import scrambled
+from ..data.features import Features, row_count, shape_of, take, texts_of
+from ..data.fingerprint import row_digests
+from ..data.rare_values import common_values
+from ..data.table import Table
+from ..models.members import Members, NeighbourMembers
+from ..producers.training import Trainer
+from ..splits.splits import FULL
 from .findings import Finding, differences, judge
 
 _PROBE_ROWS = 1_000

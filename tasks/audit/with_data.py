@@ -11,16 +11,16 @@ from ...configs.source import Source
 from ..bundle.folder import SEEN, Bundle
 from ..bundle.seen import read_seen
 from ..certificate.document import Certificate
-from ..measures.counting import Predictions, count
-from ..routes.catalogue import route_of
+from ..claims.route_table import route_of
+from ..data.cells import Cells
+from ..data.readers.files import read_cells
+from ..data.table import Table
+from ..pipeline.prepare import read_later_file
+from ..predictions.counting import Predictions, Truth, count
+from ..producers.labelled import describe, table_of
 from ..routes.route import scheme_of
 from ..routes.selection import learner_and_split
-from ..sampling.splits import per_row, split_digest, splits_sha256
-from ..sources.files import read_cells
-from ..steps.labelled import describe, table_of
-from ..steps.preparing import read_later_file
-from ..table.arranged import Table
-from ..table.cells import Cells
+from ..splits.splits import per_row, split_digest, splits_sha256
 from .consistency import splits_of
 from .findings import Finding, judge, note
 
@@ -99,7 +99,7 @@ def _other_splits(bundle: Bundle, table: Table) -> Iterator[str]:
     digests = (split_digest(splits.copies(split)) for split in range(plan.splits))
     if splits_sha256(digests) != evidence.splits_sha256:
         yield "The splits that the seed gives are not the recorded ones."
-    route, truth = route_of(plan), table.truth(plan.cost)
+    route, truth = route_of(plan), Truth.of(table, plan.cost)
     yield from route.misfits_with_data(route.ensemble(plan, evidence), splits, truth)
 
     def withheld(member: int) -> Predictions:

@@ -21,10 +21,10 @@ from ...configs.limits import MAX_RECORD_BYTES
 from ...configs.record import Record
 from ..certificate.document import FORMAT, Certificate, Sweep
 from ..claims.evidence import Evidence
-from ..model.card import MODEL_CARD, ModelCard
 from .format_2 import Format2
 from .format_3 import Format3
 from .formats import Format, Stored
+from .model_card import MODEL_CARD, ModelCard
 from .signing import private_key, sign
 from .v1.format_1 import Format1
 

@@ -2,7 +2,7 @@
 
 from ..certificate.document import Certificate
 from ..certificate.verdict import passes_gate
-from ..claims.concluding import conclude
+from ..claims.conclude import conclude
 from ..claims.evidence import Evidence
 from ..claims.guessing import baseline_check
 from .claim_metrics import claim_metrics

@@ -1,7 +1,7 @@
 """Format 3, which runs write today. It adds the verdict to format 2."""
 
 from ..certificate.verdict import decide
-from ..claims.concluding import conclude
+from ..claims.conclude import conclude
 from ..claims.guessing import baseline_check
 from .format_2 import Format2
 from .formats import Stored

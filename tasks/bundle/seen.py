@@ -14,9 +14,9 @@ from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 
 from ...configs.errors import InputError
 from ..checks.row_hashes import Hashes, SeenRows, has_repeats, seen_again
+from ..data.features import Features
+from ..data.fingerprint import Digests, row_digests
 from ..running.workspace import Workspace
-from ..table.features import Features
-from ..table.fingerprint import Digests, row_digests
 from .folder import SEEN, Bundle
 
 _FIRST_KEYED_FORMAT = 3

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from ...configs.plan import AXES, SettledPlan
 from ...configs.reading import Reading
 from ...configs.record import digest
+from ..training.learner_record import LearnerRecord
 from .document import Data
-from .learner_record import LearnerRecord
 
 _LIMITS = ("max_error", "max_class_error", "require")
 GATE_KEYS = (*_LIMITS, "by", "fail_on", "accept")

@@ -14,13 +14,13 @@ from ...configs.reading import FileOptions
 from ...configs.record import Record
 from ..checks.check import Check
 from ..claims.claim import Claim, Conclusions, Terms
-from ..measures.counts import Count, Rate
-from ..measures.domain import Domain
-from ..routes.catalogue import route_of
+from ..claims.route_table import route_of
+from ..data.domain import Domain
+from ..data.schema import Schema
+from ..predictions.counts import Count, Rate
 from ..routes.route import scheme_of
-from ..sampling.forward import Period
-from ..table.schema import Schema
-from .learner_record import LearnerRecord
+from ..splits.time_cut import Period
+from ..training.learner_record import LearnerRecord
 from .verdict import Verdict
 
 FORMAT = 3

@@ -3,8 +3,8 @@
 import math
 
 from ...configs.plan_values import Selection
-from ..claims.budget import paid_choices
-from ..routes.catalogue import route_of
+from ..claims.agenda import paid_choices
+from ..claims.route_table import route_of
 from .document import Certificate, Sweep, SweepPoint
 
 _STEADY = 0.05  # of the bound, either way

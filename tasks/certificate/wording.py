@@ -5,9 +5,8 @@ import math
 from ...bounds.printing import bound_percent, confidence_percent
 from ..checks.check import Check, objections_among
 from ..claims.claim import Claim, Comparison
-from ..routes.catalogue import route_of
-from ..routes.route import scheme_of
-from ..routes.subjects import SUBJECTS
+from ..claims.route_table import route_of
+from ..routes.route import SUBJECTS, scheme_of
 from .claim_words import bound_text, claim_name, together_note, value_text
 from .document import Assumption, Certificate
 from .verdict import failed_checks

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ..table.arranged import Table, label_codes
+from ..data.table import Table, label_codes
 from .check import Check, objection, passed, warning
 from .likeness import likeness
 from .missing_labels import NAME

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import chdtrc
 
-from ..table.features import Labels
+from ..data.features import Labels
 
 Column = tuple[str, NDArray, bool]
 """A name, the values, and whether they are codes of categories."""

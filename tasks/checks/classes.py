@@ -7,8 +7,8 @@ import pandas as pd
 
 from ...configs.phrases import counted, listed
 from ...configs.plan import Recipe
-from ..table.arranged import Table
-from ..table.numerals import is_number, numbers_of
+from ..data.numerals import is_number, numbers_of
+from ..data.table import Table
 from .check import Check, notice, objection, passed, warning
 from .likeness import chance_of_counts_so_even, likeness
 from .probe import MOST_COLUMNS, as_numbers, probe_size

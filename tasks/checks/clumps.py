@@ -13,8 +13,8 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import digamma
 
-from ..table.features import Labels, Rows
-from .twins import scrambled, search_in
+from ..data.features import Labels, Rows
+from .near_duplicates import scrambled, search_in
 
 _SIZES = (4, 8, 16, 32)
 _SAMPLE = 600

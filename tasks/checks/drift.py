@@ -9,10 +9,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ...configs.phrases import listed
-from ..table.arranged import Table
-from ..table.cells import Cells
-from ..table.dates import times_of
-from ..table.features import Rows
+from ..data.cells import Cells
+from ..data.dates import times_of
+from ..data.features import Rows
+from ..data.table import Table
 from .changes import drifting
 from .check import Check, objection, passed, warning
 from .probe import (

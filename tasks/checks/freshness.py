@@ -6,10 +6,10 @@ import pandas as pd
 from ...bounds import clopper_pearson
 from ...configs.errors import InputError
 from ...configs.phrases import listed
-from ..table.arranged import Table
-from ..table.features import Rows
-from ..table.fingerprint import Digests, row_digests, table_sha256
-from ..table.unlabeled import Unlabeled
+from ..data.features import Rows
+from ..data.fingerprint import Digests, row_digests, table_sha256
+from ..data.table import Table
+from ..data.unlabeled import Unlabeled
 
 
 def require_fresh(rows: Unlabeled, table: Table | Unlabeled, role: str) -> None:

@@ -12,8 +12,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ...configs.phrases import listed
-from ..table.arranged import Table
-from ..table.features import Rows, shape_of, take
+from ..data.features import Rows, shape_of, take
+from ..data.table import Table
 from .check import Check, notice, objection, passed, warning
 from .probe import (
     as_numbers,

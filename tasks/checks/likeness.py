@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.special import fdtrc
 
-from ..table.features import Rows
+from ..data.features import Rows
 
 
 class Likeness(NamedTuple):

@@ -6,15 +6,15 @@ from numpy.typing import NDArray
 
 from ...configs.errors import InputError
 from ...configs.phrases import counted
-from ..table.arranged import Table
-from ..table.cells import Cells
-from ..table.convert import features_of
-from ..table.features import Features, texts_of
-from ..table.fingerprint import row_digests
-from ..table.kinds import guess_kind
-from ..table.schema import Schema
-from ..table.spellings import category_of, spellings_of
-from ..table.unlabeled import Unlabeled
+from ..data.cells import Cells
+from ..data.convert import features_of
+from ..data.features import Features, texts_of
+from ..data.fingerprint import row_digests
+from ..data.kinds import guess_kind
+from ..data.schema import Schema
+from ..data.spellings import category_of, spellings_of
+from ..data.table import Table
+from ..data.unlabeled import Unlabeled
 from .check import Check, notice, objection, passed, warning
 from .freshness import require_fresh
 from .probe import as_numbers, held_out_mistakes, linear

@@ -6,11 +6,11 @@ The claims would then be about the kind of row that gets a label, and the model 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..table.arranged import Table
-from ..table.cells import Cells
-from ..table.convert import clock_of, features_of, groups_of, labels_of
-from ..table.features import Rows
-from ..table.fingerprint import row_digests
+from ..data.cells import Cells
+from ..data.convert import clock_of, features_of, groups_of, labels_of
+from ..data.features import Rows
+from ..data.fingerprint import row_digests
+from ..data.table import Table
 from .check import Check, objection, passed
 from .probe import as_numbers, forest, held_out_chances, linear, probe_size
 

@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ..table.arranged import Table
-from ..table.features import Rows
+from ..data.features import Rows
+from ..data.table import Table
 
 Mistakes = NDArray[np.bool_]
 """For each row, whether a model got it wrong."""

@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 
 from ...configs.plan import Recipe
-from ..table.arranged import Table, value_digests
-from ..table.features import Labels, Rows
+from ..data.features import Labels, Rows
+from ..data.table import Table, value_digests
 from .check import Check, notice, objection, passed
 from .clumps import find_clumps
-from .twins import large_sets_of_twins, one_row_of_each_unit, repeats_among
+from .near_duplicates import large_sets_of_twins, one_row_of_each_unit, repeats_among
 
 _NAME = "repeated-rows"
 _FEWEST_OF_A_CLASS = 30

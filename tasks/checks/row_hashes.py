@@ -7,10 +7,10 @@ from numpy.typing import NDArray
 from scipy.special import bdtrc
 
 from ...bounds import clopper_pearson
-from ..table.arranged import Table
-from ..table.fingerprint import Digests, row_digests
-from ..table.profile import as_trained, profile_of
-from ..table.unlabeled import Unlabeled
+from ..data.fingerprint import Digests, row_digests
+from ..data.profile import as_trained, profile_of
+from ..data.table import Table
+from ..data.unlabeled import Unlabeled
 
 Hashes = NDArray[np.uint32]
 _HASHES = 2**32

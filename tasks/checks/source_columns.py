@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ..table.arranged import Table
-from ..table.cells import Cells
-from ..table.features import Rows
-from ..table.numerals import numbers_of
-from ..table.spellings import category_of, spellings_of
+from ..data.cells import Cells
+from ..data.features import Rows
+from ..data.numerals import numbers_of
+from ..data.spellings import category_of, spellings_of
+from ..data.table import Table
 from .likeness import chance_of_counts_so_even
 from .probe import MOST_COLUMNS
 

@@ -12,10 +12,10 @@ import numpy as np
 import pandas as pd
 
 from ...configs.plan import Recipe
-from ..table.arranged import Table
-from ..table.cells import Cells, match_names
-from ..table.features import Rows
-from ..table.fingerprint import row_digests
+from ..data.cells import Cells, match_names
+from ..data.features import Rows
+from ..data.fingerprint import row_digests
+from ..data.table import Table
 from .check import Check, notice, objection, passed, warning
 from .likeness import likeness
 from .probe import (

@@ -1,8 +1,8 @@
 """The checks that look at a table before any training. docs/checks.md describes each."""
 
 from ...configs.plan import Recipe
-from ..table.arranged import Table
-from ..table.cells import Cells
+from ..data.cells import Cells
+from ..data.table import Table
 from .blanks import blanks_check
 from .check import Check, as_accepted_by, passed, warning
 from .classes import class_mix_check, continuous_target_check, rare_classes_check

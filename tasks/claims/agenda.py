@@ -1,12 +1,12 @@
-"""Which claims a plan makes, at what level and with what limit. No count is seen here."""
+"""How δ is divided. Everything here follows from the plan, before any error is counted.
+
+Which claims a plan makes, at what level and with what limit. No count is seen here.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ...configs.plan import SettledPlan
-from ...configs.requirement import Requirement
-from ..measures.domain import Domain
-from ..measures.measure import (
+from ...configs.measures import (
     ANSWERED,
     COST,
     ERROR,
@@ -20,9 +20,37 @@ from ..measures.measure import (
     Topic,
     recalls,
 )
-from ..routes.catalogue import route_of
-from .budget import claim_delta, requirement_delta
+from ...configs.plan import SettledPlan
+from ...configs.requirement import Requirement
+from ..data.domain import Domain
 from .claim import Claim
+from .route_table import route_of
+
+
+def run_delta(plan: SettledPlan) -> float:
+    """The chance that a claim of this run is false."""
+    return round(1 - plan.confidence, 15) / plan.attempts
+
+
+def paid_choices(plan: SettledPlan) -> int:
+    """The number of a sweep's points that need a share of δ each."""
+    grid = plan.sweep
+    if grid is None:
+        return 1
+    counts = 1 if route_of(plan).sweeps_for_free(plan) else len(grid.splits) or 1
+    learners = len(plan.swept_learners) or 1
+    return counts * learners * (len(grid.select) or 1) * (len(grid.validation) or 1)
+
+
+def claim_delta(plan: SettledPlan) -> float:
+    """The share of one point of the run."""
+    return run_delta(plan) / paid_choices(plan)
+
+
+def requirement_delta(plan: SettledPlan, requirements: int) -> float:
+    """The level of each of so many claims, at which a gate on all of them keeps `claim_delta`."""
+    shared = route_of(plan).requirements_share_delta
+    return claim_delta(plan) / (max(1, requirements) if shared else 1)
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ from typing import Literal
 
 from ...configs.plan import Route, Subject
 from ...configs.record import Record
-from ..measures.counts import Rate
-from ..measures.rule import Rule
+from ..models.rule import Rule
+from ..predictions.counts import Rate
 
 
 class Claim(Record, frozen=True):

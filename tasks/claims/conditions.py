@@ -4,14 +4,14 @@ from collections.abc import Iterator
 
 from ...configs.learner import neighbour_options
 from ...configs.limits import MAX_CLAIMS
+from ...configs.measures import IF_ANSWERED
 from ...configs.plan import AXES, SettledPlan
-from ..measures.domain import Domain
-from ..measures.measure import IF_ANSWERED
-from ..routes.catalogue import route_of
+from ..data.domain import Domain
 from ..routes.ensemble import POOLED_METHODS
 from ..routes.route import scheme_of
-from ..sampling.random_splits import validation_size
+from ..splits.schemes import validation_size
 from .agenda import agenda, asked_for, requirements
+from .route_table import route_of
 
 
 def unproved(plan: SettledPlan, domain: Domain) -> str | None:

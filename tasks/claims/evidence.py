@@ -1,11 +1,11 @@
 """evidence.json: what happened in a run, apart from how it is priced."""
 
-from ..routes.disagreement import Disagreement
-from ..routes.local import MissedMost
-from ..routes.series import Draws
-from ..routes.single import Choice
-from ..routes.tandem import Pairs
+from ..knn.locality_routes import MissedMost
+from ..knn.series_route import Draws
+from ..routes.one_model import Choice
+from ..routes.unlabeled_rows import Disagreement
 from ..routes.validation import Validation
+from ..routes.vote import Pairs
 
 
 class Evidence(Validation, frozen=True):

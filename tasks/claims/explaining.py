@@ -3,14 +3,13 @@
 from typing import Any
 
 from ...configs.plan import SettledPlan
-from ..routes.catalogue import route_of
 from ..routes.ensemble import Ensemble
-from ..routes.member import DrawnMember
-from ..routes.route import Aside, Route
-from ..routes.subjects import GIBBS, MEMBER
+from ..routes.one_model import DrawnMember
+from ..routes.route import GIBBS, MEMBER, Aside, Route
 from ..routes.validation import Tally, Validation
-from .budget import claim_delta
+from .agenda import claim_delta
 from .claim import Comparison, Terms
+from .route_table import route_of
 
 
 def terms_of(

@@ -2,7 +2,7 @@
 
 from ...configs.plan import SettledPlan
 from ..checks.check import Check
-from ..measures.domain import Domain
+from ..data.domain import Domain
 from .claim import Conclusions
 
 _NAME = "beats-guessing"

@@ -1,7 +1,7 @@
 """Whether counts on new rows refute a claim."""
 
-from ..measures.counts import GROUP_STEPS, Counts
-from ..measures.measure import Topic
+from ...configs.measures import Topic
+from ..predictions.counts import GROUP_STEPS, Counts
 from ..routes.ensemble import one_model_bound
 
 

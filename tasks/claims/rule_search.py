@@ -9,13 +9,13 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from ...configs.measures import COST, ERROR, F1, OVERALL, PRECISION, RECALL, Topic
 from ...configs.plan import SettledPlan
-from ..measures.counting import Predictions, Truth, count
-from ..measures.measure import COST, ERROR, F1, OVERALL, PRECISION, RECALL, Topic
-from ..measures.rule import Rule
+from ..models.rule import Rule
+from ..predictions.counting import Predictions, Truth, count
 from ..routes.ensemble import one_model_bound
-from .budget import claim_delta
-from .concluding import meets
+from .agenda import claim_delta
+from .conclude import meets
 
 _COARSE, _MOST_RULES = 200, 100
 _SAME_SCORE = 1e-9  # a smaller relative difference is rounding

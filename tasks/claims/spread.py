@@ -4,11 +4,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...configs.plan import SettledPlan
-from ..routes.catalogue import route_of
 from ..routes.route import scheme_of
 from ..routes.selection import select
-from .budget import claim_delta
+from .agenda import claim_delta
 from .evidence import Evidence
+from .route_table import route_of
 
 _RESAMPLES, _FEWEST_RUNS = 400, 5
 _ENDS = (0.05, 0.95)

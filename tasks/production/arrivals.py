@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 from ...configs.errors import InputError
 from ...configs.phrases import counted, listed
 from ..checks.row_hashes import has_grown_from
-from ..steps.later_rows import row_keys
-from ..table.features import Rows
-from ..table.fingerprint import Digests, table_sha256
+from ..data.features import Rows
+from ..data.fingerprint import Digests, table_sha256
+from ..pipeline.new_rows import row_keys
 from .batch import Batch
 from .identities import canonical_names, content_digests, name_digests
 from .watch import Counted, Keys, Watch

@@ -11,9 +11,17 @@ from ...configs.later_plans import MonitorPlan
 from ...configs.phrases import counted, listed
 from ..bundle.folder import Bundle
 from ..certificate.document import Certificate
-from ..model.served import Model
-from ..sources.request import NoRows
-from ..steps.later_rows import (
+from ..data.cells import Cells
+from ..data.convert import features_of, groups_of, identifiers_of
+from ..data.features import Rows
+from ..data.fingerprint import row_digests
+from ..data.profile import surprise
+from ..data.readers.request import NoRows
+from ..data.schema import Schema
+from ..data.spellings import meaning_of
+from ..data.timeline import as_names, blocks_of
+from ..models.served import Model
+from ..pipeline.new_rows import (
     LaterRows,
     after_window,
     clock_for,
@@ -21,15 +29,7 @@ from ..steps.later_rows import (
     unknown_classes,
     written_labels,
 )
-from ..steps.preparing import read_later_file
-from ..table.cells import Cells
-from ..table.convert import features_of, groups_of, identifiers_of
-from ..table.features import Rows
-from ..table.fingerprint import row_digests
-from ..table.profile import surprise
-from ..table.schema import Schema
-from ..table.spellings import meaning_of
-from ..table.timeline import as_names, blocks_of
+from ..pipeline.prepare import read_later_file
 from .identities import canonical_names
 
 

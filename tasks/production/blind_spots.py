@@ -10,8 +10,8 @@ from ...configs.errors import InputError
 from ...configs.phrases import counted
 from ..bundle.folder import Bundle
 from ..certificate.document import Certificate
+from ..data.features import Labels, Rows
 from ..running.workspace import Workspace
-from ..table.features import Labels, Rows
 from .arrivals import Arrivals, Miscounted
 from .batch import Batch
 from .watch import Memory, standing

@@ -15,12 +15,15 @@ from ...configs.phrases import counted, listed
 from ...configs.record import Record
 from ..bundle.folder import Bundle
 from ..bundle.seen import has_alike_rows
-from ..claims.budget import claim_delta
-from ..measures.counting import unit_means
-from ..measures.counts import GROUP_STEPS
-from ..steps.bundling import load_bundled_model
-from ..steps.labelled import Labelled
-from ..steps.later_rows import (
+from ..claims.agenda import claim_delta
+from ..data.cells import Cells
+from ..data.convert import labels_of
+from ..data.features import Rows
+from ..data.fingerprint import table_sha256
+from ..data.profile import surprise
+from ..data.spellings import meaning_of
+from ..pipeline.bundles import load_bundled_model
+from ..pipeline.new_rows import (
     LaterRows,
     after_window,
     check_unseen,
@@ -29,13 +32,10 @@ from ..steps.later_rows import (
     unknown_classes,
     with_labels,
 )
-from ..steps.preparing import read_later_file
-from ..table.cells import Cells
-from ..table.convert import labels_of
-from ..table.features import Rows
-from ..table.fingerprint import table_sha256
-from ..table.profile import surprise
-from ..table.spellings import meaning_of
+from ..pipeline.prepare import read_later_file
+from ..predictions.counting import unit_means
+from ..predictions.counts import GROUP_STEPS
+from ..producers.labelled import Labelled
 
 _MOST_WITHOUT_LABEL = 0.02  # of the rows
 

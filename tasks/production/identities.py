@@ -6,9 +6,9 @@ from decimal import Decimal
 import numpy as np
 import pandas as pd
 
-from ..steps.later_rows import LaterRows
-from ..table.fingerprint import Digests, row_digests
-from ..table.timeline import as_names
+from ..data.fingerprint import Digests, row_digests
+from ..data.timeline import as_names
+from ..pipeline.new_rows import LaterRows
 
 _NUMBER = re.compile(r"[+-]?(\d+|\d{1,3}(,\d{3})+)(\.0+)?|\d(\.\d+)?[eE]\+\d\d?", re.ASCII)
 _UUID = re.compile(r"[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}", re.IGNORECASE)

@@ -11,20 +11,20 @@ from numpy.typing import NDArray
 from ...bounds.stakes import bet_above
 from ...configs.errors import InputError
 from ...configs.later_plans import MonitorPlan
+from ...configs.measures import Topic
 from ...configs.phrases import counted
 from ..bundle.folder import Bundle
 from ..bundle.seen import has_alike_rows
 from ..certificate.claim_words import claim_name
 from ..certificate.document import Certificate
 from ..claims.agenda import topic_of
-from ..measures.counting import unit_losses
-from ..measures.measure import Topic
-from ..model.served import Model
-from ..routes.catalogue import route_of
+from ..claims.route_table import route_of
+from ..data.features import Labels, Rows, take
+from ..models.served import Model
+from ..pipeline.bundles import load_bundled_model
+from ..pipeline.new_rows import LaterRows, check_unseen
+from ..predictions.counting import unit_losses
 from ..running.workspace import Workspace
-from ..steps.bundling import load_bundled_model
-from ..steps.later_rows import LaterRows, check_unseen
-from ..table.features import Labels, Rows, take
 from .arrivals import Arrivals, Miscounted, arrivals_of
 from .batch import Batch, read_batch
 from .blind_spots import require_no_monitor_nearby, require_not_plainly_bad, require_whole_groups

@@ -4,10 +4,10 @@ import math
 from collections.abc import Mapping
 from pathlib import Path
 
+from ...configs.measures import Topic
 from ..certificate.claim_words import claim_name, value_text
 from ..certificate.document import Certificate
 from ..certificate.first_screen import templates_in
-from ..measures.measure import Topic
 from .watch import Bet, Watch, standing
 
 PAGE = "monitor.html"

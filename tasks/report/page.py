@@ -7,7 +7,7 @@ from ..certificate import race_words, sweep_words
 from ..certificate.document import Certificate, Sweep
 from ..certificate.first_screen import summary_html, templates_in
 from ..claims.evidence import Evidence
-from ..routes.catalogue import route_of
+from ..claims.route_table import route_of
 from ..routes.route import scheme_of
 
 

@@ -1,10 +1,9 @@
 """The Gibbs ensemble's loss is the mean of its members', so their bound is its bound."""
 
 from ...configs.plan import Recipe
-from ..sampling.scheme import Scheme
-from .locality import best_validation_size
-from .route import Route, Shape
-from .subjects import GIBBS
+from ..knn.locality_routes import best_validation_size
+from ..splits.schemes import Scheme
+from .route import GIBBS, Route, Shape
 
 
 class Direct(Route[None]):

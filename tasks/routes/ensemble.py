@@ -18,10 +18,10 @@ from ...bounds import (
 )
 from ...bounds.chosen_base import pooled_on_chosen_base
 from ...bounds.rounding import outward
+from ...configs.measures import OVERALL, Topic
 from ...configs.plan import SettledPlan
-from ..measures.counts import Counts
-from ..measures.measure import OVERALL, Topic
-from ..sampling.splits import SCHEMES
+from ..predictions.counts import Counts
+from ..splits.splits import SCHEMES
 from .selection import leading_learner
 from .validation import Tally, Validation
 

@@ -1,4 +1,7 @@
-"""What a route must say: one argument that leads from the members' counts to a claim."""
+"""The models that a certificate can be about.
+
+What a route must say: one argument that leads from the members' counts to a claim.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -6,17 +9,48 @@ from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 from numpy.typing import NDArray
 
+from ...configs.measures import Topic
 from ...configs.plan import Recipe, SettledPlan
-from ..measures.counting import Predictions, Truth
-from ..measures.domain import Domain
-from ..measures.measure import Topic
-from ..measures.rule import Rule
-from ..sampling.scheme import Scheme
-from ..sampling.splits import FULL, SCHEMES, Splits
+from ..data.domain import Domain
+from ..models.rule import Rule
+from ..predictions.counting import Predictions, Truth
+from ..splits.schemes import Scheme
+from ..splits.splits import FULL, SCHEMES, Splits
 from .ensemble import POOLED_METHODS, Ensemble
 from .selection import leading_learner, learner_and_split
-from .subjects import Subject
 from .validation import Tally, Validation
+
+
+@dataclass(frozen=True)
+class Subject:
+    name: str
+    title: str
+    phrase: str
+    """Names one such model, from its {learner}, its {members} and the table's {rows}."""
+    explanation: str = ""
+    is_retrained: bool = False
+    """It is trained on all rows, so its members are not kept."""
+
+
+GIBBS = Subject(
+    "gibbs",
+    "Gibbs ensemble",
+    "Gibbs ensemble of {members}",
+    "Each prediction comes from one member, drawn at random.",
+)
+FULL_CLASSIFIER = Subject(
+    "full", "full classifier", "{learner} classifier trained on all {rows} rows", is_retrained=True
+)
+VOTE = Subject(
+    "vote",
+    "majority vote",
+    "majority vote of {members}",
+    "Each prediction is the class that most members choose.",
+)
+MEMBER = Subject("member", "drawn member", "drawn {learner} member")
+SINGLE = Subject("single", "single model", "{learner} model")
+SUBJECTS = {one.name: one for one in (GIBBS, FULL_CLASSIFIER, VOTE, MEMBER, SINGLE)}
+
 
 Own = TypeVar("Own")
 

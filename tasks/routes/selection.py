@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...configs.plan import SettledPlan
-from ..measures.counts import Counts
-from ..sampling.streams import Stream, below
+from ..predictions.counts import Counts
+from ..splits.streams import Stream, below
 from .validation import Race
 
 

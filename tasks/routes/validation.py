@@ -5,9 +5,9 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from ...configs.measures import OVERALL, Topic, recalls
 from ...configs.record import Record
-from ..measures.counts import Count, Counts, Loss, Rate
-from ..measures.measure import OVERALL, Topic, recalls
+from ..predictions.counts import Count, Counts, Loss, Rate
 
 
 class Holdout(Record, frozen=True):

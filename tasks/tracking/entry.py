@@ -6,8 +6,8 @@ from pathlib import Path
 
 from ...configs.plan import Plan
 from ..bundle.folder import Bundle, names_a_folder
+from ..pipeline.prepare import Prepared, prepare
 from ..production.refutations import local_refutation
-from ..steps.preparing import Prepared, prepare
 
 
 def prepare_plan(plan: Plan) -> Prepared:

@@ -8,8 +8,8 @@ from mlflow.entities import Dataset, DatasetInput, InputTag
 from ...configs.plan import SettledPlan
 from ...configs.source import Query, Source
 from ..certificate.document import Certificate
+from ..data.readers.files import SAMPLE_PREFIX
 from ..routes.route import scheme_of
-from ..sources.files import SAMPLE_PREFIX
 
 _DIGEST_CHARACTERS = 32  # MLflow's column holds no whole SHA-256; the params have that
 

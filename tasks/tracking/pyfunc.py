@@ -12,9 +12,9 @@ import numpy as np
 import pandas as pd
 from mlflow.types.schema import AnyType, Schema
 
-from ..model.scoring import class_values
-from ..model.served import Model
-from ..model.storage import load_model
+from ..bundle.model_files import load_model
+from ..models.scoring import class_values
+from ..models.served import Model
 
 DATA = "data"
 """The folder of the shipped package that has the model's own folder in it."""

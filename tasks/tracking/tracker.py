@@ -17,7 +17,7 @@ from ..certificate.attempt import GATE_KEYS, Attempt
 from ..certificate.document import Attempts, Sweep
 from ..certificate.sweep_words import curve_name
 from ..certificate.wording import attempts_note, in_brief
-from ..claims.budget import run_delta
+from ..claims.agenda import run_delta
 from . import summary
 from .failures import explained
 from .history import run_of

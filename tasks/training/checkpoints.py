@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from ...configs.record import digest
-from ..model.packing import Packed
-from ..model.scoring import Answers
-from ..sampling.splits import Splits
-from .fitting import Outcome
+from ..models.packing import Packed
+from ..models.scoring import Answers
+from ..splits.splits import Splits
+from .jobs import Outcome
 
 _SEAL_BYTES = 32
 

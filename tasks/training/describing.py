@@ -8,10 +8,10 @@ from functools import cache
 from importlib import metadata
 from typing import Any
 
-from ..model.packing import own_modules
-from ..table.schema import Container
+from ..data.schema import Container
+from ..models.packing import own_modules
+from .estimators import library_of, parts_of
 from .learners import Learner
-from .parts import library_of, parts_of
 
 _ADDRESS = re.compile(r" at 0x[0-9A-Fa-f]+")
 _ALWAYS_RECORDED = {"sklearn", "numpy", "scipy", "pandas", *sys.stdlib_module_names}

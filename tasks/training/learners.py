@@ -9,8 +9,7 @@ from typing import Any, Literal, get_args
 
 from ...configs.errors import InputError, unknown
 from ...configs.learner import AUTO, GIVEN, NEIGHBOURS, LearnerSpec
-from .boosters import LIBRARIES, fresh_copy, options_of
-from .parts import parts_of
+from .estimators import LIBRARIES, fresh_copy, options_of, parts_of
 
 Preparation = Literal["none", "ordinal", "one-hot", "scaled", "categories"]
 _DISPLAY = ("display", "print_changed_only")

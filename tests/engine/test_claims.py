@@ -12,15 +12,15 @@ from support import noise_table, read_json, saved, signal_table
 from gibbscert.bounds import gibbs_bound, pooled_from_mean
 from gibbscert.configs import load_plan
 from gibbscert.estimator import load
-from gibbscert.tasks.claims.budget import claim_delta
-from gibbscert.tasks.claims.concluding import headline
+from gibbscert.tasks.claims.agenda import claim_delta
+from gibbscert.tasks.claims.conclude import headline
 from gibbscert.tasks.claims.evidence import Evidence
-from gibbscert.tasks.measures.counts import Counts
-from gibbscert.tasks.measures.domain import Domain
+from gibbscert.tasks.data.domain import Domain
+from gibbscert.tasks.pipeline.resolve_plan import settle
+from gibbscert.tasks.predictions.counts import Counts
 from gibbscert.tasks.routes.route import Shape
 from gibbscert.tasks.routes.selection import select
 from gibbscert.tasks.routes.validation import Holdout
-from gibbscert.tasks.steps.settling import settle
 
 TWO_CLASSES = Domain({"a": 500, "b": 500})
 KNN = ("--learner", "knn:scale=none")

@@ -12,14 +12,14 @@ from gibbscert.configs import Plan
 from gibbscert.tasks.bundle.v1 import stored
 from gibbscert.tasks.bundle.v1.pricing import Pricing
 from gibbscert.tasks.claims.agenda import other_topics
-from gibbscert.tasks.claims.concluding import conclude
+from gibbscert.tasks.claims.conclude import conclude
 from gibbscert.tasks.claims.evidence import Evidence
-from gibbscert.tasks.measures.counts import Counts
-from gibbscert.tasks.measures.domain import Domain
+from gibbscert.tasks.data.domain import Domain
+from gibbscert.tasks.pipeline.resolve_plan import settle
+from gibbscert.tasks.predictions.counts import Counts
 from gibbscert.tasks.routes.route import Shape
 from gibbscert.tasks.routes.selection import select
 from gibbscert.tasks.routes.validation import Holdout, Tally
-from gibbscert.tasks.steps.settling import settle
 
 CLASSES, ROWS, HARD = 10, 100_000, 0.3
 

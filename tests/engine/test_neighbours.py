@@ -11,11 +11,11 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from gibbscert.configs.learner import NeighbourOptions
 from gibbscert.estimator import CertifiedClassifier
-from gibbscert.tasks.model.distance import Distance
-from gibbscert.tasks.model.graph import Graph
-from gibbscert.tasks.model.search import Search
-from gibbscert.tasks.sampling.splits import FULL, Splits
-from gibbscert.tasks.training.subset_walk import error_probabilities
+from gibbscert.tasks.knn.all_subsets import error_probabilities
+from gibbscert.tasks.knn.distance import Distance
+from gibbscert.tasks.knn.graph import Graph
+from gibbscert.tasks.knn.search import Search
+from gibbscert.tasks.splits.splits import FULL, Splits
 
 
 def search_of(frame, metric="euclidean"):

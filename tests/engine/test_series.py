@@ -13,11 +13,11 @@ from support import claims_of, editing, noise_table, read_json, redo_hashes, sav
 from gibbscert.bounds.bonferroni import loss_range, series_bound
 from gibbscert.configs.learner import NeighbourOptions
 from gibbscert.estimator import CertifiedClassifier
-from gibbscert.tasks.model.distance import Distance
-from gibbscert.tasks.model.graph import Graph
-from gibbscert.tasks.model.search import Search
-from gibbscert.tasks.sampling.splits import Splits
-from gibbscert.tasks.training import corrected_losses as engine
+from gibbscert.tasks.knn import corrected_losses as engine
+from gibbscert.tasks.knn.distance import Distance
+from gibbscert.tasks.knn.graph import Graph
+from gibbscert.tasks.knn.search import Search
+from gibbscert.tasks.splits.splits import Splits
 
 LABELS = np.array([1, 0, 1, 1, 0, 2, 0, 0, 1, 2, 0, 1])
 

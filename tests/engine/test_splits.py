@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.stats import chisquare
 
-from gibbscert.tasks.sampling.splits import Splits
+from gibbscert.tasks.splits.splits import Splits
 
 
 def splits(scheme, units=103, reserved=3, validation=0.2):

@@ -4,11 +4,11 @@ import pandas as pd
 import pytest
 
 from gibbscert.configs.reading import Reading
-from gibbscert.tasks.sources.files import read_cells
-from gibbscert.tasks.table.cells import Cells, cells_from_frame
-from gibbscert.tasks.table.columns import infer_schema
-from gibbscert.tasks.table.convert import features_of, labels_of
-from gibbscert.tasks.table.schema import Schema
+from gibbscert.tasks.data.cells import Cells, cells_from_frame
+from gibbscert.tasks.data.columns import infer_schema
+from gibbscert.tasks.data.convert import features_of, labels_of
+from gibbscert.tasks.data.readers.files import read_cells
+from gibbscert.tasks.data.schema import Schema
 
 
 @dataclass

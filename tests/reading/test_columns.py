@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from gibbscert.configs.errors import InputError
-from gibbscert.tasks.table.convert import groups_of
+from gibbscert.tasks.data.convert import groups_of
 
 ROWS = np.arange(30)
 MIXED = pd.DataFrame(

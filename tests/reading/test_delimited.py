@@ -234,8 +234,8 @@ def test_paths_that_are_not_files(read, tmp_path):
 
 @pytest.mark.parametrize("name", ["gzip", "bzip2", "xz", "zstd", "zip"])
 def test_the_unpacking_limit(read, monkeypatch, name):
-    monkeypatch.setattr("gibbscert.tasks.sources.unpack.ALWAYS_UNPACKED_BYTES", 0)
-    monkeypatch.setattr("gibbscert.tasks.sources.unpack.MAX_UNPACKING", 2)
+    monkeypatch.setattr("gibbscert.tasks.data.readers.unpack.ALWAYS_UNPACKED_BYTES", 0)
+    monkeypatch.setattr("gibbscert.tasks.data.readers.unpack.MAX_UNPACKING", 2)
     data, archive = (HEADER + BODY * 100).encode(), io.BytesIO()
     with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as opened:
         opened.writestr("fruit", data)
@@ -251,6 +251,6 @@ def test_the_unpacking_limit(read, monkeypatch, name):
 
 
 def test_the_row_limit(read, monkeypatch):
-    monkeypatch.setattr("gibbscert.tasks.table.cells.MAX_ROWS", 3)
+    monkeypatch.setattr("gibbscert.tasks.data.cells.MAX_ROWS", 3)
     with pytest.raises(InputError, match="4 rows, and the limit is 3"):
         read(CLEAN)

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from gibbscert.configs.errors import InputError
 from gibbscert.configs.reading import FileOptions
-from gibbscert.tasks.sources.files import read_cells
+from gibbscert.tasks.data.readers.files import read_cells
 
 FRAME = pd.DataFrame(
     {

@@ -6,9 +6,9 @@ import pytest
 
 from gibbscert.configs.errors import InputError
 from gibbscert.configs.reading import FileOptions
-from gibbscert.tasks.sources import delimited
-from gibbscert.tasks.sources.files import read_cells
-from gibbscert.tasks.table.numerals import numbers_of
+from gibbscert.tasks.data.numerals import numbers_of
+from gibbscert.tasks.data.readers import delimited
+from gibbscert.tasks.data.readers.files import read_cells
 
 
 @pytest.mark.parametrize("row", [0, 1_500])

@@ -9,10 +9,10 @@ from support import RELEASE, ROOT, editing, read_json, redo_hashes, saved, signa
 
 from gibbscert.estimator import load
 from gibbscert.tasks.bundle.folder import Bundle, Manifest
+from gibbscert.tasks.bundle.model_card import ModelCard
 from gibbscert.tasks.certificate.document import Certificate, Sweep
-from gibbscert.tasks.claims.concluding import conclude
+from gibbscert.tasks.claims.conclude import conclude
 from gibbscert.tasks.claims.evidence import Evidence
-from gibbscert.tasks.model.card import ModelCard
 from gibbscert.tasks.report.page import report_html
 from gibbscert.tasks.training.learners import BUILT_IN, BuiltIn
 

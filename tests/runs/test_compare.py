@@ -6,8 +6,8 @@ from support import RELEASE, predictions, saved, signal_table, timed_table
 from gibbscert.bounds import gaffke_bound
 from gibbscert.configs import ComparePlan, InputError, load_plan
 from gibbscert.tasks.bundle.folder import Bundle
+from gibbscert.tasks.pipeline.prepare import prepare
 from gibbscert.tasks.production.contest import Rivals, contest_on_window
-from gibbscert.tasks.steps.preparing import prepare
 
 SINGLE = ("--subject", "single", "--learner")
 

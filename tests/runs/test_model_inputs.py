@@ -17,8 +17,8 @@ from xgboost import XGBClassifier
 from gibbscert.configs import Plan
 from gibbscert.estimator import load
 from gibbscert.estimator.in_memory import certify_in_memory
-from gibbscert.tasks.sources.files import read_cells
-from gibbscert.tasks.steps.preparing import prepare
+from gibbscert.tasks.data.readers.files import read_cells
+from gibbscert.tasks.pipeline.prepare import prepare
 
 FLAGS = ("t.csv", "--model", "m.joblib", "--allow-pickle")
 

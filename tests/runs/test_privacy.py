@@ -11,10 +11,10 @@ from support import editing, predictions, read_json, redo_hashes, saved, signal_
 
 from gibbscert.configs import Plan
 from gibbscert.estimator import CertifiedClassifier
-from gibbscert.tasks.steps.labelled import read_labelled
-from gibbscert.tasks.table.cells import cells_from_frame
+from gibbscert.tasks.data.cells import cells_from_frame
+from gibbscert.tasks.producers.labelled import read_labelled
+from gibbscert.tasks.training.fit_member import fit_member
 from gibbscert.tasks.training.learners import build_learner
-from gibbscert.tasks.training.one_member import fit_member
 
 
 def every_byte(bundle):

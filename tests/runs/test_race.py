@@ -12,8 +12,8 @@ from support import editing, noise_table, read_json, redo_hashes, saved, signal_
 from gibbscert.bounds import METHODS, gibbs_bound
 from gibbscert.configs import InputError, Plan, load_plan
 from gibbscert.estimator import CertifiedClassifier
-from gibbscert.tasks.steps.candidates import with_candidates
-from gibbscert.tasks.table.schema import Column, Schema
+from gibbscert.tasks.data.schema import Column, Schema
+from gibbscert.tasks.training.default_learners import with_candidates
 
 GRID = ("--learner", "tree:max_depth=1|2|3", "--learner", "naive-bayes", "--splits", 12)
 

@@ -10,7 +10,7 @@ from sklearn.ensemble import RandomForestClassifier
 from support import saved, signal_table
 
 from gibbscert.estimator import CertifiedClassifier, certify_holdout
-from gibbscert.tasks.table.fingerprint import row_digests
+from gibbscert.tasks.data.fingerprint import row_digests
 
 FEATURES = ["size", "weight"]
 JOBS = [("compare", "b", "b", "--data"), ("monitor", "b", "--data"), ("audit", "b", "--fresh")]

@@ -11,7 +11,7 @@ from sklearn.pipeline import make_pipeline
 from support import claims_of, noise_table, read_json, saved, signal_table
 
 from gibbscert.estimator import CertifiedClassifier, load
-from gibbscert.tasks.steps import rehearsing
+from gibbscert.tasks.pipeline import tuning as rehearsing
 
 pytestmark = pytest.mark.filterwarnings("ignore:beats-guessing", "ignore:label-leak")
 SEARCH = ("--learner", "logistic", "--threshold", "auto", "--require", "recall(sweet)>=0.9")

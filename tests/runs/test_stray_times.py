@@ -11,10 +11,10 @@ from support import GIBBSCERT, ROOT, saved, timed_table
 
 from gibbscert.configs import ComparePlan, load_plan
 from gibbscert.tasks.bundle.folder import Bundle
+from gibbscert.tasks.data.stray_times import stray_times
+from gibbscert.tasks.pipeline.prepare import prepare
 from gibbscert.tasks.production.contest import Rivals, contest_on_window
-from gibbscert.tasks.sampling.forward import Clock
-from gibbscert.tasks.steps.preparing import prepare
-from gibbscert.tasks.table.stray_times import stray_times
+from gibbscert.tasks.splits.time_cut import Clock
 
 BY_DAY = ("--time", "day", "--learner", "logistic")
 WHEEL = ROOT / "tests" / "frozen" / "release-0.2" / "gibbscert-0.2.0-py3-none-any.whl"

@@ -1,7 +1,7 @@
 """What the learners' names meant in release 0.1, which did not record it. Frozen."""
 
 from ....configs.learner import LearnerSpec
-from ...certificate.learner_record import LearnerRecord
+from ...training.learner_record import LearnerRecord
 
 _BUILT_IN = {
     "logistic": ("linear_model.LogisticRegression", "scaled", {"max_iter": 500}),

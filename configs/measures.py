@@ -1,0 +1,136 @@
+"""A measure says which rows count, and each one's loss. A claim bounds the mean of that loss."""
+
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .record import Record
+
+_ROUNDING = 8 * sys.float_info.epsilon
+
+
+class Outcomes(NamedTuple):
+    """For some rows, indices of classes. −1 is no answer, or a class that the model lacks."""
+
+    truth: NDArray
+    answer: NDArray
+
+
+def _of_class(rows: Outcomes, label: int | None) -> NDArray[np.bool_]:
+    return np.ones(len(rows.truth), bool) if label is None else rows.truth == label
+
+
+def _missed(rows: Outcomes) -> NDArray[np.bool_]:
+    return (rows.answer != rows.truth) | (rows.answer < 0)
+
+
+def _same(loss: float) -> float:
+    return loss
+
+
+def _one_less(loss: float) -> float:
+    return 1 - loss
+
+
+@dataclass(frozen=True)
+class Measure:
+    name: str
+    base: Callable[[Outcomes, int | None], NDArray[np.bool_]] = _of_class
+    """Which rows count, given the class that the claim is about, if any."""
+    loss: Callable[[Outcomes], NDArray[np.bool_]] = _missed
+    value: Callable[[float], float] = _same
+    """The measure at a mean loss. It is its own inverse."""
+    of_group: Callable[[Any], Any] = _same
+    """A group's loss, from the mean loss of its rows."""
+    needs_class: bool = False
+    takes_class: bool = True
+    model_decides_base: bool = False
+    is_costed: bool = False
+    """Each loss is multiplied by the cost of the row's class, as a share of the highest cost."""
+    averages_classes: bool = False
+    """It is the mean, over the classes, of the loss on each."""
+    ranks: bool = False
+    """It is about pairs of rows and their scores, and not about answers."""
+
+    @property
+    def higher_is_better(self) -> bool:
+        """Its bound is then a lower one."""
+        return self.value(0) > self.value(1)
+
+    @property
+    def is_misclassification(self) -> bool:
+        """A wrong class costs 1, on a base that no model affects."""
+        return self.loss is _missed and not (
+            self.model_decides_base or self.is_costed or self.ranks
+        )
+
+    def estimate(self, loss: float | None, top: float) -> float | None:
+        """The measure at a mean loss, if there is one. `top` is the highest cost."""
+        return None if loss is None else self.value(loss) * (top if self.is_costed else 1)
+
+    def loss_at(self, value: float, top: float) -> float:
+        """The other way round."""
+        return self.value(value) / (top if self.is_costed else 1)
+
+    def bound(self, loss: float, top: float) -> float:
+        """The measure at an upper bound on the loss, rounded to the safe side."""
+        if self.higher_is_better:
+            return self.value(loss) * (1 - _ROUNDING)
+        return min(top, loss * top * (1 + _ROUNDING)) if self.is_costed else loss
+
+
+ERROR = Measure("error")
+RECALL = Measure("recall", value=_one_less, needs_class=True)
+COST = Measure("cost", is_costed=True)
+AUC = Measure("auc", value=_one_less, needs_class=True, ranks=True)
+ANSWERED = Measure("answered", loss=lambda rows: rows.answer < 0, value=_one_less)
+PRECISION = replace(
+    RECALL, name="precision", base=lambda rows, label: rows.answer == label, model_decides_base=True
+)
+F1 = replace(
+    PRECISION,
+    name="f1",
+    base=lambda rows, label: (rows.answer == label) | (rows.truth == label),
+    value=lambda loss: 2 * (1 - loss) / (2 - loss),
+)
+BALANCED_ERROR = Measure("balanced-error", takes_class=False, averages_classes=True)
+ERROR_IF_ANSWERED = Measure(
+    "error",
+    lambda rows, label: _of_class(rows, label) & (rows.answer >= 0),
+    model_decides_base=True,
+)
+"""What `error` means for a model that may abstain. Everywhere else, no answer is a miss."""
+
+F1_OF_GROUPS = replace(F1, value=_one_less, of_group=lambda loss: loss / (2 - loss))
+"""F1 is concave in the loss, so at the groups' mean loss it would exceed their mean F1."""
+
+IF_ANSWERED, OF_GROUPS = "error-if-answered", "f1-of-groups"
+MEASURES = {
+    one.name: one for one in (ERROR, RECALL, PRECISION, F1, BALANCED_ERROR, AUC, COST, ANSWERED)
+} | {IF_ANSWERED: ERROR_IF_ANSWERED, OF_GROUPS: F1_OF_GROUPS}
+
+
+class Topic(Record, frozen=True):
+    """What a claim is about: a measure, of one class or of all, on a slice or on all rows."""
+
+    measure: str
+    label: int | None = None
+    slice: tuple[str, str] | None = None
+    """A column and one of its values."""
+
+    @property
+    def kind(self) -> Measure:
+        """Its measure."""
+        return MEASURES[self.measure]
+
+
+OVERALL = Topic(measure=ERROR.name)
+
+
+def recalls(classes: int) -> list[Topic]:
+    """One topic for each class."""
+    return [Topic(measure=RECALL.name, label=label) for label in range(classes)]

@@ -1,0 +1,224 @@
+"""Rows that are copies or near copies of each other, and whether they flatter validation.
+
+A row's twins are the rows equal to it, and any that are far nearer to it than the rest are.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from ...configs.learner import NeighbourOptions
+from ..data.features import Features, Labels, Rows, shape_of
+from ..data.table import Table
+from ..knn.distance import Distance
+from ..knn.search import Search
+
+_SAMPLE = 1_000
+_MOST_NEAR_TWINS = 40
+_GAP = 0.4  # twins are within this share of the distance to the next row
+_THINNING, _FEWEST_THINNED = 8, 240
+_FEWEST_CASES = 15
+_FEW_VALUES = 50
+_WIDEST = 200  # wider tables are projected, which keeps near rows near
+
+
+@dataclass(frozen=True)
+class Repeats:
+    exact_share: float
+    """Of rows that repeat an earlier row's features."""
+    twin_share: float
+    suspicious: bool
+
+
+def repeats_among(features: pd.DataFrame, labels: Labels, classes: int) -> Repeats:
+    """Measure the copies and small sets of twins in these shuffled rows, on a sample of them."""
+    search = search_in(features)
+    exact_share = 1 - len(search.points) / search.rows
+    has_twin, flatters = _twins_and_whether_they_flatter(search, labels)
+    share = float(has_twin.mean())
+
+    cases = len(search.points) if exact_share > 0.25 else _cases(search, has_twin)
+    flatters = flatters and cases >= max(_FEWEST_CASES, 2 * classes)
+    suspicious = _is_stacked(search, labels)
+    if (
+        not suspicious
+        and (flatters or exact_share > 0.25)
+        and not _are_other_cases(search, features, labels)
+    ):
+        # Few columns with few values give twins by chance, and new rows will have them too.
+        by_chance = search_in(scrambled(features, seed=0))
+        excess_copies = exact_share - (1 - len(by_chance.points) / by_chance.rows)
+        expected = (_twins_and_strangers(by_chance)[0] >= 0).mean()
+        # Twins come in sets, so both shares vary about as if they had a third of the rows.
+        luck = 3.5 * np.sqrt(6 * expected * (1 - expected) / len(has_twin))
+        has_too_many = share - expected > max(0.02, luck)
+        one_column = features.shape[1] == 1 and exact_share < 0.25
+        suspicious = excess_copies > 0.25 or (flatters and (has_too_many or one_column))
+    return Repeats(exact_share, share, bool(suspicious))
+
+
+def large_sets_of_twins(features: pd.DataFrame, labels: Labels, classes: int) -> float | None:
+    """Return the share of rows in sets of twins that are too large for one search to see past.
+
+    It is None unless there are many such sets, and they flatter validation.
+    """
+    for search, has_twin in _thinned_with_twins(features):
+        flatters = _twins_and_whether_they_flatter(search, labels)[1]
+        if flatters and _cases(search, has_twin) >= 2 * classes:
+            return float(has_twin.mean())
+    return None
+
+
+def one_row_of_each_unit(table: Table) -> tuple[pd.DataFrame, Labels]:
+    """Return features and labels. Twins within one group are split together, and do no harm."""
+    features, labels = _narrow(table.features), table.labels
+    if table.groups is None:
+        return features, labels
+    firsts = np.sort(np.unique(table.groups, return_index=True)[1])
+    return features.take(firsts), labels[firsts]
+
+
+def repeat_groups(table: Table, *, of_any_size: bool) -> Rows:
+    """Return a group for each row, shared with its twins and with theirs. No label has a say."""
+    features = _narrow(table.features)
+    search = search_in(features)
+    links = list(_links(search))
+    for thinned, _ in _thinned_with_twins(features) if of_any_size else ():
+        # Each row joins the nearest row of the sample, if it is as near as a twin would be.
+        point_in_table = search.point_of_row[np.unique(thinned.point_of_row, return_index=True)[1]]
+        links += [(point_in_table[one], point_in_table[other]) for one, other in _links(thinned)]
+        for block in _blocks(len(features)):
+            queries = thinned.embed(features.take(block))
+            near, squares = thinned.candidates(queries, _depth(thinned))
+            is_twin = (squares[:, :-1] < _GAP**2 * squares[:, 1:])[:, 1:].any(axis=1)
+            links.append((search.point_of_row[block[is_twin]], point_in_table[near[is_twin, 0]]))
+    first, second = map(np.concatenate, zip(*links, strict=True))
+    shape = (len(search.points),) * 2
+    graph = sparse.coo_array((np.ones(len(first)), (first, second)), shape=shape)
+    return connected_components(graph, directed=False)[1][search.point_of_row]
+
+
+def _thinned_with_twins(features: pd.DataFrame) -> Iterator[tuple[Search, NDArray[np.bool_]]]:
+    """Yield searches in ever smaller samples in which most rows have twins, and not by chance.
+
+    A sample has smaller sets of twins, which a search can see past.
+    """
+    rows = len(features)
+    while rows > _FEWEST_THINNED:
+        rows = max(rows // _THINNING, _FEWEST_THINNED)
+        search = search_in(sample := features.head(rows))
+        has_twin = _twins_and_strangers(search)[0] >= 0
+        if has_twin.mean() > 0.5 and _cases(search, has_twin) >= _FEWEST_CASES:
+            by_chance = _twins_and_strangers(search_in(scrambled(sample, seed=0)))[0] >= 0
+            if has_twin.mean() > by_chance.mean() + 0.4:
+                yield search, has_twin
+
+
+def _links(search: Search) -> Iterator[tuple[Rows, Rows]]:
+    """Yield every pair of points that are twins, a block at a time."""
+    for block in _blocks(len(search.points)):
+        near, twins = _near_points(search, block)
+        own, place = np.nonzero(np.arange(near.shape[1]) < twins[:, None])
+        yield block[own], near[own, place]
+
+
+def _blocks(count: int) -> list[Rows]:
+    return np.array_split(np.arange(count), count // 20_000 + 1)
+
+
+def _twins_and_whether_they_flatter(
+    search: Search, labels: Labels
+) -> tuple[NDArray[np.bool_], bool]:
+    """Return which sampled rows have a twin, and whether 1-NN errs clearly less for using it."""
+    twin, stranger = _twins_and_strangers(search)
+    has_twin, own = twin >= 0, labels[: len(twin)]
+    gains = has_twin * ((labels[twin] == own).astype(int) - (labels[stranger] == own))
+    return has_twin, bool(gains.mean() >= 0.01 and gains.sum() >= 3 * np.sqrt(np.abs(gains).sum()))
+
+
+def _are_other_cases(search: Search, features: pd.DataFrame, labels: Labels) -> bool:
+    """Return whether twins are different cases, as in a survey, whose answers go together.
+
+    Copies of one case share its label. These differ in it about as often as other near rows do.
+    """
+    if (features.head(_SAMPLE).nunique() > _FEW_VALUES).any():
+        return False
+    twin, stranger = _twins_and_strangers(search)
+    rows = np.flatnonzero(twin >= 0)
+    of_twins, of_others = ((labels[one[rows]] != labels[rows]).sum() for one in (twin, stranger))
+    return bool(of_twins >= max(10, 0.7 * of_others))
+
+
+def _depth(search: Search) -> int:
+    return min(_MOST_NEAR_TWINS + 2, max(2, len(search.points) // 8), len(search.points))
+
+
+def search_in(features: Features) -> Search:
+    """Return a search for near rows, with every column scaled alike."""
+    return Search(Distance.fit(NeighbourOptions(), features), features)
+
+
+def _near_points(search: Search, points: Rows) -> tuple[Rows, Rows]:
+    """The other points nearest to each point, and how many of them are its twins."""
+    count = _depth(search)
+    near, squares = search.candidates(search.points[points], count)
+    if count < 3:
+        return near[:, -1:], np.zeros(len(points), np.intp)
+    gaps = squares[:, 1:-1] < _GAP**2 * squares[:, 2:]
+    return near[:, 1:], (gaps * np.arange(1, count - 1)).max(axis=1)
+
+
+def _twins_and_strangers(search: Search) -> tuple[Rows, Rows]:
+    """For a sample of rows, a twin (or −1) and the nearest row that is no twin."""
+    rows = np.arange(min(_SAMPLE, search.rows))  # the table is shuffled
+    point = search.point_of_row
+    first = np.unique(point, return_index=True)[1]
+    last = search.rows - 1 - np.unique(point[::-1], return_index=True)[1]
+    copy = np.where(first[point[rows]] == rows, last[point[rows]], first[point[rows]])
+    near, twins = _near_points(search, point[rows])
+    twin = np.where(copy != rows, copy, np.where(twins > 0, first[near[:, 0]], -1))
+    return twin, first[near[rows, twins]]
+
+
+def _cases(search: Search, has_twin: NDArray[np.bool_]) -> int:
+    """How many separate sets of twins the sample meets. A few are clusters, and not copies."""
+    points = search.point_of_row[np.flatnonzero(has_twin)]
+    if not len(points):
+        return 0
+    near, twins = _near_points(search, points)
+    among = np.where(np.arange(near.shape[1]) < twins[:, None], near, points[:, None])
+    return len(np.unique(np.minimum(among.min(axis=1), points)))
+
+
+def _is_stacked(search: Search, labels: Labels) -> bool:
+    """Whether every labelled row comes a multiple of some number of times."""
+    counts = np.unique(search.point_of_row * (int(labels.max()) + 1) + labels, return_counts=True)[
+        1
+    ]
+    return len(counts) >= 12 and np.gcd.reduce(counts) > 1
+
+
+def scrambled(features: pd.DataFrame, seed: int | None) -> pd.DataFrame:
+    """Each column shuffled on its own."""
+    random, rows = np.random.default_rng(seed), len(features)
+    columns = {name: own.array.take(random.permutation(rows)) for name, own in features.items()}
+    return pd.DataFrame(columns)
+
+
+def _narrow(features: Features) -> pd.DataFrame:
+    random = np.random.default_rng(0)
+    if not isinstance(features, pd.DataFrame):
+        projected = features @ random.normal(size=(shape_of(features)[1], 32))
+        return pd.DataFrame(np.nan_to_num(projected))
+    numbers = features.select_dtypes("number")
+    if numbers.shape[1] <= _WIDEST:
+        return features
+    scaled = Distance.fit(NeighbourOptions(), numbers).points(numbers, []).numbers
+    # In single precision, so that equal rows stay equal however the product is rounded.
+    projected = (scaled @ random.normal(size=(numbers.shape[1], 64))).astype(np.float32)
+    return pd.concat([pd.DataFrame(projected), features.select_dtypes("category")], axis="columns")

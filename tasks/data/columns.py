@@ -1,0 +1,153 @@
+"""Decide what each column is for: the target, the group, a feature, or nothing."""
+
+import shlex
+
+import pandas as pd
+
+from ...configs.errors import InputError, unknown
+from ...configs.phrases import counted, listed
+from ...configs.reading import Reading
+from .cells import TARGET_NAMES, Cells, cells_from_frame, folded, match_names
+from .kinds import Guess, guess_feature, guess_kind
+from .original_dtypes import is_numeric, native_of
+from .schema import Column, Kind, Native, Schema
+from .spellings import BLANKS, MISSING_WORDS, look_alikes, spellings_of
+
+MOST_MISSING_LABELS = 0.2
+"""A word such as NA that labels more of the rows than this is taken for a class."""
+_FLOAT = Native(dtype="float64", holds="number")
+
+
+def infer_schema(
+    cells: Cells, reading: Reading, *, keep_all: bool = False
+) -> tuple[Schema, list[str]]:
+    """The schema of a training table, and notices of what was guessed.
+
+    With `keep_all`, every column that the plan does not drop is numeric or categorical.
+    """
+    target = _find_target(cells, reading.target)
+    group = None if reading.group is None else _find_column(cells, reading.group, "group column")
+    if group == target:
+        raise InputError(f"Column {target!r} cannot be both the --target and the --group.")
+    overrides = overridden_kinds(cells, reading)
+    if overrides.get(target) == "dropped":
+        raise InputError(f"Column {target!r} is the target, so --drop cannot leave it out.")
+    time = None if reading.time is None else _find_column(cells, reading.time, "time column")
+    if time == target:
+        raise InputError(f"Column {target!r} cannot be both the --target and the --time.")
+    if time is not None:
+        overrides.setdefault(time, "date")
+
+    judge = guess_feature if keep_all else guess_kind
+    columns, notices = [], []
+    for label, column in cells.frame.items():
+        name = str(label)
+        if name in (target, group):
+            continue
+        guess = Guess(overrides[name]) if name in overrides else judge(name, column, cells.decimal)
+        columns.append(Column(name=name, kind=guess.kind))
+        notices += [guess.notice] if guess.notice else []
+
+    classes, label_notices = _find_classes(cells, target, overrides.get(target) == "categorical")
+    schema = Schema(columns=tuple(columns), target=target, classes=classes, group=group, time=time)
+    return schema, notices + label_notices
+
+
+def with_natives(schema: Schema, frame: pd.DataFrame, reading: Reading, *, exact: bool) -> Schema:
+    """For a learner that takes `frame`'s columns as they are.
+
+    With `exact`, a column's type decides how it is kept, and its values do not.
+    """
+    told, columns = {*reading.numeric, *reading.categorical}, []
+    given = dict(zip(cells_from_frame(frame.iloc[:0]).frame.columns, frame.items(), strict=True))
+    for column in schema.columns:
+        if column.name in given and column.kind in ("numeric", "categorical"):
+            native = native_of(*given[column.name])
+            kind = "numeric" if is_numeric(native) else "categorical"
+            kind = kind if exact and column.name not in told else column.kind
+            column = Column(
+                name=column.name, kind=kind, native=None if native == _FLOAT else native
+            )
+        columns.append(column)
+    found = {"columns": tuple(columns), "as_given": True, "verbatim": exact or schema.verbatim}
+    return schema.model_copy(update=found)
+
+
+def _find_target(cells: Cells, asked: str | None) -> str:
+    if asked is not None:
+        return _find_column(cells, asked, "target column")
+    if cells.default_target is not None:
+        return cells.default_target
+    names = list(cells.frame.columns)
+    usual = [name for name in names if folded(name) in TARGET_NAMES]
+    if len(usual) == 1:
+        return usual[0]
+    choices = f"one of {listed(usual or names, 40)}"
+    if not cells.has_header:
+        choices = f"its position, from 1 to {len(names)}"
+    raise InputError(f"Which column holds the labels? Pass --target with {choices}.")
+
+
+def _find_column(cells: Cells, asked: str, role: str) -> str:
+    names = cells.frame.columns
+    if asked in names:
+        return asked
+    if matches := match_names([asked], names):
+        return matches[asked]
+    if asked.isdecimal() and 1 <= float(asked) <= len(names):
+        return str(names[int(asked) - 1])
+    if not cells.has_header:
+        raise InputError(
+            f"Unknown {role} {asked!r}. The file was read as {cells.format}, so give a position "
+            f"from 1 to {len(names)}. If that reading is wrong, pass --header or --separator."
+        )
+    raise unknown(role, asked, names)
+
+
+def overridden_kinds(cells: Cells, reading: Reading) -> dict[str, Kind]:
+    """The kinds that the plan gives to columns, by their names in the table."""
+    requests: dict[Kind, tuple[str, ...]] = {
+        "numeric": reading.numeric,
+        "categorical": reading.categorical,
+        "dropped": reading.drop,
+    }
+    overrides: dict[str, Kind] = {}
+    for kind, names in requests.items():
+        for name in (_find_column(cells, asked, "column") for asked in names):
+            if overrides.setdefault(name, kind) != kind:
+                raise InputError(
+                    f"Column {name!r} cannot be both {overrides[name]} and {kind}. "
+                    "Name it in only one of --numeric, --categorical and --drop."
+                )
+    return overrides
+
+
+def _find_classes(cells: Cells, target: str, as_written: bool) -> tuple[tuple[str, ...], list[str]]:
+    """NA is a class, unless it is uncommon and the other columns use it for their gaps too."""
+    labels = spellings_of(pd.Series(cells.frame[target]))
+    counts = dict(zip(labels.texts, labels.counts.tolist(), strict=True))
+    classes, notices = set(counts) - BLANKS, []
+    for word in [] if as_written else sorted(classes & MISSING_WORDS):
+        found = f"The target is {word!r} in {counted(counts[word], 'row')}"
+        uncommon = counts[word] <= MOST_MISSING_LABELS * len(labels.codes)
+        if uncommon and _is_in_other_columns(word, cells, target):
+            classes.remove(word)
+            notices.append(
+                f"{found}, read as having no label, since other columns mark gaps that way. "
+                f"If it is a class, pass --categorical {shlex.quote(target)}."
+            )
+        else:
+            notices.append(f"{found}, read as a class. If they have no label, leave it blank.")
+    if alike := look_alikes(classes):
+        notices.append(
+            f"The labels {listed(alike)} are separate classes. If they are one, spell them alike."
+        )
+    return tuple(sorted(classes)), notices
+
+
+def _is_in_other_columns(word: str, cells: Cells, target: str) -> bool:
+    return any(
+        word in spellings_of(column).texts
+        for name, column in cells.frame.items()
+        if name != target and column.dtype.kind not in "biuf"
+    )

@@ -1,0 +1,225 @@
+"""Cells into features, labels and groups, by the types that were fixed at training."""
+
+import difflib
+import re
+import shlex
+from contextlib import suppress
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from ...configs.errors import InputError, unknown
+from ...configs.limits import MAX_SLICES
+from ...configs.phrases import counted, listed
+from ..splits.time_cut import Clock
+from .cells import Cells, match_names
+from .dates import days_of
+from .domain import Slicing
+from .numerals import numbers_of
+from .original_dtypes import texts_in, values_of
+from .schema import Native, Schema
+from .spellings import (
+    BLANKS,
+    MISSING_WORDS,
+    TRUTHS,
+    Spellings,
+    category_of,
+    encode,
+    meaning_of,
+    spellings_of,
+)
+
+_DURATION = re.compile(r"(-?\d+ days?,? \+?)?\d+:\d\d:\d\d(\.\d+)?|-?P\d[\dDTHMS.]+")
+
+
+def features_of(cells: Cells, schema: Schema) -> pd.DataFrame:
+    """The schema's features as float64 and category columns, with NaN for what is missing."""
+    numeric = set(schema.named("numeric"))
+    natives, features = schema.natives if schema.verbatim else {}, {}
+    for name, column in _columns(cells, schema, schema.features).items():
+        if name in numeric:
+            features[name] = _numeric(column, cells.decimal)
+        elif name in natives:
+            features[name] = exact_texts(column, natives[name], cells.is_typed)
+        else:
+            features[name] = _texts(column, schema)
+    return pd.DataFrame(features, index=cells.frame.index)
+
+
+def labels_of(cells: Cells, schema: Schema) -> pd.Series:
+    """The labels as written, with NaN where a row has none."""
+    spellings = spellings_of(_columns(cells, schema, [schema.target])[schema.target])
+    classes = set(schema.classes)
+    # A spreadsheet saves the class +1 as 1 and true as TRUE. They are still those classes.
+    respelt: dict[str | float, list[str]] = {}
+    for name in classes.difference(spellings.texts):
+        respelt.setdefault(meaning_of(name), []).append(name)
+
+    def label(text: str) -> str | None:
+        if text in classes:
+            return text
+        if text in BLANKS or text in MISSING_WORDS:
+            return None
+        originals = respelt.get(meaning_of(text), [])
+        return originals[0] if len(originals) == 1 else text
+
+    return spellings.categories(label).rename(schema.target)
+
+
+def groups_of(cells: Cells, schema: Schema) -> pd.Series:
+    """Each row's group, with NaN where it has none."""
+    if schema.group is None:
+        raise InputError("The table has no group column. Name one with --group.")
+    column = _columns(cells, schema, [schema.group])[schema.group]
+    return spellings_of(column).categories(category_of).rename(schema.group)
+
+
+def clock_of(cells: Cells, schema: Schema) -> Clock:
+    """Each row's time, from dates or from numbers. Raises InputError if a row has none."""
+    name = str(schema.time)
+    column = _columns(cells, schema, [name])[name]
+    times, stray = numbers_of(column, cells.decimal)
+    if stray.any():
+        if (days := days_of(name, spellings_of(column))) is None:
+            raise InputError(
+                f"The time column {name!r} must hold only dates, such as 2024-01-31 14:30, or "
+                "only numbers. Correct it, or name another with --time."
+            )
+        times = np.asarray(np.round(days * 86_400, 3), np.float64)
+    if missing := int((~np.isfinite(times)).sum()):
+        raise InputError(
+            f"The time column {name!r} is empty in {counted(missing, 'row')}. Fill it in."
+        )
+    return Clock(times, bool(stray.any()))
+
+
+def with_slice_words(schema: Schema, cells: Cells, names: list[str]) -> Schema:
+    """Give each word such as NA in these columns a slice of its own, as it may be North America."""
+    words = {
+        name: tuple(sorted(found))
+        for name, column in _columns(cells, schema, names).items()
+        if (found := MISSING_WORDS.intersection(spellings_of(column).texts))
+    }
+    return schema.model_copy(update={"slice_words": words})
+
+
+def slices_of(
+    cells: Cells, schema: Schema, names: list[str], rows: np.ndarray
+) -> dict[str, Slicing]:
+    """These rows' values in these columns. Rows with no value are the slice of the empty text."""
+    slices = {}
+    for name, column in _columns(cells, schema, names).items():
+        slice_of = partial(_slice_of, words=schema.slice_words.get(name, ()))
+        texts = spellings_of(column.take(rows)).categories(slice_of)
+        if len(values := tuple(texts.cat.categories)) > MAX_SLICES:
+            raise InputError(
+                f"Column {name!r} has {len(values):,} values, and claims can be made by up to "
+                f"{MAX_SLICES:,}. Add a column that puts them into a few ranges, and use that."
+            )
+        slices[name] = Slicing(texts.cat.codes.to_numpy(), values)
+    return slices
+
+
+def identifiers_of(cells: Cells, schema: Schema, name: str) -> list[str]:
+    """Each row's value in a column that tells rows or groups apart, spelt alike in every format."""
+    if not (found := match_names([name], cells.frame.columns)):
+        raise unknown("key column", name, cells.frame.columns)
+    if match_names([name], [*schema.features, schema.target]):
+        raise InputError(
+            f"The key {name!r} is the target, or one of the model's features. Rows that are alike "
+            "would always meet one member, which the bound does not cover. Give identifiers."
+        )
+    return keys_of(pd.Series(cells.frame[found[name]]))
+
+
+def keys_of(column: pd.Series) -> list[str]:
+    """The same for a column on its own. Raises InputError if a row has no value."""
+    keys = spellings_of(column).categories(category_of)
+    if missing := int(keys.isna().sum()):
+        raise InputError(
+            f"The key {column.name!r} is empty in {counted(missing, 'row')}. Fill it in."
+        )
+    return keys.tolist()
+
+
+def _columns(cells: Cells, schema: Schema, names: list[str]) -> dict[str, pd.Series]:
+    # Matching all of the schema keeps one of its columns from standing in for another.
+    known = [schema.target, *(column.name for column in schema.columns), *names]
+    matches = match_names(known, cells.frame.columns)
+    if absent := [name for name in names if name not in matches]:
+        spare = sorted(set(cells.frame.columns).difference(matches.values()))
+        nearest = difflib.get_close_matches(absent[0], spare, n=1)
+        cure = (
+            f"If its {nearest[0]!r} is {absent[0]!r}, rename it."
+            if nearest
+            else f"Its columns are {listed(cells.frame.columns)}."
+        )
+        raise InputError(f"The table lacks {listed(absent)}, which the training table had. {cure}")
+    return {name: pd.Series(cells.frame[matches[name]], copy=False) for name in names}
+
+
+def _slice_of(text: str, words: tuple[str, ...]) -> str:
+    return text if text in words else category_of(text) or ""
+
+
+def _texts(column: pd.Series, schema: Schema) -> pd.Series:
+    if not schema.verbatim:
+        return spellings_of(column).categories(category_of)
+    codes, written = encode(column)
+    return Spellings(codes, written.to_pylist()).categories(
+        lambda text: text if text and text not in MISSING_WORDS else None
+    )
+
+
+def exact_texts(column: pd.Series, native: Native, is_typed: bool) -> pd.Series:
+    """Spelt one way for each value, whichever file or frame holds it."""
+    codes, written = encode(column)
+    texts = [text for text in written.to_pylist() if text and text not in native.missing_words]
+    spelt = dict(zip(texts, texts_in(values_of(texts, native, column.name)), strict=True))
+    if is_typed and native.holds == "text" and "" not in native.missing_words:
+        spelt[""] = ""
+    exact = Spellings(codes, written.to_pylist()).categories(spelt.get)
+    return exact.mask(column.isna().to_numpy()).cat.remove_unused_categories()
+
+
+def _numeric(column: pd.Series, decimal: str) -> np.ndarray:
+    values, stray = numbers_of(column, decimal)
+    if stray.any():
+        values = _others_as_numbers(column, int(stray.argmax()))
+    # Adding zero turns -0.0, which not every format keeps, into 0.0.
+    return np.where(np.isfinite(values), values + 0.0, np.nan)
+
+
+def _others_as_numbers(column: pd.Series, first_stray: int) -> np.ndarray:
+    """Dates, truths and durations, which `--numeric` can turn into numbers."""
+    name, spellings = str(column.name), spellings_of(column)
+    if (days := days_of(name, spellings)) is not None:
+        return days
+    categories = [category_of(text) for text in spellings.texts]
+    if set(categories) <= {*TRUTHS, None}:
+        return np.array([TRUTHS.get(truth or "", np.nan) for truth in categories])[spellings.codes]
+    if all(text is None or _DURATION.fullmatch(text) for text in categories):
+        with suppress(ValueError):
+            return pd.to_timedelta(categories).total_seconds().to_numpy()[spellings.codes]
+    raise InputError(
+        f"Column {name!r} is numeric, but data row {first_stray + 1:,} holds "
+        f"{spellings.texts[spellings.codes[first_stray]][:60]!r}. Correct that cell or leave it "
+        f"blank. If the column holds categories, certify with --categorical {shlex.quote(name)}."
+    )
+
+
+def required_groups(
+    cells: Cells, schema: Schema, rows: np.ndarray | None = None
+) -> pd.Series | None:
+    """The groups of these rows, if the schema has any. Raises InputError if a row has none."""
+    if schema.group is None:
+        return None
+    groups = groups_of(cells, schema)
+    groups = groups if rows is None else groups.take(rows)
+    if missing := int(groups.isna().sum()):
+        raise InputError(
+            f"The group column {schema.group!r} is empty in {counted(missing, 'row')}. "
+            "Fill it in, with a value of its own for a row that stands alone."
+        )
+    return groups

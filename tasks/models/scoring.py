@@ -1,0 +1,93 @@
+"""A fitted estimator's answers and scores, in terms of a schema's classes."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy.special import softmax
+
+from ...configs.errors import GibbscertError
+from ..data.features import Features, Labels, row_count, take
+from ..data.schema import Schema
+from ..data.spellings import meaning_of, text_of
+from .feeding import Fed
+
+_BLOCK_ROWS = 10_000  # a learner may turn each row into thousands of numbers
+
+
+class Answers(NamedTuple):
+    labels: Labels
+    scores: NDArray[np.float64] | None
+    """A column for each class, from 0 to 1. None unless they were asked for."""
+
+
+def class_values(schema: Schema) -> NDArray:
+    """The classes as a learner sees them, so that an option like class_weight={1: 5} works."""
+    if set(schema.classes) <= {"False", "True"}:
+        return np.array([name == "True" for name in schema.classes])
+    try:
+        numbers = np.array([int(name) for name in schema.classes], np.int64)
+    except (ValueError, OverflowError):
+        return np.array(schema.classes)
+    return numbers if tuple(map(str, numbers)) == schema.classes else np.array(schema.classes)
+
+
+def answers_of(member: Fed, features: Features, schema: Schema, *, scored: bool = False) -> Answers:
+    """Raises GibbscertError for an answer that is no class, or a score that is no number."""
+    if not row_count(features):
+        return Answers(
+            np.empty(0, np.int16), np.empty((0, len(schema.classes))) if scored else None
+        )
+    rows = np.arange(row_count(features))
+    with member.configured():
+        blocks = [
+            answers_to(member, member.rows(take(features, block), schema), schema, scored=scored)
+            for block in np.split(rows, rows[_BLOCK_ROWS::_BLOCK_ROWS])
+        ]
+    labels, scores = zip(*blocks, strict=True)
+    return Answers(np.concatenate(labels), np.vstack(scores) if scored else None)
+
+
+def answers_to(member: Fed, rows: Any, schema: Schema, *, scored: bool) -> Answers:
+    """The same, for rows in the form that it takes."""
+    answered = np.ravel(member.estimator.predict(rows))
+    labels = _places(member, answered, schema)
+    if (labels < 0).any():
+        raise GibbscertError(f"it predicted {answered[labels.argmin()]!r}, which is not a class")
+    return Answers(labels, _scores(member, rows, labels, schema) if scored else None)
+
+
+def class_indices(values: NDArray, classes: tuple[str, ...]) -> Labels:
+    """−1 for a value that is no class. A model trained elsewhere may spell +1 as 1.0."""
+    codes, distinct = pd.factorize(values, use_na_sentinel=False)
+    places = {meaning_of(name): place for place, name in enumerate(classes)}
+    texts = map(text_of, distinct)
+    found = [
+        classes.index(one) if one in classes else places.get(meaning_of(one), -1) for one in texts
+    ]
+    return np.array(found, np.int16)[codes]
+
+
+def _places(member: Fed, values: NDArray, schema: Schema) -> Labels:
+    if member.classes is None:
+        return class_indices(values, schema.classes)
+    return np.array(member.classes, np.int16)[values.astype(int)]
+
+
+def _scores(member: Fed, rows: Any, labels: Labels, schema: Schema) -> NDArray[np.float64]:
+    """Its probabilities, or else its margins squeezed between 0 and 1, or else its answers."""
+    estimator, scores = member.estimator, np.zeros((len(labels), len(schema.classes)))
+    own = np.ravel(getattr(estimator, "classes_", class_values(schema)))
+    known = _places(member, own, schema)
+    if hasattr(estimator, "predict_proba"):
+        scores[:, known] = estimator.predict_proba(rows)
+    elif hasattr(estimator, "decision_function"):
+        margins = np.reshape(estimator.decision_function(rows), (len(labels), -1))
+        padded = np.column_stack([0 * margins, margins]) if margins.shape[1] == 1 else margins
+        scores[:, known] = softmax(padded, axis=1)
+    else:
+        scores[np.arange(len(labels)), labels] = 1
+    if not np.isfinite(scores).all():
+        raise GibbscertError("it gave a score that is not a number")
+    return scores

@@ -1,0 +1,163 @@
+"""The deployable predictor: the very model that a certificate is about."""
+
+import hashlib
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from ...configs.phrases import counted
+from ...configs.record import digest
+from ..bundle.model_card import draws
+from ..data.cells import Cells, cells_from_frame
+from ..data.convert import features_of, identifiers_of
+from ..data.features import Features, Rows, row_count
+from ..data.frames import as_pandas
+from ..data.profile import as_trained, surprise
+from ..data.schema import ColumnProfile, Schema
+from .members import Members
+from .rule import Rule
+from .scoring import Answers
+
+Choice = tuple[str, int | None]
+"""A learner and a split. A split of None stands for all subsets, of which one is drawn."""
+
+_DRAWS = 2**62
+_FEW_KEYS = 30
+
+
+@dataclass
+class Model:
+    """A Gibbs ensemble draws one of `choices` for each row. Every other subject lets them vote."""
+
+    subject: str
+    schema: Schema
+    members: dict[str, Members]
+    choices: list[Choice]
+    profile: dict[str, ColumnProfile]
+    rule: Rule
+    # Seeded by the system and kept between calls, or rows sent one by one would all get one member.
+    _random: np.random.Generator = field(default_factory=np.random.default_rng, repr=False)
+    _unscored: NDArray[np.int64] | None = field(default=None, repr=False)
+
+    @property
+    def classes_(self) -> NDArray[np.str_]:
+        """In the order of `predict_proba`'s columns."""
+        return np.array(self.schema.classes)
+
+    def predict(self, rows: Any, *, key: str | None = None) -> NDArray[np.str_]:
+        """Each row's label as text, which is empty where the model abstains.
+
+        Columns are matched by name or, with no names, by position. A Gibbs ensemble always draws
+        the same member for the same value in the column `key`.
+        """
+        return np.append(self.classes_, "")[self.read_and_answer(rows, key).labels]
+
+    def predict_proba(self, rows: Any, *, key: str | None = None) -> NDArray[np.float64]:
+        """A score for each row and class. Scores are not certified, and need not be calibrated."""
+        return np.asarray(self.read_and_answer(rows, key, scored=True).scores)
+
+    def read_and_answer(self, rows: Any, key: str | None, *, scored: bool = False) -> Answers:
+        """For anything that `predict` takes."""
+        return self.answer_watchfully(*self.read(rows, key), scored=scored)
+
+    def read(self, rows: Any, key: str | None) -> tuple[Features, list[str] | None]:
+        """The features of a user's rows, and their values in the column `key`."""
+        cells = rows if isinstance(rows, Cells) else cells_from_frame(self._named(rows))
+        keys = None if key is None else identifiers_of(cells, self.schema, key)
+        return features_of(cells, self.schema), keys
+
+    def answer_watchfully(
+        self, features: Features, keys: list[str] | None = None, *, scored: bool = False
+    ) -> Answers:
+        """For a user's rows: a warning says if they are plainly unlike the training rows."""
+        features = as_trained(features, self.profile)
+        if found := surprise(features, self.profile, quote_rare=True):
+            warnings.warn(found, stacklevel=4)
+        return self.answer(features, keys, scored=scored)
+
+    def answer(
+        self, features: Features, keys: list[str] | None = None, *, scored: bool = False
+    ) -> Answers:
+        """A vote's scores are its shares, and any other model's are the answering member's."""
+        rows = np.arange(row_count(features))
+        labels = np.empty(len(rows), np.int16)
+        is_vote = not draws(self.subject) and len(self.choices) > 1
+        needs_scores = self.rule.needs_scores or (scored and not is_vote)
+        scores = np.zeros((len(rows), len(self.schema.classes) if is_vote or scored else 0))
+        if not len(rows):
+            return Answers(labels, scores if scored else None)
+        ask = {
+            name: own.answer(features, scored=needs_scores) for name, own in self.members.items()
+        }
+        for learner, split, own in self._asked(rows, keys, scored):
+            found = ask[learner](split, own)
+            labels[own] = self.rule.answers(*found)
+            if is_vote:
+                scores[own, labels] += 1
+            elif scored:
+                scores[own] = found.scores
+        if is_vote:
+            labels, scores = scores.argmax(axis=1).astype(np.int16), scores / len(self.choices)
+        return Answers(labels, scores if scored else None)
+
+    def _asked(
+        self, rows: Rows, keys: list[str] | None, scored: bool
+    ) -> Iterator[tuple[str, int, Rows]]:
+        """Each member that is asked, and about which rows."""
+        if not draws(self.subject):
+            yield from ((learner, split or 0, rows) for learner, split in self.choices)
+            return
+        numbers = self._drawn(len(rows), scored) if keys is None else self._hashed(keys)
+        drawn = numbers % len(self.choices)
+        for index in np.unique(drawn):
+            (learner, split), own = self.choices[index], np.flatnonzero(drawn == index)
+            if split is None:
+                yield from ((learner, int(numbers[row[0]]), row) for row in own[:, None])
+            else:
+                yield learner, split, own
+
+    def _drawn(self, rows: int, scored: bool) -> NDArray[np.int64]:
+        """Anew, except that scores asked for right after answers come from the same members."""
+        numbers, self._unscored = self._unscored, None
+        if not scored or numbers is None or len(numbers) != rows:
+            numbers = self._random.integers(_DRAWS, size=rows)
+        self._unscored = None if scored else numbers
+        return numbers
+
+    def _hashed(self, keys: list[str]) -> NDArray[np.int64]:
+        if (distinct := len(set(keys))) < min(_FEW_KEYS, len(keys) / _FEW_KEYS):
+            warnings.warn(
+                f"The key has only {counted(distinct, 'value')}, so it draws few members. The "
+                "bounds hold on average over many identifiers, and not for these few.",
+                stacklevel=2,
+            )
+        # Keyed by the training table, so that no identifier could have been made to suit a member.
+        spans = {name: column.model_dump() for name, column in self.profile.items()}
+        secret = bytes.fromhex(digest(self.choices, spans))
+        hashes = b"".join(
+            hashlib.blake2b(one.encode(), digest_size=8, key=secret).digest() for one in keys
+        )
+        return np.frombuffer(hashes, "<i8") % _DRAWS
+
+    def _named(self, rows: Any) -> pd.DataFrame:
+        rows = as_pandas(rows)
+        if self.schema.container == "column" and np.ndim(rows) == 1:
+            return pd.DataFrame({self.schema.features[0]: pd.Series(rows)})
+        frame = rows.to_frame().T if isinstance(rows, pd.Series) else pd.DataFrame(rows)
+        names, width = [column.name for column in self.schema.columns], frame.shape[1]
+        has_our_names = set(map(str, getattr(rows, "columns", ()))) == set(names)
+        if has_our_names or list(frame.columns) != list(range(width)):
+            return frame
+        if width == len(names):
+            return frame.set_axis(names, axis="columns")
+        # pandas numbers a headerless file's columns from 0, and we from 1.
+        return frame.rename(columns=lambda place: place + 1) if self.schema.is_positional else frame
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        # Copies sent to several servers must not repeat each other's draws.
+        self.__dict__.update(state, _random=np.random.default_rng(), _unscored=None)

@@ -1,0 +1,60 @@
+"""How a table is read, and what looks wrong with it, with no training."""
+
+from ...configs.errors import InputError
+from ...configs.plan import Plan
+from ...configs.record import Record
+from ...configs.source import source_name
+from ..checks.check import Check
+from ..data.columns import infer_schema
+from ..data.convert import features_of, labels_of
+from ..data.readers.files import read_cells
+from ..producers.labelled import read_labelled
+
+
+class Inspection(Record, frozen=True):
+    name: str
+    format: str
+    target: str
+    rows: int
+    rows_without_label: int
+    classes: dict[str, int]
+    numeric: list[str]
+    categorical: list[str]
+    identifiers: list[str]
+    left_out: dict[str, str]
+    missing: dict[str, int]
+    sha256: str | None
+    notices: list[str]
+    checks: list[Check]
+
+
+def inspect_table(plan: Plan) -> Inspection:
+    """A table that could not be certified is still shown, with the reason as a check."""
+    cells, name = read_cells(plan.source, plan), source_name(str(plan.data))
+    schema, guesses = infer_schema(cells, plan)
+    notices = [*cells.notices, *guesses]  # with the values that a certificate would hide
+    labels = labels_of(cells, schema)
+    missing = features_of(cells, schema)[labels.notna()].isna().sum()
+    try:
+        labelled = read_labelled(cells, plan, name)
+        sha256, checks = labelled.data.sha256, labelled.checks
+        notices += labelled.data.notices[len(notices) :]
+    except InputError as error:
+        sha256, checks = None, [Check(name="usable", outcome="stop", message=str(error))]
+    features = set(schema.features)
+    return Inspection(
+        name=name,
+        format=cells.format,
+        target=schema.target,
+        rows=int(labels.count()),
+        rows_without_label=int(labels.isna().sum()),
+        classes=labels.value_counts().reindex(schema.classes).to_dict(),
+        numeric=schema.named("numeric"),
+        categorical=schema.named("categorical"),
+        identifiers=schema.named("identifier"),
+        left_out={one.name: one.kind for one in schema.columns if one.name not in features},
+        missing={str(column): int(count) for column, count in missing.items() if count},
+        sha256=sha256,
+        notices=notices,
+        checks=checks,
+    )

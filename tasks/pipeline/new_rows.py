@@ -1,0 +1,181 @@
+"""Labelled rows that came after a certificate, as its model and its claims read them."""
+
+import hashlib
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from ...configs.errors import InputError
+from ...configs.phrases import counted, listed
+from ..bundle.folder import SEEN, Bundle
+from ..bundle.seen import read_seen
+from ..certificate.document import Certificate
+from ..data.cells import Cells, match_names
+from ..data.convert import clock_of, features_of, labels_of, required_groups, slices_of
+from ..data.features import Features, Rows, take
+from ..data.fingerprint import Digests, row_digests, table_sha256
+from ..data.profile import as_trained
+from ..data.stray_times import stray_times
+from ..data.table import label_codes, value_digests
+from ..data.timeline import as_names, blocks_of
+from ..models.served import Model
+from ..predictions.counting import Truth
+from ..routes.route import scheme_of
+from ..splits.time_cut import Clock
+from .window_end import has_mistyped_end, later_than_window
+
+
+@dataclass(frozen=True)
+class LaterRows:
+    features: Features
+    labels: pd.Series
+    """As written."""
+    groups: pd.Series | None
+    times: NDArray[np.float64] | None
+    truth: Truth
+    """With those of the certificate's slices whose columns are there."""
+    is_later: NDArray[np.bool_]
+    """Whether each is later than the certificate's window, as far as any time tells."""
+
+    @classmethod
+    def of(cls, cells: Cells, bundle: Bundle, model: Model, rows: Rows) -> "LaterRows":
+        """These rows of the cells."""
+        certificate = bundle.certificate
+        schema, domain = certificate.data.columns, certificate.data.domain
+        groups, times = required_groups(cells, schema, rows), None
+        if clock := clock_for(cells, certificate):
+            times = clock.times[rows]
+            groups = blocks_of(Clock(times, clock.is_calendar), certificate.plan)
+        labels = labels_of(cells, schema).take(rows)
+        truth = Truth(
+            label_codes(labels, schema),
+            domain.costs(certificate.plan.cost),
+            None if groups is None else groups.cat.codes.to_numpy(np.intp),
+            slices_of(cells, schema, sorted(match_names(domain.slices, cells.frame.columns)), rows),
+        )
+        features = as_trained(take(features_of(cells, schema), rows), model.profile)
+        return cls(features, labels, groups, times, truth, after_window(cells, bundle)[rows])
+
+    @property
+    def digests(self) -> Digests:
+        """Of each row's features, class and any time."""
+        codes = as_names(self.truth.labels.astype(np.float64))
+        return row_digests(
+            self.features, codes, *([] if self.times is None else [as_names(self.times)])
+        )
+
+
+def clock_for(cells: Cells, certificate: Certificate) -> Clock | None:
+    """If the certificate is in time order, and the cells have its column. Blocks need it."""
+    schema, period = certificate.data.columns, certificate.data.period
+    if period is None or not (
+        certificate.plan.block or match_names([str(schema.time)], cells.frame.columns)
+    ):
+        return None
+    if (clock := clock_of(cells, schema)).is_calendar != period.is_calendar:
+        example = period.text(period.window_until)
+        raise InputError(f"Write {schema.time!r} as the training table did, such as {example}.")
+    return clock
+
+
+def written_labels(cells: Cells, certificate: Certificate, source: object) -> pd.Series:
+    """Return each row's label, or NaN. Raises InputError if the table lacks the column."""
+    schema = certificate.data.columns
+    if not match_names([schema.target], cells.frame.columns):
+        raise InputError(f"{source} lacks {schema.target!r}. Give rows with their true labels.")
+    return labels_of(cells, schema)
+
+
+def with_labels(cells: Cells, certificate: Certificate, source: object) -> NDArray[np.bool_]:
+    """Which rows have a label, and with blocks are in one that is over. Raises if none has one."""
+    schema, written = certificate.data.columns, written_labels(cells, certificate, source)
+    if not (has_label := written.notna().to_numpy()).any():
+        raise InputError(f"{source} has no labels in {schema.target!r}, so it can show nothing.")
+    if (label_codes(written, schema)[has_label] < 0).mean() > 0.5:
+        raise InputError(
+            f"Most labels in {source} are not among the classes, {listed(schema.classes)}. "
+            "Spell them as the training table did."
+        )
+    return in_whole_blocks(cells, certificate, has_label)
+
+
+def in_whole_blocks(
+    cells: Cells, certificate: Certificate, rows: NDArray[np.bool_]
+) -> NDArray[np.bool_]:
+    """Return these rows, less those of a block that may not be over."""
+    if certificate.plan.block is None or (clock := clock_for(cells, certificate)) is None:
+        return rows
+    is_sound = ~stray_times(clock)  # a mistyped stamp does not show that a block is over
+    whole = np.zeros(len(rows), bool)
+    whole[is_sound] = Clock(clock.times[is_sound], clock.is_calendar).in_whole_blocks(
+        certificate.plan, rows[is_sound]
+    )
+    return whole
+
+
+def after_window(cells: Cells, bundle: Bundle) -> NDArray[np.bool_]:
+    """Which rows are later than all that the run used. With no times, that is all of them."""
+    clock = clock_for(cells, bundle.certificate)
+    return later_than_window(clock, cells, bundle) if clock else np.ones(len(cells.frame), bool)
+
+
+def unknown_classes(rows: LaterRows) -> list[str]:
+    """Return a notice that names the classes that the model never saw, if the rows have any."""
+    if not len(unknown := rows.labels.loc[rows.truth.labels < 0]):
+        return []
+    return [
+        f"The model never saw the class {listed(sorted(unknown.unique()))}, so it counts as a "
+        f"mistake, in {counted(len(unknown), 'row')}."
+    ]
+
+
+def check_unseen(rows: LaterRows, bundle: Bundle, role: str) -> list[str]:
+    """Raise InputError for rows that the model is known to have seen. Return what is not known."""
+    data, seen = bundle.certificate.data, read_seen(bundle)
+    again, wanted = int((~rows.is_later).sum()), "that played no part in making or choosing it"
+    if again and data.period and not has_mistyped_end(bundle):
+        wanted = f"later than {data.period.text(data.period.window_until)}"
+    if seen is not None:  # a row that was stamped anew is still the same row
+        again = again or seen.count_among(rows.features)
+    else:
+        digests, _ = value_digests(rows.features, rows.truth.labels, rows.groups)
+        again = data.rows if table_sha256(digests) == data.sha256 else again
+    if again:
+        raise InputError(
+            f"The {role} has seen {counted(again, 'row')} of these, and a model does too well on "
+            f"those. Give only rows {wanted}."
+        )
+    doubts = []
+    if SEEN not in bundle.manifest.files:
+        doubts.append(
+            f"The {role}'s bundle does not list its rows, so these are taken to be new to it."
+        )
+    elif seen is None:
+        doubts.append(
+            f"The {role} was certified in another workspace, so this one cannot tell whether it "
+            "has seen these rows. To have that checked, set GIBBSCERT_HOME to that workspace, or "
+            "copy its row-keys/own.key into row-keys/ of this one, under another name."
+        )
+    if not scheme_of(bundle.certificate.plan).trains and not (seen and len(seen.trained_on)):
+        doubts.append(
+            f"The {role} was trained elsewhere, on rows that are taken to be other than these."
+        )
+    if data.period and has_mistyped_end(bundle):
+        doubts.append(
+            f"The {role}'s window ends at {data.period.text(data.period.window_until)}, which "
+            "looks mistyped. So rows count as later if they follow those that it has seen."
+        )
+    return doubts
+
+
+def row_keys(digests: Digests) -> NDArray[np.uint64]:
+    """A number for each row that it keeps as the table grows. Each copy of a row has its own."""
+    alike = pd.Series(np.unique(digests, return_inverse=True)[1])
+    copies = alike.groupby(alike).cumcount().tolist()
+    hashes = (
+        hashlib.sha256(b"%d %b" % pair).digest()[:8]
+        for pair in zip(copies, digests.tolist(), strict=True)
+    )
+    return np.frombuffer(b"".join(hashes), "<u8")

@@ -1,0 +1,105 @@
+"""Choose a learner on cheap peeks: each round drops the worse half, and the next looks closer.
+
+Rounds are budgeted by rows and fits, and never by the clock. A replay of a single model runs its
+race again, so the numbers here are part of the bundle's format.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ...configs.learner import neighbour_options
+from ...configs.measures import AUC, COST, ERROR, MEASURES, Topic
+from ...configs.plan import SettledPlan
+from ..predictions.counting import count
+from ..producers.training import Trainer
+from ..routes.validation import Race, Round
+from ..splits.splits import Peeks, Splits
+
+_SAMPLED_SHARES = (1 / 16, 1 / 4)  # of the training units
+_FEWEST_SAMPLED, _SAMPLED_SPLITS, _SAMPLED_ANSWERS = 1_500, 2, 4_000
+_FIRST_ANSWERS, _LAST_ANSWERS, _MOST_SPLITS = 1_000, 8_000, 8
+_FINALISTS = 2
+
+
+@dataclass(frozen=True)
+class Heat:
+    splits: Splits
+    count: int
+    trained: int
+
+
+def heats_for(splits: Splits, available: int, learners: int) -> list[Heat]:
+    """Samples of a large table's training units, then ever more of the first `available` splits."""
+    copies = splits.copies(0)
+    trained, validated = np.count_nonzero(copies), max(1, splits.withholds(0, copies).sum())
+    heats = [
+        Heat(Peeks(**splits.model_dump() | _sample(size)), min(available, _SAMPLED_SPLITS), size)
+        for share in _SAMPLED_SHARES
+        if (size := round(share * trained)) >= _FEWEST_SAMPLED
+    ]
+    first, last = (
+        min(available, _MOST_SPLITS, math.ceil(answers / validated))
+        for answers in (_FIRST_ANSWERS, _LAST_ANSWERS)
+    )
+    halvings = range(max(1, math.ceil(math.log2(learners)) - len(heats)))
+    counts = sorted({max(first, math.ceil(last / 2**halving)) for halving in halvings})
+    return heats + [Heat(splits, own, int(trained)) for own in counts]
+
+
+def run_race(plan: SettledPlan, learners: Sequence[str], heats: list[Heat], main: Trainer) -> Race:
+    """`main` trains the heats that have its own splits, so that their members serve again."""
+    by, left, rounds = _measure(plan), list(learners), []
+    for place, heat in enumerate(heats, 1):
+        is_sampled = heat.splits != main.splits
+        # k-NN costs next to nothing, and loses the most from a sample.
+        running = [one for one in left if not (is_sampled and neighbour_options(one))]
+        if len(running) <= _FINALISTS and place < len(heats):
+            continue
+        trainer = Trainer(main.workshop, running, heat.splits) if is_sampled else main
+        members = [(one, split) for split in range(heat.count) for one in running]
+        trainer.train(members, f"Race, round {len(rounds) + 1}")
+        losses = {one: _loss(plan, by, trainer, one, heat.count) for one in running}
+        rounds.append(Round(trained=heat.trained, splits=heat.count, losses=losses))
+        ranked = sorted(running, key=losses.__getitem__)
+        dropped = set(ranked[max(_FINALISTS, math.ceil(len(ranked) / 2)) :])
+        left = [one for one in left if one not in dropped]
+    winner = min(left, key=rounds[-1].losses.__getitem__)
+    return Race(by=by, rounds=tuple(rounds), winner=winner)  # pyright: ignore[reportArgumentType]
+
+
+def race_ensemble(points: Sequence[SettledPlan], trainer: Trainer) -> Race | None:
+    """None where every member is wanted, or where a race would save no fit."""
+    plan, most = points[0], max(point.splits for point in points)
+    keeps_one_of_several = all(
+        point.select == "best-learner" and len(point.learner) > 1 for point in points
+    )
+    if not keeps_one_of_several or plan.only_neighbours:
+        return None
+    heats = heats_for(trainer.splits, most, len(plan.learner))
+    if len(heats) == 1 and heats[0].count == most:
+        return None
+    return run_race(plan, plan.learner, heats, trainer)
+
+
+def _sample(size: int) -> dict[str, Any]:
+    return {"most_trained": size, "most_validated": max(size, _SAMPLED_ANSWERS)}
+
+
+def _measure(plan: SettledPlan) -> str:
+    """While the threshold is open, the best learner is the one that ranks the rows best."""
+    if plan.threshold == "auto" or any(one.measure == AUC.name for one in plan.requirements):
+        return AUC.name
+    return ERROR.name if plan.cost is None else COST.name
+
+
+def _loss(plan: SettledPlan, by: str, trainer: Trainer, learner: str, splits: int) -> float:
+    labels, classes = [None], trainer.table.schema.classes
+    if MEASURES[by].needs_class:
+        labels = range(len(classes)) if plan.positive is None else [classes.index(plan.positive)]
+    topics = [Topic(measure=by, label=label) for label in labels]
+    answers = (trainer.on_withheld(learner, split) for split in range(splits))
+    return float(np.mean([one.rates for one in count(topics, trainer.truth, answers)]))

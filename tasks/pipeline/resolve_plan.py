@@ -1,0 +1,149 @@
+"""Fill in what a plan leaves open, from the table's size alone and before any training."""
+
+import itertools
+import math
+from typing import Any
+
+from ...configs.errors import InputError
+from ...configs.learner import neighbour_options
+from ...configs.limits import MAX_SWEEP_POINTS
+from ...configs.plan import Recipe, SettledPlan
+from ..claims.conditions import broken_conditions, unproved
+from ..claims.route_table import routes_for
+from ..routes.route import GIBBS, SINGLE, Route, Shape
+from ..splits.schemes import HoldoutRows, KFold, RandomSplits, Scheme, misfit
+from ..splits.splits import SCHEMES
+from ..splits.time_cut import Forward
+
+DEFAULT_SPLITS, NEIGHBOUR_SPLITS = 24, 100
+_LEAST_USEFUL_AGREEMENT = 0.4
+_REHEARSAL_SHARE = (
+    0.2  # of a holdout, which stands in for training rows when a rule is searched for
+)
+
+
+def settle(recipe: Recipe, shape: Shape) -> list[SettledPlan]:
+    """The plan of each point of a sweep, or the one plan of a certification.
+
+    Raises InputError for any plan whose claims would not be proved.
+    """
+    is_open = recipe.subject is None and recipe.route is None
+    if recipe.time is not None:
+        if recipe.reserved not in (None, shape.earlier):
+            raise InputError("With --time, the earlier rows are reserved. Leave out --reserved.")
+        recipe = recipe.model_copy(update={"reserved": shape.earlier})
+    if is_open and (shape.is_holdout or _goes_forward(recipe, shape)):
+        recipe = recipe.model_copy(update={"subject": SINGLE.name})
+    route = _route(recipe, shape)
+    plans = _points(recipe, shape, route)
+    if problem := unproved(plans[0], shape.domain):
+        if is_open and route.subject is not SINGLE:
+            try:
+                return settle(recipe.model_copy(update={"subject": SINGLE.name}), shape)
+            except InputError as also:
+                problem = f"{problem} Also: {also}"
+        raise InputError(problem)
+    agreement = min(route.expected_agreement(plan, shape) for plan in plans)
+    if is_open and agreement < _LEAST_USEFUL_AGREEMENT:
+        return settle(recipe.model_copy(update={"subject": GIBBS.name}), shape)
+    for plan in plans:
+        if problem := next(broken_conditions(plan, shape.units, shape.domain), None):
+            raise InputError(problem)
+    if agreement <= 0 and recipe.sweep is None:
+        raise InputError(
+            "With these splits, some input's nearest rows may be withheld by every member, so "
+            "the full classifier's bound would be 100%. Use --scheme all-subsets, or kfold "
+            "with a smaller --validation."
+        )
+    return plans
+
+
+def _goes_forward(recipe: Recipe, shape: Shape) -> bool:
+    """Whether it is in time order, and asks for nothing that only several members could give."""
+    selects = recipe.tried("select") != ("best-learner",)
+    splits = recipe.tried("splits") or recipe.scheme not in (None, Forward.name)
+    return recipe.time is not None and not (selects or splits or shape.extra_rows)
+
+
+def _route(recipe: Recipe, shape: Shape) -> Route[Any]:
+    routes = routes_for(recipe)
+    route = next(
+        (one for one in routes if one.suits(recipe, shape)), routes[-1 if recipe.subject else 0]
+    )
+    if shape.is_holdout and route.requirements_share_delta:
+        raise InputError(
+            "A model that already exists is one model. Leave out --subject and --route."
+        )
+    if route.extra_rows not in (None, shape.extra_rows):
+        raise InputError(f"The {route.name} route needs its rows. Pass --{route.extra_rows} FILE.")
+    if shape.extra_rows != route.extra_rows:
+        raise InputError(
+            f"The subject {route.subject.name}, by the {route.name} route, does not use "
+            f"--{shape.extra_rows} rows. Leave them out, or certify --subject full or vote with "
+            "no --route."
+        )
+    return route
+
+
+def _points(recipe: Recipe, shape: Shape, route: Route[Any]) -> list[SettledPlan]:
+    reserved = _reserved(recipe, shape)
+    pool, each_learner = shape.units - reserved, recipe.sweep and recipe.sweep.each_learner
+    wanted = Forward.name if recipe.time and route.rehearses else route.scheme
+    named = HoldoutRows.name if shape.is_holdout else recipe.scheme or wanted
+    scheme = SCHEMES.get(named or "") or _steadiest(recipe, shape, route, pool)
+    shares = recipe.tried("validation") or (
+        scheme.implied_share(recipe) or route.default_share(recipe, shape, scheme, pool),
+    )
+    usual = NEIGHBOUR_SPLITS if recipe.only_neighbours else DEFAULT_SPLITS
+    usual = 1 if route.rehearses or shape.is_holdout else usual
+    races = route.rehearses and len(recipe.learner) > 1 and not each_learner
+    common = recipe.model_dump(include=set(Recipe.model_fields)) | {
+        "scheme": scheme.name,
+        "reserved": reserved,
+        "subject": route.subject.name,
+        "route": route.name,
+        "swept_learners": recipe.learner if each_learner else (),
+        "raced_learners": recipe.learner if races else (),
+    }
+    axes = {
+        "validation": shares,
+        "learner": [(one,) for one in recipe.learner] if each_learner else [recipe.learner],
+        "select": recipe.tried("select"),
+        "splits": sorted(recipe.tried("splits")) or [scheme.default_splits(usual, shares)],
+    }
+    if (points := math.prod(map(len, axes.values()))) > MAX_SWEEP_POINTS:
+        raise InputError(f"The sweep has {points:,} points, and the limit is {MAX_SWEEP_POINTS}.")
+    common = common | {"repeats_of_any_size": recipe.group_repeats}
+    return [
+        SettledPlan.checked(common | dict(zip(axes, point, strict=True)))
+        for point in itertools.product(*axes.values())
+    ]
+
+
+def _reserved(recipe: Recipe, shape: Shape) -> int:
+    neighbours = filter(None, map(neighbour_options, recipe.learner))
+    scaled = shape.has_numbers and any(options.scale != "none" for options in neighbours)
+    if recipe.reserved is None and shape.is_holdout and recipe.searched:
+        return max(1, round(_REHEARSAL_SHARE * shape.units))
+    if recipe.reserved is None:
+        return min(max(shape.units // 20, min(20, shape.units // 5), 2), 500) if scaled else 0
+    if scaled and recipe.reserved < 2:
+        raise InputError("k-NN fits its scaling on reserved rows. Reserve some, or use scale=none.")
+    if shape.is_holdout and recipe.searched and not recipe.reserved:
+        raise InputError(
+            f"--{recipe.searched} auto lists its rules on reserved rows. Reserve some."
+        )
+    if recipe.reserved > shape.units - 2:
+        raise InputError(
+            f"Reserving {recipe.reserved:,} leaves too little to validate on. Lower --reserved."
+        )
+    return recipe.reserved
+
+
+def _steadiest(recipe: Recipe, shape: Shape, route: Route[Any], pool: int) -> Scheme:
+    """K-fold, if the split counts are whole partitions."""
+    counts, shares = recipe.tried("splits"), recipe.tried("validation")
+    if counts and not shares:
+        shares = (route.default_share(recipe, shape, KFold(), pool),)
+    uneven = any(misfit(share, count, pool) for share in shares for count in counts or [0])
+    return RandomSplits() if uneven else KFold()

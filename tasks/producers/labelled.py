@@ -1,0 +1,203 @@
+"""From cells to the table of a run, with the record of how it was read."""
+
+import hashlib
+import shlex
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from ...configs.errors import InputError
+from ...configs.limits import MAX_CLASSES
+from ...configs.phrases import counted
+from ...configs.plan import Recipe, SettledPlan
+from ...configs.record import digest
+from ..certificate.document import Data
+from ..checks.check import Check
+from ..checks.near_duplicates import repeat_groups
+from ..checks.probe import Mistakes
+from ..checks.table_checks import run_checks
+from ..data.cells import Cells
+from ..data.columns import infer_schema
+from ..data.convert import features_of, labels_of, required_groups, slices_of, with_slice_words
+from ..data.dates import times_of
+from ..data.domain import Slicing
+from ..data.features import Features, take
+from ..data.notices import storable
+from ..data.numerals import numbers_of
+from ..data.schema import Schema
+from ..data.spellings import category_of, spellings_of
+from ..data.stray_times import require_no_stray_times
+from ..data.table import Table, arrange
+from ..data.timeline import Timeline, timeline_of
+from ..data.unlabeled import Unlabeled
+from .plan_names import slice_columns
+
+FEWEST_UNITS = 5
+_PROBED_ROWS = 100
+
+
+@dataclass(frozen=True)
+class Labelled:
+    table: Table
+    data: Data
+    checks: list[Check]
+    cells: Cells | None = None
+    """Kept only for rows in time order, which are cut again."""
+    trained_on: Unlabeled | None = None
+    """The rows that trained a model that already exists, if they were given."""
+
+
+def read_labelled(cells: Cells, recipe: Recipe, name: str) -> Labelled:
+    """Type, arrange and check the rows."""
+    schema, notices = infer_schema(cells, recipe)
+    return labelled_by(schema, cells, recipe, name, notices)
+
+
+def labelled_by(
+    schema: Schema,
+    cells: Cells,
+    recipe: Recipe,
+    name: str,
+    notices: list[str],
+    mistakes_on: Callable[[Table], Mistakes] | None = None,
+) -> Labelled:
+    """Arrange and check the rows by a known schema. An existing model gives `mistakes_on`."""
+    require_usable(schema)
+    require_no_stray_times(cells, schema, recipe)
+    schema = with_slice_words(schema, cells, slice_columns(recipe, schema))
+    table = table_of(cells, schema, recipe)
+    if dropped := int(labels_of(cells, schema).isna().sum()):
+        left_out = f"Left out {counted(dropped, 'row')} with no label."
+        notices.append(f"{left_out} The claims are about rows that get one.")
+    if idle := len(cells.frame) - dropped - table.rows:
+        notices.append(f"Left out {counted(idle, 'row')} in the gap or after the window.")
+    notices += _time_hint(cells, schema)
+    data = describe(table, name, cells.format).model_copy(
+        update={
+            "rows_without_label": dropped,
+            "source_sha256": digest(_cells_sha256(cells), sorted(table.class_counts.values())),
+            "reading": cells.options,
+            "notices": tuple(map(storable, (*cells.notices, *notices))),
+        }
+    )
+    pa.default_memory_pool().release_unused()  # what parsing took, before the checks take more
+    checks = run_checks(table, recipe, cells, mistakes_on(table) if mistakes_on else None)
+    return Labelled(table, data, checks, table.timeline and cells)
+
+
+def table_of(cells: Cells, schema: Schema, recipe: Recipe) -> Table:
+    """The labelled rows of these cells. An audit reads the data again through here."""
+    labels = labels_of(cells, schema)
+    is_labelled = labels.notna().to_numpy()
+    rows, timeline = np.flatnonzero(is_labelled), None
+    if schema.time is not None:
+        rows, timeline = timeline_of(cells, schema, recipe, is_labelled)
+    groups = timeline.blocks(recipe) if timeline else required_groups(cells, schema, rows)
+    features = take(features_of(cells, schema), rows)
+    slices = slices_of(cells, schema, slice_columns(recipe, schema), rows)
+    table = make_table(schema, features, labels.take(rows), groups, recipe, slices, timeline)
+    return replace(table, file_rows=rows[table.file_rows])
+
+
+def make_table(
+    schema: Schema,
+    features: Features,
+    labels: pd.Series,
+    groups: pd.Series | None,
+    recipe: Recipe,
+    slices: Mapping[str, Slicing] | None = None,
+    timeline: Timeline | None = None,
+) -> Table:
+    """Raises InputError if there are too few rows or groups."""
+    _require_enough(len(labels), "labelled row")
+    table = arrange(schema, features, labels, groups, recipe.seed, slices, timeline)
+    if recipe.group_repeats:
+        of_any_size = not isinstance(recipe, SettledPlan) or recipe.repeats_of_any_size
+        table = table.grouped_by(repeat_groups(table, of_any_size=of_any_size))
+    _require_enough(table.units, "group")
+    return table
+
+
+def describe(table: Table, name: str, file_format: str) -> Data:
+    """The record of a table that came from no file."""
+    return Data(
+        name=name,
+        format=file_format,
+        rows=table.rows,
+        units=table.units,
+        rows_without_label=0,
+        class_counts=table.class_counts,
+        columns=table.schema,
+        sha256=table.sha256,
+        source_sha256=table.sha256,
+        layout_sha256=table.layout_sha256,
+        slices={
+            name: dict(zip(own.values, np.bincount(own.codes).tolist(), strict=True))
+            for name, own in table.slices.items()
+        },
+        slices_sha256=table.slices_sha256,
+        period=table.timeline and table.timeline.period,
+        window_class_counts=_window_class_counts(table),
+        notices=(),
+    )
+
+
+def _window_class_counts(table: Table) -> dict[str, int] | None:
+    if table.timeline is None:
+        return None
+    return replace(table, labels=table.labels[table.timeline.in_window]).class_counts
+
+
+def require_usable(schema: Schema) -> None:
+    """Raise InputError unless there are features, and a sensible number of classes."""
+    target, classes = schema.target, schema.classes
+    if len(classes) < 2:
+        found = f"only one class, {classes[0]!r}" if classes else "no labels"
+        raise InputError(
+            f"The target {target!r} has {found}, and a classifier needs two. Check --target."
+        )
+    if len(classes) > MAX_CLASSES:
+        raise InputError(
+            f"The target {target!r} has {len(classes):,} different values, and the limit is "
+            f"{MAX_CLASSES:,} classes. Check --target; if it is continuous, cut it into ranges."
+        )
+    if not schema.features:
+        raise InputError(
+            "No column is left to predict from. `gibbscert inspect` says why each was left out; "
+            "--numeric or --categorical keeps one."
+        )
+
+
+def _time_hint(cells: Cells, schema: Schema) -> list[str]:
+    probe = cells.frame.head(_PROBED_ROWS).drop(columns=schema.target)
+    dated = (str(name) for name, own in probe.items() if times_of(str(name), own) is not None)
+    if schema.time is not None or (name := next(dated, None)) is None:
+        return []
+    return [
+        f"Column {name!r} tells the time, and the rows were shuffled. If the model is for later "
+        f"rows, pass --time {shlex.quote(name)} to validate on the latest ones."
+    ]
+
+
+def _require_enough(count: int, noun: str) -> None:
+    if count < FEWEST_UNITS:
+        raise InputError(
+            f"Too few rows: the table has {counted(count, noun)}, and at least {FEWEST_UNITS} are "
+            "needed. `gibbscert size` says how many a useful bound takes."
+        )
+
+
+def _cells_sha256(cells: Cells) -> str:
+    """Blind to the order of rows and columns, to names, and to what the plan makes of them."""
+    digests = []
+    for _, column in cells.frame.items():
+        values, stray = numbers_of(column, cells.decimal)
+        if stray.any():
+            counts = spellings_of(column).categories(category_of).value_counts()
+            digests.append(digest(sorted(counts.items())))
+        elif len(present := np.sort(values[~np.isnan(values)]) + 0.0):
+            digests.append(hashlib.sha256(present.tobytes()).hexdigest())
+    return digest(sorted(digests))

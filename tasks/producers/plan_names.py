@@ -1,0 +1,87 @@
+"""Put the classes and columns that a plan names into the table's own spelling."""
+
+from dataclasses import replace
+from typing import TypeVar
+
+from ...configs.errors import InputError, unknown
+from ...configs.measures import MEASURES
+from ...configs.phrases import listed
+from ...configs.plan import Recipe
+from ...configs.requirement import Requirement
+from ..data.cells import match_names
+from ..data.schema import Schema
+from ..data.spellings import meaning_of
+
+Named = TypeVar("Named", bound=Recipe)
+
+# YAML reads all of these as true or false.
+_YAML_WORDS = {"true": ("yes", "on", "y"), "false": ("no", "off", "n")}
+_USUALLY_POSITIVE = (1.0, "true", "yes", "y", "positive")
+
+
+def slice_columns(recipe: Recipe, schema: Schema) -> list[str]:
+    """The columns that claims are made by. Raises InputError for one that the table lacks."""
+    asked = [*recipe.by, *(one.column for one in recipe.requirements if one.column)]
+    return sorted({_column(name, schema) for name in asked})
+
+
+def in_table_terms(recipe: Named, schema: Schema) -> Named:
+    """With a positive class too, if a threshold needs one. Raises InputError for unknown names."""
+    classes = schema.classes
+    required = [_requirement(one, recipe, schema) for one in recipe.requirements]
+    costs = recipe.cost and {_class(label, classes): cost for label, cost in recipe.cost.items()}
+    if costs and not any(costs.get(label, 1) for label in classes):
+        raise InputError("Every cost is 0. Give --cost at least one class that matters.")
+    positive = None if recipe.positive is None else _class(recipe.positive, classes)
+    if positive is None and recipe.threshold is not None:
+        positive = _likely_positive(required, costs or {}, classes)
+    by = tuple(dict.fromkeys(_column(name, schema) for name in recipe.by))
+    named = {"require": tuple(map(str, required)), "cost": costs, "positive": positive, "by": by}
+    return recipe.model_copy(update=named)
+
+
+def _requirement(one: Requirement, recipe: Recipe, schema: Schema) -> Requirement:
+    measure = MEASURES[one.measure]
+    if one.label is not None and not measure.takes_class:
+        raise InputError(f"{one.measure} is about all the classes. Leave out ({one.label}).")
+    if measure.is_costed and recipe.cost is None:
+        raise InputError("A requirement on cost needs the costs, as in --cost Yes=5,No=1.")
+    label = None if one.label is None else _class(one.label, schema.classes)
+    return replace(one, label=label, column=one.column and _column(one.column, schema))
+
+
+def _class(name: str, classes: tuple[str, ...]) -> str:
+    meanings = {meaning_of(name), *_YAML_WORDS.get(name.lower(), ())}
+    alike = [name] if name in classes else [one for one in classes if meaning_of(one) in meanings]
+    if len(alike) != 1:
+        raise unknown("class", name, classes)
+    return alike[0]
+
+
+def _column(name: str, schema: Schema) -> str:
+    names = [*(column.name for column in schema.columns), *filter(None, [schema.group])]
+    if found := match_names([name], names):
+        return found[name]
+    if match_names([name], [schema.target]):
+        raise InputError(f"{name!r} is the target. Each class has its recall already: drop `by`.")
+    raise unknown("column", name, names)
+
+
+def _likely_positive(
+    required: list[Requirement], costs: dict[str, float], classes: tuple[str, ...]
+) -> str:
+    dearest = max(costs.get(label, 1) for label in classes)
+    for candidates in (
+        {one.label for one in required if one.label is not None},
+        {label for label in classes if costs.get(label, 1) == dearest},
+        {
+            label
+            for label in classes
+            if len(classes) == 2 and meaning_of(label) in _USUALLY_POSITIVE
+        },
+    ):
+        if len(candidates) == 1:
+            return candidates.pop()
+    raise InputError(
+        f"Which class is --threshold for? Pass --positive with one of {listed(classes)}."
+    )

@@ -1,0 +1,130 @@
+"""The table of schemes, and which units (rows, or groups) each split of a run trains on.
+
+Splits whose members only help to choose, and are never certified or kept.
+"""
+
+import hashlib
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...configs.record import Record
+from .schemes import (
+    Bootstrap,
+    EverySubset,
+    External,
+    HoldoutRows,
+    KFold,
+    RandomSplits,
+    validation_size,
+)
+from .streams import Stream, permutation
+from .time_cut import Forward
+
+if TYPE_CHECKING:
+    from ...configs.plan import SettledPlan
+
+SCHEMES = {
+    one.name: one()
+    for one in (RandomSplits, KFold, Bootstrap, EverySubset, Forward, HoldoutRows, External)
+}
+
+Copies = NDArray[np.uint8]
+"""How often each unit is in a training set. Zero means that it is withheld for validation."""
+
+FULL = -1
+"""The number of the split that withholds nothing: its member is the full classifier."""
+
+
+class Splits(Record, frozen=True):
+    """An endless sequence of splits, so that a smaller count is a prefix of a larger one."""
+
+    scheme: str
+    seed: int
+    units: int
+    reserved: int
+    """The first units, which are in every training set."""
+    validation: float
+
+    @classmethod
+    def of(cls, plan: "SettledPlan", units: int, seed: int) -> "Splits":
+        """The plan's splits of so many units."""
+        settings = plan.model_dump(include={"scheme", "reserved", "validation"})
+        return cls(seed=seed, units=units, **settings)
+
+    @property
+    def pool(self) -> int:
+        """The number of units that can be withheld."""
+        return self.units - self.reserved
+
+    @property
+    def withheld(self) -> int:
+        """The validation size of a random split."""
+        return validation_size(self.validation, self.pool)
+
+    def copies(self, split: int) -> Copies:
+        """The split's training set, which depends on the seed and the number of units alone."""
+        copies, scheme = np.ones(self.units, np.uint8), SCHEMES[self.scheme]
+        if split != FULL:
+            copies[self.reserved :] = scheme.copies(self.seed, self.pool, self.validation, split)
+        return copies
+
+    def withholds(self, split: int, copies: Copies) -> NDArray[np.bool_]:
+        """Which units the split validates on, given its `copies`."""
+        return copies == 0
+
+    def validation_sizes(self, count: int) -> list[int]:
+        """Of the first `count` splits."""
+        return SCHEMES[self.scheme].sizes(self.seed, self.pool, self.validation, count)
+
+
+def split_digest(copies: Copies) -> bytes:
+    """Names one training set."""
+    return hashlib.sha256(copies.data).digest()
+
+
+def splits_sha256(digests: Iterable[bytes]) -> str:
+    """Names a sequence of training sets."""
+    return hashlib.sha256(b"".join(digests)).hexdigest()
+
+
+def per_row(per_unit: NDArray, groups: NDArray | None) -> NDArray:
+    """Each row gets the value of its group, if there are groups."""
+    return per_unit if groups is None else per_unit[groups]
+
+
+FOLDS = 3
+
+
+class Peeks(Splits, frozen=True):
+    rehearsal: bool = False
+    """They are folds of the first split's training units, and never see what that withholds."""
+    most_trained: int | None = None
+    most_validated: int | None = None
+
+    def copies(self, split: int) -> Copies:
+        copies = self._whole(split)
+        return copies * self._at_most(copies > 0, self.most_trained)
+
+    def withholds(self, split: int, copies: Copies) -> NDArray[np.bool_]:
+        withheld = self._whole(split) == 0
+        if self.rehearsal:
+            withheld &= super().copies(0) > 0
+        return self._at_most(withheld, self.most_validated)
+
+    def _whole(self, split: int) -> Copies:
+        if not self.rehearsal:
+            return super().copies(split)
+        copies = super().copies(0)
+        training = np.flatnonzero(copies)
+        fold = permutation(self.seed, Stream.REHEARSAL, len(training)) % FOLDS
+        copies[training[fold == split]] = 0
+        return copies
+
+    def _at_most(self, marks: NDArray[np.bool_], count: int | None) -> NDArray[np.bool_]:
+        if count is not None:
+            marked = np.flatnonzero(marks)
+            marks[marked[permutation(self.seed, Stream.PEEKS, len(marked))[count:]]] = False
+        return marks

@@ -1,0 +1,57 @@
+"""The learners of a plan that names none, by rules on the table's size and kinds of column.
+
+None of them stores training rows.
+"""
+
+import math
+
+from ...configs.learner import AUTO, LearnerSpec
+from ...configs.plan import Plan
+from ..data.schema import Schema
+
+_MOST_BOOSTED_CLASSES = 30  # it grows 100 trees for each
+_LEAF_BUDGET = 160_000  # leaves × (classes + 8), which holds 50 trees to about 130 MB
+_FEWEST_LEAVES_PER_CLASS = 10
+_MOST_FOURIER_ROWS = 20_000  # beyond that, boosting is quicker and mostly as good
+_MOST_FOURIER_ROWS_UNBOOSTED = 100_000
+_MOST_FOURIER_COLUMNS = 1_000  # each has a weight for every feature of every member
+_ROWS_FOR_MORE_FEATURES = 10_000  # on fewer rows, more features only take longer
+_COLUMNS_PER_TEXT = 10  # a guess, since counting categories would look at validation rows
+
+
+def with_candidates(plan: Plan, schema: Schema, rows: int) -> tuple[Plan, list[str]]:
+    """The plan with learners in place of `auto`, and a notice of any that were left out."""
+    if AUTO not in plan.learner:
+        return plan, []
+    suits = _suitability(schema, rows, needs_scores=plan.needs_scores)
+    chosen = [name for name in suits if suits[name]]
+    learners = (name for one in plan.learner for name in (chosen if one == AUTO else [one]))
+    unsuited = ", ".join(name.partition(":")[0] for name in suits if not suits[name])
+    notice = (
+        f"Not tried, as unsuited to a table of this size: {unsuited}. --learner overrides that."
+    )
+    plan = plan.model_copy(update={"learner": tuple(dict.fromkeys(learners))})
+    return plan, [notice] if unsuited else []
+
+
+def _suitability(schema: Schema, rows: int, *, needs_scores: bool) -> dict[str, bool]:
+    """Each default learner, with its options, and whether it suits a table of this size."""
+    classes = len(schema.classes)
+    width = len(schema.features) + (_COLUMNS_PER_TEXT - 1) * len(schema.named("categorical"))
+    leaves = 2 ** int(math.log2(_LEAF_BUDGET / (classes + 8)))
+    leaf_cap = {} if rows <= leaves else {"max_leaf_nodes": leaves}
+    is_boosted = classes <= _MOST_BOOSTED_CLASSES
+    has_room_for_trees = leaves >= min(rows, _FEWEST_LEAVES_PER_CLASS * classes)
+    suits = {
+        "gradient-boosting": is_boosted,
+        str(LearnerSpec("extra-trees", leaf_cap)): has_room_for_trees,
+        "logistic": True,
+    }
+    # Its scores are not fitted as probabilities, so a claim on scores has it only as a stand-in.
+    if not (needs_scores and is_boosted):
+        trees = leaf_cap if has_room_for_trees else {"n_estimators": 0}
+        features = {"n_components": 3_000} if rows >= _ROWS_FOR_MORE_FEATURES else {}
+        fourier = str(LearnerSpec("fourier", trees | features))
+        most_rows = _MOST_FOURIER_ROWS if is_boosted else _MOST_FOURIER_ROWS_UNBOOSTED
+        suits[fourier] = rows <= most_rows and width <= _MOST_FOURIER_COLUMNS
+    return suits

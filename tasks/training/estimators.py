@@ -1,0 +1,115 @@
+"""What a learner is made of.
+
+Where LightGBM, XGBoost and CatBoost depart from scikit-learn's rules.
+
+Make a fit depend on its rows and one seed alone.
+"""
+
+import inspect
+import random
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import joblib
+import numpy as np
+import pandas as pd
+
+
+def parts_of(value: Any) -> Iterator[Any]:
+    """A setting and all that is nested in it, down into a search's grid."""
+    yield value
+    if hasattr(value, "get_params") and not isinstance(value, type):
+        value = value.get_params(deep=False)
+    if isinstance(value, dict):
+        value = list(value.values())
+    if isinstance(value, np.ndarray) and value.dtype == object:
+        value = value.tolist()
+    if isinstance(value, list | tuple | set):
+        for item in value:
+            yield from parts_of(item)
+
+
+def library_of(part: Any) -> str:
+    """The top package of a class or function, or else of the value's class."""
+    named = part if hasattr(part, "__qualname__") else type(part)
+    return str(getattr(named, "__module__", "")).partition(".")[0]
+
+
+LIBRARIES = ("lightgbm", "xgboost", "catboost")
+_TOUCHES_FILES = re.compile(r"file|_dir$|put_borders|snapshot")
+
+
+def counts_classes_from_zero(estimator: Any) -> bool:
+    """XGBoost takes no other labels, and none may be absent."""
+    return any(library_of(part) == "xgboost" for part in parts_of(estimator))
+
+
+def options_of(estimator: Any) -> set[str]:
+    """CatBoost tells only those that were set. A replay must not write where a bundle says."""
+    if library_of(estimator) != "catboost":
+        return set(estimator.get_params())
+    named = inspect.signature(type(estimator)).parameters
+    return {name for name in named if not _TOUCHES_FILES.search(name)}
+
+
+def fresh_copy(estimator: Any) -> Any:
+    """Unfitted. `clone` refuses a CatBoost whose options hold a list."""
+    from sklearn.base import clone
+
+    if library_of(estimator) == "catboost":
+        return type(estimator)(**estimator.get_params())
+    return clone(estimator)
+
+
+def name_categories(estimator: Any, rows: Any) -> None:
+    """CatBoost does not go by the columns' types."""
+    if library_of(estimator) == "catboost" and isinstance(rows, pd.DataFrame):
+        estimator.set_params(cat_features=list(rows.select_dtypes("category").columns))
+
+
+def tame(part: Any, seed: int) -> None:
+    """Each takes every core unless it is told otherwise, and CatBoost leaves a folder behind."""
+    if library_of(part) == "catboost":
+        part.set_params(thread_count=1, allow_writing_files=False)
+        if not part.get_params().keys() & {"random_state", "random_seed"}:
+            part.set_params(random_seed=seed)
+    elif library_of(part) in LIBRARIES:
+        part.set_params(n_jobs=1)
+
+
+def seeded_copy(estimator: Any, seed: int) -> Any:
+    """An untrained copy in which every `random_state` is set and every `n_jobs` is 1.
+
+    That goes beyond `get_params`, to a search's splitter and the estimators in its grid.
+    """
+    copy = fresh_copy(estimator)
+    for part in parts_of(copy):
+        if isinstance(part, type):
+            continue
+        if not hasattr(part, "get_params"):
+            if getattr(part, "random_state", seed) is None:
+                part.random_state = seed
+            continue
+        settings = part.get_params(deep=False)
+        if settings.get("random_state", seed) is None:
+            part.set_params(random_state=seed)
+        if settings.get("n_jobs") is not None:
+            part.set_params(n_jobs=1)
+        tame(part, seed)
+    return copy
+
+
+@contextmanager
+def seeded_globals(seed: int) -> Iterator[None]:
+    """For what has no seed to set, such as `mutual_info_classif`. They are put back after."""
+    numpy_state, python_state = np.random.get_state(), random.getstate()
+    np.random.seed(seed)
+    random.seed(seed)
+    try:
+        with joblib.parallel_config("sequential"):  # another process would have another seed
+            yield
+    finally:
+        np.random.set_state(numpy_state)
+        random.setstate(python_state)

@@ -1,0 +1,138 @@
+"""Where jobs run: in this process, or on this machine's cores.
+
+Jobs on a Dask cluster. Workers get plain functions, and need neither Prefect nor MLflow.
+"""
+
+import os
+import signal
+import threading
+import time
+import warnings
+from collections import deque
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from itertools import islice
+from typing import Any
+
+from ...configs.errors import GibbscertError, InputError
+from ..models.packing import Packed, pickled
+from .jobs import Job, Outcome, Workload, run_job
+
+Pool = Callable[[Sequence[Job]], Generator[list[Outcome]]]
+"""Yields the jobs' outcomes in order, and holds only a few at a time."""
+
+
+def local_pool(workload: Workload, workers: int | None) -> Pool:
+    """One process for each core, unless `workers` says otherwise."""
+
+    def run(jobs: Sequence[Job]) -> Generator[list[Outcome]]:
+        import joblib
+        from joblib.externals.loky.process_executor import TerminatedWorkerError
+
+        count = min(workers or joblib.cpu_count(), len(jobs))
+        if count <= 1:
+            yield from (run_job(workload, job) for job in jobs)
+            return
+        # Processes, because boosting holds the interpreter lock and libsvm shares one generator.
+        with joblib.parallel_config("loky", initializer=_follow_parent, initargs=(os.getpid(),)):
+            parallel = joblib.Parallel(count, return_as="generator", batch_size=1)  # pyright: ignore[reportArgumentType]
+        outcomes: Any = parallel(joblib.delayed(run_job)(workload, job) for job in jobs)
+        try:
+            for outcome in outcomes:  # noqa: UP028 (`yield from` would close it with a warning)
+                yield outcome
+        except TerminatedWorkerError:
+            raise GibbscertError(
+                "A training process died, most often for lack of memory. Try fewer --workers."
+            ) from None
+        finally:
+            with warnings.catch_warnings(action="ignore"):
+                outcomes.close()
+
+    return run
+
+
+def end_workers() -> None:
+    """Idle ones wait five minutes for more, and a child process cannot end before they do."""
+    from joblib.externals.loky import get_reusable_executor
+
+    get_reusable_executor().shutdown()
+
+
+def _follow_parent(parent: int) -> None:
+    """End this worker when the command is killed, which gives it no chance to tell us."""
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches us too; the command acts on it
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+_OWN_CLUSTER = "local"
+
+
+@contextmanager
+def dask_pool(workload: Workload, address: str, workers: int | None) -> Iterator[Pool]:
+    """The workload goes to each worker once."""
+    with ExitStack() as stack:
+        client = _connect(address, workers, stack)
+        _require_package(client, address)
+        # A task and not `scatter`, whose data is lost for good with the worker that holds it.
+        with warnings.catch_warnings(action="ignore"):
+            shared = client.submit(Packed.load, pickled(workload), pure=False)
+
+        def run(jobs: Sequence[Job]) -> Generator[list[Outcome]]:
+            futures = (client.submit(run_job, shared, job, pure=False) for job in jobs)
+            running = deque(islice(futures, 4 * max(2, sum(client.nthreads().values()))))
+            try:
+                while running:
+                    running.extend(islice(futures, 1))
+                    yield running.popleft().result()
+            finally:
+                client.cancel(list(running))
+
+        yield run
+
+
+def _connect(address: str, workers: int | None, stack: ExitStack) -> Any:
+    """A client of our own. Prefect's task runner would take a default one, wherever that points."""
+    try:
+        import joblib
+        from distributed import Client, LocalCluster
+
+        where: Any = address
+        if address == _OWN_CLUSTER:
+            loopback: Any = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+            count = workers or joblib.cpu_count()
+            where = stack.enter_context(
+                LocalCluster(n_workers=count, threads_per_worker=1, **loopback)
+            )
+        return stack.enter_context(Client(where, timeout=10, set_as_default=False))
+    except ImportError:
+        raise InputError(
+            'Dask is not installed. In the project\'s folder run: pip install ".[dask]"'
+        ) from None
+    except (OSError, ValueError) as error:
+        raise GibbscertError(
+            f"Cannot reach the Dask scheduler at {address}: {error}. Start it, or use --dask local."
+        ) from None
+
+
+def _require_package(client: Any, address: str) -> None:
+    """The scheduler needs it too, as it unpickles each task."""
+
+    def has_package() -> bool:  # nested, so that it travels as code and not as a name to import
+        from importlib.util import find_spec
+
+        return bool(find_spec("gibbscert") and find_spec("gibbscert.tasks"))
+
+    found = {"the scheduler": client.run_on_scheduler(has_package)}
+    found |= {f"the worker {name}": has for name, has in client.run(has_package).items()}
+    if lacking := [name for name, has in found.items() if not has]:
+        raise GibbscertError(
+            f"In the Dask cluster at {address}, {lacking[0]} lacks gibbscert. Install the same "
+            "version on the scheduler and on every worker, or use --dask local."
+        )
