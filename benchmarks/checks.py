@@ -8,7 +8,6 @@ A TABLE has the class in `label`. `validity.py` runs the trials too.
 import argparse
 import warnings
 from collections.abc import Callable, Iterator
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,15 +20,16 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 
 from gibbscert.configs import Plan
-from gibbscert.configs.plan import CHECKS
 from gibbscert.estimator import Certificate, certify_holdout
-from gibbscert.tasks.checks.table_checks import run_checks
+from gibbscert.tasks.checks.check import BeforeTraining
+from gibbscert.tasks.checks.check_table import CHECKS, check_before_training
 from gibbscert.tasks.data.cells import cells_from_frame
 from gibbscert.tasks.data.readers.files import read_cells
 from gibbscert.tasks.models.served import Model
 from gibbscert.tasks.pipeline.prepare import prepare
-from gibbscert.tasks.pipeline.steps import certify_prepared, open_workshop
+from gibbscert.tasks.pipeline.steps import certify_once
 from gibbscert.tasks.producers.labelled import read_labelled
+from gibbscert.tasks.producers.producer import Workplace
 
 Trial = Callable[[np.random.Generator], tuple[bool, bool]]
 """Returns whether a check objects, and whether the claim would be false if it were overruled."""
@@ -57,9 +57,8 @@ def trained(tables: Callable[..., made.Tables], *strength: float, **settings: An
             rows.to_csv(file := folder / "rows.csv", index=False)
             quick = {"learner": "extra-trees", "splits": 2, "workers": 1, "accept": CHECKS}
             prepared = prepare(Plan.checked({"data": str(file), **quick, **settings}))
-            with open_workshop(prepared, folder) as workshop:
-                run = certify_prepared(prepared, workshop)
-                return objects(run.certificate), is_false(run.certificate, run.model, future)
+            run = certify_once(prepared, Workplace(folder, workers=1))
+            return objects(run.certificate), is_false(run.certificate, run.model, future)
 
     return trial
 
@@ -133,7 +132,10 @@ def run_trial(trial: Trial, seed: int) -> tuple[bool, bool]:
 
 
 def objections_to(rows: pd.DataFrame) -> set[str]:
-    checks = read_labelled(cells_from_frame(rows), Plan(target="label"), "rows").checks
+    plan, cells = Plan(target="label"), cells_from_frame(rows)
+    checks = check_before_training(
+        BeforeTraining(plan, read_labelled(cells, plan, "rows").table, cells)
+    )
     return {check.name for check in checks if check.outcome == "stop"}
 
 
@@ -174,7 +176,7 @@ def time_taken(files: list[Path]) -> None:
         plan = Plan(data=str(file), target="label", accept=CHECKS)
         cells = read_cells(plan.source, plan)
         table = read_labelled(cells, plan, file.name).table
-        checking = seconds(partial(run_checks, table, plan, cells), 3)
+        checking = seconds(lambda: check_before_training(BeforeTraining(plan, table, cells)), 3)
         flags = ("--target", "label", "--accept", ",".join(CHECKS), "--untracked")
         whole = gibbscert("certify", file, *flags, "--out", folder / name_of(file)).seconds
         return [

@@ -14,16 +14,18 @@ from joblib import Parallel, delayed
 from measuring import print_table
 from scipy.stats import multinomial
 from sklearn.metrics import roc_auc_score
-from worlds import HUB_ROWS, WORLDS, World, unchecked
+from worlds import HUB_ROWS, WORLDS, World, labelled_rows, no_checks
 
 from gibbscert.configs import Plan
-from gibbscert.configs.plan import CHECKS
-from gibbscert.estimator.in_memory import certify_in_memory
+from gibbscert.tasks.checks.check_table import CHECKS
 from gibbscert.tasks.claims.claim import Claim
 from gibbscert.tasks.data.cells import cells_from_frame
 from gibbscert.tasks.models.served import Model
-from gibbscert.tasks.pipeline.prepare import build_learners, prepare_holdout, prepare_rows
-from gibbscert.tasks.producers.existing_model import as_learner
+from gibbscert.tasks.pipeline.prepare import prepare_rows
+from gibbscert.tasks.pipeline.run import certify_in_memory
+from gibbscert.tasks.producers.existing_model import ExistingModel
+from gibbscert.tasks.producers.model_file import FittedModel
+from gibbscert.tasks.producers.training import Training, build_learners
 
 COSTS = {"0": 1, "1": 5}
 ANY = ["f1(1)>=0", "balanced-error<=1"]  # a limit that is always met only asks for the claim
@@ -142,10 +144,10 @@ def run(case: Case, seed: int, confidence: float = 0.95) -> list[tuple[Claim, fl
         cells_from_frame(table),
     )
     if case.existing:
-        prepared = prepare_holdout(plan, as_learner(Logistic(), ""), cells, "table", None)
+        producer = ExistingModel.on(cells, "table", plan, FittedModel.of(Logistic(), ""))
     else:
-        labelled = unchecked(cells, plan)
-        prepared = prepare_rows(plan, labelled, build_learners(plan.learner), None, None)
+        producer = Training(labelled_rows(cells, plan), build_learners(plan.learner))
+    prepared = prepare_rows(plan, producer, no_checks)
     certified = certify_in_memory(prepared)
     answers, scores = behaviour(certified.model, world)
     return [(claim, truth(claim, world, answers, scores)) for claim in certified.certificate.claims]

@@ -20,8 +20,8 @@ from scipy import special
 from scipy.stats import binom
 
 from gibbscert.bounds.stakes import bet_above
-from gibbscert.configs.plan import CHECKS
 from gibbscert.estimator import CertifiedClassifier
+from gibbscert.tasks.checks.check_table import CHECKS
 from gibbscert.tasks.production.contest import paired_bound
 
 DELTA, BOUND, WEEKLY, YEAR = 0.05, 0.15, 150, 52

@@ -17,10 +17,11 @@ from mapie.risk_control import BinaryClassificationController, FWERFixedSequence
 from measuring import print_table
 
 from gibbscert.configs import Plan
-from gibbscert.estimator.in_memory import certify_in_memory
 from gibbscert.tasks.data.cells import cells_from_frame
-from gibbscert.tasks.pipeline.prepare import build_learners, prepare_rows
+from gibbscert.tasks.pipeline.prepare import prepare_rows
+from gibbscert.tasks.pipeline.run import certify_in_memory
 from gibbscert.tasks.producers.labelled import read_labelled
+from gibbscert.tasks.producers.training import Training, build_learners
 from gibbscert.tasks.splits.splits import Splits
 
 REQUIREMENTS = {"recall": 0.75, "precision": 0.6}
@@ -33,7 +34,7 @@ def thresholds(
     """Our model, and each rival's threshold for it, or None if it finds none."""
     plan = Plan.checked(settings | {"require": f"{measure}>={REQUIREMENTS[measure]}"})
     labelled = read_labelled(cells_from_frame(rows), plan, "table")
-    prepared = prepare_rows(plan, labelled, build_learners(plan.learner), None, None)
+    prepared = prepare_rows(plan, Training(labelled, build_learners(plan.learner)))
     certified, table = certify_in_memory(prepared), labelled.table
     run = certified.certificate
     scores = certified.model.answer(table.features, scored=True).scores[:, run.rule.positive]

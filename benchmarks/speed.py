@@ -27,9 +27,11 @@ from gibbscert.configs import load_plan
 from gibbscert.estimator import load
 from gibbscert.tasks.data.features import for_learner
 from gibbscert.tasks.pipeline.prepare import Prepared, prepare
-from gibbscert.tasks.pipeline.steps import certify_prepared, open_workshop
+from gibbscert.tasks.pipeline.steps import certify_once
+from gibbscert.tasks.producers.producer import Workplace
 from gibbscert.tasks.splits.splits import Splits
 from gibbscert.tasks.training.fit_member import untrained_member
+from gibbscert.tasks.training.learners import build_learner
 
 KNN = ("--learner", "knn:scale=none", "--scheme", "random", "--validation", 0.2)
 
@@ -44,8 +46,7 @@ def cross_validation_seconds(
 
 
 def in_process(prepared: Prepared, folder: Path) -> None:
-    with open_workshop(prepared, folder) as workshop:
-        certify_prepared(prepared, workshop)
+    certify_once(prepared, Workplace(folder))
 
 
 def bounds(data: Path, folder: Path) -> Iterator[Row]:
@@ -112,7 +113,7 @@ def fits(data: Path, folder: Path) -> Iterator[Row]:
         prepared = prepare(load_plan(file, learner=name, splits=splits))
         table = prepared.labelled.table
         ours = gibbscert("certify", file, "--learner", name, "--splits", splits, "--untracked")
-        estimator = untrained_member(prepared.learners[name], table.schema, seed=0)
+        estimator = untrained_member(build_learner(name), table.schema, seed=0)
         features = for_learner(table.features, "frame")
         theirs = cross_validation_seconds(estimator, features, prepared, range(splits))
         yield (

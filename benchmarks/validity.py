@@ -18,7 +18,7 @@ from measuring import print_table
 from scipy.stats import binom
 from sklearn.model_selection import KFold, ShuffleSplit
 from sklearn.tree import DecisionTreeClassifier
-from worlds import HUB_ROWS, WORLDS, World, unchecked
+from worlds import HUB_ROWS, WORLDS, World, labelled_rows, no_checks
 
 from gibbscert.bounds import clopper_pearson
 from gibbscert.configs import InputError, Plan
@@ -26,8 +26,10 @@ from gibbscert.tasks.certificate.document import Certificate
 from gibbscert.tasks.data.cells import cells_from_frame
 from gibbscert.tasks.data.unlabeled import Unlabeled
 from gibbscert.tasks.models.served import Model
-from gibbscert.tasks.pipeline.prepare import build_learners, prepare_rows
-from gibbscert.tasks.pipeline.steps import certify_prepared, open_workshop
+from gibbscert.tasks.pipeline.prepare import prepare_rows
+from gibbscert.tasks.pipeline.steps import certify_once
+from gibbscert.tasks.producers.producer import Workplace
+from gibbscert.tasks.producers.training import Training, build_learners
 
 DELTA = 0.05
 KNN, MEMORISER = "knn:scale=none", "tree:prepare=none"
@@ -122,14 +124,14 @@ def trial(case: Case, seed: int) -> tuple[float, float, float] | None:
     inputs = extra[world.points.columns].astype(float)
     with tempfile.TemporaryDirectory() as scratch:
         try:
-            labelled = unchecked(cells_from_frame(table), plan)
+            labelled = labelled_rows(cells_from_frame(table), plan)
             unlabeled = Unlabeled.of(inputs) if case.extra_rows else None
             learners = build_learners(plan.learner)
-            prepared = prepare_rows(plan, labelled, learners, unlabeled, case.extra_rows)
+            producer = Training(labelled, learners, extra_rows=unlabeled, extra_key=case.extra_rows)
+            prepared = prepare_rows(plan, producer, no_checks)
         except InputError:
             return None
-        with open_workshop(prepared, Path(scratch), in_memory=True) as workshop:
-            certified = certify_prepared(prepared, workshop)
+        certified = certify_once(prepared, Workplace(Path(scratch), workers=1, in_memory=True))
         if case.extra_rows == "transductive":
             truth = float((certified.model.answer(inputs).labels != extra["label"]).mean())
         else:

@@ -7,9 +7,11 @@ import pandas as pd
 from scipy.special import expit
 
 from gibbscert.configs import Plan
+from gibbscert.tasks.checks.check import Check
 from gibbscert.tasks.data.cells import Cells
 from gibbscert.tasks.data.columns import infer_schema
 from gibbscert.tasks.producers.labelled import Labelled, describe, table_of
+from gibbscert.tasks.producers.producer import Producer
 
 _POINTS = 2_000
 HUB_ROWS = 600
@@ -91,7 +93,12 @@ def _worlds() -> dict[str, World]:
 WORLDS = _worlds()
 
 
-def unchecked(cells: Cells, plan: Plan) -> Labelled:
-    """Return the rows with no check run. They only withhold, so a bound must hold without them."""
+def labelled_rows(cells: Cells, plan: Plan) -> Labelled:
+    """Return the rows as a run arranges them, with none of the notices about reading them."""
     table = table_of(cells, infer_schema(cells, plan)[0], plan)
-    return Labelled(table, describe(table, "table", cells.format), [])
+    return Labelled(table, describe(table, "table", cells.format))
+
+
+def no_checks(plan: Plan, producer: Producer) -> list[Check]:
+    """Stand in for the checks. They only withhold, so a bound must hold without them."""
+    return []

@@ -96,7 +96,7 @@ def _run(plan: "Plan") -> tuple["Bundle", list[str], bool]:
     with watching() as watch, head_start(untracked=plan.untracked) as started:
         watch("Read and check the table")
         from ..tasks.checks.check import Objection
-        from ..tasks.pipeline.untracked import run_untracked
+        from ..tasks.pipeline.run import certify_to_bundle
         from ..tasks.tracking.entry import prepare_plan
 
         try:
@@ -104,7 +104,7 @@ def _run(plan: "Plan") -> tuple["Bundle", list[str], bool]:
         except Objection as objection:
             raise InputError(f"{objection}\n\n{_command_to_run_instead(objection)}") from None
         if plan.untracked:
-            bundle = run_untracked(prepared, watch)
+            bundle = certify_to_bundle(prepared, watch)
             return bundle, announced, bundle.certificate.verdict == "passed"
         with with_servers("certification", watch, announced, started):
             from .. import flows

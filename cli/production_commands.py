@@ -12,7 +12,7 @@ from .tracked import show_announced, with_servers
 from .watching import watching
 
 if TYPE_CHECKING:
-    from ..configs.later_plans import ComparePlan, MonitorPlan
+    from ..configs.job_plans import ComparePlan, MonitorPlan
     from ..tasks.production.contest import Contest
     from ..tasks.production.looking import Looked
 
@@ -120,7 +120,7 @@ def _look(plan: "MonitorPlan", announced: list[str]) -> "Looked":
 
 def _show(looked: "Looked") -> None:
     from ..bounds.printing import bound_percent
-    from ..configs.phrases import counted
+    from ..configs.errors import counted
     from ..tasks.certificate.claim_words import value_text
     from ..tasks.production.watch_page import MEANING, evidence_text
 

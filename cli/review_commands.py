@@ -12,7 +12,7 @@ from .tracked import show_announced, with_servers
 from .watching import watching
 
 if TYPE_CHECKING:
-    from ..configs.plan import AuditPlan
+    from ..configs.job_plans import AuditPlan
     from ..tasks.audit.findings import Audit
 
 _STYLES = {"passed": "green", "note": "dim", "inconclusive": "yellow", "failed": "red"}

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from ..bounds.printing import bound_percent
 from ..tasks.bundle.folder import REPORT, Bundle
-from ..tasks.certificate import sweep_words, wording
+from ..tasks.certificate import route_words, sweep_words, wording
 from ..tasks.certificate.claim_words import bound_text, claim_name, limit_text, value_text
 from ..tasks.certificate.document import Certificate, Sweep
 from ..tasks.certificate.race_words import race_note
@@ -39,7 +39,7 @@ def show_certificate(bundle: Bundle) -> None:
         say("The model contains training rows, so guard the bundle as you do the table.")
     say(wording.attempts_note(certificate), "yellow" if certificate.attempts.count > 1 else "dim")
     for note in filter(
-        None, (sweep_words.sweep_note(certificate), wording.subject_note(certificate))
+        None, (sweep_words.sweep_note(certificate), route_words.subject_note(certificate))
     ):
         say(note, "dim")
     say(f"\nBundle: {bundle.path}\nReport: {bundle.path / REPORT}")
@@ -47,12 +47,13 @@ def show_certificate(bundle: Bundle) -> None:
 
 def _show_how_the_bound_is_made(certificate: Certificate) -> None:
     say("\nThe bound on the error is made of:")
-    terms = wording.named_terms(certificate)
+    terms = route_words.named_terms(certificate)
     print_table(((name, percent(size), plain(why, "dim")) for name, size, why in terms), "<><")
 
     say("\nFor comparison, not certified:")
     compared = [
-        (wording.comparison_title(one), bound_percent(one.bound)) for one in certificate.comparisons
+        (route_words.comparison_title(one), bound_percent(one.bound))
+        for one in certificate.comparisons
     ]
     guessing = ("always guessing the commonest class", percent(certificate.baseline_error))
     print_table([*compared, guessing], "<>")

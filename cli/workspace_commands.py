@@ -85,9 +85,9 @@ def schedule(
     timezone: Annotated[str, typer.Option(help="Such as Europe/Oslo.")] = "UTC",
 ) -> None:
     """Serve a plan as a Prefect deployment, until you stop this command."""
+    from ..configs.job_plans import AuditPlan, Timing
     from ..configs.loading import load_job
-    from ..configs.plan import AuditPlan, Plan
-    from ..configs.timing import Timing
+    from ..configs.plan import Plan
     from ..flows.session import session
     from ..tasks.audit.levels import check_audit_plan
     from ..tasks.tracking.entry import prepare_plan

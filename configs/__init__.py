@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 from .errors import GibbscertError, InputError
 
 if TYPE_CHECKING:
-    from .later_plans import ComparePlan, MonitorPlan
+    from .job_plans import AuditPlan, ComparePlan, MonitorPlan
     from .loading import load_audit_plan, load_plan
-    from .plan import AuditPlan, Plan
+    from .plan import Plan
 
 __all__ = [
     "AuditPlan",

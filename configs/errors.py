@@ -1,4 +1,4 @@
-"""The failures that we explain to the user in a sentence, with no traceback."""
+"""The failures that we explain with no traceback, and the phrases that their messages share."""
 
 import difflib
 import reprlib
@@ -40,3 +40,15 @@ def unknown(kind: str, name: str, valid: Iterable[str]) -> InputError:
         return InputError(f"Unknown {kind} {name!r}. Did you mean {by_folded[nearest[0]]!r}?")
     listed = ", ".join(map(repr, names[:20])) + (", …" if len(names) > 20 else "")
     return InputError(f"Unknown {kind} {name!r}. Choose from: {listed}.")
+
+
+def listed(names: Iterable[str], most: int = 8) -> str:
+    """The first few names, quoted for a message."""
+    quoted = [repr(name) for name in names]
+    rest = f" and {len(quoted) - most:,} more" if len(quoted) > most else ""
+    return ", ".join(quoted[:most]) + rest
+
+
+def counted(count: int, noun: str) -> str:
+    """Such as "1 row" or "2,000 rows"."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -10,11 +10,10 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, Literal
+from typing import Any
 
 from .errors import InputError, shown
-from .limits import MAX_LEARNERS, MAX_ROWS
-from .record import Record
+from .limits import MAX_LEARNERS
 
 NEIGHBOURS = "knn"
 AUTO = "auto"
@@ -25,14 +24,6 @@ GIVEN = "given "
 _WORDS = {"none": None, "null": None, "true": True, "false": False}
 _BETWEEN_BARS = re.compile(r"""(?:'[^']*'|"[^"]*"|[^|])+""")
 _COMMA_BEFORE_OPTION = re.compile(r",(?=\s*[A-Za-z_]\w*\s*=)")
-
-
-class NeighbourOptions(Record, frozen=True):
-    """The options of `knn`."""
-
-    k: int = 1
-    metric: Literal["euclidean", "manhattan", "cosine"] = "euclidean"
-    scale: Literal["standard", "none"] = "standard"
 
 
 @dataclass(frozen=True)
@@ -82,18 +73,6 @@ def candidates(learner: Any) -> list[str]:
 def families_of(learners: tuple[str, ...]) -> Counter[str]:
     """How many of the learners have each name."""
     return Counter(_parts(learner)[0] for learner in learners)
-
-
-def neighbour_options(learner: str) -> NeighbourOptions | None:
-    """The options of a k-NN learner, or None for any other learner."""
-    spec = LearnerSpec.parse(learner)
-    if spec.name != NEIGHBOURS:
-        return None
-    written = {key: "none" if value is None else value for key, value in spec.options.items()}
-    options = NeighbourOptions.checked(written, "knn option")
-    if not 1 <= options.k <= MAX_ROWS:
-        raise InputError(f"k must be at least 1 and at most the rows, not {shown(options.k)}.")
-    return options
 
 
 def _parts(text: str) -> tuple[str, dict[str, str]]:

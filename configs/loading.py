@@ -10,10 +10,11 @@ from typing import Any
 import yaml
 
 from .errors import InputError
-from .later_plans import ComparePlan, MonitorPlan
+from .job_plans import AuditPlan, ComparePlan, MonitorPlan
 from .limits import MAX_PLAN_BYTES
-from .plan import AXES, STRATIFIED, AuditPlan, Grid, Plan
+from .plan import Plan
 from .record import as_tuple
+from .settings import AXES, STRATIFIED, Grid
 from .source import is_address
 
 Job = Plan | AuditPlan | ComparePlan | MonitorPlan

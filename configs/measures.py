@@ -1,4 +1,9 @@
-"""A measure says which rows count, and each one's loss. A claim bounds the mean of that loss."""
+"""The measures that a plan can require, and the table that lists them.
+
+A measure says which rows count, and each one's loss. A claim bounds the mean of that loss. A route
+accepts or refuses a measure by these properties and never by its name, so a new measure needs only
+its value here and its entry in `MEASURES`.
+"""
 
 import sys
 from collections.abc import Callable
@@ -38,7 +43,17 @@ def _one_less(loss: float) -> float:
 
 @dataclass(frozen=True)
 class Measure:
+    """One way to score a model. With only a name, it is the share of rows that the model misses.
+
+    >>> RECALL.higher_is_better, RECALL.estimate(0.25, top=1)
+    (True, 0.75)
+    """
+
     name: str
+    title: str | None = None
+    """What people call it, if that is not its name."""
+    is_percentage: bool = True
+    """It is printed as a percentage, and otherwise as a plain number."""
     base: Callable[[Outcomes, int | None], NDArray[np.bool_]] = _of_class
     """Which rows count, given the class that the claim is about, if any."""
     loss: Callable[[Outcomes], NDArray[np.bool_]] = _missed
@@ -85,22 +100,26 @@ class Measure:
 
 ERROR = Measure("error")
 RECALL = Measure("recall", value=_one_less, needs_class=True)
-COST = Measure("cost", is_costed=True)
-AUC = Measure("auc", value=_one_less, needs_class=True, ranks=True)
-ANSWERED = Measure("answered", loss=lambda rows: rows.answer < 0, value=_one_less)
+COST = Measure("cost", "cost per row", is_percentage=False, is_costed=True)
+AUC = Measure("auc", "AUC", is_percentage=False, value=_one_less, needs_class=True, ranks=True)
+ANSWERED = Measure("answered", "share answered", loss=lambda rows: rows.answer < 0, value=_one_less)
 PRECISION = replace(
     RECALL, name="precision", base=lambda rows, label: rows.answer == label, model_decides_base=True
 )
 F1 = replace(
     PRECISION,
     name="f1",
+    title="F1",
+    is_percentage=False,
     base=lambda rows, label: (rows.answer == label) | (rows.truth == label),
     value=lambda loss: 2 * (1 - loss) / (2 - loss),
 )
-BALANCED_ERROR = Measure("balanced-error", takes_class=False, averages_classes=True)
+BALANCED_ERROR = Measure(
+    "balanced-error", "balanced error", takes_class=False, averages_classes=True
+)
 ERROR_IF_ANSWERED = Measure(
     "error",
-    lambda rows, label: _of_class(rows, label) & (rows.answer >= 0),
+    base=lambda rows, label: _of_class(rows, label) & (rows.answer >= 0),
     model_decides_base=True,
 )
 """What `error` means for a model that may abstain. Everywhere else, no answer is a miss."""
@@ -110,8 +129,10 @@ F1_OF_GROUPS = replace(F1, value=_one_less, of_group=lambda loss: loss / (2 - lo
 
 IF_ANSWERED, OF_GROUPS = "error-if-answered", "f1-of-groups"
 MEASURES = {
-    one.name: one for one in (ERROR, RECALL, PRECISION, F1, BALANCED_ERROR, AUC, COST, ANSWERED)
-} | {IF_ANSWERED: ERROR_IF_ANSWERED, OF_GROUPS: F1_OF_GROUPS}
+    measure.name: measure
+    for measure in (ERROR, RECALL, PRECISION, F1, BALANCED_ERROR, AUC, COST, ANSWERED)
+}
+_VARIANTS = {IF_ANSWERED: ERROR_IF_ANSWERED, OF_GROUPS: F1_OF_GROUPS}
 
 
 class Topic(Record, frozen=True):
@@ -124,8 +145,8 @@ class Topic(Record, frozen=True):
 
     @property
     def kind(self) -> Measure:
-        """Its measure."""
-        return MEASURES[self.measure]
+        """The measure that its name stands for."""
+        return _VARIANTS.get(self.measure) or MEASURES[self.measure]
 
 
 OVERALL = Topic(measure=ERROR.name)

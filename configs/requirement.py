@@ -7,17 +7,8 @@ from numbers import Real
 from typing import Any
 
 from .errors import InputError, shown, unknown
+from .measures import MEASURES
 
-COMPARED_BY = {
-    "error": "<=",
-    "recall": ">=",
-    "precision": ">=",
-    "f1": ">=",
-    "balanced-error": "<=",
-    "auc": ">=",
-    "cost": "<=",
-    "answered": ">=",
-}
 _REQUIREMENT = re.compile(
     r"([A-Za-z][\w-]*) *(?:\((.+?)\))?(?: +by +(.+?))? *(<=|>=) *(\d*\.?\d+(?:e-?\d+)?) *(%?)",
     re.DOTALL,
@@ -44,25 +35,29 @@ class Requirement:
             )
         name, label, column, sign, number, percent = parts.groups()
         measure, limit = measure_named(name), float(number) / (100 if percent else 1)
-        if sign != COMPARED_BY[measure]:
-            raise InputError(f"A requirement on {measure} is written with {COMPARED_BY[measure]}.")
-        if not math.isfinite(limit) or (limit > 1 and measure != "cost"):
+        if sign != _sign_of(measure):
+            raise InputError(f"A requirement on {measure} is written with {_sign_of(measure)}.")
+        if not math.isfinite(limit) or (limit > 1 and not MEASURES[measure].is_costed):
             raise InputError(f"{measure} is between 0 and 1, not {number}. Write 75% as 0.75.")
         return cls(measure, label and label.strip(), column, float(f"{limit:.15g}"))
 
     def __str__(self) -> str:
         label = "" if self.label is None else f"({self.label})"
         column = "" if self.column is None else f" by {self.column}"
-        return f"{self.measure}{label}{column}{COMPARED_BY[self.measure]}{self.limit:.15g}"
+        return f"{self.measure}{label}{column}{_sign_of(self.measure)}{self.limit:.15g}"
 
 
 def measure_named(name: str) -> str:
     """In any case, with dashes or underscores. Raises InputError for an unknown one."""
-    if (measure := name.lower().replace("_", "-")) in COMPARED_BY:
+    if (measure := name.lower().replace("_", "-")) in MEASURES:
         return measure
     if measure == "accuracy":
         raise InputError("For an accuracy of at least 0.9, require 'error<=0.1'.")
-    raise unknown("measure", name, COMPARED_BY)
+    raise unknown("measure", name, MEASURES)
+
+
+def _sign_of(measure: str) -> str:
+    return ">=" if MEASURES[measure].higher_is_better else "<="
 
 
 def costs_of(written: Any) -> dict[str, float] | None:

@@ -2,7 +2,7 @@
 
 from ..tasks.certificate.document import Certificate
 from .classifier import CertifiedClassifier, load
-from .elsewhere import certify_predictions
 from .holdout import certify_holdout
+from .predictions import certify_predictions
 
 __all__ = ["Certificate", "CertifiedClassifier", "certify_holdout", "certify_predictions", "load"]

@@ -28,9 +28,11 @@ from ..tasks.data.unlabeled import Unlabeled
 from ..tasks.models.scoring import Answers
 from ..tasks.models.served import Model
 from ..tasks.pipeline.bundles import load_bundled_model, write_bundle
-from ..tasks.pipeline.prepare import build_learners, prepare_rows
+from ..tasks.pipeline.prepare import prepare_rows
+from ..tasks.pipeline.run import certify_in_memory
 from ..tasks.producers.labelled import FEWEST_UNITS
-from .in_memory import certify_in_memory, plan_in_memory, warn_of
+from ..tasks.producers.training import Training, build_learners
+from .in_memory import plan_in_memory, warn_of
 from .inputs import (
     as_table,
     changes_in,
@@ -159,7 +161,9 @@ class CertifiedClassifier(ClassifierMixin, BaseEstimator):
             ("transductive", transductive) if unlabeled is None else ("unlabeled", unlabeled)
         )
         extra = None if rows is None else self._unlabeled(rows, unlabeled_groups, labelled.table)
-        prepared = prepare_rows(plan, labelled, built, extra, None if extra is None else route)
+        producer = Training(labelled, built, extra_rows=extra, extra_key=extra and route)
+        prepared = prepare_rows(plan, producer)
+        del labelled, producer  # They hold the cells, which training does not need.
         self._certified = certify_in_memory(prepared)
         self.certificate_ = self._certified.certificate
         self.classes_ = np.unique(labels)
@@ -237,7 +241,7 @@ class CertifiedClassifier(ClassifierMixin, BaseEstimator):
         learners = as_tuple(AUTO if self.learner is None else self.learner)
         named = {}
         for place, learner in enumerate(learners, 1):
-            number = f" {place}" * (len(learners) > 1)
+            number = f" {place}" if len(learners) > 1 else ""
             name = (
                 learner if isinstance(learner, str) else f"{GIVEN}{type(learner).__name__}{number}"
             )

@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -15,8 +14,7 @@ from pydantic import PrivateAttr
 from scipy import sparse
 from sklearn.utils import _safe_indexing, check_consistent_length, indexable
 
-from ..configs.errors import InputError
-from ..configs.phrases import counted
+from ..configs.errors import InputError, counted
 from ..tasks.certificate.document import Certificate
 from ..tasks.checks.check import Objection
 from ..tasks.data.cells import Cells, cells_from_frame, match_names
@@ -28,11 +26,14 @@ from ..tasks.models.packing import pickled
 from ..tasks.models.row_by_row import MANY_ROWS, require_row_by_row
 from ..tasks.models.scoring import Answers, answers_to
 from ..tasks.pipeline.bundles import write_bundle
-from ..tasks.pipeline.prepare import prepare_holdout
+from ..tasks.pipeline.prepare import prepare_rows
+from ..tasks.pipeline.run import certify_in_memory
 from ..tasks.pipeline.steps import Certified
-from ..tasks.producers.existing_model import as_learner
-from .any_rows import RecordedAnswers
-from .in_memory import certify_in_memory, plan_in_memory, warn_of
+from ..tasks.producers.answered_rows import AnsweredRows
+from ..tasks.producers.existing_model import ExistingModel
+from ..tasks.producers.model_file import FittedModel
+from ..tasks.training.learners import current_configuration
+from .in_memory import plan_in_memory, warn_of
 from .inputs import as_given, as_table, extras_of, frame_of
 
 _SINGLE_PRECISION = 1e-4  # of a score
@@ -139,29 +140,33 @@ def _from_answers(model: Any, X: Any, y: Any, settings: dict[str, Any]) -> Certi
     answers = np.ravel(model.predict(X))
     check_consistent_length(X, answers)
     _check_row_by_row(model, X, answers)
-    stand_in = RecordedAnswers(as_pandas(X), answers)
-    return _as_table(stand_in, stand_in.summaries, y, None, settings)
+    labels = extras_of(X, y, None, any_labels=True)
+    plan = plan_in_memory(settings, str(labels.columns[0]))
+    fitted = FittedModel(model, _fingerprint_of(model), current_configuration())
+    producer = AnsweredRows.of(as_pandas(X), labels, answers, plan, fitted)
+    return certify_in_memory(prepare_rows(plan, producer))
 
 
 def _as_table(model: Any, X: Any, y: Any, trained_on: Any, settings: dict[str, Any]) -> Certified:
-    frame, fingerprint = _frame_of(X), "unknown"
-    with suppress(Exception):  # it only tells attempts apart, and not every object can be hashed
-        fingerprint = str(joblib.hash(model))
+    frame = _frame_of(X)
     labels = extras_of(frame, y, None, any_labels=True)
     cells = cells_from_frame(pd.concat([frame, labels], axis=1))
-    plan = plan_in_memory(settings | {"workers": 1}, str(labels.columns[0]))
-    prepared = prepare_holdout(
-        plan,
-        as_learner(model, fingerprint),
-        cells,
-        "X",
-        None if trained_on is None else lambda _: cells_from_frame(_frame_of(trained_on)),
-        partial(as_given, frame=frame, given=X, plan=plan, exact=True),
-        has_the_models_features=not isinstance(model, RecordedAnswers),
-    )
-    certified = certify_in_memory(prepared)
+    plan = plan_in_memory(settings, str(labels.columns[0]))
+    with_types = partial(as_given, frame=frame, given=X, plan=plan, exact=True)
+    fitted = FittedModel.of(model, _fingerprint_of(model))
+    producer = ExistingModel.on(cells, "X", plan, fitted, with_types)
+    if trained_on is not None:
+        producer = replace(producer, training_cells=cells_from_frame(_frame_of(trained_on)))
+    certified = certify_in_memory(prepare_rows(plan, producer))
     _require_same_answers(model, cells, certified.model.schema)
     return certified
+
+
+def _fingerprint_of(model: Any) -> str:
+    try:
+        return str(joblib.hash(model))
+    except Exception:  # it only tells attempts apart, and not every object can be hashed
+        return "unknown"
 
 
 def _frame_of(rows: Any) -> pd.DataFrame:

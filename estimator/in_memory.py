@@ -1,20 +1,12 @@
-"""A run that leaves no file behind."""
+"""The plan and the warnings of a run whose rows are in memory."""
 
-import tempfile
 import warnings
-from pathlib import Path
 from typing import Any
 
 from ..configs.errors import InputError
 from ..configs.plan import Plan
 from ..configs.record import as_tuple
 from ..tasks.certificate.document import Certificate
-from ..tasks.checks.check import require_no_objection
-from ..tasks.models.members import FittedMembers
-from ..tasks.models.packing import Packed
-from ..tasks.pipeline.backtest import backtested
-from ..tasks.pipeline.prepare import Prepared
-from ..tasks.pipeline.steps import Certified, certify_prepared, open_workshop
 
 _NOT_IN_MEMORY = {
     "data": "Pass the rows themselves.",
@@ -40,22 +32,6 @@ def plan_in_memory(settings: dict[str, Any], target: str) -> Plan:
     # As categorical, every label is a class, even one that is spelt NA.
     categorical = (*as_tuple(settings.get("categorical", ())), target)
     return Plan.checked(settings | {"target": target, "categorical": categorical}, "option")
-
-
-def certify_in_memory(prepared: Prepared) -> Certified:
-    """Return a result whose model holds its members itself. Raises Objection if it is withheld."""
-    with (
-        tempfile.TemporaryDirectory(prefix="gibbscert-") as scratch,
-        open_workshop(prepared, Path(scratch), in_memory=True) as workshop,
-    ):
-        certified = backtested(certify_prepared(prepared, workshop), prepared, workshop.progress)
-        require_no_objection(certified.certificate.checks)
-        for members in certified.model.members.values():
-            if isinstance(members, FittedMembers):
-                members.packed = {
-                    at: Packed(one.format, one.read()) for at, one in members.packed.items()
-                }
-    return certified
 
 
 def warn_of(certificate: Certificate) -> None:

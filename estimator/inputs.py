@@ -9,11 +9,9 @@ from scipy import sparse
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, column_or_1d
 
-from ..configs.errors import InputError
+from ..configs.errors import InputError, counted, listed
 from ..configs.learner import GIVEN
-from ..configs.phrases import counted, listed
 from ..configs.plan import Plan
-from ..tasks.checks.table_checks import run_checks
 from ..tasks.data.cells import cells_from_frame, check_size
 from ..tasks.data.columns import infer_schema, with_natives
 from ..tasks.data.convert import features_of, labels_of, required_groups
@@ -181,4 +179,4 @@ def _sparse_labelled(X: sparse.csr_array, extras: pd.DataFrame, plan: Plan) -> L
     table = make_table(
         schema, take(X, rows), labels.take(rows), required_groups(cells, schema, rows), plan
     )
-    return Labelled(table, describe(table, "X", "sparse matrix"), run_checks(table, plan, cells))
+    return Labelled(table, describe(table, "X", "sparse matrix"), cells)

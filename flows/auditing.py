@@ -7,8 +7,8 @@ from prefect import flow
 from prefect.runtime import flow_run
 
 from ..configs.errors import GibbscertError
+from ..configs.job_plans import AuditPlan
 from ..configs.loading import load_audit_plan
-from ..configs.plan import AuditPlan
 from ..tasks.audit.findings import Audit
 from ..tasks.audit.levels import check_audit_plan
 from ..tasks.tracking.audits import audits_of, log_audit

@@ -11,17 +11,15 @@ from ..configs.loading import load_plan
 from ..configs.plan import Plan
 from ..configs.source import source_name
 from ..tasks.bundle.folder import Bundle
+from ..tasks.certificate.document import Attempts
 from ..tasks.certificate.wording import in_brief
-from ..tasks.pipeline import steps as certifying
-from ..tasks.pipeline.backtest import backtested
-from ..tasks.pipeline.bundles import write_planned_bundle
 from ..tasks.pipeline.prepare import Prepared
-from ..tasks.pipeline.resuming import scratch_for
+from ..tasks.pipeline.run import certify_to_bundle
 from ..tasks.tracking.entry import prepare_plan
 from ..tasks.tracking.summary import as_markdown
 from ..tasks.tracking.tracker import RunTracker
 from .comparing import promote_if_better
-from .handles import Handle, announce, progress, step, without_braces
+from .handles import TaskRunner, announce, progress, without_braces
 from .ledger import tracked
 
 
@@ -46,33 +44,23 @@ class NotPromoted(LimitMissed):
 already_read: ContextVar[Prepared | None] = ContextVar("already_read", default=None)
 """A command reads the table before it starts any server, so that a mistake is reported at once."""
 
-read = step("Read and check the table", lambda plan: already_read.get() or prepare_plan(plan))
-count_attempts = step(
-    "Count attempts", lambda rows, tracker: tracker.begin(rows.attempt), talks_to_server=True
-)
-split = step("Split", certifying.draw_splits)
-train = step("Train and validate", certifying.train_and_validate)
-select = step("Select members", certifying.select_members)
-bound = step("Bound", certifying.bound_best)
-backtest = step("Backtest", backtested)
-write = step("Write the bundle", write_planned_bundle)
-log = step("Log to MLflow", RunTracker.finish, talks_to_server=True)
-
 
 def _pipeline(plan: Plan, tracker: RunTracker) -> tuple[Bundle, Prepared]:
-    rows = read(plan)
-    attempts = count_attempts(rows, Handle(tracker))
-    with (
-        scratch_for(rows.value) as scratch,
-        certifying.open_workshop(rows.value, scratch, progress.get()) as shop,
-    ):
-        members = train(split(rows), Handle(shop))
-        certified = bound(select(members), rows, attempts)
-        if plan.time is not None:
-            certified = backtest(certified, rows, Handle(progress.get()))
-        bundle = write(certified, plan)
-    log(Handle(tracker), bundle, Handle(plan.source))
-    return bundle.value, rows.value
+    """Run the pipeline's steps as tasks, between reading the table and logging the result."""
+    task = TaskRunner()
+    prepared = task("Read and check the table", _read, plan)
+    attempts = task("Count attempts", _count_attempts, prepared, tracker, talks_to_server=True)
+    bundle = certify_to_bundle(prepared, progress.get(), task, attempts)
+    task("Log to MLflow", RunTracker.finish, tracker, bundle, plan.source, talks_to_server=True)
+    return bundle, prepared
+
+
+def _read(plan: Plan) -> Prepared:
+    return already_read.get() or prepare_plan(plan)
+
+
+def _count_attempts(prepared: Prepared, tracker: RunTracker) -> Attempts:
+    return tracker.begin(prepared.attempt)
 
 
 def _run_name() -> str:

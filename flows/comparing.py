@@ -8,7 +8,7 @@ from pathlib import Path
 from prefect import flow
 from prefect.runtime import flow_run
 
-from ..configs.later_plans import ComparePlan
+from ..configs.job_plans import ComparePlan
 from ..configs.loading import load_compare_plan
 from ..configs.plan import Plan
 from ..tasks.bundle.folder import Bundle

@@ -56,6 +56,21 @@ def step(
     )
 
 
+class TaskRunner:
+    """Runs steps as tasks on plain values. Prefect still sees which task made each input."""
+
+    def __init__(self) -> None:
+        self._results: list[Handle[Any]] = []
+
+    def __call__(
+        self, name: str, work: Callable[..., Value], *inputs: Any, talks_to_server: bool = False
+    ) -> Value:
+        made = {id(result.value): result for result in self._results if result.value is not None}
+        handles = (made.get(id(value)) or Handle(value) for value in inputs)
+        self._results.append(step(name, work, talks_to_server=talks_to_server)(*handles))
+        return self._results[-1].value
+
+
 @contextmanager
 def watched(watcher: Progress) -> Iterator[None]:
     """Show the progress of the flows in this block, and explain a server that goes away."""

@@ -8,7 +8,7 @@ from prefect import flow
 from prefect.runtime import flow_run
 
 from ..configs.errors import GibbscertError
-from ..configs.later_plans import MonitorPlan
+from ..configs.job_plans import MonitorPlan
 from ..configs.loading import load_monitor_plan
 from ..tasks.bundle.folder import Bundle
 from ..tasks.production.looking import Looked, look

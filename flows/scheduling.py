@@ -19,11 +19,9 @@ from prefect.types.entrypoint import EntrypointType
 
 from ..configs.environment import redacted
 from ..configs.errors import GibbscertError, InputError
-from ..configs.later_plans import ComparePlan, MonitorPlan
+from ..configs.job_plans import AuditPlan, ComparePlan, MonitorPlan, Timing
 from ..configs.loading import Job, load_job
-from ..configs.plan import AuditPlan
 from ..configs.record import digest
-from ..configs.timing import Timing
 from ..tasks.certificate.wording import history_note, in_brief
 from ..tasks.running.workspace import Workspace
 from ..tasks.tracking.history import PastRun, certified_runs

@@ -11,8 +11,8 @@ from support import ROOT
 
 from gibbscert.configs import plan
 from gibbscert.tasks.claims.route_table import ROUTES
-from gibbscert.tasks.routes.route import SUBJECTS
-from gibbscert.tasks.splits.splits import SCHEMES
+from gibbscert.tasks.routes.selection import SUBJECTS
+from gibbscert.tasks.splits.schemes import SCHEMES
 
 TASKS = [
     *("tracking", "production", "audit", "pipeline", "report", "bundle", "certificate", "checks"),

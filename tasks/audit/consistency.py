@@ -4,21 +4,22 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ...configs.learner import neighbour_options
 from ...configs.limits import MAX_ROWS
 from ...configs.measures import OVERALL, Topic
-from ...configs.plan import SettledPlan
+from ...configs.plan import ResolvedPlan
 from ..bundle.folder import MODEL, Bundle
 from ..certificate.document import Certificate, assumptions_of
 from ..claims.agenda import other_topics, run_delta
 from ..claims.conditions import broken_conditions, unproved
 from ..claims.evidence import Evidence
 from ..claims.route_table import ROUTES, route_of
+from ..knn.neighbour_options import neighbour_options
 from ..predictions.counting import is_graded
 from ..predictions.counts import Counts
-from ..routes.route import scheme_of
-from ..routes.selection import counted_members, drawn_member, select
-from ..routes.validation import Race
+from ..routes.member_evidence import Race
+from ..routes.one_model import rule_of
+from ..routes.selection import counted_members, drawn_member, select, shipped_members, subject_of
+from ..splits.schemes import scheme_of
 from ..splits.splits import Splits
 from ..splits.streams import seed_of
 
@@ -53,7 +54,7 @@ def misfits(bundle: Bundle) -> list[str]:
 def model_misfits(bundle: Bundle) -> Iterator[str]:
     """Ways in which model.json describes another model than the claims do."""
     certificate, card = bundle.certificate, bundle.model_card
-    choices = route_of(certificate.plan).choices(certificate.plan, bundle.evidence)
+    choices = shipped_members(certificate.plan, bundle.evidence)
     if (card.subject, list(card.choices)) != (certificate.subject, choices):
         yield "The saved model is not made of the members that the claim is about."
     if card.rule != certificate.rule:
@@ -77,9 +78,9 @@ def splits_of(certificate: Certificate) -> Splits:
     return Splits.of(certificate.plan, certificate.data.units, certificate.seed.value)
 
 
-def _allows(plan: SettledPlan, race: Race) -> bool:
+def _allows(plan: ResolvedPlan, race: Race) -> bool:
     """Whether just the plan's learners ran, and one of the last of them won."""
-    is_single = route_of(plan).rehearses
+    is_single = subject_of(plan).is_tuned
     entered = set(plan.raced_learners if is_single else plan.learner)
     return (
         (is_single or plan.select == "best-learner")
@@ -160,13 +161,16 @@ def _of_counts(bundle: Bundle) -> Iterator[str]:
 
 
 def _of_route(certificate: Certificate, evidence: Evidence) -> Iterator[str]:
-    route = route_of(certificate.plan)
-    keys = {one.evidence_key for one in ROUTES if one.evidence_key}
-    if {key for key in keys if getattr(evidence, key)} != {route.evidence_key} - {None}:
+    plan, domain = certificate.plan, certificate.data.domain
+    route = route_of(plan)
+    keys = {other.needs.key for other in ROUTES if other.needs}
+    expected = {route.needs.key} if route.needs else set()
+    if {key for key in keys if getattr(evidence, key)} != expected:
         yield f"The evidence is not of the kind that the {route.name} route gathers."
         return
-    ensemble, domain = route.ensemble(certificate.plan, evidence), certificate.data.domain
-    yield from (problems := list(route.misfits(ensemble, domain)))
+    ensemble = route.ensemble(plan, evidence)
+    problems = list(route.needs.misfits(ensemble, domain)) if route.needs else []
+    yield from problems
     # Exactly, since the least change can move a threshold past a tied score.
-    if not problems and certificate.rule != route.rules(ensemble, domain)[0]:
+    if not problems and certificate.rule != rule_of(plan, evidence, domain)[0]:
         yield "The certificate's rule is not the one that was validated."

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from ...configs.errors import InputError
+from ...configs.errors import InputError, listed
 from ...configs.measures import Topic
-from ...configs.phrases import listed
 from ...configs.source import Source
 from ..bundle.folder import MODEL, Bundle
 from ..bundle.model_files import load_model
@@ -13,17 +12,18 @@ from ..certificate.document import Certificate
 from ..checks.freshness import require_fresh
 from ..claims.agenda import topic_of
 from ..claims.claim import Claim
-from ..claims.refuting import least_loss
+from ..claims.conclude import is_refuted
 from ..claims.route_table import route_of
 from ..data.table import Table
 from ..data.unlabeled import Unlabeled
-from ..pipeline.new_rows import LaterRows, check_unseen, unknown_classes, with_labels
-from ..pipeline.prepare import read_later_file
-from ..predictions.counting import Predictions, Truth, count, mean_over_units
+from ..pipeline.new_rows import NewRows, check_unseen, unknown_classes, with_labels
+from ..predictions.counting import mean_over_units
 from ..predictions.counts import Counts
+from ..predictions.held_out import ONLY_MEMBER, HeldOut
+from ..producers.later_files import read_later_file
 from ..routes.ensemble import one_model_bound
-from ..routes.route import scheme_of
 from ..running.workspace import Workspace
+from ..splits.schemes import scheme_of
 from .findings import Finding, first_few, judge, note
 
 LEVEL = 0.01
@@ -54,15 +54,12 @@ def _findings(
     if not len(usable := np.flatnonzero(with_labels(cells, certificate, source))):
         raise InputError(f"No block of time in {source} is over yet. Give later rows too.")
     model = load_model(bundle.path / MODEL, allow_pickle=allow_pickle)
-    rows = LaterRows.of(cells, bundle, model, usable)
+    rows = NewRows.of(cells, bundle, model, usable)
     truth, unlabeled = rows.truth, Unlabeled.of(rows.features, rows.groups)
-    predictions = Predictions(
-        np.arange(len(usable)), *model.answer(rows.features, scored=plan.needs_scores)
-    )
+    held_out = rows.held_out(scored=plan.needs_scores)
     if not route_of(plan).is_about_new_rows:
-        wrong = predictions.answers != truth.labels
-        return _on_its_own_rows(bundle, unlabeled, mean_over_units(wrong, truth.groups)[0])
-
+        error, _ = mean_over_units(held_out.mistakes(), truth.groups)
+        return _on_its_own_rows(bundle, unlabeled, error)
     if table is not None:
         require_fresh(unlabeled, table, "fresh")
     doubts = check_unseen(rows, bundle, "model")
@@ -75,16 +72,16 @@ def _findings(
         notes.append("Each fresh row is taken to be a case of its own.")
     if absent := sorted(certificate.data.slices.keys() - truth.slices.keys()):
         notes.append(f"The fresh rows lack {listed(absent)}, so those slices were not tested.")
-    findings = _test_claims(certificate, truth, predictions, are_new=not doubts)
+    findings = _test_claims(certificate, held_out, are_new=not doubts)
     return findings + [note("fresh", text) for text in notes]
 
 
-def _test_claims(
-    certificate: Certificate, truth: Truth, predictions: Predictions, *, are_new: bool
-) -> list[Finding]:
+def _test_claims(certificate: Certificate, held_out: HeldOut, *, are_new: bool) -> list[Finding]:
+    truth = held_out.truth
     claims = [one for one in certificate.claims if set(one.slice or ()) <= set(truth.slices)]
     topics = [topic_of(one, certificate.plan, certificate.data.domain) for one in claims]
-    tallies, top, refuted = count(topics, truth, [predictions]), float(truth.costs.max()), []
+    tallies = held_out.count(topics, [ONLY_MEMBER])
+    top, refuted = float(truth.costs.max()), []
 
     def seen(claim: Claim, topic: Topic, counts: Counts) -> str:
         value = topic.kind.estimate(counts.mean_rate, top)
@@ -92,13 +89,8 @@ def _test_claims(
         return f"On {len(truth.labels):,} fresh rows the {name} is {value_text(claim, value)}"
 
     for place, (claim, topic, counts) in enumerate(zip(claims, topics, tallies, strict=True)):
-        least = least_loss(
-            topic,
-            counts,
-            LEVEL / (len(claims) - 1 if place else 1),
-            grouped=truth.groups is not None,
-        )
-        if least > topic.kind.loss_at(claim.bound, top):
+        level = LEVEL / (len(claims) - 1) if place else LEVEL
+        if is_refuted(claim, topic, counts, truth, level):
             refuted.append(
                 f"{seen(claim, topic, counts)}, which refutes the bound of {bound_text(claim)}."
             )

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from ...configs.errors import InputError
-from ...configs.plan import AuditPlan
-from ...configs.reading import FileOptions
+from ...configs.job_plans import AuditPlan
+from ...configs.settings import FileOptions
 from ...configs.source import source_of
 from ..bundle.folder import Bundle
 from ..running.progress import Progress
@@ -49,10 +49,9 @@ def audit_bundle(
 def _deeper(bundle: Bundle, plan: AuditPlan, progress: Progress, failed: set[str]) -> list[Finding]:
     from ..models.row_by_row import DependsOnBatch
     from .fresh import check_fresh
-    from .rechecking import check_gate
     from .replay import replay
     from .saved_model import check_spellings
-    from .with_data import check_row_hashes, check_rows, check_splits, read_table
+    from .with_data import check_gate, check_row_hashes, check_rows, check_splits, read_table
 
     findings, table = [], None
     # A model is loaded only from files that the manifest, and any signature, vouch for.
@@ -66,7 +65,7 @@ def _deeper(bundle: Bundle, plan: AuditPlan, progress: Progress, failed: set[str
             table = read
             findings += check_splits(bundle, table) + check_spellings(bundle, table)
             findings += [] if "files" in failed else check_row_hashes(bundle, table)
-            findings += check_gate(bundle.certificate, cells, table)
+            findings += check_gate(bundle, cells, table)
     if plan.replay and table is not None and loadable:
         try:
             findings += replay(bundle, table, plan, progress)

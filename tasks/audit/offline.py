@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ...bounds.printing import bound_percent
-from ...configs.phrases import listed
+from ...configs.errors import listed
 from ..bundle.folder import CERTIFICATE, EVIDENCE, REPORT, SIGNATURE, Bundle, litter_in
 from ..bundle.signing import fingerprint, is_signed_by, public_key
 from ..certificate.wording import accepted_note, attempts_note

@@ -2,41 +2,39 @@
 
 import ast
 import random
-import tempfile
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from ...configs.errors import InputError
-from ...configs.learner import GIVEN, neighbour_options
-from ...configs.plan import AuditPlan, SettledPlan
+from ...configs.job_plans import AuditPlan
+from ...configs.learner import GIVEN
 from ...configs.record import Record
 from ..bundle.folder import LEARNERS, MODEL, Bundle
 from ..bundle.model_files import load_model
 from ..certificate.document import current_versions
 from ..checks.freshness import require_fresh
+from ..claims.evidence import overall_evidence, with_every_claim
 from ..claims.route_table import route_of
 from ..data.table import Table
 from ..data.unlabeled import Unlabeled
+from ..knn.neighbour_options import neighbour_options
 from ..models.feeding import Fed
-from ..models.members import FittedMembers
 from ..models.packing import Packed
-from ..models.served import Model
-from ..pipeline.gathering import Selection
-from ..pipeline.prepare import read_later_file
-from ..pipeline.steps import validate_point
-from ..pipeline.validating import Validated, validator
-from ..producers.existing_model import as_learner
-from ..producers.training import Workshop
-from ..routes.route import fixed_rule, scheme_of
-from ..routes.selection import learner_and_split
+from ..models.served import FittedMembers, Model
+from ..pipeline.steps import Validated, validate_point
+from ..predictions.held_out import Member
+from ..producers.existing_model import EXISTING, ExistingModel
+from ..producers.labelled import Labelled
+from ..producers.later_files import read_later_file
+from ..producers.model_file import FittedModel
+from ..producers.producer import Producer, Workshop, temporary_workplace
+from ..producers.training import Training
+from ..routes.selection import member_at, shipped_members
 from ..running.progress import Progress
-from ..training.checkpoints import Checkpoints
-from ..training.jobs import Workload
+from ..splits.schemes import scheme_of
 from ..training.learner_record import LearnerRecord
-from ..training.learners import BuiltIn, Learner, build_learner, is_on_allow_list
-from ..training.workers import local_pool
+from ..training.learners import BuiltIn, Learner, build_learner, is_built_in, is_on_allow_list
 from .consistency import splits_of
 from .findings import Finding, differences, first_few, judge, note
 from .saved_model import other_models
@@ -47,47 +45,36 @@ _SHAPE_NO_MEMBER = ("python", "skops", "gibbscert")
 def replay(bundle: Bundle, table: Table, audit: AuditPlan, progress: Progress) -> list[Finding]:
     """Never from a cache: the point is to see it happen."""
     certificate, evidence, plan = bundle.certificate, bundle.evidence, bundle.certificate.plan
-    route, fitted = (
-        route_of(plan),
-        (one for one in plan.raced_learners or plan.learner if not neighbour_options(one)),
-    )
+    route, splits = route_of(plan), splits_of(certificate)
     saved = load_model(bundle.path / MODEL, allow_pickle=audit.allow_pickle)
-    learners = {
-        name: _as_recorded(_learner(bundle, name, audit, saved), certificate.learners.get(name))
-        for name in fitted
-    }
-    unlabeled = _unlabeled(bundle, table, audit)
-    workload = Workload(
-        table, unlabeled, learners, not route.subject.is_retrained, True, True, plan.needs_scores
-    )
-    choices = [(name, split or 0) for name, split in route.choices(plan, evidence)]
-
-    with tempfile.TemporaryDirectory(prefix="gibbscert-") as scratch:
-        pool, checkpoints = local_pool(workload, audit.workers), Checkpoints(Path(scratch))
-        rule = fixed_rule(plan, certificate.data.domain)
-        workshop, splits = (
-            Workshop(workload, pool, checkpoints, progress, plan.cost, rule),
-            splits_of(certificate),
-        )
-        if audit.sample is None or route.replays_whole or scheme_of(plan).is_exhaustive:
-            again, validated = validate_point(plan, workshop, splits, evidence.race)
-            wrong, scope = _all_counts(bundle, again, validated, unlabeled), "every member"
-            scope += " of the race's winner" * bool(evidence.race and not route.rehearses)
+    producer = _producer(bundle, table, audit, saved)
+    shipped = [Member(learner, split or 0) for learner, split in shipped_members(plan, evidence)]
+    needs_all = (route.needs and route.needs.takes_all_members) or scheme_of(plan).is_exhaustive
+    with (
+        temporary_workplace(audit.workers, progress) as workplace,
+        producer.at_work(plan, workplace) as workshop,
+    ):
+        if audit.sample is None or needs_all:
+            again = validate_point(plan, workshop, splits, certificate.data.domain, evidence.race)
+            wrong, scope = _all_counts(bundle, again, producer), "every member"
+            if evidence.race and not route.subject.is_tuned:
+                scope += " of the race's winner"
         else:
-            validated = validator(workshop, plan.learner, splits)
-            members = route.ensemble(plan, evidence).members
+            numbers = route.ensemble(plan, evidence).members
             # The auditor's own randomness, which the author could not foresee.
-            sample = random.SystemRandom().sample(members, min(audit.sample, len(members)))
-            wrong = _sampled_counts(bundle, validated, sample)
+            sample = random.SystemRandom().sample(numbers, min(audit.sample, len(numbers)))
+            wrong = _sampled_counts(bundle, workshop, sample)
             scope = f"{len(sample):,} of the {len(evidence.selected):,} selected members"
-            if len(choices) > 1:
-                choices = [learner_and_split(plan, member) for member in sample]
-        strangers = first_few(
-            other_models(saved.members, validated.trainer, choices, scored=plan.needs_scores)
-        )
+            if len(shipped) > 1:
+                shipped = [member_at(plan, number) for number in sample]
+        retrained = workshop.served(splits, shipped)
+    strangers = first_few(
+        other_models(saved.members, retrained, shipped, table.features, scored=plan.needs_scores)
+    )
 
+    learners = list(producer.estimators())
     drift = _version_drift(certificate.versions)
-    unseeded = not all(one.built_in for one in learners.values()) and bundle.format.unseeded
+    unseeded = not all(map(is_built_in, learners)) and bundle.format.unseeded
     # Our k-NN is exact in any version.
     outcome = "inconclusive" if (drift and learners) or unseeded else "failed"
     same = f"Trained again, {scope} gave the recorded counts."
@@ -103,16 +90,33 @@ def replay(bundle: Bundle, table: Table, audit: AuditPlan, progress: Progress) -
         findings.append(note("versions", drift))
     if unseeded and (wrong or strangers):
         findings.append(note("seeding", unseeded))
-    if route.extra_rows and unlabeled is None:
+    if route.extra_rows and producer.extra_rows is None:
         message = "The claim also rests on the run's unlabeled rows. Give them with --unlabeled."
         findings.append(Finding(name="disagreement", outcome="inconclusive", message=message))
     return findings
 
 
-def _learner(bundle: Bundle, name: str, audit: AuditPlan, saved: Model) -> Learner:
+def _producer(bundle: Bundle, table: Table, audit: AuditPlan, saved: Model) -> Producer:
+    """Return the run's producer, as the certificate records it."""
+    certificate, plan = bundle.certificate, bundle.certificate.plan
+    labelled = Labelled(table, certificate.data)
+    members = saved.members.get(EXISTING)
+    if isinstance(members, FittedMembers) and not scheme_of(plan).trains:
+        model = FittedModel.of(Fed.of(members.packed[0].load()).estimator, "saved")
+        record = certificate.learners.get(EXISTING)
+        return ExistingModel(
+            labelled, replace(model, configuration=record.configuration if record else {})
+        )
+    learners = {
+        name: _as_recorded(_learner(bundle, name, audit), certificate.learners.get(name))
+        for name in plan.raced_learners or plan.learner
+        if not neighbour_options(name)
+    }
+    return Training(labelled, learners, extra_rows=_unlabeled(bundle, table, audit))
+
+
+def _learner(bundle: Bundle, name: str, audit: AuditPlan) -> Learner:
     plan = bundle.certificate.plan
-    if isinstance(members := saved.members.get(name), FittedMembers) and not scheme_of(plan).trains:
-        return as_learner(Fed.of(members.packed[0].load()).estimator, "saved")
     if name.startswith(GIVEN):
         place = (plan.raced_learners or plan.learner).index(name)
         packed = Packed.at(bundle.path / LEARNERS / str(place))
@@ -153,26 +157,26 @@ def _unlabeled(bundle: Bundle, table: Table, audit: AuditPlan) -> Unlabeled | No
     return Unlabeled.from_cells(read_later_file(audit.unlabeled, table.schema, plan), table)
 
 
-def _all_counts(
-    bundle: Bundle, plan: SettledPlan, validated: Validated, unlabeled: Unlabeled | None
-) -> list[str]:
-    problems = []
+def _all_counts(bundle: Bundle, again: Validated, producer: Producer) -> list[str]:
+    plan, held_out, race = again
+    table, unlabeled, problems = producer.labelled.table, producer.extra_rows, []
     if plan.learner != bundle.certificate.plan.learner:
         problems.append(
             f"The training rows choose {plan.learner[0]}, and not the certificate's learner."
         )
-    if (rule := validated.trainer.rule) != bundle.certificate.rule:
+    if (rule := held_out.choice.rule) != bundle.certificate.rule:
         problems.append(f"Training again gives the rule {rule}, and not the certificate's.")
     try:
         if unlabeled:
-            require_fresh(unlabeled, validated.trainer.table, plan.route)
+            require_fresh(unlabeled, table, plan.route)
     except InputError as error:
         problems.append(str(error))
-    found = Selection.of(plan, validated).whole_evidence(bundle.certificate.data.domain)
+    overall = overall_evidence(plan, held_out, table.seed, race)
+    found = with_every_claim(overall, plan, held_out, bundle.certificate.data.domain)
     route = route_of(plan)
-    skipped = {route.evidence_key or ""} if route.extra_rows and not unlabeled else set()
-    stated, again = (_as_stored(bundle, one, skipped) for one in (bundle.evidence, found))
-    for path, recorded, actual in differences(stated, again):
+    skipped = {route.needs.key} if route.needs and route.extra_rows and not unlabeled else set()
+    stated, counted = (_as_stored(bundle, own, skipped) for own in (bundle.evidence, found))
+    for path, recorded, actual in differences(stated, counted):
         problems.append(f"The evidence's {path} is {recorded}, but training again gives {actual}.")
     return first_few(problems)
 
@@ -187,13 +191,15 @@ def _as_stored(bundle: Bundle, record: Record, skipped: set[str]) -> dict[str, A
     )
 
 
-def _sampled_counts(bundle: Bundle, validated: Validated, sample: list[int]) -> list[str]:
+def _sampled_counts(bundle: Bundle, workshop: Workshop, sample: list[int]) -> list[str]:
     evidence, tallies, problems = bundle.evidence, list(bundle.evidence.tallies()), []
-    members = [learner_and_split(bundle.certificate.plan, member) for member in sample]
-    validated.trainer.train(members)
+    members = [member_at(bundle.certificate.plan, member) for member in sample]
+    splits = splits_of(bundle.certificate)
+    workshop.make(splits, members, "Train members")
+    held_out = workshop.held_out(splits)
     for member, (learner, split) in zip(sample, members, strict=True):
         recorded = [evidence.entries(one, member) for one in tallies]
-        actual = validated.count([one.topic for one in tallies], [(learner, split)])
+        actual = held_out.count([tally.topic for tally in tallies], [Member(learner, split)])
         stated, again = (
             [_as_stored(bundle, one, set()) for one in own] for own in (recorded, actual)
         )

@@ -1,21 +1,21 @@
 """Whether a bundle's model is the one that training again gives."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from ..bundle.folder import Bundle
-from ..checks.near_duplicates import scrambled
 from ..data.features import Features, row_count, shape_of, take, texts_of
-from ..data.fingerprint import row_digests
 from ..data.rare_values import common_values
 from ..data.table import Table
-from ..models.members import Members, NeighbourMembers
-from ..producers.training import Trainer
+from ..knn.near_duplicates import scrambled
+from ..knn.neighbour_members import NeighbourMembers
+from ..models.served import Members
+from ..predictions.held_out import Member
 from ..splits.splits import FULL
-from .findings import Finding, differences, judge
+from .findings import Finding, judge
 
 _PROBE_ROWS = 1_000
 
@@ -37,16 +37,22 @@ def check_spellings(bundle: Bundle, table: Table) -> list[Finding]:
 
 
 def other_models(
-    saved: dict[str, Members], trainer: Trainer, choices: list[tuple[str, int]], *, scored: bool
+    saved: dict[str, Members],
+    retrained: dict[str, Members],
+    members: Sequence[Member],
+    features: Features,
+    *,
+    scored: bool,
 ) -> Iterator[str]:
-    """A sentence for each of these members that the saved model does not have."""
-    probe = _probe(trainer.table.features)
+    """Yield a sentence for each of these members that the saved model does not have."""
+    probe = _probe(features)
     rows = np.arange(row_count(probe))
-    for learner in dict(choices):
-        splits = [split for own, split in choices if own == learner]
-        theirs, ours = saved[learner], trainer.members(learner, splits)
+    for learner, ours in retrained.items():
+        splits = [member.split for member in members if member.learner == learner]
+        theirs = saved[learner]
         if isinstance(ours, NeighbourMembers):
-            if not _same_neighbours(theirs, ours):
+            # Stronger than comparing predictions, which a few changed rows would seldom move.
+            if not ours.is_same_as(theirs):
                 yield f"The saved model's rows or metric are not those of {learner} on this data."
             continue
         for split in splits:
@@ -62,19 +68,6 @@ def other_models(
                 same = False
             if not same:
                 yield f"The saved model does not predict as {learner} retrained on {where} does."
-
-
-def _same_neighbours(theirs: Members, ours: NeighbourMembers) -> bool:
-    """Stronger than comparing predictions, which a few changed rows would seldom move."""
-    if not isinstance(theirs, NeighbourMembers):
-        return False
-    saved, own = theirs.rows, ours.rows
-    return (
-        not any(differences(theirs.distance.model_dump(), ours.distance.model_dump()))
-        and np.array_equal(row_digests(saved.features), row_digests(own.features))
-        and np.array_equal(saved.labels, own.labels)
-        and np.array_equal(np.asarray(saved.groups), np.asarray(own.groups))
-    )
 
 
 def _probe(features: Features) -> Features:

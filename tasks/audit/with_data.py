@@ -6,21 +6,26 @@ from contextlib import suppress
 import numpy as np
 
 from ...configs.errors import InputError
-from ...configs.reading import FileOptions
+from ...configs.settings import FileOptions
 from ...configs.source import Source
 from ..bundle.folder import SEEN, Bundle
 from ..bundle.seen import read_seen
 from ..certificate.document import Certificate
+from ..certificate.verdict import failed_checks
+from ..checks.check import BeforeTraining, objections_among
+from ..checks.check_table import check_before_training
+from ..checks.repeats import copies_check
 from ..claims.route_table import route_of
 from ..data.cells import Cells
 from ..data.readers.files import read_cells
 from ..data.table import Table
-from ..pipeline.prepare import read_later_file
 from ..predictions.counting import Predictions, Truth, count
+from ..predictions.held_out import HeldOut
 from ..producers.labelled import describe, table_of
-from ..routes.route import scheme_of
-from ..routes.selection import learner_and_split
-from ..splits.splits import per_row, split_digest, splits_sha256
+from ..producers.later_files import read_later_file
+from ..routes.selection import member_at
+from ..splits.schemes import scheme_of
+from ..splits.splits import RowSplits
 from .consistency import splits_of
 from .findings import Finding, judge, note
 
@@ -95,16 +100,15 @@ def _other_rows(certificate: Certificate, table: Table) -> Iterator[str]:
 
 def _other_splits(bundle: Bundle, table: Table) -> Iterator[str]:
     plan, evidence = bundle.certificate.plan, bundle.evidence
-    splits = splits_of(bundle.certificate)
-    digests = (split_digest(splits.copies(split)) for split in range(plan.splits))
-    if splits_sha256(digests) != evidence.splits_sha256:
+    splits = RowSplits(splits_of(bundle.certificate), table.groups)
+    if splits.sha256(plan.splits) != evidence.splits_sha256:
         yield "The splits that the seed gives are not the recorded ones."
     route, truth = route_of(plan), Truth.of(table, plan.cost)
-    yield from route.misfits_with_data(route.ensemble(plan, evidence), splits, truth)
+    if route.needs:
+        yield from route.needs.misfits_with_data(route.ensemble(plan, evidence), splits)
 
-    def withheld(member: int) -> Predictions:
-        copies = splits.copies(learner_and_split(plan, member)[1])
-        return truth.rightly(np.flatnonzero(per_row(copies, table.groups) == 0))
+    def withheld(number: int) -> Predictions:
+        return truth.rightly(splits.withheld(member_at(plan, number).split))
 
     tallies = [one for one in evidence.tallies() if not one.topic.kind.model_decides_base]
     topics = [one.topic for one in tallies]
@@ -113,7 +117,47 @@ def _other_splits(bundle: Bundle, table: Table) -> Iterator[str]:
         count(topics, truth, map(withheld, evidence.selected)),
     )
     for tally, of_table, of_splits in zip(tallies, whole, parts, strict=True):
-        sizes = (splits.withheld,) if scheme_of(plan).is_exhaustive else of_splits.sizes
+        sizes = (splits.of_units.withheld,) if scheme_of(plan).is_exhaustive else of_splits.sizes
         if (sum(of_table.sizes), sizes) != (tally.units, tally.counts.sizes):
             yield "The rows and splits give other numbers of each class or slice than the evidence."
             return
+
+
+def check_gate(bundle: Bundle, cells: Cells, table: Table) -> list[Finding]:
+    """Return what the table's checks find that the run did not record.
+
+    Only copies prove a fault. The other checks also see the file's order and the columns that no
+    fingerprint covers, so another export of the same rows may give them other results.
+    """
+    certificate, plan = bundle.certificate, bundle.certificate.plan
+    held_out = None
+    if not scheme_of(plan).trains:
+        # Nothing is loaded here, so an existing model's own mistakes are not looked at again.
+        truth = Truth.of(table, None)
+        held_out = HeldOut.given(truth, [truth.rightly(np.arange(0))])
+    run = BeforeTraining(plan, table, cells, held_out)
+    if (copies := run.once(copies_check)).objects and "repeated-rows" not in plan.accepted:
+        return judge("data", [f"The run should have stopped: {copies.message}"], "")
+    again = check_before_training(run)
+    unrecorded = objections_among(again)
+    if not bundle.format.has_verdict:
+        findings = [
+            note("checks", f"Today the check {one.name} would stop this run. {one.message}")
+            for one in unrecorded
+        ]
+        again = [one for one in again if one not in unrecorded]
+    else:
+        problems = (
+            f"The check {one.name} objects to this file. {one.message}" for one in unrecorded
+        )
+        all_well = "No check objects to this file, beyond what the author accepted."
+        findings = judge("checks", problems, all_well, "inconclusive")
+    if not plan.fail_on:
+        return findings
+    problems = (
+        f"The check {name} warns of this file, and the run's did not. Audit the very file it read."
+        for name in failed_checks(plan, again)
+        if name not in failed_checks(plan, certificate.checks)
+    )
+    all_well = "The gate's checks find nothing new here."
+    return findings + judge("gate", problems, all_well, "inconclusive")

@@ -21,18 +21,16 @@ from ...configs.limits import MAX_RECORD_BYTES
 from ...configs.record import Record
 from ..certificate.document import FORMAT, Certificate, Sweep
 from ..claims.evidence import Evidence
-from .format_2 import Format2
-from .format_3 import Format3
-from .formats import Format, Stored
+from .formats import FORMATS, Format, Stored
 from .model_card import MODEL_CARD, ModelCard
 from .signing import private_key, sign
-from .v1.format_1 import Format1
+from .stored import Sweep as StoredSweep
+from .stored import fields_of
 
 MANIFEST, SIGNATURE = "manifest.json", "signature.json"
 CERTIFICATE, EVIDENCE, SWEEP = "certificate.json", "evidence.json", "sweep.json"
 REPORT, MODEL, LEARNERS, SEEN = "report.html", "model", "learners", "seen.bin"
 
-FORMATS = {one.number: one() for one in (Format1, Format2, Format3)}
 _LITTER = re.compile(r"\.DS_Store|\._.+|Thumbs\.db|desktop\.ini")
 
 Read = TypeVar("Read")
@@ -54,11 +52,10 @@ class Bundle:
     def open(cls, path: str | Path) -> "Bundle":
         path = Path(path).resolve()
         if not (path / MANIFEST).is_file():
+            hint = " A model's own file needs `certify --model` first." if path.is_file() else ""
             raise InputError(
                 f"{path} is not a whole bundle: it has no {MANIFEST}. "
-                "Give the folder that `gibbscert certify` printed, with all of its files."
-                + " A model's own file needs `certify --model` first."
-                * path.is_file()
+                f"Give the folder that `gibbscert certify` printed, with all of its files.{hint}"
             )
         _refuse_outside(path, [str(entry) for entry in path.rglob("*") if not _is_plain(entry)])
         _refuse_huge(path)
@@ -85,12 +82,14 @@ class Bundle:
 
     @cached_property
     def model_card(self) -> ModelCard:
-        return _read(self.path, f"{MODEL}/{MODEL_CARD}", ModelCard.model_validate)
+        return _read(self.path, f"{MODEL}/{MODEL_CARD}", ModelCard.read)
 
     @cached_property
     def sweep(self) -> Sweep | None:
-        return (
-            _read(self.path, SWEEP, Sweep.model_validate) if self.certificate.plan.sweep else None
+        if not self.certificate.plan.sweep:
+            return None
+        return _read(
+            self.path, SWEEP, lambda content: Sweep.model_validate(fields_of(StoredSweep, content))
         )
 
     @property

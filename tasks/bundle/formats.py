@@ -1,43 +1,139 @@
-"""What each version of the bundle's format must be able to do with its own files."""
+"""One reader for each format of a bundle. Each prices its bundles as their release did."""
 
 from typing import Any
 
 from ..certificate.document import Certificate
+from ..certificate.verdict import decide, passes_gate
+from ..checks.check import Check
+from ..checks.model_checks import against_guessing
+from ..claims.claim import Conclusions
+from ..claims.conclude import conclude
 from ..claims.evidence import Evidence
+from . import stored
+from .mlflow_values import claim_metrics, metrics_of, params_of
+from .v1 import stored_1
+from .v1.pricing import Pricing
+from .v1.reader_1 import upgraded_certificate
 
 Stored = dict[str, Any]
 """A JSON file as it is on disk."""
 
+_NO_BOUNDS = ("validation_error", "baseline_error", "confidence", "attempts", "meets_limit")
+
+
+_CLASS_GATE = (
+    "This bundle of format 1 tested each class at the whole risk. Each bound holds on its own, but "
+    "a pass does not prove, at the stated confidence, that every class meets the limit."
+)
+
+
+_UNSEEDED = (
+    "Bundles of format 1 did not seed a search's splitter or the estimators in its grid. If this "
+    "learner has either, the run cannot be repeated: certify it again."
+)
+
 
 class Format:
-    number: int
-    unlisted_assumptions: tuple[str, ...] = ()
-    """Those that its certificates make without saying so."""
+    """Format 3, which runs write today. Each older reader overrides what differed then."""
+
+    number = 3
+    has_verdict = True
+    """Its checks could stop a run or withhold a certificate."""
+    keys_row_hashes = True
+    may_end_at_a_mistyped_time = False
     counts_every_claim = True
     """Its evidence goes beyond the errors overall and by class, and has each group's loss."""
+    unlisted_assumptions: tuple[str, ...] = ()
+    """Those that its certificates make without saying so."""
     unseeded: str | None = None
     """Why an honest replay of a learner that is not built in may differ."""
 
     def certificate(self, content: Stored) -> Certificate:
-        """As today's record. Raises pydantic's ValidationError."""
-        raise NotImplementedError
+        """Return certificate.json as today's type. Raises pydantic's ValidationError."""
+        return Certificate.model_validate(stored.fields_of(stored.Certificate, content))
 
     def evidence(self, content: Stored) -> Evidence:
-        """As today's record. Raises pydantic's ValidationError."""
-        raise NotImplementedError
+        """Return evidence.json as today's type. Raises pydantic's ValidationError."""
+        return Evidence.model_validate(stored.fields_of(stored.Evidence, content))
 
     def recompute(self, certificate: Stored, evidence: Stored) -> Stored:
-        """The certificate's keys that follow from its plan and the evidence, priced as then."""
-        raise NotImplementedError
+        """Return the certificate's keys that follow from its plan and the evidence."""
+        run = self.certificate(certificate)
+        found, guessing = self._concluded(run, evidence)
+        checks = [*(check for check in run.checks if check.name != guessing.name), guessing]
+        decided = run.model_copy(update=dict(found) | decide(found, run.plan, checks))
+        return decided.model_dump(mode="json", include={*type(found).model_fields, "verdict"})
 
     def caveats(self, certificate: Certificate) -> dict[str, str]:
-        """By name, what such a certificate seems to promise and does not."""
+        """Return, by name, what such a certificate seems to promise and does not."""
         return {}
 
     def params(self, certificate: Stored) -> dict[str, str]:
-        """What MLflow is given, and what an audit expects to find there."""
-        raise NotImplementedError
+        """Return the params that MLflow is given, and that an audit expects to find there."""
+        return params_of(certificate) | {"verdict": certificate["verdict"]}
 
     def metrics(self, certificate: Stored) -> dict[str, float]:
-        """Likewise."""
-        raise NotImplementedError
+        """Return the metrics that MLflow is given, and that an audit expects to find there."""
+        metrics = metrics_of(certificate) | claim_metrics(certificate["claims"])
+        if self.has_verdict and certificate["verdict"] == "withheld":
+            # Whoever sorts runs by their bounds must not find one that is not certified.
+            return {key: metrics[key] for key in _NO_BOUNDS}
+        return metrics
+
+    def _concluded(self, run: Certificate, evidence: Stored) -> tuple[Conclusions, Check]:
+        found = conclude(run.plan, self.evidence(evidence), run.data.domain)
+        return found, against_guessing(found, run.plan, run.data.domain).named("beats-guessing")
+
+
+class Format2(Format):
+    """Release 0.2 had no verdict, and did not key the rows' hashes or look for mistyped times."""
+
+    number = 2
+    has_verdict = False
+    keys_row_hashes = False
+    may_end_at_a_mistyped_time = True
+
+    def certificate(self, content: Stored) -> Certificate:
+        run = super().certificate(content)
+        verdict = "missed" if run.meets_limit is False else "passed"
+        return run.model_copy(update={"verdict": verdict})
+
+    def recompute(self, certificate: Stored, evidence: Stored) -> Stored:
+        run = self.certificate(certificate)
+        found, guessing = self._concluded(run, evidence)
+        meets_limit = passes_gate(found, run.plan, (*run.checks, guessing))
+        return found.model_dump(mode="json") | {"meets_limit": meets_limit}
+
+    def params(self, certificate: Stored) -> dict[str, str]:
+        return params_of(certificate)
+
+
+class Format1(Format2):
+    """Release 0.1 bounded only errors, in no order of time. It has its own records and pricing."""
+
+    number = 1
+    may_end_at_a_mistyped_time = False
+    counts_every_claim = False
+    unlisted_assumptions = ("row-by-row",)
+    unseeded = _UNSEEDED
+
+    def certificate(self, content: Stored) -> Certificate:
+        return super().certificate(upgraded_certificate(content))
+
+    def evidence(self, content: Stored) -> Evidence:
+        return super().evidence(stored.fields_of(stored_1.Evidence, content))
+
+    def recompute(self, certificate: Stored, evidence: Stored) -> Stored:
+        old = stored_1.Certificate.model_validate(certificate)
+        pricing = Pricing(old.plan, stored_1.Evidence.model_validate(evidence))
+        return pricing.conclusions(old.data["class_counts"])
+
+    def caveats(self, certificate: Certificate) -> dict[str, str]:
+        gated = certificate.plan.max_class_error is not None and certificate.subject != "member"
+        return {"class-gate": _CLASS_GATE} if gated else {}
+
+    def metrics(self, certificate: Stored) -> dict[str, float]:
+        return metrics_of(certificate)
+
+
+FORMATS = {reader.number: reader() for reader in (Format1, Format2, Format)}

@@ -6,6 +6,8 @@ from ...configs.record import Record
 from ..data.schema import ColumnProfile, Schema
 from ..models.rule import Rule
 from ..splits.splits import FULL, Splits
+from .stored import ModelCard as StoredCard
+from .stored import fields_of, to_json
 
 MODEL_CARD = "model.json"
 ROWS_FILE = "rows.parquet"
@@ -28,6 +30,15 @@ class ModelCard(Record, frozen=True):
     profile: dict[str, ColumnProfile]
     rule: Rule = Rule()
 
+    @classmethod
+    def read(cls, content: Any) -> "ModelCard":
+        """Return the card in model.json's content. Raises pydantic's ValidationError."""
+        return cls.model_validate(fields_of(StoredCard, content))
+
+    def as_json(self) -> str:
+        """Return the text of model.json."""
+        return to_json(StoredCard, self)
+
     @property
     def pickled(self) -> bool:
         return any("pickle" in card.formats.values() for card in self.learners.values())
@@ -45,8 +56,3 @@ class ModelCard(Record, frozen=True):
 def member_file(learner_place: int, split: int, kind: str) -> str:
     """Its name in the model's folder."""
     return f"learner-{learner_place}-{'full' if split == FULL else f'split-{split}'}.{kind}"
-
-
-def draws(subject: str) -> bool:
-    """Whether the model asks one of its choices, drawn for each row. Otherwise they vote."""
-    return subject == "gibbs"

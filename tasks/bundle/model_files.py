@@ -1,16 +1,13 @@
 """A model as a folder: model.json, a file for each fitted member, and k-NN's rows once."""
 
+import json
 from pathlib import Path
 
-import numpy as np
-import pandas as pd
-
 from ...configs.errors import InputError
-from ..data.features import numbers_of
 from ..knn.distance import Distance
-from ..models.members import FittedMembers, Members, NeighbourMembers, StoredRows
+from ..knn.neighbour_members import NeighbourMembers, StoredRows
 from ..models.packing import Packed, pack
-from ..models.served import Model
+from ..models.served import FittedMembers, Members, Model
 from .model_card import MODEL_CARD, ROWS_FILE, LearnerCard, ModelCard, member_file
 
 
@@ -23,6 +20,7 @@ def save_model(model: Model, folder: Path, *, allow_pickle: bool) -> None:
             rows = members.rows
             cards[learner] = LearnerCard(k=members.k, metric=members.distance.model_dump())
             continue
+        assert isinstance(members, FittedMembers)
         formats = {}
         for split, packed in members.packed.items():
             if packed.format == "pickle" and isinstance(packed.content, bytes):
@@ -31,7 +29,7 @@ def save_model(model: Model, folder: Path, *, allow_pickle: bool) -> None:
             formats[split] = packed.format
         cards[learner] = LearnerCard(formats=formats)
     if rows is not None:
-        _save_rows(rows, folder / ROWS_FILE)
+        rows.save(folder / ROWS_FILE)
     card = ModelCard(
         subject=model.subject,
         columns=model.schema,
@@ -41,19 +39,19 @@ def save_model(model: Model, folder: Path, *, allow_pickle: bool) -> None:
         profile=model.profile,
         rule=model.rule,
     )
-    (folder / MODEL_CARD).write_text(card.model_dump_json(), encoding="utf-8")
+    (folder / MODEL_CARD).write_text(card.as_json(), encoding="utf-8")
 
 
 def load_model(folder: Path, *, allow_pickle: bool = False) -> Model:
     """Members are read when first used. A pickle raises InputError unless it is allowed."""
-    card = ModelCard.model_validate_json((folder / MODEL_CARD).read_bytes())
+    card = ModelCard.read(json.loads((folder / MODEL_CARD).read_bytes()))
     if card.pickled and not allow_pickle:
         raise InputError(
             "This model is a pickle, and loading a pickle runs its code. If you trust its author, "
             "pass --allow-pickle (allow_pickle=True in Python; GIBBSCERT_ALLOW_PICKLE=true "
             "for MLflow)."
         )
-    rows = _load_rows(folder / ROWS_FILE, card)
+    rows = card.splits and StoredRows.load(folder / ROWS_FILE, card.columns, card.splits)
     members: dict[str, Members] = {}
     for place, (learner, saved) in enumerate(card.learners.items()):
         if rows is not None and saved.k is not None:
@@ -67,25 +65,3 @@ def load_model(folder: Path, *, allow_pickle: bool = False) -> Model:
             }
             members[learner] = FittedMembers(card.columns, packed)
     return Model(card.subject, card.columns, members, list(card.choices), card.profile, card.rule)
-
-
-def _save_rows(rows: StoredRows, path: Path) -> None:
-    features = rows.features
-    frame = features if isinstance(features, pd.DataFrame) else pd.DataFrame(numbers_of(features))
-    # By position, so that no feature's name can clash with the two columns that follow.
-    frame = frame.set_axis([str(place) for place in range(frame.shape[1])], axis="columns")
-    extras = {"label": rows.labels} | ({} if rows.groups is None else {"group": rows.groups})
-    pd.concat([frame, pd.DataFrame(extras)], axis="columns").to_parquet(path, compression="zstd")
-
-
-def _load_rows(path: Path, card: ModelCard) -> StoredRows | None:
-    if card.splits is None:
-        return None
-    frame = pd.read_parquet(path)
-    labels = frame.pop("label").to_numpy(np.int16)
-    groups = frame.pop("group").to_numpy(np.intp) if "group" in frame else None
-    features = frame.set_axis(card.columns.features, axis="columns")
-    texts = dict.fromkeys(card.columns.named("categorical"), "category")
-    return StoredRows(
-        features.astype(texts), labels, groups, card.splits, len(card.columns.classes)
-    )

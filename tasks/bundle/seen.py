@@ -13,13 +13,15 @@ import numpy as np
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 
 from ...configs.errors import InputError
-from ..checks.row_hashes import Hashes, SeenRows, has_repeats, seen_again
 from ..data.features import Features
 from ..data.fingerprint import Digests, row_digests
+from ..data.profile import as_trained, profile_of
+from ..data.table import Table
+from ..data.unlabeled import Unlabeled
 from ..running.workspace import Workspace
 from .folder import SEEN, Bundle
+from .row_hashes import Hashes, has_repeats, seen_again
 
-_FIRST_KEYED_FORMAT = 3
 _BLOCK_BYTES = 16
 
 
@@ -40,14 +42,35 @@ class SeenHashes:
         return min(len(own), seen_again(self.table, own) + seen_again(self.trained_on, own))
 
 
-def seen_file(rows: SeenRows, table_sha256: str) -> bytes:
-    """Return the content of a new bundle's file."""
-    try:
-        secret = Workspace().own_secret()
-    except InputError:  # an estimator is saved even where no workspace can be written
-        secret = secrets.token_bytes(32)
-    key = _table_key(secret, table_sha256)
-    return _check_value(key) + b"".join(np.sort(_hashes(part, key)).tobytes() for part in rows)
+class SeenRows:
+    """The rows that made or validated a run's model, until its bundle is written.
+
+    It holds each row's SHA-256, on which anyone could test a guess. So those never leave this
+    process: a pickle of it has only the keyed hashes that a bundle would.
+    """
+
+    def __init__(self, table: Table, trained_on: Unlabeled | None) -> None:
+        self._table_sha256 = table.sha256
+        self._digests = [row_digests(table.features)]
+        if trained_on is not None:
+            features = as_trained(trained_on.features, profile_of(table.features))
+            self._digests.append(row_digests(features))
+        self._keyed: bytes | None = None
+
+    def keyed(self) -> bytes:
+        """Return the content of seen.bin, under this workspace's secret."""
+        if self._keyed is not None:
+            return self._keyed
+        try:
+            secret = Workspace().own_secret()
+        except InputError:  # an estimator is saved even where no workspace can be written
+            secret = secrets.token_bytes(32)
+        key = _table_key(secret, self._table_sha256)
+        hashes = (np.sort(_hashes(part, key)).tobytes() for part in self._digests)
+        return _check_value(key) + b"".join(hashes)
+
+    def __getstate__(self) -> dict[str, bytes]:
+        return {"_keyed": self.keyed()}
 
 
 def read_seen(bundle: Bundle) -> SeenHashes | None:
@@ -76,7 +99,7 @@ def has_alike_rows(bundle: Bundle) -> bool:
 def _parts(bundle: Bundle) -> tuple[bytes | None, Hashes, Hashes]:
     bundle.require_intact(SEEN)
     content, rows = (bundle.path / SEEN).read_bytes(), bundle.certificate.data.rows
-    if bundle.manifest.format < _FIRST_KEYED_FORMAT:
+    if not bundle.format.keys_row_hashes:
         return None, _stored(content), _stored(b"")
     hashes = _stored(content[_BLOCK_BYTES:])
     return content[:_BLOCK_BYTES], hashes[:rows], hashes[rows:]

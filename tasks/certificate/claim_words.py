@@ -5,29 +5,22 @@ from collections.abc import Sequence
 from fractions import Fraction
 
 from ...bounds.printing import bound_percent, confidence_percent
-from ...configs.plan import SettledPlan
+from ...configs.measures import MEASURES
+from ...configs.plan import ResolvedPlan
 from ..claims.claim import Claim
 
-_NAMES = {
-    "f1": "F1",
-    "auc": "AUC",
-    "balanced-error": "balanced error",
-    "answered": "share answered",
-    "cost": "cost per row",
-}
-_PLAIN_NUMBERS = ("f1", "auc", "cost")
 _DIGITS = 4
 _OVER_GROUPS = " Each rate is a mean of groups' own rates, over groups with a row that it is about."
 
 
-def claim_name(claim: Claim, plan: SettledPlan) -> str:
+def claim_name(claim: Claim, plan: ResolvedPlan) -> str:
     """Such as "recall of 'Yes' where region is 'north'"."""
     return " where ".join(filter(None, (measure_name(claim, plan), slice_name(claim))))
 
 
-def measure_name(claim: Claim, plan: SettledPlan) -> str:
+def measure_name(claim: Claim, plan: ResolvedPlan) -> str:
     """The measure and its class."""
-    name = _NAMES.get(claim.measure, claim.measure)
+    name = MEASURES[claim.measure].title or claim.measure
     if claim.measure == "error" and plan.abstain is not None:
         name = "error among the answered"
     return name if claim.label is None else f"{name} of {claim.label!r}"
@@ -45,16 +38,14 @@ def value_text(claim: Claim, value: float | None) -> str:
     """An estimate of the claim's measure."""
     if value is None:
         return "not known"
-    return f"{value:.{_DIGITS}g}" if claim.measure in _PLAIN_NUMBERS else f"{value:.2%}"
+    return f"{value:.{_DIGITS}g}" if _is_plain_number(claim) else f"{value:.2%}"
 
 
 def limit_text(claim: Claim) -> str:
     """Exactly as the plan has it."""
     if claim.limit is None:
         return ""
-    return (
-        f"{claim.limit:.15g}" if claim.measure in _PLAIN_NUMBERS else f"{100 * claim.limit:.12g}%"
-    )
+    return f"{claim.limit:.15g}" if _is_plain_number(claim) else f"{100 * claim.limit:.12g}%"
 
 
 def bound_text(claim: Claim) -> str:
@@ -64,17 +55,17 @@ def bound_text(claim: Claim) -> str:
         steps = math.floor(exact * 10**_DIGITS)
         shown = (
             f"{steps / 10**_DIGITS:.{_DIGITS}f}"
-            if claim.measure in _PLAIN_NUMBERS
+            if _is_plain_number(claim)
             else f"{steps / 100:.2f}%"
         )
         return f"at least {shown}"
-    if claim.measure not in _PLAIN_NUMBERS:
+    if not _is_plain_number(claim):
         return f"at most {bound_percent(claim.bound)}"
     digits = max(0, _DIGITS - 1 - math.floor(math.log10(claim.bound or 1)))
     return f"at most {math.ceil(exact * 10**digits) / 10**digits:,.{digits}f}"
 
 
-def together_note(claims: Sequence[Claim], plan: SettledPlan, *, passes: bool) -> str:
+def together_note(claims: Sequence[Claim], plan: ResolvedPlan, *, passes: bool) -> str:
     """Say which claims hold at once. `passes` is true if a gate shared its risk, and passed."""
     confidence, required = (
         confidence_percent(plan.confidence),
@@ -92,3 +83,7 @@ def together_note(claims: Sequence[Claim], plan: SettledPlan, *, passes: bool) -
         f"{opening} holds on its own with {confidence} confidence, so the more of them you use, "
         f"the likelier that one is wrong.{grouped}"
     )
+
+
+def _is_plain_number(claim: Claim) -> bool:
+    return not MEASURES[claim.measure].is_percentage

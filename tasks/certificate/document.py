@@ -1,31 +1,28 @@
-"""certificate.json and sweep.json."""
+"""A certificate and a sweep, as the code and Python users have them."""
 
 import platform
 from collections.abc import Iterable
 from contextlib import suppress
 from importlib import metadata
-from typing import Annotated, Any, Literal
+from typing import Literal
 
-from pydantic import Field, model_validator
+from pydantic import Field
 
-from ...configs.plan import SettledPlan
+from ...configs.plan import ResolvedPlan
 from ...configs.plan_values import Selection
-from ...configs.reading import FileOptions
 from ...configs.record import Record
 from ..checks.check import Check
 from ..claims.claim import Claim, Conclusions, Terms
 from ..claims.route_table import route_of
-from ..data.domain import Domain
-from ..data.schema import Schema
 from ..predictions.counts import Count, Rate
-from ..routes.route import scheme_of
+from ..producers.table_record import Data
+from ..splits.schemes import scheme_of
 from ..splits.time_cut import Period
 from ..training.learner_record import LearnerRecord
 from .verdict import Verdict
 
 FORMAT = 3
 
-Sha256 = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
 Assumption = Literal[
     "independent-rows",
     "independent-groups",
@@ -43,38 +40,6 @@ Assumption = Literal[
     "validation-as-reported",
     "model-made-without-these-rows",
 ]
-
-
-class Data(Record, frozen=True):
-    name: str
-    format: str
-    rows: Count
-    units: Count
-    """Groups, or else rows."""
-    rows_without_label: Count
-    class_counts: dict[str, Count]
-    columns: Schema
-    sha256: Sha256
-    """Of the values in use, in any order and without the columns' names."""
-    source_sha256: Sha256
-    """Of every column, in use or not, so that leaving one out still counts as another attempt."""
-    layout_sha256: Sha256 | None = None
-    """Of the order of the columns in use, which shapes the members. Format 1 lacks it."""
-    reading: FileOptions | None = None
-    """How the file was read, with every guess filled in. Format 1 lacks it."""
-    slices: dict[str, dict[str, Count]] = Field(default_factory=dict)
-    """For each column that claims are made by, the number of rows with each value."""
-    slices_sha256: Sha256 | None = None
-    period: Period | None = None
-    """Where rows in time order were cut."""
-    window_class_counts: dict[str, Count] | None = None
-    """Of the rows after that cut. Formats 1 and 2 lack it."""
-    notices: tuple[str, ...]
-
-    @property
-    def domain(self) -> Domain:
-        """Its classes and slices."""
-        return Domain(self.class_counts, {name: list(own) for name, own in self.slices.items()})
 
 
 class Seed(Record, frozen=True):
@@ -107,8 +72,8 @@ class EarlierCut(Record, frozen=True):
 class Certificate(Conclusions, frozen=True):
     format: Literal[1, 2, 3] = FORMAT
     verdict: Verdict = "withheld"
-    """If it is withheld, no bound here is certified. Formats 1 and 2 have only `meets_limit`."""
-    plan: SettledPlan
+    """If it is withheld, no bound here is certified."""
+    plan: ResolvedPlan
     learners: dict[str, LearnerRecord] = Field(default_factory=dict)
     data: Data
     seed: Seed
@@ -119,15 +84,6 @@ class Certificate(Conclusions, frozen=True):
     """None when the model is a learner of the user's, whose insides we do not know."""
     versions: dict[str, str]
     backtest: tuple[EarlierCut, ...] = ()
-
-    @model_validator(mode="before")
-    @classmethod
-    def _with_the_verdict_of_an_old_format(cls, fields: Any) -> Any:
-        if isinstance(fields, dict) and fields.get("format") in (1, 2):
-            return fields | {
-                "verdict": "missed" if fields.get("meets_limit") is False else "passed"
-            }
-        return fields
 
     @property
     def is_withheld(self) -> bool:
@@ -179,7 +135,7 @@ class Sweep(Record, frozen=True):
     runs: tuple[SweepPoint, ...]
 
 
-def assumptions_of(plan: SettledPlan) -> tuple[Assumption, ...]:
+def assumptions_of(plan: ResolvedPlan) -> tuple[Assumption, ...]:
     """All that the plan's claims take on trust."""
     is_timed = plan.time is not None
     applies: dict[Assumption, bool] = {

@@ -1,7 +1,7 @@
 """A race in plain words."""
 
-from ...configs.plan import SettledPlan
-from ..routes.validation import Race
+from ...configs.plan import ResolvedPlan
+from ..routes.member_evidence import Race
 from .document import Certificate
 
 LOSSES = {"error": "error", "cost": "cost, as a share of the highest", "auc": "1 − AUC"}
@@ -20,7 +20,7 @@ def race_note(certificate: Certificate, race: Race) -> str:
     )
 
 
-def standings(plan: SettledPlan, race: Race) -> list[str]:
+def standings(plan: ResolvedPlan, race: Race) -> list[str]:
     """The learners, from the winner to the worst of those that were dropped first."""
 
     def rank(learner: str) -> tuple[int, float]:

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from typing import Any, Literal
 
-from ...configs.plan import SettledPlan
+from ...configs.plan import ResolvedPlan
 from ..checks.check import Check, as_accepted_by, objections_among
 from ..claims.claim import Conclusions
 
 Verdict = Literal["passed", "missed", "withheld"]
 
 
-def decide(found: Conclusions, plan: SettledPlan, checks: Sequence[Check]) -> dict[str, Any]:
+def decide(found: Conclusions, plan: ResolvedPlan, checks: Sequence[Check]) -> dict[str, Any]:
     """Return the certificate's fields that say how the run ends.
 
     It is withheld if a check objects and the plan does not accept that. Its bounds are then not
@@ -26,14 +26,14 @@ def decide(found: Conclusions, plan: SettledPlan, checks: Sequence[Check]) -> di
     return {"verdict": verdict, "meets_limit": meets_limit, "checks": checks}
 
 
-def passes_gate(found: Conclusions, plan: SettledPlan, checks: Sequence[Check]) -> bool | None:
+def passes_gate(found: Conclusions, plan: ResolvedPlan, checks: Sequence[Check]) -> bool | None:
     """Return whether every limit is met and no check of `fail_on` warns, or None with neither."""
     if not plan.fail_on:
         return found.meets_limit
     return found.meets_limit is not False and not failed_checks(plan, checks)
 
 
-def failed_checks(plan: SettledPlan, checks: Sequence[Check]) -> list[str]:
+def failed_checks(plan: ResolvedPlan, checks: Sequence[Check]) -> list[str]:
     """Return the checks of `fail_on` that warn. `rare-classes` never does, so its notice counts."""
     return [
         check.name

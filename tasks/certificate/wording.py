@@ -4,11 +4,12 @@ import math
 
 from ...bounds.printing import bound_percent, confidence_percent
 from ..checks.check import Check, objections_among
-from ..claims.claim import Claim, Comparison
-from ..claims.route_table import route_of
-from ..routes.route import SUBJECTS, scheme_of
+from ..claims.claim import Claim
+from ..routes.selection import subject_of
+from ..splits.schemes import scheme_of
 from .claim_words import bound_text, claim_name, together_note, value_text
 from .document import Assumption, Certificate
+from .route_words import model_name, scope
 from .verdict import failed_checks
 
 VERDICTS = {True: "met", False: "missed", None: ""}
@@ -16,13 +17,6 @@ SCORES_NOTE = "Scores are not certified, and need not be calibrated probabilitie
 _HARDEST = 3
 _MOST_CLASSES_NAMED = 10
 
-_COMPARISONS = {
-    "additive": "the paper's Gibbs bound plus disagreement",
-    "gibbs": "the same method",
-    "telescoping": "the paper's Eq. 11",
-    "pac-bayes-kl": "PAC-Bayes-kl",
-    "holdout": "a single holdout",
-}
 
 ASSUMPTIONS: dict[Assumption, str] = {
     "independent-rows": "The rows are independent draws from the source that new rows come from.",
@@ -55,40 +49,6 @@ ASSUMPTIONS: dict[Assumption, str] = {
 def percent(rate: float) -> str:
     """For estimates. A bound needs `bound_percent`, which rounds up."""
     return f"{rate:.2%}"
-
-
-def model_name(certificate: Certificate) -> str:
-    """Such as "Gibbs ensemble of 24 tree members"."""
-    plan, learner, count = certificate.plan, certificate.leading_learner, certificate.selected
-    is_ours = scheme_of(plan).is_ours
-    if not scheme_of(plan).trains or (not is_ours and certificate.hypotheses == 1):
-        return "model"
-    one_kind = is_ours and (plan.select == "best-learner" or len(plan.learner) == 1)
-    words = (
-        f"{count:,}" if isinstance(count, int) else count,
-        learner if one_kind else "",
-        "member",
-    )
-    members = " ".join(filter(None, words)) + ("" if count == 1 else "s")
-    rows = f"{certificate.data.rows:,}"
-    return SUBJECTS[plan.subject].phrase.format(learner=learner, members=members, rows=rows)
-
-
-def model_origin(certificate: Certificate) -> str | None:
-    """What tells a model that was trained elsewhere from any other."""
-    record = certificate.learners.get(certificate.leading_learner)
-    if record is None or (fingerprint := record.settings.get("fingerprint")) is None:
-        return None
-    return f"A {record.kind} that was trained elsewhere, with the fingerprint {fingerprint}."
-
-
-def scope(certificate: Certificate) -> str:
-    """The rows that the claims are about."""
-    route, plan = route_of(certificate.plan), certificate.plan
-    if (period := certificate.data.period) and route.is_about_new_rows:
-        rows = "the rows of a coming block, on average" if plan.grouped else "coming rows"
-        return f"{rows}, if they are like those of {period.window}"
-    return route.grouped_scope if plan.grouped else route.scope
 
 
 def period_note(certificate: Certificate) -> str | None:
@@ -147,29 +107,6 @@ def headline(certificate: Certificate) -> str:
         return f"{sure} meets all {len(required):,} requirements on {rows}."
     name, bound = claim_name(required[0], certificate.plan), bound_text(required[0])
     return f"{sure}'{'s' * (not model.endswith('members'))} {name} is {bound} on {rows}."
-
-
-def named_terms(certificate: Certificate) -> list[tuple[str, float, str]]:
-    """Each term's name, size and meaning."""
-    terms, route = certificate.terms, route_of(certificate.plan)
-    named = [
-        ("validation error", terms.validation_error, route.estimate_meaning),
-        ("sampling margin", terms.sampling_margin, "for luck in which rows were withheld"),
-    ]
-    if not route.rehearses:
-        named.append(
-            ("price of selectivity", terms.selectivity_price, "for keeping only the best members")
-        )
-    if route.price_meaning:
-        named.append(
-            (f"price of the {route.subject.title}", terms.subject_price, route.price_meaning)
-        )
-    return named
-
-
-def comparison_title(comparison: Comparison) -> str:
-    """Which model it is about, and by which method."""
-    return f"{SUBJECTS[comparison.subject].title}, by {_COMPARISONS[comparison.name]}"
 
 
 def verdict_reason(certificate: Certificate) -> str | None:
@@ -250,7 +187,7 @@ def in_brief(certificate: Certificate) -> list[str]:
 
 def joint_note(certificate: Certificate) -> str:
     """Which claims hold together."""
-    shared = route_of(certificate.plan).requirements_share_delta
+    shared = not subject_of(certificate.plan).is_one_member
     is_proved = not shared or any(claim.together for claim in certificate.claims)
     if certificate.is_withheld:
         return "These estimates are for study. They need not hold on new rows."
@@ -324,11 +261,6 @@ def attempts_note(certificate: Certificate) -> str:
         "this one was preferred for its result, the confidence is "
         f"{confidence_percent(attempts.joint_confidence)}.{shared}{blind}"
     )
-
-
-def subject_note(certificate: Certificate) -> str | None:
-    """The route's advice, if it has any."""
-    return route_of(certificate.plan).advice
 
 
 def history_note(confidences: list[float]) -> str:

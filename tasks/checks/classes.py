@@ -5,11 +5,10 @@ import re
 import numpy as np
 import pandas as pd
 
-from ...configs.phrases import counted, listed
-from ...configs.plan import Recipe
+from ...configs.errors import counted, listed
 from ..data.numerals import is_number, numbers_of
 from ..data.table import Table
-from .check import Check, notice, objection, passed, warning
+from .check import BeforeTraining, Result, notice, objection, passed, warning
 from .likeness import chance_of_counts_so_even, likeness
 from .probe import MOST_COLUMNS, as_numbers, probe_size
 
@@ -19,22 +18,23 @@ _TOO_EVEN = 0.005
 _FEWEST_ROWS_TO_BE_EQUAL = 50
 
 
-def continuous_target_check(table: Table, *, has_features: bool = True) -> Check:
-    """Look for labels that are really a measurement. A table of predictions has no features."""
-    name, classes = "continuous-target", table.schema.classes
+def continuous_target_check(run: BeforeTraining) -> Result:
+    """Look for labels that are really a measurement."""
+    table = run.table
+    classes = table.schema.classes
     fractional = any(re.search(r"[.,]\d*[1-9]", label) for label in classes)
     if len(classes) <= (10 if fractional else 30) or not all(map(is_number, classes)):
-        return passed(name, "The labels look like classes.")
+        return passed("The labels look like classes.")
     found = (
         f"The target has {len(classes):,} different numbers and looks like a measurement. Each "
         "would be a class, and a near miss an error, so the bound would say next to nothing."
     )
     cure = "Cut it into a few ranges first, or check --target."
-    if fractional or _are_spread_thin(table) or (has_features and _have_a_trend(table)):
-        return objection(name, found, cure)
+    if fractional or _are_spread_thin(table) or (run.has_features and _have_a_trend(table)):
+        return objection(found, cure)
     if len(classes) > table.rows**0.5 / 2:
-        return warning(name, f"The target's {len(classes):,} numbers may be a measurement. {cure}")
-    return passed(name, "The labels look like numbered classes.")
+        return warning(f"The target's {len(classes):,} numbers may be a measurement. {cure}")
+    return passed("The labels look like numbered classes.")
 
 
 def _are_spread_thin(table: Table) -> bool:
@@ -59,23 +59,22 @@ def _have_a_trend(table: Table) -> bool:
     return bool((tells & found.is_trend).sum() > tells.sum() / 2)
 
 
-def class_mix_check(table: Table, recipe: Recipe) -> Check:
+def class_mix_check(run: BeforeTraining) -> Result:
     """Look for classes that were cut down or filled up to one size.
 
     Recall survives that. Precision, F1 and cost depend on how common each class really is.
     """
-    name = "class-mix"
+    table = run.table
     counts = np.array([count for count in table.class_counts.values() if count])
     is_equal = np.ptp(counts) == 0 and table.rows >= _FEWEST_ROWS_TO_BE_EQUAL
     if len(counts) < 2 or not (is_equal or chance_of_counts_so_even(counts) < _TOO_EVEN):
-        return passed(name, "The classes' counts do not look balanced by hand.")
+        return passed("The classes' counts do not look balanced by hand.")
     each = f"{counts[0]:,}" if is_equal else f"from {counts.min():,} to {counts.max():,}"
     found = f"The classes have {each} rows each, which is too equal for chance."
-    required = {one.measure for one in recipe.requirements}
+    required = {one.measure for one in run.plan.requirements}
     if not (measures := [one for one in _MEASURES_OF_THE_MIX if one in required]):
-        return notice(name, f"{found} If new rows have another mix, only the recalls carry over.")
+        return notice(f"{found} If new rows have another mix, only the recalls carry over.")
     return objection(
-        name,
         f"{found} The requirement on {' and '.join(measures)} would be certified for that mix "
         "only. For example, a precision of 90% between equal classes falls to 32% where one row "
         "in 20 is positive.",
@@ -83,14 +82,13 @@ def class_mix_check(table: Table, recipe: Recipe) -> Check:
     )
 
 
-def rare_classes_check(table: Table) -> Check:
+def rare_classes_check(run: BeforeTraining) -> Result:
     """Look for classes that are too small to certify much about."""
-    name, fewest = "rare-classes", counted(_FEWEST_ROWS_OF_A_CLASS, "row")
-    counts = table.class_counts
+    fewest = counted(_FEWEST_ROWS_OF_A_CLASS, "row")
+    counts = run.table.class_counts
     if rare := [label for label in counts if counts[label] < _FEWEST_ROWS_OF_A_CLASS]:
         return notice(
-            name,
             f"Fewer than {fewest} have the label {listed(rare)}, so little can be certified about "
             "such rows.",
         )
-    return passed(name, f"Every class has at least {fewest}.")
+    return passed(f"Every class has at least {fewest}.")

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from scipy.special import digamma
 
 from ..data.features import Labels, Rows
-from .near_duplicates import scrambled, search_in
+from ..knn.near_duplicates import scrambled, search_in
 
 _SIZES = (4, 8, 16, 32)
 _SAMPLE = 600

@@ -8,13 +8,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ...configs.phrases import listed
-from ..data.cells import Cells
+from ...configs.errors import listed
 from ..data.dates import times_of
 from ..data.features import Rows
 from ..data.table import Table
 from .changes import drifting
-from .check import Check, objection, passed, warning
+from .check import BeforeTraining, Result, objection, passed, warning
 from .probe import (
     MOST_COLUMNS,
     Mistakes,
@@ -27,7 +26,6 @@ from .probe import (
     units_of,
 )
 
-_NAME = "order-drift"
 _DESCRIBES_THE_CASE = re.compile(
     r"birth|born|(^|[^a-z])dob($|[^a-z])|sign.?up|regist|join|hire|since|expir", re.IGNORECASE
 )
@@ -38,11 +36,11 @@ _LEAST_RISE, _LEAST_RELATIVE_RISE = 0.01, 1.15
 _STANDARD_ERRORS, _STANDARD_ERRORS_AFTER_A_CHANGE = 3.5, 2
 
 
-def drift_check(table: Table, cells: Cells, mistakes: Mistakes | None) -> Check:
-    """Look along each column of dates and the file's order, or in time order within the window.
-
-    `mistakes` are those of a model that already exists, on the table's first rows.
-    """
+def drift_check(run: BeforeTraining) -> Result | None:
+    """Look along each column of dates and the file's order, or in time order within the window."""
+    if not run.has_features:
+        return None
+    table, cells = run.table, run.cells
     if table.timeline:
         return _within_the_window(table)
     rows = np.arange(min(table.rows, _SAMPLE_ROWS))
@@ -58,21 +56,20 @@ def drift_check(table: Table, cells: Cells, mistakes: Mistakes | None) -> Check:
     if not is_sorted_by_label:
         clocks[None] = table.file_rows[rows].astype(float)
     changes = dict(_changes(table, rows, clocks))
-    if found := next(_worse_later(table, dates, changes.keys(), mistakes), None):
+    if found := next(_worse_later(table, dates, changes.keys(), run.mistakes), None):
         return found
     for clock, changed in changes.items():
         which = "rows of the file" if clock is None else f"rows, by {clock!r},"
         cause = "the file is in time order" if clock is None else "that is when rows arose"
         cure = "" if clock is None else f" Pass --time {shlex.quote(clock)}."
         return warning(
-            _NAME,
             f"Early and late {which} differ in {listed(changed, 4)}. If {cause}, the data drift, "
             f"and the bound does not cover later rows.{cure}",
         )
     if is_sorted_by_label:
-        return passed(_NAME, "The file is sorted by label, so its order says nothing of drift.")
+        return passed("The file is sorted by label, so its order says nothing of drift.")
     by_dates = f", and by {listed(dates)}," if dates else ""
-    return passed(_NAME, f"Early and late rows of the file{by_dates} look alike.")
+    return passed(f"Early and late rows of the file{by_dates} look alike.")
 
 
 def _worse_later(
@@ -80,7 +77,7 @@ def _worse_later(
     dates: Mapping[str, NDArray],
     changing: Container[str | None],
     mistakes: Mistakes | None,
-) -> Iterator[Check]:
+) -> Iterator[Result]:
     """Yield an objection for each column of dates by whose latest rows the error is higher.
 
     Along the dates in `changing` the rows were already shown to change, so less evidence will do.
@@ -116,7 +113,6 @@ def _worse_later(
             is_grouped = table.groups is not None
             instead = " in place of the grouping" if is_grouped else ""
             yield objection(
-                _NAME,
                 f"The data drift along {name!r}. {model} on {later.mean():.1%} of the latest rows, "
                 f"where shuffled rows would promise {promised.mean():.1%}.",
                 f"Pass --time {shlex.quote(name)}{instead}, to validate on the latest rows.",
@@ -131,13 +127,12 @@ def _cut(times: NDArray) -> tuple[Rows, Rows]:
     return np.flatnonzero(times < start), np.flatnonzero(times >= start)
 
 
-def _within_the_window(table: Table) -> Check:
+def _within_the_window(table: Table) -> Result:
     """The earlier rows may be of any kind, but the window's must have one source."""
     assert table.timeline is not None
     time = table.schema.time
     if time in table.schema.features:
         return objection(
-            _NAME,
             f"The time column {time!r} is a feature, and coming rows never have the window's "
             "times, so no bound covers them.",
             "Leave it out of the features. If a cycle such as the hour matters, give it a column.",
@@ -145,14 +140,13 @@ def _within_the_window(table: Table) -> Check:
     rows = np.flatnonzero(table.timeline.in_window)[:_SAMPLE_ROWS]
     for _, changed in _changes(table, rows, {time: table.timeline.times[rows]}):
         return objection(
-            _NAME,
             f"Early and late rows of the window differ in {listed(changed, 4)}. The data are "
             "still changing, so the window's error need not be that of the coming rows.",
             "If they change in a cycle, count whole cycles with --block, as in --block 7d. If "
             "they have settled since, start the window there with --window DATE. Leave out a "
             "column that only counts time with --drop.",
         )
-    return passed(_NAME, "Early and late rows of the window look alike.")
+    return passed("Early and late rows of the window look alike.")
 
 
 def _changes(

@@ -1,15 +1,29 @@
-"""Whether rows that must be new are plainly not."""
+"""Whether rows that must be a new sample of the table's source are plainly not."""
 
 import numpy as np
 import pandas as pd
 
 from ...bounds import clopper_pearson
-from ...configs.errors import InputError
-from ...configs.phrases import listed
+from ...configs.errors import InputError, listed
 from ..data.features import Rows
 from ..data.fingerprint import Digests, row_digests, table_sha256
+from ..data.profile import profile_of, surprise
 from ..data.table import Table
 from ..data.unlabeled import Unlabeled
+from .check import BeforeTraining, Result, passed, warning
+
+
+def unlike_rows_check(run: BeforeTraining) -> Result | None:
+    """Look for rows without labels that are unlike the table's.
+
+    Members may agree on misread rows, and the bound on their disagreement is then too low.
+    """
+    if run.producer is None or (rows := run.producer.extra_rows) is None:
+        return None
+    role = run.producer.extra_key
+    if found := surprise(rows.features, profile_of(run.table.features)):
+        return warning(f"The {role} rows may not come from the table's source. {found}")
+    return passed(f"The {role} rows look like the training rows.")
 
 
 def require_fresh(rows: Unlabeled, table: Table | Unlabeled, role: str) -> None:

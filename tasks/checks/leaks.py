@@ -11,10 +11,19 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ...configs.phrases import listed
+from ...configs.errors import listed
 from ..data.features import Rows, shape_of, take
 from ..data.table import Table
-from .check import Check, notice, objection, passed, warning
+from .check import (
+    BeforeTraining,
+    Result,
+    notice,
+    objection,
+    objections_among,
+    passed,
+    warning,
+)
+from .dependence import sources_of
 from .probe import (
     as_numbers,
     forest,
@@ -27,7 +36,6 @@ from .probe import (
 )
 from .source_columns import MANY_VALUES
 
-_NAME = "label-leak"
 _TIMES_BETTER, _TIMES_BETTER_IF_NEVER_SURE = 3, 4
 _MOST_PROBED = 5
 # These three are shares of the mistakes that guessing makes.
@@ -37,23 +45,27 @@ _ALIKE = 0.2  # of the best column's mistakes
 _WIDEST_SPARSE = 2_000
 
 
-def leak_check(table: Table, source_column: str | None) -> Check:
+def leak_check(run: BeforeTraining) -> Result | None:
     """Hold the best single column against all the others together.
 
     A column of sources may well tell the label. Whether that is sound is another check's question.
     """
-    all_well = passed(_NAME, "No column predicts far better than all the others together.")
+    # Among copies, any column that tells them apart predicts the label, and seems to leak it.
+    if not run.has_features or objections_among(run.earlier_checks):
+        return None
+    table, source_column = run.table, run.once(sources_of).column
+    all_well = passed("No column predicts far better than all the others together.")
     rows = _sample_with_rare_classes(table)
     features, labels, units = take(table.features, rows), table.labels[rows], units_of(table, rows)
     if table.timeline:  # across blocks of time, honest columns that drift would look weak
         units = rows
     if not isinstance(features, pd.DataFrame):
         if shape_of(features)[1] > _WIDEST_SPARSE:
-            return notice(_NAME, "A sparse matrix this wide is not searched for leaks.")
+            return notice("A sparse matrix this wide is not searched for leaks.")
         features = pd.DataFrame(features.toarray(), columns=table.schema.features)
     guessing = 1 - np.bincount(labels).max() / len(rows)
     if guessing * len(np.unique(units)) < _FEWEST_MISTAKES_OF_GUESSING:
-        return passed(_NAME, "There are too few rows outside the commonest class to show a leak.")
+        return passed("There are too few rows outside the commonest class to show a leak.")
 
     matrix, names = as_numbers(features), list(map(str, features.columns))
     is_text = [dtype == "category" for dtype in features.dtypes]
@@ -92,9 +104,9 @@ def leak_check(table: Table, source_column: str | None) -> Check:
             f"rows. Without {listed(suspects)}, it errs on {min(errors):.1%} with all the other "
             "columns together."
         )
-        return objection(_NAME, found, cure, *flags)
+        return objection(found, cure, *flags)
     if exact:
-        return warning(_NAME, f"The label can be read exactly from {listed(suspects)}. {cure}")
+        return warning(f"The label can be read exactly from {listed(suspects)}. {cure}")
     return all_well
 
 

@@ -11,22 +11,24 @@ from ..data.convert import clock_of, features_of, groups_of, labels_of
 from ..data.features import Rows
 from ..data.fingerprint import row_digests
 from ..data.table import Table
-from .check import Check, objection, passed
+from .blanks import blanks_check
+from .check import BeforeTraining, Result, objection, passed
 from .probe import as_numbers, forest, held_out_chances, linear, probe_size
-
-NAME = "missing-labels"
 
 _MANY, _FEWEST_ROWS = 0.05, 15
 _LEAST_AUC = 0.6
 _STANDARD_ERRORS = 4
 
 
-def missing_labels_check(table: Table, cells: Cells) -> Check:
+def missing_labels_check(run: BeforeTraining) -> Result:
     """Try to tell the rows with no label from those with one, by their features."""
+    table, cells = run.table, run.cells
+    if run.held_out and not run.has_features:
+        return blanks_check(run.held_out, table.schema.features)
     labelled, unlabelled = _rows_at_issue(table, cells)
     share = len(unlabelled) / (len(labelled) + len(unlabelled))
     if share < _MANY or len(unlabelled) < _FEWEST_ROWS or table.schema.container == "sparse":
-        return passed(NAME, "Few rows lack a label." if share else "Every row has a label.")
+        return passed("Few rows lack a label." if share else "Every row has a label.")
 
     features, half = features_of(cells, table.schema), probe_size(table) // 2
     # In an order that the file has no say in, and without the blank lines of a spreadsheet.
@@ -51,9 +53,8 @@ def missing_labels_check(table: Table, cells: Cells) -> Check:
     luck = _STANDARD_ERRORS * np.sqrt(1 / (6 * max(fewest, 1)))
     found = f"{share:.0%} of the {'window' if table.timeline else 'table'}'s rows have no label"
     if auc < max(_LEAST_AUC, 0.5 + luck):
-        return passed(NAME, f"{found}, and they look like the others.")
+        return passed(f"{found}, and they look like the others.")
     return objection(
-        NAME,
         f"{found}, and they are unlike the others: a quick model tells them apart with an AUC of "
         f"{auc:.2f}. No bound would cover such rows, so the error on all rows could be up to "
         f"{100 * share:.0f} points higher.",

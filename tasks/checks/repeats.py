@@ -6,17 +6,16 @@ import pandas as pd
 from ...configs.plan import Recipe
 from ..data.features import Labels, Rows
 from ..data.table import Table, value_digests
-from .check import Check, notice, objection, passed
+from ..knn.near_duplicates import large_sets_of_twins, one_row_of_each_unit, repeats_among
+from .check import BeforeTraining, Result, notice, objection, passed
 from .clumps import find_clumps
-from .near_duplicates import large_sets_of_twins, one_row_of_each_unit, repeats_among
 
-_NAME = "repeated-rows"
 _FEWEST_OF_A_CLASS = 30
 _FEWEST_KINDS = 12  # fewer counts can share a factor by chance, or by being round
 _HARM = "Validation would count one case many times over, and the bound could be far too low."
 
 
-def clumps_check(table: Table, recipe: Recipe) -> Check | None:
+def clumps_check(table: Table, recipe: Recipe) -> Result | None:
     """Return an objection to large sets of near copies, or to looser clumps, if there are any."""
     if table.timeline:  # no clump is split, and the window's show as runs of mistakes
         return None
@@ -48,12 +47,11 @@ def _evened_out(labels: Labels) -> Rows | None:
 
 def _clumps_among(
     features: pd.DataFrame, labels: Labels, classes: int, table: Table, recipe: Recipe
-) -> Check | None:
+) -> Result | None:
     if not recipe.group_repeats and (share := large_sets_of_twins(features, labels, classes)):
         return _objection_to_copies(f"In a sample, {share:.0%} of the rows have near copies", table)
     if clumps := find_clumps(features, labels, classes):
         return objection(
-            _NAME,
             "The rows come in clumps, as augmented or repeated measurements do. A row's label "
             f"differs from its nearest neighbours' {clumps.inside:.0%} of the time, and from those "
             f"just outside its clump {clumps.outside:.0%} of the time. {_HARM}",
@@ -63,12 +61,11 @@ def _clumps_among(
     return None
 
 
-def copies_check(table: Table, recipe: Recipe) -> Check:
+def copies_check(run: BeforeTraining) -> Result:
     """Look for copies, and for small sets of near copies. Every release has objected to those."""
-    if recipe.group_repeats:
-        return notice(
-            _NAME, f"Copies are split together, which leaves {table.units:,} groups to count."
-        )
+    table = run.table
+    if run.plan.group_repeats:
+        return notice(f"Copies are split together, which leaves {table.units:,} groups to count.")
     repeats = repeats_among(*one_row_of_each_unit(table), len(table.schema.classes))
     share = f"{repeats.exact_share:.1%}" if repeats.exact_share >= 5e-4 else "Under 0.1%"
     found = f"{share} of the rows repeat another row's features"
@@ -77,21 +74,21 @@ def copies_check(table: Table, recipe: Recipe) -> Check:
             found = f"About {repeats.twin_share:.0%} of the rows have a near copy in the table"
         return _objection_to_copies(found, table)
     if repeats.exact_share > 0:
-        return notice(_NAME, f"{found}, which looks like chance and does not flatter the result.")
-    return passed(_NAME, "No rows were found to repeat each other.")
+        return notice(f"{found}, which looks like chance and does not flatter the result.")
+    return passed("No rows were found to repeat each other.")
 
 
-def stacked_rows_check(table: Table) -> Check:
+def stacked_rows_check(table: Table) -> Result:
     """Look for the one sign of copies that predictions show, since honest ones repeat as well."""
     counts = np.unique(value_digests(table.features, table.labels)[0], return_counts=True)[1]
     times = int(np.gcd.reduce(counts))
     if times == 1 or len(counts) < _FEWEST_KINDS:
-        return passed(_NAME, "The rows were not all repeated. Other copies cannot be seen here.")
+        return passed("The rows were not all repeated. Other copies cannot be seen here.")
     found = f"Each kind of row comes a multiple of {times:,} times, as if every case were repeated."
-    return objection(_NAME, f"{found} {_HARM}", "Give each case once.")
+    return objection(f"{found} {_HARM}", "Give each case once.")
 
 
-def _objection_to_copies(found: str, table: Table) -> Check:
+def _objection_to_copies(found: str, table: Table) -> Result:
     together, flags = "--group-repeats to keep copies together", ["--group-repeats"]
     if table.timeline:
         together, flags = "--block 1d or the like to count whole stretches of time", []
@@ -100,4 +97,4 @@ def _objection_to_copies(found: str, table: Table) -> Check:
     else:
         together += ", or --group COL if a column says which rows belong together"
     cure = f"Pass {together}, or --allow-repeats if new rows will repeat these ones just as often."
-    return objection(_NAME, f"{found}. {_HARM}", cure, *flags)
+    return objection(f"{found}. {_HARM}", cure, *flags)

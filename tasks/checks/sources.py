@@ -16,7 +16,7 @@ from ..data.cells import Cells, match_names
 from ..data.features import Rows
 from ..data.fingerprint import row_digests
 from ..data.table import Table
-from .check import Check, notice, objection, passed, warning
+from .check import Result, notice, objection, passed, warning
 from .likeness import likeness
 from .probe import (
     Mistakes,
@@ -29,8 +29,6 @@ from .probe import (
 )
 from .source_columns import FEWEST_VALUES, MANY_VALUES, Candidate, candidates_in
 
-NAME = "repeated-identifier"
-
 _LIKENESS_COLUMNS = 40
 _MOST_PROBED = 2
 _SOURCES_IN_SAMPLE = 40
@@ -42,7 +40,7 @@ _LEAST_INFLATION = 1.5
 
 
 class Sources(NamedTuple):
-    check: Check
+    check: Result
     column: str | None = None
     """The column of sources, if one was found. It explains why rows look alike."""
 
@@ -77,36 +75,35 @@ def find_sources(
     return Sources(_by_looks_alone(table, open_ones))
 
 
-def _by_looks_alone(table: Table, candidates: list[Candidate]) -> Check:
+def _by_looks_alone(table: Table, candidates: list[Candidate]) -> Result:
     """Warn of a column that looks like an identifier, although it was not shown to do harm."""
     if table.schema.group is not None:
-        return passed(NAME, f"Rows are split in whole groups of {table.schema.group!r}.")
+        return passed(f"Rows are split in whole groups of {table.schema.group!r}.")
     for one in candidates:
         is_many_names = one.is_text and one.values >= max(50, table.rows / 50)
         is_named = one.is_named and one.values >= 2 * FEWEST_VALUES
         if is_named or is_many_names:
             cure = f"without --group {shlex.quote(one.name)}"
             return warning(
-                NAME,
                 f"Column {one.name!r} looks like an identifier, with {one.values:,} values in "
                 f"{table.rows:,} rows. If rows that share one belong together, the bound may be "
                 f"too low {'unless the window has one row of each' if table.timeline else cure}.",
             )
-    return passed(NAME, "No column seems to name a source of similar rows.")
+    return passed("No column seems to name a source of similar rows.")
 
 
-def _outcome(source: Candidate, evidence: str, recipe: Recipe, *, is_declared: bool) -> Check:
+def _outcome(source: Candidate, evidence: str, recipe: Recipe, *, is_declared: bool) -> Result:
     found = f"Column {source.name!r} names {source.values:,} sources of similar rows. {evidence}"
     quoted = shlex.quote(source.name)
     if is_declared:
-        return notice(NAME, f"{found} With --by {quoted}, the claims are about these sources only.")
+        return notice(f"{found} With --by {quoted}, the claims are about these sources only.")
     instead = " in place of the present grouping" if recipe.grouped else ""
     cure = (
         f"If new rows will come from new sources, pass --group {quoted}{instead}. "
         f"If they will come from these, pass --by {quoted}."
     )
     flags = () if recipe.grouped else ("--group", source.name)
-    return objection(NAME, found, cure, *flags)
+    return objection(found, cure, *flags)
 
 
 def _by_splitting(

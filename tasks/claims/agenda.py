@@ -20,19 +20,20 @@ from ...configs.measures import (
     Topic,
     recalls,
 )
-from ...configs.plan import SettledPlan
+from ...configs.plan import ResolvedPlan
 from ...configs.requirement import Requirement
 from ..data.domain import Domain
+from ..routes.selection import subject_of
 from .claim import Claim
 from .route_table import route_of
 
 
-def run_delta(plan: SettledPlan) -> float:
+def run_delta(plan: ResolvedPlan) -> float:
     """The chance that a claim of this run is false."""
     return round(1 - plan.confidence, 15) / plan.attempts
 
 
-def paid_choices(plan: SettledPlan) -> int:
+def paid_choices(plan: ResolvedPlan) -> int:
     """The number of a sweep's points that need a share of δ each."""
     grid = plan.sweep
     if grid is None:
@@ -42,14 +43,14 @@ def paid_choices(plan: SettledPlan) -> int:
     return counts * learners * (len(grid.select) or 1) * (len(grid.validation) or 1)
 
 
-def claim_delta(plan: SettledPlan) -> float:
+def claim_delta(plan: ResolvedPlan) -> float:
     """The share of one point of the run."""
     return run_delta(plan) / paid_choices(plan)
 
 
-def requirement_delta(plan: SettledPlan, requirements: int) -> float:
+def requirement_delta(plan: ResolvedPlan, requirements: int) -> float:
     """The level of each of so many claims, at which a gate on all of them keeps `claim_delta`."""
-    shared = route_of(plan).requirements_share_delta
+    shared = not subject_of(plan).is_one_member
     return claim_delta(plan) / (max(1, requirements) if shared else 1)
 
 
@@ -61,7 +62,7 @@ class Item:
     """In the measure's own terms."""
 
 
-def agenda(plan: SettledPlan, domain: Domain, rules: int = 1) -> list[Item]:
+def agenda(plan: ResolvedPlan, domain: Domain, rules: int = 1) -> list[Item]:
     """The overall error, the other usual claims that the route proves, and any more requirements.
 
     Where one of several `rules` is chosen by the requirements, any other claim must hold for all.
@@ -75,7 +76,7 @@ def agenda(plan: SettledPlan, domain: Domain, rules: int = 1) -> list[Item]:
     ]
 
 
-def requirements(plan: SettledPlan, domain: Domain) -> dict[Topic, float]:
+def requirements(plan: ResolvedPlan, domain: Domain) -> dict[Topic, float]:
     """Each topic that has a limit, with the strictest one. Each class and slice is a topic."""
     found = [
         (topic, one.limit) for one in plan.requirements for topic in _topics(plan, domain, one)
@@ -93,7 +94,7 @@ def requirements(plan: SettledPlan, domain: Domain) -> dict[Topic, float]:
     return limits
 
 
-def asked_for(plan: SettledPlan, domain: Domain) -> list[Topic]:
+def asked_for(plan: ResolvedPlan, domain: Domain) -> list[Topic]:
     """What must be proved, or the plan is refused. Recall and precision are only offered."""
     return [
         *(one for one in _usual(plan, domain) if one.label is None),
@@ -101,13 +102,13 @@ def asked_for(plan: SettledPlan, domain: Domain) -> list[Topic]:
     ]
 
 
-def other_topics(plan: SettledPlan, domain: Domain) -> list[Topic]:
+def other_topics(plan: ResolvedPlan, domain: Domain) -> list[Topic]:
     """The agenda's topics beyond those that all evidence has."""
     always = {OVERALL, *recalls(len(domain.classes))}
     return [item.topic for item in agenda(plan, domain) if item.topic not in always]
 
 
-def topic_of(claim: Claim, plan: SettledPlan, domain: Domain) -> Topic:
+def topic_of(claim: Claim, plan: ResolvedPlan, domain: Domain) -> Topic:
     """What a stored claim is about."""
     return Topic(
         measure=_key(plan, claim.measure),
@@ -116,13 +117,13 @@ def topic_of(claim: Claim, plan: SettledPlan, domain: Domain) -> Topic:
     )
 
 
-def _key(plan: SettledPlan, measure: str) -> str:
+def _key(plan: ResolvedPlan, measure: str) -> str:
     if measure == F1.name and plan.grouped:
         return OF_GROUPS
     return IF_ANSWERED if measure == ERROR.name and plan.abstain is not None else measure
 
 
-def _usual(plan: SettledPlan, domain: Domain) -> Iterator[Topic]:
+def _usual(plan: ResolvedPlan, domain: Domain) -> Iterator[Topic]:
     extras = {COST.name: plan.cost, ANSWERED.name: plan.abstain}
     slices = [(column, value) for column in plan.by for value in domain.slices[column]]
     for where in (None, *slices):
@@ -137,7 +138,7 @@ def _usual(plan: SettledPlan, domain: Domain) -> Iterator[Topic]:
             )
 
 
-def _topics(plan: SettledPlan, domain: Domain, one: Requirement) -> list[Topic]:
+def _topics(plan: ResolvedPlan, domain: Domain, one: Requirement) -> list[Topic]:
     """A measure that needs a class and is given none is about the positive one, or else each."""
     measure, names = MEASURES[one.measure], [one.label]
     if one.label is None and measure.needs_class:

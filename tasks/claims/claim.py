@@ -2,8 +2,8 @@
 
 from typing import Literal
 
-from ...configs.plan import Route, Subject
 from ...configs.record import Record
+from ...configs.settings import RouteName, SubjectName
 from ..models.rule import Rule
 from ..predictions.counts import Rate
 
@@ -20,7 +20,7 @@ class Claim(Record, frozen=True):
     bound: float
     limit: float | None
     meets_limit: bool | None
-    route: Route
+    route: RouteName
     delta: float
     together: bool = False
     """The bounds that have this set all hold at once, at the certificate's confidence."""
@@ -48,21 +48,21 @@ class Comparison(Record, frozen=True):
     """A figure that another method gives. It is not certified."""
 
     name: Literal["additive", "gibbs", "telescoping", "pac-bayes-kl", "holdout"]
-    subject: Subject
+    subject: SubjectName
     bound: Rate
 
 
 class Conclusions(Record, frozen=True):
     """`claims` is all that is certified. The keys before it repeat and explain some of them."""
 
-    subject: Subject
+    subject: SubjectName
     bound: Rate
     confidence: float
     validation_error: Rate
     hypotheses: int | str
     """How many members were tried. With all subsets, a formula such as "C(16000, 800)"."""
     selected: int | str
-    route: Route
+    route: RouteName
     method: str
     leading_learner: str
     delta: float

@@ -1,8 +1,12 @@
 """The one pure function from plan and evidence to claims. Runs, sweeps and audits all call it."""
 
 from ...configs.measures import OVERALL, Topic, recalls
-from ...configs.plan import SettledPlan
+from ...configs.plan import ResolvedPlan
 from ..data.domain import Domain
+from ..predictions.counting import Truth
+from ..predictions.counts import GROUP_STEPS, Counts
+from ..routes.ensemble import one_model_bound
+from ..routes.one_model import rule_of
 from ..routes.selection import leading_learner
 from .agenda import Item, agenda
 from .claim import Claim, ClassClaim, Conclusions, Terms
@@ -11,7 +15,7 @@ from .explaining import comparisons, ensemble_sizes, terms_of
 from .route_table import route_of
 
 
-def conclude(plan: SettledPlan, evidence: Evidence, domain: Domain) -> Conclusions:
+def conclude(plan: ResolvedPlan, evidence: Evidence, domain: Domain) -> Conclusions:
     """Every claim on the plan's agenda. Each is false with chance at most its own `delta`.
 
     The plan must break no condition, and must have been fixed before the evidence was seen.
@@ -21,7 +25,7 @@ def conclude(plan: SettledPlan, evidence: Evidence, domain: Domain) -> Conclusio
         route.ensemble(plan, evidence),
         {one.topic: one for one in evidence.tallies()},
     )
-    rule, rules = route.rules(ensemble, domain)
+    rule, rules = rule_of(plan, evidence, domain)
     items = agenda(plan, domain, rules)
     losses = {one.topic: route.bound(ensemble, tallies[one.topic], one.delta) for one in items}
     bounds = {topic: topic.kind.bound(loss, top) for topic, loss in losses.items()}
@@ -47,7 +51,7 @@ def conclude(plan: SettledPlan, evidence: Evidence, domain: Domain) -> Conclusio
             meets_limit=verdicts.get(topic),
             route=plan.route,
             delta=item.delta,
-            together=topic in limits and (rules > 1 or route.requirements_share_delta),
+            together=topic in limits and (rules > 1 or not route.subject.is_one_member),
         )
 
     first, overall = items[0], tallies[items[0].topic]
@@ -82,7 +86,7 @@ def conclude(plan: SettledPlan, evidence: Evidence, domain: Domain) -> Conclusio
     )
 
 
-def headline(plan: SettledPlan, evidence: Evidence, domain: Domain) -> tuple[float, Terms]:
+def headline(plan: ResolvedPlan, evidence: Evidence, domain: Domain) -> tuple[float, Terms]:
     """The first claim's bound and terms from the members' errors alone, where the rule is fixed."""
     route, delta, overall = route_of(plan), agenda(plan, domain)[0].delta, next(evidence.tallies())
     ensemble = route.ensemble(plan, evidence)
@@ -93,3 +97,20 @@ def headline(plan: SettledPlan, evidence: Evidence, domain: Domain) -> tuple[flo
 def meets(topic: Topic, bound: float, limit: float) -> bool:
     """Whether the bound, and never an estimate, is on the good side of the limit."""
     return bound >= limit if topic.kind.higher_is_better else bound <= limit
+
+
+def is_refuted(claim: Claim, topic: Topic, counts: Counts, truth: Truth, level: float) -> bool:
+    """Return whether the counts refute the claim. If it is true, that has chance at most `level`.
+
+    It is refuted if a lower confidence bound on the loss is above the claim's upper one. That lower
+    bound is one less the upper bound on what is left of the loss.
+    """
+    left = Counts(
+        errors=tuple(max(0.0, n - k) for k, n in zip(counts.errors, counts.sizes, strict=True)),
+        sizes=counts.sizes,
+        losses=counts.losses
+        and tuple(tuple((1 - value, n) for value, n in own) for own in counts.losses),
+    )
+    rounding = 0 if truth.groups is None else 1 / GROUP_STEPS  # groups' losses were rounded up
+    least_loss = 1 - one_model_bound(topic, left, level) - rounding
+    return least_loss > topic.kind.loss_at(claim.bound, float(truth.costs.max()))

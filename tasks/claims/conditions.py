@@ -2,28 +2,28 @@
 
 from collections.abc import Iterator
 
-from ...configs.learner import neighbour_options
 from ...configs.limits import MAX_CLAIMS
 from ...configs.measures import IF_ANSWERED
-from ...configs.plan import AXES, SettledPlan
+from ...configs.plan import ResolvedPlan
+from ...configs.settings import AXES
 from ..data.domain import Domain
+from ..knn.neighbour_conditions import neighbour_objections
 from ..routes.ensemble import POOLED_METHODS
-from ..routes.route import scheme_of
-from ..splits.schemes import validation_size
+from ..splits.schemes import scheme_of
 from .agenda import agenda, asked_for, requirements
 from .route_table import route_of
 
 
-def unproved(plan: SettledPlan, domain: Domain) -> str | None:
+def unproved(plan: ResolvedPlan, domain: Domain) -> str | None:
     """The first thing that the plan asks for and its route cannot prove, with the cure."""
     route, cure = route_of(plan), "Use --subject single, or leave that out."
-    if plan.searched and not route.rehearses:
+    if plan.searched and not route.subject.is_tuned:
         return f"--{plan.searched} auto is proved for one model only. Use --subject single."
     for topic in asked_for(plan, domain):
         if reason := route.refusal(plan, topic):
             what = topic.kind.name + (" among the answered" if topic.measure == IF_ANSWERED else "")
             where = f" by {topic.slice[0]}" if topic.slice else ""
-            cure = "Leave that out." if route.rehearses else cure
+            cure = "Leave that out." if route.subject.is_tuned else cure
             return (
                 f"No bound on {what}{where} is proved for the {route.subject.title}, by the "
                 f"{route.name} route: {reason}. {cure}"
@@ -31,7 +31,7 @@ def unproved(plan: SettledPlan, domain: Domain) -> str | None:
     return None
 
 
-def broken_conditions(plan: SettledPlan, units: int, domain: Domain) -> Iterator[str]:
+def broken_conditions(plan: ResolvedPlan, units: int, domain: Domain) -> Iterator[str]:
     """One sentence, with its cure, for each other condition that the plan breaks."""
     route = route_of(plan)
     yield from route.objections(plan, units)
@@ -50,7 +50,7 @@ def broken_conditions(plan: SettledPlan, units: int, domain: Domain) -> Iterator
         yield "Only one of --threshold and --abstain can be auto. Give the other a number."
     if plan.abstain == "auto" and not requirements(plan, domain):
         yield "--abstain auto needs something to aim for, such as --require 'error<=0.05'."
-    if plan.raced_learners and not route.rehearses:
+    if plan.raced_learners and not route.subject.is_tuned:
         yield "Only a single model chooses its learner for nothing. List them all with --learner."
     if plan.group is not None and plan.group_repeats:
         yield "--group and --group-repeats both say what a group is. Use one of them."
@@ -58,18 +58,15 @@ def broken_conditions(plan: SettledPlan, units: int, domain: Domain) -> Iterator
         yield "--tau only applies with --unlabeled or --transductive rows. Leave it out."
 
 
-def _of_splits(plan: SettledPlan, pool: int) -> Iterator[str]:
+def _of_splits(plan: ResolvedPlan, pool: int) -> Iterator[str]:
     if pool < 2:
         yield "The reserved rows leave too little to validate on."
         return
     yield from scheme_of(plan).objections(plan, pool)
-    kept = plan.reserved + pool - validation_size(plan.validation, pool)
-    for options in filter(None, map(neighbour_options, plan.learner)):
-        if options.k > kept and not plan.grouped:
-            yield f"k = {options.k} is more than the {kept} rows that a member trains on. Lower k."
+    yield from neighbour_objections(plan, pool)
 
 
-def _of_sweep(plan: SettledPlan) -> Iterator[str]:
+def _of_sweep(plan: ResolvedPlan) -> Iterator[str]:
     if plan.sweep is None:
         return
     for axis in AXES:

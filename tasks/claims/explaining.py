@@ -1,23 +1,20 @@
 """Figures that explain the bound on the overall error. None of them is certified."""
 
-from typing import Any
-
-from ...configs.plan import SettledPlan
+from ...configs.plan import ResolvedPlan
 from ..routes.ensemble import Ensemble
+from ..routes.member_evidence import MemberEvidence, Tally
 from ..routes.one_model import DrawnMember
-from ..routes.route import GIBBS, MEMBER, Aside, Route
-from ..routes.validation import Tally, Validation
+from ..routes.route import Aside, Route
+from ..routes.selection import GIBBS, MEMBER
 from .agenda import claim_delta
 from .claim import Comparison, Terms
 from .route_table import route_of
 
 
-def terms_of(
-    route: Route[Any], ensemble: Ensemble, overall: Tally, bound: float, aside: Aside
-) -> Terms:
+def terms_of(route: Route, ensemble: Ensemble, overall: Tally, bound: float, aside: Aside) -> Terms:
     """They add up to the bound."""
     rate, delta = ensemble.estimate(overall) or 0.0, aside.ensemble_delta
-    of_members = ensemble.bound(overall, delta) if route.price_meaning else bound
+    of_members = ensemble.bound(overall, delta) if route.has_own_price else bound
     unselected = of_members
     if len(ensemble.evidence.selected) < len(ensemble.evidence.members.sizes):
         unselected = min(ensemble.bound(overall, delta, unselected=True), of_members)
@@ -39,11 +36,11 @@ def ensemble_sizes(ensemble: Ensemble) -> tuple[int | str, int | str]:
 
 
 def comparisons(
-    plan: SettledPlan, evidence: Validation, overall: Tally, aside: Aside
+    plan: ResolvedPlan, evidence: MemberEvidence, overall: Tally, aside: Aside
 ) -> tuple[Comparison, ...]:
     """What other methods make of the same members. A model that has no ensemble has none."""
     route, delta = route_of(plan), claim_delta(plan)
-    if route.rehearses:
+    if route.subject.is_tuned:
         return ()
     gibbs, figures = Ensemble(plan, evidence, route.sweeps_for_free(plan)), []
     if aside.additive is not None:
@@ -58,12 +55,14 @@ def comparisons(
     return tuple(Comparison(name=name, subject=of.name, bound=bound) for name, of, bound in figures)
 
 
-def papers_bounds(plan: SettledPlan, evidence: Validation) -> dict[str, float]:
+def papers_bounds(plan: ResolvedPlan, evidence: MemberEvidence) -> dict[str, float]:
     """On the Gibbs ensemble, by each of the paper's methods that applies."""
     gibbs, delta, counts = (
         Ensemble(plan, evidence),
         claim_delta(plan),
         next(evidence.tallies()).counts,
     )
-    methods = ("uniform", "nearly-uniform", "telescoping", *["closed-form"] * (delta <= 0.36))
+    methods = ["uniform", "nearly-uniform", "telescoping"]
+    if delta <= 0.36:
+        methods.append("closed-form")
     return {one: gibbs.by_method(one, counts, delta) for one in methods if evidence.least_size}

@@ -1,44 +1,49 @@
-"""The table of routes. A plan that leaves the route open gets the first one that suits it."""
-
-from typing import Any
+"""The table of routes, each with its defaults. An open plan gets the first one that suits it."""
 
 from ...configs.errors import InputError
-from ...configs.plan import Recipe
+from ...configs.plan import Recipe, ResolvedPlan
 from ..knn.locality_routes import AllSubsets, Local
+from ..knn.neighbour_defaults import (
+    AllSubsetsDefaults,
+    DirectDefaults,
+    LocalDefaults,
+    SeriesDefaults,
+)
 from ..knn.series_route import Series
-from ..routes.direct import Direct
-from ..routes.one_model import Member, Single
-from ..routes.route import FULL_CLASSIFIER, VOTE, Route
+from ..routes.defaults import Defaults, OnlyIfNeeded, WithBootstrap, WithExtraRows
+from ..routes.one_model import OneMember, Single
+from ..routes.route import Direct, Route
+from ..routes.selection import FULL_CLASSIFIER, VOTE
 from ..routes.unlabeled_rows import FreshInputs, Transductive
 from ..routes.vote import FirstOrder, Tandem
 
-ROUTES: tuple[Route[Any], ...] = (
-    FreshInputs(FULL_CLASSIFIER),
-    Transductive(FULL_CLASSIFIER),
-    Series(),
-    AllSubsets(),
-    Local(),
-    Direct(),
-    Member(),
-    Single(),
-    FreshInputs(VOTE),
-    Transductive(VOTE),
-    Tandem(),
-    FirstOrder(),
-)
+ROUTES: dict[Route, Defaults] = {
+    FreshInputs(FULL_CLASSIFIER): WithExtraRows("unlabeled"),
+    Transductive(FULL_CLASSIFIER): WithExtraRows("transductive"),
+    Series(): SeriesDefaults(),
+    AllSubsets(): AllSubsetsDefaults(),
+    Local(): LocalDefaults(),
+    Direct(): DirectDefaults(),
+    OneMember(): Defaults(),
+    Single(): OnlyIfNeeded(),
+    FreshInputs(VOTE): WithExtraRows("unlabeled"),
+    Transductive(VOTE): WithExtraRows("transductive"),
+    Tandem(): WithBootstrap(),
+    FirstOrder(): Defaults(),
+}
 
 
-def routes_for(recipe: Recipe) -> list[Route[Any]]:
-    """Those with the recipe's subject and name. Raises InputError if there is none."""
-    of_subject = [one for one in ROUTES if recipe.subject in (None, one.subject.name)]
-    if found := [one for one in of_subject if recipe.route in (None, one.name)]:
+def routes_for(recipe: Recipe) -> list[Route]:
+    """Return the routes with the recipe's subject and name. Raises InputError if there is none."""
+    of_subject = [route for route in ROUTES if recipe.subject in (None, route.subject.name)]
+    if found := [route for route in of_subject if recipe.route in (None, route.name)]:
         return found
-    names = ", ".join(one.name for one in of_subject)
+    names = ", ".join(route.name for route in of_subject)
     raise InputError(
         f"The subject {recipe.subject} has no {recipe.route} route. Its routes are: {names}."
     )
 
 
-def route_of(plan: Recipe) -> Route[Any]:
-    """A settled plan's route."""
+def route_of(plan: ResolvedPlan) -> Route:
+    """Return the route that the plan names."""
     return routes_for(plan)[0]

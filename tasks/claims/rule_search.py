@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...configs.measures import COST, ERROR, F1, OVERALL, PRECISION, RECALL, Topic
-from ...configs.plan import SettledPlan
+from ...configs.plan import ResolvedPlan
 from ..models.rule import Rule
 from ..predictions.counting import Predictions, Truth, count
 from ..routes.ensemble import one_model_bound
@@ -23,7 +23,7 @@ _SURE, _HOPELESS = 6.0, -3.0  # standard errors between a rehearsal's loss and i
 
 
 def passes_in_a_row(
-    plan: SettledPlan,
+    plan: ResolvedPlan,
     limits: Mapping[Topic, float],
     rules: Sequence[Rule],
     truth: Truth,
@@ -36,7 +36,7 @@ def passes_in_a_row(
     """
     top, delta = float(truth.costs.max()), claim_delta(plan)
     for place, rule in enumerate(rules):
-        tallies = count(list(limits), truth, [_under(rule, validation)])
+        tallies = count(list(limits), truth, [validation.by(rule)])
         for (topic, limit), counts in zip(limits.items(), tallies, strict=True):
             if not meets(
                 topic, topic.kind.bound(one_model_bound(topic, counts, delta), top), limit
@@ -46,7 +46,7 @@ def passes_in_a_row(
 
 
 def list_rules(
-    plan: SettledPlan,
+    plan: ResolvedPlan,
     fixed: Rule,
     limits: Mapping[Topic, float],
     truth: Truth,
@@ -70,7 +70,7 @@ def list_rules(
         return [fixed.model_copy(update={str(plan.searched): value}) for value in values]
 
     coarse = between(0.0, _cut_under(seen.max(), levels), _COARSE)
-    goal = _most_useful(plan, fixed, limits, truth, [_under(rule, rehearsal) for rule in coarse])
+    goal = _most_useful(plan, fixed, limits, truth, [rehearsal.by(rule) for rule in coarse])
     sureness = np.full(len(coarse), _SURE)
     for topic, limit in limits.items():
         margins = _margins(topic, limit, truth, coarse, rehearsal, validation_rows)
@@ -94,15 +94,11 @@ def _cut_under(score: float, levels: NDArray) -> float:
     return next(one for one in decimals if abs(one - middle) <= gap / 4)
 
 
-def _under(rule: Rule, own: Predictions) -> Predictions:
-    return own._replace(answers=rule.answers(own.answers, own.scores))
-
-
 def _margins(
     topic: Topic, limit: float, truth: Truth, rules: list[Rule], rehearsal: Predictions, rows: int
 ) -> NDArray:
     """About how many standard errors each rule's loss will be under its limit on so many rows."""
-    (counts,) = count([topic], truth, (_under(rule, rehearsal) for rule in rules))
+    (counts,) = count([topic], truth, (rehearsal.by(rule) for rule in rules))
     allowed = topic.kind.loss_at(limit, truth.costs.max())
     rates, sizes = (np.reshape(own, (len(rules), -1)) for own in (counts.rates, counts.sizes))
     effective = np.maximum(sizes.min(axis=1), 1) * rows / (rows + len(rehearsal.rows))
@@ -110,7 +106,7 @@ def _margins(
 
 
 def _most_useful(
-    plan: SettledPlan,
+    plan: ResolvedPlan,
     fixed: Rule,
     limits: Mapping[Topic, float],
     truth: Truth,

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ...configs.plan import SettledPlan
-from ..routes.route import scheme_of
+from ...configs.plan import ResolvedPlan
 from ..routes.selection import select
+from ..splits.schemes import scheme_of
 from .agenda import claim_delta
 from .evidence import Evidence
 from .route_table import route_of
@@ -15,7 +15,7 @@ _ENDS = (0.05, 0.95)
 
 
 def spread(
-    plan: SettledPlan, evidence: Evidence, bound: float, largest: Evidence
+    plan: ResolvedPlan, evidence: Evidence, bound: float, largest: Evidence
 ) -> tuple[float, float] | None:
     """The middle 90% of the bounds, over resamples of the splits of the `largest` split count.
 

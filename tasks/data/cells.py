@@ -9,7 +9,7 @@ import pandas as pd
 
 from ...configs.errors import InputError
 from ...configs.limits import MAX_CELLS, MAX_COLUMNS, MAX_ROWS
-from ...configs.reading import FileOptions
+from ...configs.settings import FileOptions
 
 TARGET_NAMES = ("label", "target", "class")
 

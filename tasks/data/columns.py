@@ -4,9 +4,8 @@ import shlex
 
 import pandas as pd
 
-from ...configs.errors import InputError, unknown
-from ...configs.phrases import counted, listed
-from ...configs.reading import Reading
+from ...configs.errors import InputError, counted, listed, unknown
+from ...configs.settings import Reading
 from .cells import TARGET_NAMES, Cells, cells_from_frame, folded, match_names
 from .kinds import Guess, guess_feature, guess_kind
 from .original_dtypes import is_numeric, native_of

@@ -9,9 +9,8 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from ...configs.errors import InputError, unknown
+from ...configs.errors import InputError, counted, listed, unknown
 from ...configs.limits import MAX_SLICES
-from ...configs.phrases import counted, listed
 from ..splits.time_cut import Clock
 from .cells import Cells, match_names
 from .dates import days_of

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from ...configs.phrases import counted, listed
+from ...configs.errors import counted, listed
 from .dates import is_date
 from .notices import quoting
 from .numerals import numbers_of

@@ -5,8 +5,7 @@ import time
 import numpy as np
 from numpy.typing import NDArray
 
-from ...configs.errors import InputError
-from ...configs.phrases import counted
+from ...configs.errors import InputError, counted
 from ...configs.plan import Recipe
 from ...configs.spans import moment_text, seconds_in
 from ..splits.time_cut import Clock

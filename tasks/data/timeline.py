@@ -8,8 +8,7 @@ from numpy.typing import NDArray
 from scipy.special import bdtrc
 
 from ...bounds import clopper_pearson
-from ...configs.errors import InputError
-from ...configs.phrases import counted
+from ...configs.errors import InputError, counted
 from ...configs.plan import Recipe
 from ..splits.time_cut import Clock, Period
 from .cells import Cells

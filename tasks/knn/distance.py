@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ...configs.learner import NeighbourOptions
 from ...configs.record import Record
 from ..data.features import Features, Rows, numbers_of, texts_of
+from .neighbour_options import NeighbourOptions
 
 _LARGEST = 1e100  # so that no squared distance overflows
 _BLOCK_CELLS = 1_000_000
@@ -65,6 +65,12 @@ class Distance(Record, frozen=True):
         centre, spread = np.nan_to_num(np.hstack(moments))
         spread[spread <= 1e-12 * np.abs(centre)] = 1.0
         return cls(name=options.metric, centre=centre.tolist(), spread=spread.tolist())
+
+    def is_close_to(self, other: "Distance") -> bool:
+        """Return whether they differ by no more than another machine's rounding."""
+        ours, theirs = ([*own.centre, *own.spread] for own in (self, other))
+        is_alike = (self.name, len(ours)) == (other.name, len(theirs))
+        return is_alike and np.allclose(ours, theirs, rtol=1e-8, atol=1e-10)
 
     @property
     def power(self) -> int:

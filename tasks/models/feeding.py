@@ -102,8 +102,3 @@ def categories_in(training: Features, schema: Schema, form: Form) -> dict[str, l
         for name, native in schema.natives.items()
         if form == "given" and native.categories is not None
     }
-
-
-def fed_elsewhere(estimator: Any, schema: Schema, configuration: dict[str, Any]) -> Fed:
-    """A model that was fitted before it came here."""
-    return Fed(estimator, "given" if schema.as_given else "plain", configuration=configuration)

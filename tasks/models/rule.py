@@ -1,9 +1,16 @@
 """How a model's scores become its answer."""
 
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated
+
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import Field
 
 from ...configs.record import Record
+
+if TYPE_CHECKING:
+    from ...configs.plan import Recipe
 
 NO_ANSWER = -1
 
@@ -16,6 +23,15 @@ class Rule(Record, frozen=True):
     """The answer is `positive` from this score up, and otherwise the best of the other classes."""
     abstain: float | None = None
     """There is no answer unless the highest score reaches this."""
+
+    @classmethod
+    def of(cls, recipe: "Recipe", classes: Sequence[str]) -> "Rule":
+        """Return the rule as far as the recipe fixes it. A setting that is `auto` stays unset."""
+        return cls(
+            positive=None if recipe.threshold is None else classes.index(str(recipe.positive)),
+            threshold=None if recipe.threshold == "auto" else recipe.threshold,
+            abstain=None if recipe.abstain == "auto" else recipe.abstain,
+        )
 
     @property
     def needs_scores(self) -> bool:
@@ -34,3 +50,17 @@ class Rule(Record, frozen=True):
         if self.abstain is not None:
             own = np.where(scores.max(axis=1) >= self.abstain, own, NO_ANSWER)
         return own.astype(np.int16)
+
+
+class RuleChoice(Record, frozen=True):
+    """The rules that were tested before the model was settled."""
+
+    rules: Annotated[tuple[Rule, ...], Field(min_length=1)]
+    """From the surest to the most useful."""
+    passed: Annotated[int, Field(ge=0)]
+    """How many of the rules passed in a row. The last of them is the model's, or else the first."""
+
+    @property
+    def rule(self) -> Rule:
+        """The one that the model answers by."""
+        return self.rules[max(self.passed, 1) - 1]

@@ -2,32 +2,67 @@
 
 import hashlib
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ...configs.phrases import counted
+from ...configs.errors import counted
 from ...configs.record import digest
-from ..bundle.model_card import draws
 from ..data.cells import Cells, cells_from_frame
 from ..data.convert import features_of, identifiers_of
-from ..data.features import Features, Rows, row_count
+from ..data.features import Features, Rows, row_count, take
 from ..data.frames import as_pandas
 from ..data.profile import as_trained, surprise
 from ..data.schema import ColumnProfile, Schema
-from .members import Members
+from .feeding import Fed
+from .packing import Packed
 from .rule import Rule
-from .scoring import Answers
+from .scoring import Answers, answers_of
 
 Choice = tuple[str, int | None]
 """A learner and a split. A split of None stands for all subsets, of which one is drawn."""
 
 _DRAWS = 2**62
 _FEW_KEYS = 30
+
+
+Answer = Callable[[int, Rows], Answers]
+"""The predictions of a split's member for some rows of the features that it was made for."""
+
+
+class Members(Protocol):
+    """The members of one learner, ready to predict."""
+
+    def answer(self, features: Features, *, scored: bool = False) -> Answer:
+        """Return the function that gives any split's predictions for some of these rows."""
+        ...
+
+
+@dataclass
+class FittedMembers:
+    """Members that are fitted estimators, one for each split."""
+
+    schema: Schema
+    packed: dict[int, Packed]
+    """By split."""
+    _loaded: dict[int, Fed] = field(default_factory=dict, repr=False)
+
+    def answer(self, features: Features, *, scored: bool = False) -> Answer:
+        """A member is loaded when it is first asked."""
+
+        def predict(split: int, rows: Rows) -> Answers:
+            if split not in self._loaded:
+                self._loaded[split] = Fed.of(self.packed[split].load())
+            return answers_of(self._loaded[split], take(features, rows), self.schema, scored=scored)
+
+        return predict
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"schema": self.schema, "packed": self.packed, "_loaded": {}}
 
 
 @dataclass
@@ -161,3 +196,8 @@ class Model:
     def __setstate__(self, state: dict[str, object]) -> None:
         # Copies sent to several servers must not repeat each other's draws.
         self.__dict__.update(state, _random=np.random.default_rng(), _unscored=None)
+
+
+def draws(subject: str) -> bool:
+    """Whether the model asks one of its choices, drawn for each row. Otherwise they vote."""
+    return subject == "gibbs"

@@ -1,43 +1,37 @@
 """Repeat a time-ordered run at earlier cuts, and hold each against the window after it."""
 
-import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
-from pathlib import Path
 
-import numpy as np
-
-from ...configs.errors import InputError
-from ...configs.phrases import counted
-from ...configs.plan import SettledPlan
+from ...configs.errors import InputError, counted
+from ...configs.plan import ResolvedPlan
 from ...configs.spans import seconds_in
 from ..certificate.claim_words import claim_name
 from ..certificate.document import EarlierCut
 from ..certificate.verdict import decide
-from ..checks.check import Check, notice, objection, passed
+from ..checks.check import Result, notice, objection, passed
+from ..checks.check_table import BACKTEST
 from ..claims.agenda import topic_of
+from ..claims.conclude import is_refuted
 from ..claims.conditions import broken_conditions
-from ..claims.refuting import least_loss
-from ..data.features import take
 from ..data.table import Table
-from ..predictions.counting import Predictions, Truth, count
+from ..predictions.counting import Truth
+from ..predictions.held_out import ONLY_MEMBER
 from ..producers.labelled import Labelled, describe, table_of
+from ..producers.producer import held_out_of, temporary_workplace
 from ..running.progress import Progress
 from .prepare import Prepared
-from .steps import Certified, certify_prepared, open_workshop
+from .steps import Certified, certify_once
 
-_NAME = "backtest"
 _MOST_CUTS = 3
 _LEVEL = 0.01  # of refuting any true claim
 
 
 def backtested(certified: Certified, prepared: Prepared, progress: Progress) -> Certified:
-    """With the backtest and its check, if the run is in time order. No claim changes."""
+    """Return a time-ordered run's result with its backtest and that check. No claim changes."""
     certificate = certified.certificate
-    if certificate.plan.time is None:
-        return certified
     alone = {"learner": (certificate.leading_learner,), "raced_learners": (), "swept_learners": ()}
     plan, cuts = certificate.plan.model_copy(update=alone | {"sweep": None, "by": ()}), []
     progress("Backtest", 0, _MOST_CUTS)
@@ -45,14 +39,14 @@ def backtested(certified: Certified, prepared: Prepared, progress: Progress) -> 
         for cut in islice(_cuts(plan, prepared), _MOST_CUTS):
             cuts.insert(0, cut)
             progress("Backtest", len(cuts), _MOST_CUTS)
-    checks = (*certificate.checks, _check(cuts))
+    checks = (*certificate.checks, _check(cuts).named(BACKTEST))
     tested = {"backtest": tuple(cuts)} | decide(certificate, certificate.plan, checks)
     return replace(certified, certificate=certificate.model_copy(update=tested))
 
 
-def _cuts(plan: SettledPlan, prepared: Prepared) -> Iterator[EarlierCut]:
+def _cuts(plan: ResolvedPlan, prepared: Prepared) -> Iterator[EarlierCut]:
     later, cells = prepared.labelled.table, prepared.labelled.cells
-    while cells and later.timeline and not prepared.unlabeled:  # extra rows would be from later
+    while cells and later.timeline and not prepared.producer.extra_rows:  # those are from later
         period, size = later.timeline.period, later.timeline.period.window_rows
         if later.rows - size < 1.5 * size:
             return
@@ -65,32 +59,24 @@ def _cuts(plan: SettledPlan, prepared: Prepared) -> Iterator[EarlierCut]:
         point = plan.model_copy(update={"reserved": table.earlier})
         if any(broken_conditions(point, table.units, table.domain)):
             return
-        local = prepared.plan.model_copy(update={"dask": None})
-        then = replace(
-            prepared,
-            plan=local,
-            labelled=Labelled(table, describe(table, "", ""), []),
-            points=[point],
-        )
-        yield _held_against(then, later)
+        producer = replace(prepared.producer, labelled=Labelled(table, describe(table, "", "")))
+        yield _held_against(Prepared(prepared.plan, producer, [point], []), later)
         later = table
 
 
 def _held_against(then: Prepared, later: Table) -> EarlierCut:
-    truth = Truth.of(later, then.plan.cost)
-    rows = truth.rightly().rows
-    with (
-        tempfile.TemporaryDirectory(prefix="gibbscert-") as scratch,
-        open_workshop(then, Path(scratch), in_memory=True) as workshop,
-    ):
-        certified = certify_prepared(then, workshop)
-        features, keys = take(later.features, rows), list(map(str, rows))
-        answers = certified.model.answer(features, keys, scored=then.plan.needs_scores)
-    certificate, top = certified.certificate, float(np.max(truth.costs))
-    plan, first = certificate.plan, certificate.claims[0]
-    claims = [first, *(one for one in certificate.required if one != first)]
-    topics = [topic_of(one, plan, certificate.data.domain) for one in claims]
-    counts, level = count(topics, truth, [Predictions(rows, *answers)]), _LEVEL / _MOST_CUTS
+    with temporary_workplace(then.plan.workers) as workplace:
+        certified = certify_once(then, workplace)
+    certificate, plan = certified.certificate, certified.certificate.plan
+    truth = Truth.of(later, plan.cost)
+    window = truth.rightly().rows
+    held_out = held_out_of(
+        certified.model, later.features, truth, window, window.astype(str), scored=plan.needs_scores
+    )
+    first = certificate.claims[0]
+    claims = [first, *(claim for claim in certificate.required if claim != first)]
+    topics = [topic_of(claim, plan, certificate.data.domain) for claim in claims]
+    counts = held_out.count(topics, [ONLY_MEMBER])
     assert certificate.data.period is not None
     return EarlierCut(
         period=certificate.data.period,
@@ -100,16 +86,15 @@ def _held_against(then: Prepared, later: Table) -> EarlierCut:
         refuted=tuple(
             claim_name(claim, plan)
             for claim, topic, own in zip(claims, topics, counts, strict=True)
-            if least_loss(topic, own, level / len(claims), grouped=plan.grouped)
-            > topic.kind.loss_at(claim.bound, top)
+            if is_refuted(claim, topic, own, truth, _LEVEL / _MOST_CUTS / len(claims))
         ),
     )
 
 
-def _check(cuts: list[EarlierCut]) -> Check:
+def _check(cuts: list[EarlierCut]) -> Result:
     if not cuts:
         message = "No earlier cut could be tried. That needs a shorter --window, and no extra rows."
-        return notice(_NAME, message)
+        return notice(message)
     if refuted := [cut for cut in cuts if cut.refuted]:
         last = refuted[-1]
         found = (
@@ -121,10 +106,10 @@ def _check(cuts: list[EarlierCut]) -> Check:
         found = "At every earlier cut, the error in the next window was above the bound."
     else:
         message = f"Of {counted(len(cuts), 'earlier cut')}, none was refuted by the next window."
-        return passed(_NAME, message)
+        return passed(message)
     lesson = "The source changes from one window to the next, so these bounds may not last either."
     cure = (
         "If it changes in a cycle, count whole cycles with --block, as in --block 7d. If it has "
         "settled since, start the window there with --window DATE."
     )
-    return objection(_NAME, f"{found} {lesson}", cure)
+    return objection(f"{found} {lesson}", cure)

@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 from pathlib import Path
 
-from ...configs.plan import Plan
+from ..bundle import stored
 from ..bundle.folder import (
     CERTIFICATE,
     EVIDENCE,
@@ -16,12 +16,10 @@ from ..bundle.folder import (
     sealing,
 )
 from ..bundle.model_files import load_model, save_model
-from ..bundle.seen import seen_file
 from ..bundle.signing import fingerprint, private_key
 from ..models.packing import pack
 from ..models.served import Model
 from ..report.page import report_html
-from ..running.workspace import Workspace
 from .steps import Certified
 
 
@@ -36,12 +34,12 @@ def write_bundle(
         signer = f"The holder of the key {key}. Only an audit can confirm that."
     seal = {"Issued": f"{created:%Y-%m-%d %H:%M} UTC", "Signed by": signer}
     texts = {
-        CERTIFICATE: certificate.model_dump_json(indent=1),
-        EVIDENCE: certified.evidence.model_dump_json(),
+        CERTIFICATE: stored.to_json(stored.Certificate, certificate, indent=1),
+        EVIDENCE: stored.to_json(stored.Evidence, certified.evidence),
         REPORT: report_html(certificate, certified.evidence, certified.sweep, seal),
     }
     if certified.sweep is not None:
-        texts[SWEEP] = certified.sweep.model_dump_json(indent=1)
+        texts[SWEEP] = stored.to_json(stored.Sweep, certified.sweep, indent=1)
     with sealing(path, sign, created) as folder:
         for name, text in texts.items():
             (folder / name).write_text(text + "\n", encoding="utf-8")
@@ -52,16 +50,10 @@ def write_bundle(
                 packed = pack(certified.given[learner], allow_pickle=allow_pickle)
                 (folder / LEARNERS).mkdir(exist_ok=True)
                 (folder / LEARNERS / f"{place}.{packed.format}").write_bytes(packed.read())
-        (folder / SEEN).write_bytes(seen_file(certified.seen, certificate.data.sha256))
+        (folder / SEEN).write_bytes(certified.seen.keyed())
         save_model(certified.model, folder / MODEL, allow_pickle=allow_pickle)
         load_model(folder / MODEL, allow_pickle=True)  # each member was loaded as it was packed
     return Bundle.open(path)
-
-
-def write_planned_bundle(certified: Certified, plan: Plan) -> Bundle:
-    """At the plan's `out`, or else in the workspace."""
-    path = plan.out or Workspace().new_bundle_path(certified.certificate.data.name)
-    return write_bundle(certified, path, sign=plan.sign, allow_pickle=plan.allow_pickle)
 
 
 def load_bundled_model(bundle: Bundle, *, allow_pickle: bool = False) -> Model:

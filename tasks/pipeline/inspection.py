@@ -4,7 +4,8 @@ from ...configs.errors import InputError
 from ...configs.plan import Plan
 from ...configs.record import Record
 from ...configs.source import source_name
-from ..checks.check import Check
+from ..checks.check import BeforeTraining, Check
+from ..checks.check_table import check_before_training
 from ..data.columns import infer_schema
 from ..data.convert import features_of, labels_of
 from ..data.readers.files import read_cells
@@ -37,7 +38,8 @@ def inspect_table(plan: Plan) -> Inspection:
     missing = features_of(cells, schema)[labels.notna()].isna().sum()
     try:
         labelled = read_labelled(cells, plan, name)
-        sha256, checks = labelled.data.sha256, labelled.checks
+        sha256 = labelled.data.sha256
+        checks = check_before_training(BeforeTraining(plan, labelled.table, cells))
         notices += labelled.data.notices[len(notices) :]
     except InputError as error:
         sha256, checks = None, [Check(name="usable", outcome="stop", message=str(error))]

@@ -1,14 +1,14 @@
-"""Labelled rows that came after a certificate, as its model and its claims read them."""
+"""Labelled rows that came after a certificate, which `compare`, `monitor` and an audit score."""
 
 import hashlib
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ...configs.errors import InputError
-from ...configs.phrases import counted, listed
+from ...configs.errors import InputError, counted, listed
 from ..bundle.folder import SEEN, Bundle
 from ..bundle.seen import read_seen
 from ..certificate.document import Certificate
@@ -22,13 +22,18 @@ from ..data.table import label_codes, value_digests
 from ..data.timeline import as_names, blocks_of
 from ..models.served import Model
 from ..predictions.counting import Truth
-from ..routes.route import scheme_of
+from ..predictions.held_out import HeldOut
+from ..producers.producer import held_out_of
+from ..splits.schemes import scheme_of
 from ..splits.time_cut import Clock
 from .window_end import has_mistyped_end, later_than_window
 
 
 @dataclass(frozen=True)
-class LaterRows:
+class NewRows:
+    """Some rows as one certified model and its claims read them."""
+
+    model: Model
     features: Features
     labels: pd.Series
     """As written."""
@@ -40,7 +45,7 @@ class LaterRows:
     """Whether each is later than the certificate's window, as far as any time tells."""
 
     @classmethod
-    def of(cls, cells: Cells, bundle: Bundle, model: Model, rows: Rows) -> "LaterRows":
+    def of(cls, cells: Cells, bundle: Bundle, model: Model, rows: Rows) -> "NewRows":
         """These rows of the cells."""
         certificate = bundle.certificate
         schema, domain = certificate.data.columns, certificate.data.domain
@@ -56,7 +61,15 @@ class LaterRows:
             slices_of(cells, schema, sorted(match_names(domain.slices, cells.frame.columns)), rows),
         )
         features = as_trained(take(features_of(cells, schema), rows), model.profile)
-        return cls(features, labels, groups, times, truth, after_window(cells, bundle)[rows])
+        is_later = after_window(cells, bundle)[rows]
+        return cls(model, features, labels, groups, times, truth, is_later)
+
+    def held_out(
+        self, rows: Rows | None = None, keys: Iterable[str] | None = None, *, scored: bool = False
+    ) -> HeldOut:
+        """Return the model's predictions on some of the rows, or on all. See `held_out_of`."""
+        rows = np.arange(len(self.labels)) if rows is None else rows
+        return held_out_of(self.model, self.features, self.truth, rows, keys, scored=scored)
 
     @property
     def digests(self) -> Digests:
@@ -121,7 +134,7 @@ def after_window(cells: Cells, bundle: Bundle) -> NDArray[np.bool_]:
     return later_than_window(clock, cells, bundle) if clock else np.ones(len(cells.frame), bool)
 
 
-def unknown_classes(rows: LaterRows) -> list[str]:
+def unknown_classes(rows: NewRows) -> list[str]:
     """Return a notice that names the classes that the model never saw, if the rows have any."""
     if not len(unknown := rows.labels.loc[rows.truth.labels < 0]):
         return []
@@ -131,7 +144,7 @@ def unknown_classes(rows: LaterRows) -> list[str]:
     ]
 
 
-def check_unseen(rows: LaterRows, bundle: Bundle, role: str) -> list[str]:
+def check_unseen(rows: NewRows, bundle: Bundle, role: str) -> list[str]:
     """Raise InputError for rows that the model is known to have seen. Return what is not known."""
     data, seen = bundle.certificate.data, read_seen(bundle)
     again, wanted = int((~rows.is_later).sum()), "that played no part in making or choosing it"

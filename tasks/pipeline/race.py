@@ -11,12 +11,14 @@ from typing import Any
 
 import numpy as np
 
-from ...configs.learner import neighbour_options
 from ...configs.measures import AUC, COST, ERROR, MEASURES, Topic
-from ...configs.plan import SettledPlan
-from ..predictions.counting import count
-from ..producers.training import Trainer
-from ..routes.validation import Race, Round
+from ...configs.plan import ResolvedPlan
+from ..data.domain import Domain
+from ..knn.neighbour_conditions import only_neighbours
+from ..knn.neighbour_options import neighbour_options
+from ..predictions.held_out import HeldOut, Member
+from ..producers.producer import Workshop
+from ..routes.member_evidence import Race, Round
 from ..splits.splits import Peeks, Splits
 
 _SAMPLED_SHARES = (1 / 16, 1 / 4)  # of the training units
@@ -50,19 +52,28 @@ def heats_for(splits: Splits, available: int, learners: int) -> list[Heat]:
     return heats + [Heat(splits, own, int(trained)) for own in counts]
 
 
-def run_race(plan: SettledPlan, learners: Sequence[str], heats: list[Heat], main: Trainer) -> Race:
-    """`main` trains the heats that have its own splits, so that their members serve again."""
+def run_race(
+    plan: ResolvedPlan,
+    learners: Sequence[str],
+    heats: list[Heat],
+    workshop: Workshop,
+    main: HeldOut,
+    domain: Domain,
+) -> Race:
+    """Return the race's record. Heats on `main`'s splits use it, so that members serve again."""
+    assert main.splits is not None
     by, left, rounds = _measure(plan), list(learners), []
     for place, heat in enumerate(heats, 1):
-        is_sampled = heat.splits != main.splits
+        is_sampled = heat.splits != main.splits.of_units
         # k-NN costs next to nothing, and loses the most from a sample.
         running = [one for one in left if not (is_sampled and neighbour_options(one))]
         if len(running) <= _FINALISTS and place < len(heats):
             continue
-        trainer = Trainer(main.workshop, running, heat.splits) if is_sampled else main
-        members = [(one, split) for split in range(heat.count) for one in running]
-        trainer.train(members, f"Race, round {len(rounds) + 1}")
-        losses = {one: _loss(plan, by, trainer, one, heat.count) for one in running}
+        held_out = workshop.held_out(heat.splits) if is_sampled else main
+        members = [Member(learner, split) for split in range(heat.count) for learner in running]
+        workshop.make(heat.splits, members, f"Race, round {len(rounds) + 1}")
+        topics = _topics(plan, by, domain.classes)
+        losses = {learner: _loss(held_out, topics, learner, heat.count) for learner in running}
         rounds.append(Round(trained=heat.trained, splits=heat.count, losses=losses))
         ranked = sorted(running, key=losses.__getitem__)
         dropped = set(ranked[max(_FINALISTS, math.ceil(len(ranked) / 2)) :])
@@ -71,35 +82,41 @@ def run_race(plan: SettledPlan, learners: Sequence[str], heats: list[Heat], main
     return Race(by=by, rounds=tuple(rounds), winner=winner)  # pyright: ignore[reportArgumentType]
 
 
-def race_ensemble(points: Sequence[SettledPlan], trainer: Trainer) -> Race | None:
-    """None where every member is wanted, or where a race would save no fit."""
+def race_ensemble(
+    points: Sequence[ResolvedPlan], workshop: Workshop, held_out: HeldOut, domain: Domain
+) -> Race | None:
+    """Race an ensemble's learners. Return None if every member is wanted, or no fit is saved."""
     plan, most = points[0], max(point.splits for point in points)
     keeps_one_of_several = all(
         point.select == "best-learner" and len(point.learner) > 1 for point in points
     )
-    if not keeps_one_of_several or plan.only_neighbours:
+    if not keeps_one_of_several or only_neighbours(plan):
         return None
-    heats = heats_for(trainer.splits, most, len(plan.learner))
+    assert held_out.splits is not None
+    heats = heats_for(held_out.splits.of_units, most, len(plan.learner))
     if len(heats) == 1 and heats[0].count == most:
         return None
-    return run_race(plan, plan.learner, heats, trainer)
+    return run_race(plan, plan.learner, heats, workshop, held_out, domain)
 
 
 def _sample(size: int) -> dict[str, Any]:
     return {"most_trained": size, "most_validated": max(size, _SAMPLED_ANSWERS)}
 
 
-def _measure(plan: SettledPlan) -> str:
+def _measure(plan: ResolvedPlan) -> str:
     """While the threshold is open, the best learner is the one that ranks the rows best."""
     if plan.threshold == "auto" or any(one.measure == AUC.name for one in plan.requirements):
         return AUC.name
     return ERROR.name if plan.cost is None else COST.name
 
 
-def _loss(plan: SettledPlan, by: str, trainer: Trainer, learner: str, splits: int) -> float:
-    labels, classes = [None], trainer.table.schema.classes
+def _topics(plan: ResolvedPlan, by: str, classes: list[str]) -> list[Topic]:
+    labels = [None]
     if MEASURES[by].needs_class:
         labels = range(len(classes)) if plan.positive is None else [classes.index(plan.positive)]
-    topics = [Topic(measure=by, label=label) for label in labels]
-    answers = (trainer.on_withheld(learner, split) for split in range(splits))
-    return float(np.mean([one.rates for one in count(topics, trainer.truth, answers)]))
+    return [Topic(measure=by, label=label) for label in labels]
+
+
+def _loss(held_out: HeldOut, topics: list[Topic], learner: str, splits: int) -> float:
+    members = [Member(learner, split) for split in range(splits)]
+    return float(np.mean([counts.rates for counts in held_out.count(topics, members)]))

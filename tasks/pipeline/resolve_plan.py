@@ -2,27 +2,24 @@
 
 import itertools
 import math
-from typing import Any
 
 from ...configs.errors import InputError
-from ...configs.learner import neighbour_options
 from ...configs.limits import MAX_SWEEP_POINTS
-from ...configs.plan import Recipe, SettledPlan
+from ...configs.plan import Recipe, ResolvedPlan
 from ..claims.conditions import broken_conditions, unproved
-from ..claims.route_table import routes_for
-from ..routes.route import GIBBS, SINGLE, Route, Shape
-from ..splits.schemes import HoldoutRows, KFold, RandomSplits, Scheme, misfit
-from ..splits.splits import SCHEMES
-from ..splits.time_cut import Forward
+from ..claims.route_table import ROUTES, routes_for
+from ..knn.neighbour_defaults import neighbour_splits, reserved_for_scaling
+from ..routes.defaults import Shape
+from ..routes.route import Route
+from ..routes.selection import GIBBS, SINGLE
+from ..splits.schemes import SCHEMES, Forward, KFold, RandomSplits, Scheme, misfit
 
-DEFAULT_SPLITS, NEIGHBOUR_SPLITS = 24, 100
+_USUAL_SPLITS = 24
 _LEAST_USEFUL_AGREEMENT = 0.4
-_REHEARSAL_SHARE = (
-    0.2  # of a holdout, which stands in for training rows when a rule is searched for
-)
+_REHEARSAL_SHARE = 0.2  # of a holdout, which stands in for training rows in a search for a rule
 
 
-def settle(recipe: Recipe, shape: Shape) -> list[SettledPlan]:
+def resolve_plan(recipe: Recipe, shape: Shape) -> list[ResolvedPlan]:
     """The plan of each point of a sweep, or the one plan of a certification.
 
     Raises InputError for any plan whose claims would not be proved.
@@ -39,13 +36,13 @@ def settle(recipe: Recipe, shape: Shape) -> list[SettledPlan]:
     if problem := unproved(plans[0], shape.domain):
         if is_open and route.subject is not SINGLE:
             try:
-                return settle(recipe.model_copy(update={"subject": SINGLE.name}), shape)
+                return resolve_plan(recipe.model_copy(update={"subject": SINGLE.name}), shape)
             except InputError as also:
                 problem = f"{problem} Also: {also}"
         raise InputError(problem)
-    agreement = min(route.expected_agreement(plan, shape) for plan in plans)
+    agreement = min(ROUTES[route].expected_agreement(plan, shape) for plan in plans)
     if is_open and agreement < _LEAST_USEFUL_AGREEMENT:
-        return settle(recipe.model_copy(update={"subject": GIBBS.name}), shape)
+        return resolve_plan(recipe.model_copy(update={"subject": GIBBS.name}), shape)
     for plan in plans:
         if problem := next(broken_conditions(plan, shape.units, shape.domain), None):
             raise InputError(problem)
@@ -65,12 +62,13 @@ def _goes_forward(recipe: Recipe, shape: Shape) -> bool:
     return recipe.time is not None and not (selects or splits or shape.extra_rows)
 
 
-def _route(recipe: Recipe, shape: Shape) -> Route[Any]:
+def _route(recipe: Recipe, shape: Shape) -> Route:
     routes = routes_for(recipe)
     route = next(
-        (one for one in routes if one.suits(recipe, shape)), routes[-1 if recipe.subject else 0]
+        (route for route in routes if ROUTES[route].suits(recipe, shape)),
+        routes[-1 if recipe.subject else 0],
     )
-    if shape.is_holdout and route.requirements_share_delta:
+    if shape.is_holdout and not route.subject.is_one_member:
         raise InputError(
             "A model that already exists is one model. Leave out --subject and --route."
         )
@@ -85,18 +83,18 @@ def _route(recipe: Recipe, shape: Shape) -> Route[Any]:
     return route
 
 
-def _points(recipe: Recipe, shape: Shape, route: Route[Any]) -> list[SettledPlan]:
+def _points(recipe: Recipe, shape: Shape, route: Route) -> list[ResolvedPlan]:
     reserved = _reserved(recipe, shape)
     pool, each_learner = shape.units - reserved, recipe.sweep and recipe.sweep.each_learner
-    wanted = Forward.name if recipe.time and route.rehearses else route.scheme
-    named = HoldoutRows.name if shape.is_holdout else recipe.scheme or wanted
+    wanted = Forward.name if recipe.time and route.subject.is_tuned else ROUTES[route].scheme
+    named = shape.scheme or recipe.scheme or wanted
     scheme = SCHEMES.get(named or "") or _steadiest(recipe, shape, route, pool)
     shares = recipe.tried("validation") or (
-        scheme.implied_share(recipe) or route.default_share(recipe, shape, scheme, pool),
+        scheme.implied_share(recipe) or ROUTES[route].share(recipe, shape, scheme, pool),
     )
-    usual = NEIGHBOUR_SPLITS if recipe.only_neighbours else DEFAULT_SPLITS
-    usual = 1 if route.rehearses or shape.is_holdout else usual
-    races = route.rehearses and len(recipe.learner) > 1 and not each_learner
+    usual = neighbour_splits(recipe) or _USUAL_SPLITS
+    usual = 1 if route.subject.is_tuned or shape.is_holdout else usual
+    races = route.subject.is_tuned and len(recipe.learner) > 1 and not each_learner
     common = recipe.model_dump(include=set(Recipe.model_fields)) | {
         "scheme": scheme.name,
         "reserved": reserved,
@@ -104,6 +102,7 @@ def _points(recipe: Recipe, shape: Shape, route: Route[Any]) -> list[SettledPlan
         "route": route.name,
         "swept_learners": recipe.learner if each_learner else (),
         "raced_learners": recipe.learner if races else (),
+        "repeats_of_any_size": recipe.group_repeats,
     }
     axes = {
         "validation": shares,
@@ -113,37 +112,33 @@ def _points(recipe: Recipe, shape: Shape, route: Route[Any]) -> list[SettledPlan
     }
     if (points := math.prod(map(len, axes.values()))) > MAX_SWEEP_POINTS:
         raise InputError(f"The sweep has {points:,} points, and the limit is {MAX_SWEEP_POINTS}.")
-    common = common | {"repeats_of_any_size": recipe.group_repeats}
     return [
-        SettledPlan.checked(common | dict(zip(axes, point, strict=True)))
+        ResolvedPlan.checked(common | dict(zip(axes, point, strict=True)))
         for point in itertools.product(*axes.values())
     ]
 
 
 def _reserved(recipe: Recipe, shape: Shape) -> int:
-    neighbours = filter(None, map(neighbour_options, recipe.learner))
-    scaled = shape.has_numbers and any(options.scale != "none" for options in neighbours)
-    if recipe.reserved is None and shape.is_holdout and recipe.searched:
-        return max(1, round(_REHEARSAL_SHARE * shape.units))
-    if recipe.reserved is None:
-        return min(max(shape.units // 20, min(20, shape.units // 5), 2), 500) if scaled else 0
-    if scaled and recipe.reserved < 2:
-        raise InputError("k-NN fits its scaling on reserved rows. Reserve some, or use scale=none.")
-    if shape.is_holdout and recipe.searched and not recipe.reserved:
+    """Return how many units never validate, so that a scaling or a rule can be fitted on them."""
+    reserved = reserved_for_scaling(recipe, shape)
+    if shape.is_holdout and recipe.searched:
+        if recipe.reserved is None:
+            return max(1, round(_REHEARSAL_SHARE * shape.units))
+        if not reserved:
+            raise InputError(
+                f"--{recipe.searched} auto lists its rules on reserved rows. Reserve some."
+            )
+    if recipe.reserved is not None and reserved > shape.units - 2:
         raise InputError(
-            f"--{recipe.searched} auto lists its rules on reserved rows. Reserve some."
+            f"Reserving {reserved:,} leaves too little to validate on. Lower --reserved."
         )
-    if recipe.reserved > shape.units - 2:
-        raise InputError(
-            f"Reserving {recipe.reserved:,} leaves too little to validate on. Lower --reserved."
-        )
-    return recipe.reserved
+    return reserved
 
 
-def _steadiest(recipe: Recipe, shape: Shape, route: Route[Any], pool: int) -> Scheme:
+def _steadiest(recipe: Recipe, shape: Shape, route: Route, pool: int) -> Scheme:
     """K-fold, if the split counts are whole partitions."""
     counts, shares = recipe.tried("splits"), recipe.tried("validation")
     if counts and not shares:
-        shares = (route.default_share(recipe, shape, KFold(), pool),)
+        shares = (ROUTES[route].share(recipe, shape, KFold(), pool),)
     uneven = any(misfit(share, count, pool) for share in shares for count in counts or [0])
     return RandomSplits() if uneven else KFold()

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from ...bounds import clopper_pearson, pooled_from_mean
 from ...configs.limits import MAX_ROWS
 from ...configs.measures import ERROR, Measure
-from ..knn.locality_routes import best_validation_size
-from ..routes.route import usual_share
+from ..knn.neighbour_defaults import best_validation_size
+from ..routes.defaults import usual_share
 from ..splits.schemes import validation_size
 
 

@@ -1,79 +1,91 @@
-"""The steps from prepared rows to a certified model: split, train and validate, select, bound."""
+"""The steps from a prepared run to its certificate: split, train and validate, select, bound."""
 
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
 
-from ...configs.learner import GIVEN
-from ...configs.plan import SettledPlan
-from ..certificate.document import Attempts, Certificate, Sweep
-from ..checks.row_hashes import SeenRows, seen_rows
-from ..claims.evidence import Evidence
-from ..claims.route_table import route_of
+from ...configs.plan import ResolvedPlan
+from ..bundle.seen import SeenRows
+from ..certificate.document import (
+    Attempts,
+    Certificate,
+    Seed,
+    Sweep,
+    assumptions_of,
+    current_versions,
+)
+from ..certificate.verdict import decide
+from ..checks.check import AfterTraining
+from ..checks.check_table import check_after_training
+from ..claims.agenda import run_delta
+from ..claims.conclude import conclude
+from ..claims.evidence import Evidence, overall_evidence, with_every_claim
+from ..data.domain import Domain
 from ..data.profile import profile_of
 from ..models.served import Model
-from ..producers.training import Trainer, Workshop
-from ..routes.route import fixed_rule
-from ..routes.selection import counted_members, learner_and_split
-from ..routes.validation import Race
-from ..running.progress import Progress, silent
+from ..predictions.held_out import HeldOut, Member
+from ..producers.producer import Workplace, Workshop
+from ..routes.member_evidence import Race
+from ..routes.selection import counted_members, member_at, shipped_members, subject_of
 from ..splits.splits import Splits
-from ..training.checkpoints import Checkpoints
-from ..training.jobs import Workload
-from ..training.workers import dask_pool, local_pool
-from .gathering import Selection
-from .issuing import issue_certificate
+from ..training.describing import libraries_of
+from ..training.learners import keeps_rows
 from .prepare import Prepared
 from .race import race_ensemble
-from .sweep import best_point
-from .tuning import rehearse
-from .validating import Validated, validator
+from .sweep import Selection, best_point
+from .tuning import tune
+
+
+class RunStep(Protocol):
+    """Runs one step of the pipeline. The flows give one that makes each step a Prefect task."""
+
+    def __call__(self, name: str, work: Callable[..., Any], *inputs: Any) -> Any: ...
+
+
+def run_quietly(name: str, work: Callable[..., Any], *inputs: Any) -> Any:
+    """Run a step as a plain call."""
+    return work(*inputs)
+
+
+class Validated(NamedTuple):
+    """One point of a run, with its members ready to be counted."""
+
+    plan: ResolvedPlan
+    """With any learner that its training rows chose."""
+    held_out: HeldOut
+    race: Race | None
 
 
 @dataclass(frozen=True)
 class Certified:
+    """The result of a run, with all that its bundle will hold."""
+
     certificate: Certificate
     evidence: Evidence
     model: Model
-    """Its fitted members are files in the scratch folder, and last only as long as that."""
+    """Unless the run was in memory, its fitted members last only as long as the scratch folder."""
     sweep: Sweep | None
     given: dict[str, Any]
     """The learners that came as objects, which a replay could not rebuild from their names."""
     seen: SeenRows
 
 
-@contextmanager
-def open_workshop(
+def certify_once(
     prepared: Prepared,
-    scratch: Path,
-    progress: Progress = silent,
-    *,
-    in_memory: bool = False,
-) -> Iterator[Workshop]:
-    """Workers for the plan's learners, with checkpoints in `scratch`."""
-    plan, subject = prepared.plan, route_of(prepared.points[0]).subject
-    workload = Workload(
-        prepared.labelled.table,
-        prepared.unlabeled,
-        prepared.learners,
-        keep_members=not subject.is_retrained,
-        allow_pickle=plan.allow_pickle,
-        in_memory=in_memory,
-        scored=plan.needs_scores,
-    )
-    with ExitStack() as stack:
-        pool = local_pool(workload, plan.workers)
-        if plan.dask is not None and workload.learners:
-            progress("Connect to Dask")
-            pool = stack.enter_context(dask_pool(workload, plan.dask, plan.workers))
-        rule = fixed_rule(prepared.points[0], prepared.labelled.data.domain)
-        yield Workshop(workload, pool, Checkpoints(scratch), progress, plan.cost, rule)
+    workplace: Workplace,
+    run_step: RunStep = run_quietly,
+    attempts: Attempts | None = None,
+) -> Certified:
+    """Run the four steps. With no `attempts`, the certificate says that none were counted."""
+    with prepared.producer.at_work(prepared.points[0], workplace) as workshop:
+        splits = run_step("Split", draw_splits, prepared)
+        validated = run_step("Train and validate", train_and_validate, splits, workshop, prepared)
+        selections = run_step("Select members", select_members, validated, prepared)
+        return run_step("Bound", bound_best, selections, workshop, prepared, attempts)
 
 
-def draw_splits(prepared: Prepared) -> dict[Splits, list[SettledPlan]]:
-    """A sequence of splits for each validation share, with the points that are read off it."""
+def draw_splits(prepared: Prepared) -> dict[Splits, list[ResolvedPlan]]:
+    """Return a sequence of splits for each validation share, with the points that share it."""
     table, points = prepared.labelled.table, {}
     for point in prepared.points:
         points.setdefault(Splits.of(point, table.units, table.seed), []).append(point)
@@ -81,87 +93,74 @@ def draw_splits(prepared: Prepared) -> dict[Splits, list[SettledPlan]]:
 
 
 def train_and_validate(
-    splits: dict[Splits, list[SettledPlan]], workshop: Workshop
-) -> list[tuple[SettledPlan, Validated]]:
-    """Each point with its members. A member that several points share is trained once."""
-    found = []
+    splits: dict[Splits, list[ResolvedPlan]], workshop: Workshop, prepared: Prepared
+) -> list[Validated]:
+    """Return each point's held-out predictions. A member that points share is trained once."""
+    found, domain = [], prepared.labelled.data.domain
     for sequence, points in splits.items():
-        if route_of(points[0]).rehearses:
-            found += (validate_point(point, workshop, sequence) for point in points)
+        if subject_of(points[0]).is_tuned:
+            found += (validate_point(point, workshop, sequence, domain) for point in points)
             continue
-        learners = points[0].candidates
-        validated = validator(workshop, learners, sequence)
-        validated.race = race = race_ensemble(points, validated.trainer)
-        most, left = (
-            range(max(point.splits for point in points)),
-            [race.winner] if race else learners,
-        )
-        validated.overall([(learner, split) for split in most for learner in left])
-        found += [(point, validated) for point in points]
+        held_out = workshop.held_out(sequence)
+        race = race_ensemble(points, workshop, held_out, domain)
+        learners = [race.winner] if race else points[0].candidates
+        most = max(point.splits for point in points)
+        members = [Member(learner, split) for split in range(most) for learner in learners]
+        workshop.make(sequence, members, "Train members")
+        held_out.errors(members)  # Counted in this order, each split is drawn only once.
+        found += (Validated(point, held_out, race) for point in points)
     return found
 
 
 def validate_point(
-    plan: SettledPlan, workshop: Workshop, splits: Splits, race: Race | None = None
-) -> tuple[SettledPlan, Validated]:
-    """One point on its own, with any choice that its training rows make written into its plan.
+    plan: ResolvedPlan, workshop: Workshop, splits: Splits, domain: Domain, race: Race | None = None
+) -> Validated:
+    """Return one point's held-out predictions, after any tuning within its training rows.
 
     An ensemble's `race` is taken as given, since its bound holds whichever learner won.
     """
-    validated = validator(workshop, plan.raced_learners or plan.learner, splits)
-    if route_of(plan).rehearses:
-        plan = rehearse(plan, validated)
-    else:
-        validated.race = race
-    validated.overall(
-        [learner_and_split(plan, one) for one in counted_members(plan, validated.race)]
-    )
-    return plan, validated
+    held_out = workshop.held_out(splits)
+    if subject_of(plan).is_tuned:
+        plan, race = tune(plan, workshop, held_out, domain)
+    members = [member_at(plan, number) for number in counted_members(plan, race)]
+    workshop.make(splits, members, "Train members")
+    return Validated(plan, held_out, race)
 
 
-def select_members(points: list[tuple[SettledPlan, Validated]]) -> list[Selection]:
-    """Each point's selected members, with the evidence that its route needs about them."""
-    return [Selection.of(*point) for point in points]
+def select_members(points: list[Validated], prepared: Prepared) -> list[Selection]:
+    """Return each point's selected members, with the evidence that its route needs about them."""
+    seed = prepared.labelled.table.seed
+    return [
+        Selection(plan, held_out, overall_evidence(plan, held_out, seed, race))
+        for plan, held_out, race in points
+    ]
 
 
 def bound_best(
-    selections: list[Selection], prepared: Prepared, attempts: Attempts | None = None
+    selections: list[Selection], workshop: Workshop, prepared: Prepared, attempts: Attempts | None
 ) -> Certified:
-    """The certificate and the model of the best point."""
-    domain = prepared.labelled.data.domain
-    best, sweep = best_point(selections, domain)
-    evidence = best.whole_evidence(domain)
-    model = assemble_model(best.plan, evidence, best.validated.trainer)
-    labelled = prepared.labelled
-    if labelled.table.timeline:
-        labelled = replace(labelled, checks=[*labelled.checks, best.error_runs()])
-    certificate = issue_certificate(best.plan, evidence, labelled, prepared.learners, attempts)
-    learners = prepared.learners.items()
-    given = {
-        name: learner.estimator
-        for name, learner in learners
-        if name.startswith(GIVEN) and learner.fingerprint is None
-    }
-    seen = seen_rows(labelled.table, labelled.trained_on)
-    return Certified(certificate, evidence, model, sweep, given, seen)
-
-
-def certify_prepared(prepared: Prepared, workshop: Workshop) -> Certified:
-    """The four steps in one, where nothing has to watch them."""
-    validated = train_and_validate(draw_splits(prepared), workshop)
-    workshop.progress("Select members, and bound the error")
-    return bound_best(select_members(validated), prepared)
-
-
-def assemble_model(plan: SettledPlan, evidence: Evidence, trainer: Trainer) -> Model:
-    """The very model that the claims are about."""
-    choices, table = route_of(plan).choices(plan, evidence), trainer.table
-    members = {
-        learner: trainer.members(
-            learner, [s for own, s in choices if own == learner and s is not None]
-        )
-        for learner in dict(choices)
-    }
-    return Model(
-        plan.subject, table.schema, members, choices, profile_of(table.features), trainer.rule
+    """Return the certificate and the model of the best point."""
+    producer, table, data = prepared.producer, prepared.labelled.table, prepared.labelled.data
+    (plan, held_out, overall), sweep = best_point(selections, data.domain)
+    evidence = with_every_claim(overall, plan, held_out, data.domain)
+    conclusions = conclude(plan, evidence, data.domain)
+    late_checks = check_after_training(AfterTraining(plan, table, held_out, evidence, conclusions))
+    shipped = shipped_members(plan, evidence)
+    holds_rows = {keeps_rows(learner) for learner, _ in shipped}
+    libraries = libraries_of(producer.estimators().values(), table.schema.container)
+    certificate = Certificate(
+        **dict(conclusions) | decide(conclusions, plan, [*prepared.checks, *late_checks]),
+        plan=plan,
+        learners=producer.records(plan.candidates),
+        data=data,
+        seed=Seed(value=table.seed, source="data" if plan.seed is None else "user"),
+        assumptions=assumptions_of(plan),
+        attempts=attempts or Attempts(counted=False, count=1, joint_confidence=1 - run_delta(plan)),
+        contains_training_rows=True in holds_rows or (None if None in holds_rows else False),
+        versions=current_versions(libraries),
     )
+    members = workshop.served(Splits.of(plan, table.units, table.seed), shipped)
+    profile = profile_of(table.features)
+    model = Model(plan.subject, table.schema, members, shipped, profile, conclusions.rule)
+    seen = SeenRows(table, producer.trained_on())
+    return Certified(certificate, evidence, model, sweep, producer.kept_for_replay(), seen)

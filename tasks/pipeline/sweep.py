@@ -1,12 +1,24 @@
 """Choose among a sweep's points, all of which δ was divided among in advance."""
 
+from typing import NamedTuple
+
+from ...configs.plan import ResolvedPlan
 from ..certificate.document import Sweep, SweepPoint
 from ..claims.claim import Terms
 from ..claims.conclude import conclude, headline
+from ..claims.evidence import Evidence, with_every_claim
 from ..claims.explaining import papers_bounds
 from ..claims.spread import spread
 from ..data.domain import Domain
-from .gathering import Selection
+from ..predictions.held_out import HeldOut
+
+
+class Selection(NamedTuple):
+    """One point of a run: its members are chosen, and its overall error can be bounded."""
+
+    plan: ResolvedPlan
+    held_out: HeldOut
+    evidence: Evidence
 
 
 def best_point(selections: list[Selection], domain: Domain) -> tuple[Selection, Sweep | None]:
@@ -43,5 +55,5 @@ def _priced(point: Selection, domain: Domain) -> tuple[tuple[bool, float], float
     if not (plan.require or plan.cost or plan.needs_scores or plan.max_class_error is not None):
         bound, terms = headline(plan, point.evidence, domain)
         return (False, bound), bound, terms
-    found = conclude(plan, point.whole_evidence(domain), domain)
+    found = conclude(plan, with_every_claim(point.evidence, plan, point.held_out, domain), domain)
     return (found.meets_limit is False, found.deciding_bound), found.bound, found.terms

@@ -1,57 +1,55 @@
-"""Settle a single model's learner on its training rows, and then its rule."""
+"""Choose a single model's learner, and then its rule, by rehearsing on its training rows."""
 
 import numpy as np
 
-from ...configs.plan import SettledPlan
+from ...configs.plan import ResolvedPlan
 from ..claims.agenda import requirements
 from ..claims.rule_search import list_rules, passes_in_a_row
+from ..data.domain import Domain
+from ..models.rule import RuleChoice
 from ..predictions.counting import Predictions
-from ..producers.training import Trainer
-from ..routes.one_model import Choice
-from ..splits.splits import FOLDS, Peeks
+from ..predictions.held_out import HeldOut, Member
+from ..producers.producer import Workshop
+from ..routes.member_evidence import Race
+from ..splits.splits import FOLDS, Peeks, Splits
 from .race import heats_for, run_race
-from .validating import Validated
 
 _ONE_FOLD_IS_ENOUGH = 20_000  # training rows
 
 
-def rehearse(plan: SettledPlan, validated: Validated) -> SettledPlan:
-    """The plan with its one learner. `validated` is given the race, the rule and their evidence."""
-    trainer, learners = validated.trainer, plan.raced_learners or plan.learner
-    inner = Trainer(trainer.workshop, learners, Peeks(**dict(trainer.splits), rehearsal=True))
-    winner, rules, passed = learners[0], (trainer.rule,), 1
+def tune(
+    plan: ResolvedPlan, workshop: Workshop, held_out: HeldOut, domain: Domain
+) -> tuple[ResolvedPlan, Race | None]:
+    """Return the plan with its one learner, and any race. `held_out` is given the chosen rule."""
+    drawn, learners = held_out.splits, list(plan.raced_learners or plan.learner)
+    assert drawn is not None
+    folds = Peeks(**dict(drawn.of_units), rehearsal=True)
+    rehearsal, race = workshop.held_out(folds), None
     if len(learners) > 1:
-        heats = heats_for(inner.splits, FOLDS, len(learners))
-        validated.race = run_race(plan, learners, heats, inner)
-        winner = validated.race.winner
+        heats = heats_for(folds, FOLDS, len(learners))
+        race = run_race(plan, learners, heats, workshop, rehearsal, domain)
+    winner = race.winner if race else learners[0]
     if plan.searched:
-        rehearsal, limits = (
-            _rehearsal(winner, inner, trainer),
-            requirements(plan, trainer.table.domain),
-        )
-        trainer.train([(winner, 0)], "Train the model")
-        rules = list_rules(
-            plan, trainer.rule, limits, trainer.truth, rehearsal, _foreseen_rows(trainer)
-        )
-        passed = passes_in_a_row(plan, limits, rules, trainer.truth, trainer.own_answers(winner, 0))
-    trainer.choice = Choice(rules=rules, passed=passed)
-    trainer.rule = trainer.choice.rule
-    return plan.model_copy(update={"learner": (winner,)})
+        training_rows = int(np.count_nonzero(drawn.copies(0)))
+        fold_count = FOLDS if training_rows < _ONE_FOLD_IS_ENOUGH else 1
+        members = [Member(winner, fold) for fold in range(fold_count)]
+        workshop.make(folds, members, "Rehearse on training rows")
+        by_fold = map(rehearsal.own_answers, members)
+        rehearsed = Predictions(*map(np.concatenate, zip(*by_fold, strict=True)))
+
+        truth, limits = held_out.truth, requirements(plan, domain)
+        foreseen = _foreseen_rows(drawn.of_units, training_rows)
+        rules = list_rules(plan, held_out.choice.rule, limits, truth, rehearsed, foreseen)
+
+        # Only now are the validation rows looked at.
+        model = Member(winner, 0)
+        workshop.make(drawn.of_units, [model], "Train the model")
+        passed = passes_in_a_row(plan, limits, rules, truth, held_out.own_answers(model))
+        held_out.answer_by(RuleChoice(rules=rules, passed=passed))
+    return plan.model_copy(update={"learner": (winner,)}), race
 
 
-def _foreseen_rows(trainer: Trainer) -> int:
-    """How many rows will validate. With groups, their true number would tell on those groups."""
-    is_training = trainer.splits.copies(0) > 0
-    return round(_training_rows(trainer) * (~is_training).sum() / is_training.sum())
-
-
-def _training_rows(trainer: Trainer) -> int:
-    return int(np.count_nonzero(trainer.withheld(0)[0]))
-
-
-def _rehearsal(learner: str, inner: Trainer, outer: Trainer) -> Predictions:
-    """The learner's answers on training rows that it was not trained on, and on no others."""
-    folds = range(FOLDS if _training_rows(outer) < _ONE_FOLD_IS_ENOUGH else 1)
-    inner.train([(learner, fold) for fold in folds], "Rehearse on training rows")
-    answers = (inner.own_answers(learner, fold) for fold in folds)
-    return Predictions(*map(np.concatenate, zip(*answers, strict=True)))
+def _foreseen_rows(splits: Splits, training_rows: int) -> int:
+    """Estimate how many rows will validate. With groups, the true number would tell on those."""
+    is_training = splits.copies(0) > 0
+    return round(training_rows * (~is_training).sum() / is_training.sum())

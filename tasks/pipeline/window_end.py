@@ -16,7 +16,6 @@ from ..data.profile import as_trained
 from ..data.stray_times import ZONE_SLACK, stray_times
 from ..splits.time_cut import Clock
 
-_UNCHECKED_FORMAT = 2
 _MOST_REPEATED = 0.25  # of the table's rows, for a known hash to mean a known row
 
 
@@ -54,7 +53,7 @@ def later_than_window(clock: Clock, cells: Cells, bundle: Bundle) -> NDArray[np.
 def _is_mistyped(time: float, bundle: Bundle) -> bool:
     """Whether it was still to come when the bundle was made, or is out of all scale with it."""
     data = bundle.certificate.data
-    if bundle.manifest.format != _UNCHECKED_FORMAT or (period := data.period) is None:
+    if not bundle.format.may_end_at_a_mistyped_time or (period := data.period) is None:
         return False
     span = period.trained_until - period.start
     usual_window = span * period.window_rows / max(1, data.rows - period.window_rows)

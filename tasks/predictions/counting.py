@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...configs.measures import Measure, Outcomes, Topic
+from ...configs.measures import Measure, Outcomes, Topic, recalls
 from ..data.domain import Slicing
+from ..models.rule import Rule
 from .counts import GROUP_STEPS, Counts
 
 if TYPE_CHECKING:
@@ -24,6 +25,10 @@ class Predictions(NamedTuple):
     rows: NDArray
     answers: NDArray
     scores: NDArray | None = None
+
+    def by(self, rule: Rule) -> "Predictions":
+        """Return these predictions with the answers that the rule makes of the scores."""
+        return self._replace(answers=rule.answers(self.answers, self.scores))
 
 
 @dataclass(frozen=True)
@@ -49,6 +54,10 @@ class Truth:
         """How many there are."""
         return len(self.costs)
 
+    def units_among_first(self, rows: int) -> int:
+        """Return how many units the first so many rows make up."""
+        return rows if self.groups is None else int(self.groups[:rows].max(initial=-1)) + 1
+
     def rightly(self, rows: NDArray | None = None) -> Predictions:
         """These rows, or the whole sample, with no mistake. That counts the fixed bases."""
         rows = np.arange(self.earlier, len(self.labels)) if rows is None else rows
@@ -60,6 +69,18 @@ class Truth:
             return np.ones(len(rows), bool)
         codes, values = self.slices[topic.slice[0]]
         return codes[rows] == (values.index(topic.slice[1]) if topic.slice[1] in values else -1)
+
+    @cached_property
+    def weights(self) -> NDArray[np.float64]:
+        """Each row's share of its unit: 1, or with groups one over the group's size."""
+        if self.groups is None:
+            return np.ones(len(self.labels))
+        return 1 / np.bincount(self.groups)[self.groups]
+
+    @cached_property
+    def class_units(self) -> tuple[int, ...]:
+        """For each class, how many of the sampled units have a row of it."""
+        return tuple(own.sizes[0] for own in count(recalls(self.classes), self, [self.rightly()]))
 
     @cached_property
     def kinds(self) -> tuple[NDArray, NDArray]:
@@ -94,9 +115,10 @@ def count(topics: Sequence[Topic], truth: Truth, members: Iterable[Predictions])
 
 
 def unit_losses(
-    topic: Topic, truth: Truth, rows: NDArray, answers: NDArray, units: NDArray
+    topic: Topic, truth: Truth, predictions: Predictions, units: NDArray
 ) -> tuple[NDArray, NDArray[np.float64]]:
     """Those of the rows' `units` that are in the topic's base, in order, and each one's loss."""
+    rows, answers, _ = predictions
     outcomes = Outcomes(truth.labels[rows], answers)
     base = topic.kind.base(outcomes, topic.label) & truth.in_slice(topic, rows)
     losses = _losses(topic.kind, truth, outcomes)[base]

@@ -1,36 +1,51 @@
-"""A model that was trained elsewhere, for which the table is the holdout."""
+"""The producer that asks a model which already exists. The whole table is its holdout."""
 
-import hashlib
 import warnings
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from ...configs.errors import InputError
 from ...configs.learner import GIVEN
-from ...configs.phrases import listed
-from ...configs.plan import Plan
-from ..checks.check import Check
-from ..checks.memorised import memorised_check
-from ..checks.probe import Mistakes
-from ..data.cells import Cells, match_names
-from ..data.columns import infer_schema
-from ..data.features import Features, take
+from ...configs.plan import Plan, ResolvedPlan
+from ...configs.source import source_name
+from ..data.cells import Cells
+from ..data.convert import features_of, required_groups
+from ..data.features import Rows, take
+from ..data.readers.files import read_cells
 from ..data.schema import Schema
-from ..data.spellings import text_of
-from ..data.table import Table
-from ..models.feeding import fed_elsewhere
-from ..models.packing import Packed
-from ..models.scoring import Answers, answers_of, class_indices
-from ..splits.splits import FULL
-from ..training.jobs import failure
-from ..training.learners import Learner, current_configuration
+from ..data.unlabeled import Unlabeled
+from ..models.feeding import Fed
+from ..models.packing import pickled
+from ..models.row_by_row import MANY_ROWS, require_row_by_row
+from ..models.rule import Rule
+from ..models.scoring import Answers, answers_of
+from ..models.served import FittedMembers, Members
+from ..predictions.counting import Predictions, Truth
+from ..predictions.held_out import HeldOut, Member
+from ..running.progress import Progress
+from ..splits.schemes import HoldoutRows
+from ..splits.splits import Peeks, RowSplits, Splits
+from ..training.describing import kind_of
+from ..training.estimators import member_seed, repeatable
+from ..training.learner_record import LearnerRecord
+from .labelled import labelled_by
+from .later_files import read_later_file
+from .model_file import FittedModel, load_model_file
+from .model_inputs import as_recorded, schema_for
+from .producer import Choices, Producer, Workplace, Workshop
 
 EXISTING = f"{GIVEN}model"
+"""What stands for it in a plan's list of learners."""
 
-_SAMPLE_ROWS, _CHECKED_ROWS = 5_000, 20_000
+_CHECKED_ROWS = 20_000
+
+
 _DECIDED_ELSEWHERE = (
     "learner",
     "scheme",
@@ -43,136 +58,122 @@ _DECIDED_ELSEWHERE = (
 )
 
 
-def load_existing(path: Path, *, allow_pickle: bool) -> Learner:
-    """From a skops file, or with `allow_pickle` from a pickle or a joblib file."""
-    if not path.is_file():
-        raise InputError(
-            f"The model {path} is no file. Give one saved with skops, joblib or pickle, or "
-            "models:/NAME@ALIAS. To test a bundle on new rows, use `gibbscert audit --fresh`."
+@dataclass(frozen=True)
+class ExistingModel(Producer):
+    """A table, and a model that has seen none of its rows."""
+
+    model: FittedModel
+    training_cells: Cells | None = None
+    """The rows that the model was trained on, if they were given."""
+
+    scheme = HoldoutRows.name
+
+    @classmethod
+    def on(
+        cls,
+        cells: Cells,
+        name: str,
+        plan: Plan,
+        model: FittedModel,
+        as_given: Callable[[Schema], Schema] | None = None,
+    ) -> "ExistingModel":
+        """Read the cells as the model knows them. `as_given` adds the types that they came in."""
+        require_nothing_to_train(plan)
+        cells, schema, notices = schema_for(model.estimator, cells, plan)
+        schema = as_given(schema) if as_given else as_recorded(schema, model.estimator, cells, plan)
+        return cls(labelled_by(schema, cells, plan, name, notices), model)
+
+    def with_learners(self, plan: Plan) -> tuple[Plan, Self]:
+        return plan.model_copy(update={"learner": (EXISTING,)}), self
+
+    @contextmanager
+    def at_work(self, plan: ResolvedPlan, workplace: Workplace) -> Iterator[Workshop]:
+        def served(splits: Splits, choices: Choices) -> dict[str, Members]:
+            packed = pickled(self._fed.stored)  # a bundle saves it again, in the safest format
+            return {EXISTING: FittedMembers(self.labelled.table.schema, {0: packed})}
+
+        yield Workshop(partial(self._held_out, plan, workplace.progress), served)
+
+    def held_out_in_advance(self) -> HeldOut:
+        table = self.labelled.table
+        rows = np.arange(min(table.rows, _CHECKED_ROWS))
+        return HeldOut.given(Truth.of(table, None), [Predictions(rows, *self.ask(rows))])
+
+    def records(self, learners: Sequence[str]) -> dict[str, LearnerRecord]:
+        record = LearnerRecord(
+            kind=kind_of(self.model.estimator),
+            prepare="none",
+            settings={"fingerprint": repr(self.model.fingerprint)},
+            configuration=self.model.configuration,
         )
-    content = path.read_bytes()
-    is_skops = content.startswith(b"PK")
-    if not is_skops and not allow_pickle:
-        raise InputError(
-            f"{path} is no skops file. If it is a pickle, loading it runs its code: if you trust "
-            "it, pass --allow-pickle."
-        )
-    try:
-        model = _load(path, is_skops, allow_pickle)
-    except InputError as error:
-        raise InputError(f"{error} If you trust {path}, pass --allow-pickle.") from None
-    except Exception as error:  # loading runs the model's own code, which can raise anything
-        raise InputError(
-            f"Cannot load the model {path} ({type(error).__name__}: {error}). Install the "
-            "libraries that it was saved with, or save it again."
-        ) from None
-    return as_learner(model, hashlib.sha256(content).hexdigest())
+        return {EXISTING: record}
+
+    def estimators(self) -> dict[str, Any]:
+        return {EXISTING: self.model.estimator}
+
+    def trained_on(self) -> Unlabeled | None:
+        return self._training_rows
+
+    def ask(self, rows: Rows, *, scored: bool = False) -> Answers:
+        """Return the model's answers on some rows of the table. Raises InputError if it fails."""
+        table = self.labelled.table
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                features = take(table.features, rows)
+                return answers_of(self._fed, features, table.schema, scored=scored)
+        except Exception as error:  # it is the model's own code
+            raise InputError(
+                f"The model failed on these rows: {type(error).__name__}: {error}. "
+                "Give it the columns and the labels that it was trained with."
+            ) from None
+
+    @property
+    def _fed(self) -> Fed:
+        form = "given" if self.labelled.table.schema.as_given else "plain"
+        return Fed(self.model.estimator, form, configuration=self.model.configuration)
+
+    @cached_property
+    def _training_rows(self) -> Unlabeled | None:
+        if (cells := self.training_cells) is None:
+            return None
+        schema = self.labelled.table.schema
+        return Unlabeled.of(features_of(cells, schema), required_groups(cells, schema))
+
+    def _held_out(self, plan: ResolvedPlan, progress: Progress, splits: Splits) -> HeldOut:
+        table, scored = self.labelled.table, plan.needs_scores
+        drawn = RowSplits(splits, table.groups)
+
+        def on_withheld(member: Member) -> Predictions:
+            progress("Ask the model")
+            rows = drawn.withheld(member.split)
+
+            def alone(place: int) -> Answers:
+                features = take(table.features, rows[[place]])
+                return answers_of(self._fed, features, table.schema, scored=scored)
+
+            with repeatable(member_seed(table.seed, *member)):
+                answers = self.ask(rows, scored=scored)
+                if not isinstance(splits, Peeks):
+                    require_row_by_row(f"the learner {EXISTING}", answers, alone, MANY_ROWS)
+            return Predictions(rows, *answers)
+
+        rule = Rule.of(plan, table.schema.classes)
+        return HeldOut(Truth.of(table, plan.cost), on_withheld, rule, drawn)
 
 
-def as_learner(model: Any, fingerprint: str) -> Learner:
-    """Raises InputError unless it is a fitted classifier."""
-    from sklearn.base import is_regressor
-
-    if not hasattr(model, "predict") or (
-        hasattr(model, "__sklearn_tags__") and is_regressor(model)
-    ):
-        raise InputError(
-            f"The model is a {type(model).__name__}, and no classifier with `predict`."
-        )
-    return Learner(EXISTING, model, "none", fingerprint, current_configuration())
+def read_with_model(plan: Plan) -> ExistingModel:
+    """Read the plan's model file, its holdout, and any rows that it was trained on."""
+    model = load_model_file(Path(str(plan.model)), allow_pickle=plan.allow_pickle)
+    cells = read_cells(plan.source, plan)
+    producer = ExistingModel.on(cells, source_name(str(plan.data)), plan, model)
+    if not plan.trained_on:
+        return producer
+    training = read_later_file(plan.trained_on, producer.labelled.table.schema, plan)
+    return replace(producer, training_cells=training)
 
 
-def holdout_plan(plan: Plan) -> Plan:
-    """The plan with that model for its learner. Raises InputError for a setting about training."""
+def require_nothing_to_train(plan: Plan) -> None:
+    """Raise InputError for a setting that says how to train."""
     for key in _DECIDED_ELSEWHERE:
         if getattr(plan, key) != Plan.model_fields[key].default:
             raise InputError(f"A model that already exists is not trained here. Leave out --{key}.")
-    return plan.model_copy(update={"learner": (EXISTING,)})
-
-
-def schema_for(model: Any, cells: Cells, plan: Plan) -> tuple[Cells, Schema, list[str]]:
-    """The columns that the model was fitted on, by its names and in its order, with its classes."""
-    wanted = [str(name) for name in getattr(model, "feature_names_in_", ())]
-    found = match_names(wanted, cells.frame.columns)
-    if absent := [name for name in wanted if name not in found]:
-        raise InputError(f"The model needs the columns {listed(absent)}, which the table lacks.")
-    cells = replace(
-        cells, frame=cells.frame.rename(columns={own: name for name, own in found.items()})
-    )
-    schema, notices = infer_schema(cells, plan, keep_all=True)
-    schema = schema.model_copy(update={"verbatim": True})
-    if wanted:
-        kinds = {column.name: column for column in schema.columns}
-        if taken := [name for name in wanted if name not in schema.features]:
-            raise InputError(
-                f"The model needs {listed(taken)}, so it cannot be dropped, a group or the target."
-            )
-        others = [
-            one.model_copy(update={"kind": "dropped"})
-            for one in schema.columns
-            if one.name not in wanted
-        ]
-        columns = (*(kinds[name] for name in wanted), *others)
-        schema = schema.model_copy(update={"columns": columns})
-    elif (width := getattr(model, "n_features_in_", None)) is not None:
-        if width != len(schema.features):
-            raise InputError(
-                f"The model takes {width} columns by position, and the table has "
-                f"{len(schema.features)}: {listed(schema.features)}. Leave others out with --drop."
-            )
-        schema = schema.model_copy(update={"container": "array"})
-    return cells, with_classes_of(model, schema), notices
-
-
-def with_classes_of(model: Any, schema: Schema) -> Schema:
-    """A holdout need not have every class. Raises InputError if it has none of the model's."""
-    own = np.ravel(getattr(model, "classes_", ()))
-    absent = [text_of(value) for value in own[class_indices(own, schema.classes) < 0]]
-    if len(own) and len(absent) == len(own):
-        raise InputError(
-            f"The model answers {listed(absent)}, and the table's labels are "
-            f"{listed(schema.classes)}. Spell the labels as the model does."
-        )
-    return schema.model_copy(update={"classes": tuple(sorted({*schema.classes, *absent}))})
-
-
-def looks_memorised(model: Learner, table: Table) -> Check:
-    """Return whether the model answers a sample of the rows as it would its training rows."""
-    rows = np.arange(min(table.rows, _SAMPLE_ROWS))
-    features = take(table.features, rows)
-    answers, scores = _answers(model, features, table, scored=True)
-    with warnings.catch_warnings(action="ignore"):
-        return memorised_check(
-            features,
-            table.labels[rows],
-            answers,
-            np.asarray(scores),
-            has_chances=hasattr(model.estimator, "predict_proba"),
-        )
-
-
-def mistakes_of(model: Learner, table: Table) -> Mistakes:
-    """Return which of the table's first rows the model gets wrong, for the checks."""
-    rows = np.arange(min(table.rows, _CHECKED_ROWS))
-    answers, _ = _answers(model, take(table.features, rows), table, scored=False)
-    return answers != table.labels[rows]
-
-
-def _answers(model: Learner, features: Features, table: Table, *, scored: bool) -> Answers:
-    with warnings.catch_warnings(action="ignore"):
-        try:
-            member = fed_elsewhere(model.estimator, table.schema, model.configuration)
-            return answers_of(member, features, table.schema, scored=scored)
-        except Exception as error:  # it is the model's own code
-            raise failure(model, FULL, error) from None
-
-
-def _load(path: Path, is_skops: bool, trusted: bool) -> Any:
-    import joblib
-    import skops.io
-
-    if not is_skops:
-        return joblib.load(path)
-    if trusted:
-        return skops.io.load(path, trusted=skops.io.get_untrusted_types(file=path))
-    return Packed("skops", path).load()

@@ -2,23 +2,16 @@
 
 import hashlib
 import shlex
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
-from ...configs.errors import InputError
+from ...configs.errors import InputError, counted
 from ...configs.limits import MAX_CLASSES
-from ...configs.phrases import counted
-from ...configs.plan import Recipe, SettledPlan
+from ...configs.plan import Recipe, ResolvedPlan
 from ...configs.record import digest
-from ..certificate.document import Data
-from ..checks.check import Check
-from ..checks.near_duplicates import repeat_groups
-from ..checks.probe import Mistakes
-from ..checks.table_checks import run_checks
 from ..data.cells import Cells
 from ..data.columns import infer_schema
 from ..data.convert import features_of, labels_of, required_groups, slices_of, with_slice_words
@@ -32,8 +25,9 @@ from ..data.spellings import category_of, spellings_of
 from ..data.stray_times import require_no_stray_times
 from ..data.table import Table, arrange
 from ..data.timeline import Timeline, timeline_of
-from ..data.unlabeled import Unlabeled
+from ..knn.near_duplicates import repeat_groups
 from .plan_names import slice_columns
+from .table_record import Data
 
 FEWEST_UNITS = 5
 _PROBED_ROWS = 100
@@ -41,30 +35,29 @@ _PROBED_ROWS = 100
 
 @dataclass(frozen=True)
 class Labelled:
+    """The table of a run, with its record for the certificate."""
+
     table: Table
     data: Data
-    checks: list[Check]
     cells: Cells | None = None
-    """Kept only for rows in time order, which are cut again."""
-    trained_on: Unlabeled | None = None
-    """The rows that trained a model that already exists, if they were given."""
+    """All that was read. After the checks, only rows in time order keep it, to be cut again."""
+
+    def with_notices(self, notices: Sequence[str]) -> "Labelled":
+        """Return the same rows, with these further notices on record."""
+        data = self.data.model_copy(update={"notices": (*self.data.notices, *notices)})
+        return replace(self, data=data)
 
 
 def read_labelled(cells: Cells, recipe: Recipe, name: str) -> Labelled:
-    """Type, arrange and check the rows."""
+    """Infer the columns' kinds, and return the labelled rows as a run arranges them."""
     schema, notices = infer_schema(cells, recipe)
     return labelled_by(schema, cells, recipe, name, notices)
 
 
 def labelled_by(
-    schema: Schema,
-    cells: Cells,
-    recipe: Recipe,
-    name: str,
-    notices: list[str],
-    mistakes_on: Callable[[Table], Mistakes] | None = None,
+    schema: Schema, cells: Cells, recipe: Recipe, name: str, notices: list[str]
 ) -> Labelled:
-    """Arrange and check the rows by a known schema. An existing model gives `mistakes_on`."""
+    """Return the labelled rows by a known schema. Raises InputError if no run could use them."""
     require_usable(schema)
     require_no_stray_times(cells, schema, recipe)
     schema = with_slice_words(schema, cells, slice_columns(recipe, schema))
@@ -83,9 +76,7 @@ def labelled_by(
             "notices": tuple(map(storable, (*cells.notices, *notices))),
         }
     )
-    pa.default_memory_pool().release_unused()  # what parsing took, before the checks take more
-    checks = run_checks(table, recipe, cells, mistakes_on(table) if mistakes_on else None)
-    return Labelled(table, data, checks, table.timeline and cells)
+    return Labelled(table, data, cells)
 
 
 def table_of(cells: Cells, schema: Schema, recipe: Recipe) -> Table:
@@ -115,7 +106,7 @@ def make_table(
     _require_enough(len(labels), "labelled row")
     table = arrange(schema, features, labels, groups, recipe.seed, slices, timeline)
     if recipe.group_repeats:
-        of_any_size = not isinstance(recipe, SettledPlan) or recipe.repeats_of_any_size
+        of_any_size = not isinstance(recipe, ResolvedPlan) or recipe.repeats_of_any_size
         table = table.grouped_by(repeat_groups(table, of_any_size=of_any_size))
     _require_enough(table.units, "group")
     return table

@@ -1,19 +1,23 @@
 """Read a file's columns as a model that was trained elsewhere knows them."""
 
 import shlex
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from ...configs.errors import InputError
-from ...configs.phrases import listed
-from ...configs.reading import Reading
-from ..data.cells import Cells
-from ..data.columns import overridden_kinds
+from ...configs.errors import InputError, listed
+from ...configs.plan import Plan
+from ...configs.settings import Reading
+from ..data.cells import Cells, match_names
+from ..data.columns import infer_schema, overridden_kinds
 from ..data.convert import exact_texts
 from ..data.original_dtypes import native_of, texts_in
 from ..data.schema import Column, Gap, Native, Schema
-from ..data.spellings import BLANKS, MISSING_WORDS, encode, meaning_of, spellings_of
+from ..data.spellings import BLANKS, MISSING_WORDS, encode, meaning_of, spellings_of, text_of
+from ..models.scoring import class_indices
 from ..training.estimators import LIBRARIES, library_of
 from .model_records import records_of
 
@@ -22,6 +26,54 @@ _MISSING_TO_PANDAS = frozenset(
     {"None", "#NA", "#N/A N/A", "-NaN", "-nan", "1.#IND", "-1.#IND", "1.#QNAN", "-1.#QNAN"}
 )
 _EXACT_IN_A_FLOAT = 2**53
+
+
+def schema_for(model: Any, cells: Cells, plan: Plan) -> tuple[Cells, Schema, list[str]]:
+    """The columns that the model was fitted on, by its names and in its order, with its classes."""
+    wanted = [str(name) for name in getattr(model, "feature_names_in_", ())]
+    found = match_names(wanted, cells.frame.columns)
+    if absent := [name for name in wanted if name not in found]:
+        raise InputError(f"The model needs the columns {listed(absent)}, which the table lacks.")
+    cells = replace(
+        cells, frame=cells.frame.rename(columns={own: name for name, own in found.items()})
+    )
+    schema, notices = infer_schema(cells, plan, keep_all=True)
+    schema = schema.model_copy(update={"verbatim": True})
+    if wanted:
+        kinds = {column.name: column for column in schema.columns}
+        if taken := [name for name in wanted if name not in schema.features]:
+            raise InputError(
+                f"The model needs {listed(taken)}, so it cannot be dropped, a group or the target."
+            )
+        others = [
+            one.model_copy(update={"kind": "dropped"})
+            for one in schema.columns
+            if one.name not in wanted
+        ]
+        columns = (*(kinds[name] for name in wanted), *others)
+        schema = schema.model_copy(update={"columns": columns})
+    elif (width := getattr(model, "n_features_in_", None)) is not None:
+        if width != len(schema.features):
+            raise InputError(
+                f"The model takes {width} columns by position, and the table has "
+                f"{len(schema.features)}: {listed(schema.features)}. Leave others out with --drop."
+            )
+        schema = schema.model_copy(update={"container": "array"})
+    return cells, with_classes(schema, np.ravel(getattr(model, "classes_", ()))), notices
+
+
+def with_classes(schema: Schema, own: NDArray) -> Schema:
+    """Return the schema with the model's `own` classes too, since a holdout may lack some.
+
+    Raises InputError if it has none of them.
+    """
+    absent = [text_of(value) for value in own[class_indices(own, schema.classes) < 0]]
+    if len(own) and len(absent) == len(own):
+        raise InputError(
+            f"The model answers {listed(absent)}, and the table's labels are "
+            f"{listed(schema.classes)}. Spell the labels as the model does."
+        )
+    return schema.model_copy(update={"classes": tuple(sorted({*schema.classes, *absent}))})
 
 
 def as_recorded(schema: Schema, model: Any, cells: Cells, reading: Reading) -> Schema:

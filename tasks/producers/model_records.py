@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...configs.errors import InputError
-from ...configs.phrases import listed
+from ...configs.errors import InputError, listed
 from ..training.estimators import library_of
 
 Places = dict[int, str]

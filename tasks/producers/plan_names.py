@@ -3,9 +3,8 @@
 from dataclasses import replace
 from typing import TypeVar
 
-from ...configs.errors import InputError, unknown
+from ...configs.errors import InputError, listed, unknown
 from ...configs.measures import MEASURES
-from ...configs.phrases import listed
 from ...configs.plan import Recipe
 from ...configs.requirement import Requirement
 from ..data.cells import match_names

@@ -1,180 +1,178 @@
-"""Train the members of one sequence of splits, and answer for them afterwards."""
+"""The producer that trains a member on each split, and asks it about the rows that it withheld."""
 
-import math
-from collections.abc import Mapping, Sequence
-from contextlib import closing
-from dataclasses import dataclass
-from functools import lru_cache
-from typing import Any
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ...configs.errors import GibbscertError
-from ...configs.learner import neighbour_options
-from ..data.features import Labels, Rows, take
-from ..knn.all_subsets import walk_depth
-from ..knn.corrected_losses import drawn_losses, series_depth
-from ..knn.distance import Distance
-from ..knn.graph import Graph, depth_for
-from ..knn.search import Search
-from ..knn.series_route import ORDER
-from ..models.members import FittedMembers, Members, NeighbourMembers, StoredRows
+from ...configs.errors import InputError
+from ...configs.learner import AUTO, GIVEN, NEIGHBOURS
+from ...configs.plan import Plan, ResolvedPlan
+from ...configs.source import source_name
+from ..data.readers.files import read_cells
+from ..data.unlabeled import Unlabeled
+from ..knn.neighbour_options import neighbour_options
+from ..knn.neighbour_predictions import HeldOutOfAllSubsets, Neighbours
+from ..models.packing import Packed
 from ..models.rule import Rule
+from ..models.served import FittedMembers, Members
 from ..predictions.counting import Predictions, Truth
-from ..routes.route import ExtraRows
-from ..running.progress import Progress
-from ..splits.splits import FULL, SCHEMES, Copies, Splits, per_row, split_digest
+from ..predictions.held_out import ExtraRows, HeldOut, Member
+from ..routes.selection import subject_of
+from ..splits.schemes import SCHEMES
+from ..splits.splits import RowSplits, Splits
 from ..training.checkpoints import Checkpoints
-from ..training.jobs import Job, Outcome, Workload
-from ..training.workers import Pool
-
-_MOST_JOBS = 400  # each costs a message to a worker
-_MOST_REMEMBERED = 5_000_000  # answers; any more are worked out again when they are wanted
+from ..training.default_learners import with_candidates
+from ..training.describing import kind_of, settings_of
+from ..training.fitter import Fitter
+from ..training.jobs import Workload
+from ..training.learner_record import LearnerRecord
+from ..training.learners import Learner, build_learner
+from ..training.workers import dask_pool, local_pool
+from .labelled import read_labelled
+from .later_files import read_later_file
+from .producer import Choices, Producer, Workplace, Workshop
 
 
 @dataclass(frozen=True)
-class Workshop:
-    """Where members are made and kept. It lasts as long as they are needed."""
+class Training(Producer):
+    """A table, and the learners to train on it."""
 
+    learners: dict[str, Learner]
+    """Those that are fitted. k-NN needs no fitting."""
+
+    def with_learners(self, plan: Plan) -> tuple[Plan, Self]:
+        table = self.labelled.table
+        chosen, notices = with_candidates(plan, table.schema, table.rows)
+        added = build_learners([name for name in chosen.learner if name not in plan.learner])
+        labelled = self.labelled.with_notices(notices)
+        return chosen, replace(self, labelled=labelled, learners=self.learners | added)
+
+    @contextmanager
+    def at_work(self, plan: ResolvedPlan, workplace: Workplace) -> Iterator[Workshop]:
+        table, progress = self.labelled.table, workplace.progress
+        workload = Workload(
+            table,
+            self.extra_rows,
+            self.learners,
+            keep_members=not subject_of(plan).is_retrained,
+            allow_pickle=workplace.allow_pickle,
+            in_memory=workplace.in_memory,
+            scored=plan.needs_scores,
+        )
+        workers = nullcontext(local_pool(workload, workplace.workers))
+        if workplace.dask is not None and self.learners:
+            progress("Connect to Dask")
+            workers = dask_pool(workload, workplace.dask, workplace.workers)
+        with workers as pool:
+            fitter = Fitter(pool, Checkpoints(workplace.scratch), progress)
+            neighbours = Neighbours(plan, table, self.extra_rows, progress)
+            trainer = _Trainer(plan, workload, fitter, neighbours)
+            yield Workshop(trainer.held_out, trainer.served, trainer.make)
+
+    def records(self, learners: Sequence[str]) -> dict[str, LearnerRecord]:
+        records = {}
+        for name in learners:
+            if options := neighbour_options(name):
+                settings = {key: repr(value) for key, value in options}
+                records[name] = LearnerRecord(kind=NEIGHBOURS, prepare="none", settings=settings)
+            elif learner := self.learners.get(name):
+                records[name] = LearnerRecord(
+                    kind=kind_of(learner.estimator),
+                    prepare=learner.prepare,
+                    settings=settings_of(learner.estimator),
+                    configuration=learner.configuration,
+                    hides_rare_values=learner.hides_rare_values,
+                )
+        return records
+
+    def estimators(self) -> dict[str, Any]:
+        return {name: learner.estimator for name, learner in self.learners.items()}
+
+    def kept_for_replay(self) -> dict[str, Any]:
+        return {name: own for name, own in self.estimators().items() if name.startswith(GIVEN)}
+
+
+def read_for_training(plan: Plan) -> Training:
+    """Read the plan's table, and any rows without labels."""
+    if plan.trained_on:
+        raise InputError("--trained-on is about a model that already exists. Name it with --model.")
+    # Before the table, so that a misspelt learner is reported at once.
+    learners = build_learners(plan.learner)
+    labelled = read_labelled(read_cells(plan.source, plan), plan, source_name(str(plan.data)))
+    if (file := plan.unlabeled or plan.transductive) is None:
+        return Training(labelled, learners)
+    rows = Unlabeled.from_cells(read_later_file(file, labelled.table.schema, plan), labelled.table)
+    key = "unlabeled" if plan.unlabeled else "transductive"
+    return Training(labelled, learners, extra_rows=rows, extra_key=key)
+
+
+@dataclass(frozen=True)
+class _Trainer:
+    """k-NN's members are read off a neighbour graph. All others are fitted, and wait on disk."""
+
+    plan: ResolvedPlan
     workload: Workload
-    pool: Pool
-    checkpoints: Checkpoints
-    progress: Progress
-    costs: Mapping[str, float] | None
-    rule: Rule
-    """As far as the plan settles it."""
+    fitter: Fitter
+    neighbours: Neighbours
 
+    def make(self, splits: Splits, members: Sequence[Member], stage: str) -> None:
+        fitted = [member for member in members if member.learner not in self.neighbours]
+        self.fitter.fit(splits, fitted, stage)
 
-class Trainer:
-    """k-NN members are read off a neighbour graph. All others are fitted, and wait on disk."""
-
-    def __init__(self, workshop: Workshop, learners: Sequence[str], splits: Splits) -> None:
-        self.workshop, self.splits = workshop, splits
-        self.table = table = workshop.workload.table
-        self.truth = Truth.of(table, workshop.costs)
-        self.rule = workshop.rule
-        self.choice: Any = None
-        self._unlabeled = unlabeled = workshop.workload.unlabeled
-        self.extra_rows = unlabeled and ExtraRows(unlabeled.sha256, unlabeled.groups)
-        self._scored = workshop.workload.scored
-        self.neighbours = self._neighbour_members(learners)
-        self.digests: dict[int, bytes] = {}
-        """Of each split that has been drawn."""
-        self._graphs: dict[tuple[Distance, bool], Graph] = {}
-        self._searches: dict[Distance, Search] = {}
-        self._remembered: dict[tuple[str, int], Predictions] = {}
-        self.withheld = lru_cache(maxsize=1)(self._withheld)
-
-    def train(self, members: Sequence[tuple[str, int]], name: str = "Train members") -> None:
-        """Make ready these pairs of learner and split. Those that are whole on disk are kept."""
-        shop = self.workshop
-        missing = [
-            member
-            for member in members
-            if member[0] not in self.neighbours and not shop.checkpoints.load(self.splits, *member)
-        ]
-        if not missing:
-            return
-        size = math.ceil(len(missing) / _MOST_JOBS)
-        starts = range(0, len(missing), size)
-        jobs = [Job(self.splits, tuple(missing[start : start + size])) for start in starts]
-        if shop.workload.learners[missing[0][0]].fingerprint is not None:
-            name = "Ask the model"
-        shop.progress(name, 0, len(missing))
-        with closing(shop.pool(jobs)) as finished:
-            for start, job, outcomes in zip(starts, jobs, finished, strict=True):
-                for member, outcome in zip(job.members, outcomes, strict=True):
-                    shop.checkpoints.save(self.splits, *member, outcome)
-                shop.progress(name, start + len(outcomes), len(missing))
-
-    def on_withheld(self, learner: str, split: int) -> Predictions:
-        """The member's answers on its validation rows, by the rule."""
-        own = self.own_answers(learner, split)
-        return own._replace(answers=self.rule.answers(own.answers, own.scores))
-
-    def own_answers(self, learner: str, split: int) -> Predictions:
-        """The same before any rule."""
-        if found := self._remembered.get((learner, split)):
-            return found
-        copies, rows = self.withheld(split)
-        if members := self.neighbours.get(learner):
-            answers = members.vote(self.graph(learner), rows, copies, scored=self._scored)
-        else:
-            answers = self._outcome(learner, split).on_withheld
-        found = Predictions(rows.astype(np.int32), *answers)
-        size = len(rows) if answers.scores is None else answers.scores.size
-        if len(self._remembered) * size < _MOST_REMEMBERED:
-            self._remembered[learner, split] = found
-        return found
-
-    def on_extra_rows(self, learner: str, split: int) -> Labels:
-        """The member's answers on the unlabeled or transductive rows, by the rule."""
-        assert self._unlabeled is not None
-        if not (members := self.neighbours.get(learner)):
-            return self.rule.answers(*self._outcome(learner, split).on_unlabeled)
-        graph, rows = self.graph(learner, unlabeled=True), np.arange(self._unlabeled.rows)
-        return self.rule.answers(
-            *members.vote(graph, rows, self.withheld(split)[0], scored=self._scored)
+    def held_out(self, splits: Splits) -> HeldOut:
+        table, unlabeled = self.workload.table, self.workload.unlabeled
+        drawn = RowSplits(splits, table.groups)
+        held_out = HeldOut(
+            Truth.of(table, self.plan.cost),
+            partial(self._on_withheld, drawn),
+            Rule.of(self.plan, table.schema.classes),
+            drawn,
+            unlabeled
+            and ExtraRows(unlabeled.sha256, unlabeled.groups, partial(self._on_extra_rows, drawn)),
         )
+        if SCHEMES[splits.scheme].is_exhaustive:
+            return HeldOutOfAllSubsets(held_out, self.neighbours)
+        return held_out
 
-    def corrected_losses(self, learner: str, order: int, draws: int) -> NDArray:
-        """For each unreserved row, those of so many k-NN members that withhold it."""
-        graph, k = self.graph(learner), self.neighbours[learner].k
-        return drawn_losses(graph, self.table.labels, self.splits, k, order, draws)
-
-    def members(self, learner: str, splits: Sequence[int]) -> Members:
-        """The learner's members of these splits, ready to predict."""
-        if learner in self.neighbours:
-            return self.neighbours[learner]
-        packed = {split: one for split in splits if (one := self._outcome(learner, split).packed)}
-        return FittedMembers(self.table.schema, packed)
-
-    def graph(self, learner: str, *, unlabeled: bool = False) -> Graph:
-        """One graph serves every k with the same distance."""
-        distance, rows = self.neighbours[learner].distance, self.table.rows
-        if (distance, unlabeled) not in self._graphs:
-            if distance not in self._searches:
-                self.workshop.progress("Find neighbours")
-                self._searches[distance] = Search(distance, self.table.features)
-            k = max(other.k for other in self.neighbours.values() if other.distance == distance)
-            withheld = self.splits.validation * self.splits.pool / self.splits.units
-            depth = depth_for(k, withheld, 0.05 / rows, rows)
-            if SCHEMES[self.splits.scheme].is_exhaustive:
-                depth = max(walk_depth(k, self.splits), series_depth(k + ORDER, self.splits))
-            queries = self._unlabeled.features if self._unlabeled and unlabeled else None
-            graph = Graph(self._searches[distance], self.table.labels, depth, queries)
-            self._graphs[distance, unlabeled] = graph
-        return self._graphs[distance, unlabeled]
-
-    def _withheld(self, split: int) -> tuple[Copies, Rows]:
-        """How often the split trains on each row, and the rows that it leaves out."""
-        of_units = self.splits.copies(split)
-        self.digests[split] = split_digest(of_units)
-        groups, withholds = self.table.groups, self.splits.withholds(split, of_units)
-        return per_row(of_units, groups), np.flatnonzero(per_row(withholds, groups))
-
-    def _outcome(self, learner: str, split: int) -> Outcome:
-        """Trained now, if it has not been or its checkpoint has been damaged since."""
-        checkpoints = self.workshop.checkpoints
-        if outcome := checkpoints.load(self.splits, learner, split):
-            return outcome
-        self.train([(learner, split)], "Train on all rows" if split == FULL else "Train again")
-        if outcome := checkpoints.load(self.splits, learner, split):
-            return outcome
-        raise GibbscertError(
-            f"What is written to {checkpoints.folder} does not read back. Check that disk."
-        )
-
-    def _neighbour_members(self, learners: Sequence[str]) -> dict[str, NeighbourMembers]:
-        table = self.table
-        rows = StoredRows(
-            table.features, table.labels, table.groups, self.splits, len(table.schema.classes)
-        )
-        is_reserved = per_row(np.arange(table.units) < self.splits.reserved, table.groups)
-        reserved = take(table.features, np.flatnonzero(is_reserved))
+    def served(self, splits: Splits, choices: Choices) -> dict[str, Members]:
         return {
-            learner: NeighbourMembers(rows, Distance.fit(options, reserved), options.k)
-            for learner in learners
-            if (options := neighbour_options(learner))
+            learner: self.neighbours.members(learner, splits)
+            if learner in self.neighbours
+            else self._fitted(splits, learner, choices)
+            for learner in dict(choices)
         }
+
+    def _on_withheld(self, drawn: RowSplits, member: Member) -> Predictions:
+        if member.learner in self.neighbours:
+            answers = self.neighbours.on_withheld(drawn, member)
+        else:
+            answers = self.fitter.member(drawn.of_units, *member).on_withheld
+        return Predictions(drawn.withheld(member.split), *answers)
+
+    def _on_extra_rows(self, drawn: RowSplits, member: Member) -> Predictions:
+        if member.learner in self.neighbours:
+            answers = self.neighbours.on_extra_rows(drawn, member)
+        else:
+            answers = self.fitter.member(drawn.of_units, *member).on_unlabeled
+        return Predictions(np.arange(len(answers.labels)), *answers)
+
+    def _fitted(self, splits: Splits, learner: str, choices: Choices) -> FittedMembers:
+        by_split = {}
+        for split in (split for name, split in choices if name == learner and split is not None):
+            if packed := self.fitter.member(splits, learner, split).packed:
+                in_memory = self.workload.in_memory
+                by_split[split] = Packed(packed.format, packed.read()) if in_memory else packed
+        return FittedMembers(self.workload.table.schema, by_split)
+
+
+def build_learners(names: Sequence[str], given: dict[str, Any] | None = None) -> dict[str, Learner]:
+    """Return the learners that are fitted, by name. `given` has those that came as objects."""
+    return {
+        name: build_learner(name, (given or {}).get(name))
+        for name in names
+        if name != AUTO and neighbour_options(name) is None
+    }

@@ -10,9 +10,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ...configs.errors import InputError
-from ...configs.phrases import counted, listed
-from ..checks.row_hashes import has_grown_from
+from ...configs.errors import InputError, counted, listed
+from ..bundle.row_hashes import has_grown_from
 from ..data.features import Rows
 from ..data.fingerprint import Digests, table_sha256
 from ..pipeline.new_rows import row_keys

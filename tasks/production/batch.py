@@ -6,9 +6,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ...configs.errors import InputError
-from ...configs.later_plans import MonitorPlan
-from ...configs.phrases import counted, listed
+from ...configs.errors import InputError, counted, listed
+from ...configs.job_plans import MonitorPlan
 from ..bundle.folder import Bundle
 from ..certificate.document import Certificate
 from ..data.cells import Cells
@@ -22,14 +21,14 @@ from ..data.spellings import meaning_of
 from ..data.timeline import as_names, blocks_of
 from ..models.served import Model
 from ..pipeline.new_rows import (
-    LaterRows,
+    NewRows,
     after_window,
     clock_for,
     in_whole_blocks,
     unknown_classes,
     written_labels,
 )
-from ..pipeline.prepare import read_later_file
+from ..producers.later_files import read_later_file
 from .identities import canonical_names
 
 
@@ -37,7 +36,7 @@ from .identities import canonical_names
 class Batch:
     """Labelled rows that are later than the certificate, and not in a block that is still open."""
 
-    rows: LaterRows
+    rows: NewRows
     names: pd.Series | None
     """Each row's value in the key column, as written."""
     awaited: NDArray[np.intp]
@@ -60,7 +59,7 @@ def read_batch(
     notices = [*cells.notices, *_left_out(is_later, is_ready, certificate)]
     if not len(usable := np.flatnonzero(is_later & is_ready)):
         return None, notices
-    rows = LaterRows.of(cells, bundle, model, usable)
+    rows = NewRows.of(cells, bundle, model, usable)
     if unlike := surprise(rows.features, model.profile):
         notices.append(unlike)
     if absent := sorted(certificate.data.slices.keys() - rows.truth.slices.keys()):

@@ -1,16 +1,14 @@
 """Where a monitor stops, because either of its two verdicts could mislead."""
 
 import math
-from collections.abc import Callable
 
 import numpy as np
 
 from ...bounds.stakes import bet_above
-from ...configs.errors import InputError
-from ...configs.phrases import counted
+from ...configs.errors import InputError, counted
 from ..bundle.folder import Bundle
 from ..certificate.document import Certificate
-from ..data.features import Labels, Rows
+from ..data.features import Rows
 from ..running.workspace import Workspace
 from .arrivals import Arrivals, Miscounted
 from .batch import Batch
@@ -50,7 +48,6 @@ def require_whole_groups(arrived: Arrivals, certificate: Certificate) -> None:
 def require_not_plainly_bad(
     batch: Batch,
     arrived: Arrivals,
-    answers_to: Callable[[Rows], Labels],
     certificate: Certificate,
     level: float,
 ) -> None:
@@ -62,7 +59,7 @@ def require_not_plainly_bad(
     def is_plainly_bad(rows: Rows) -> bool:
         if not len(rows):
             return False
-        answers = answers_to(rows)
+        answers = batch.rows.held_out(rows, arrived.draws[rows]).answers().answers
         is_wrong = (answers != batch.rows.truth.labels[rows]) & (answers >= 0)
         _, first, unit = np.unique(arrived.units[rows], return_index=True, return_inverse=True)
         losses = np.bincount(unit, is_wrong) / (np.bincount(unit) + batch.awaited[rows[first]])

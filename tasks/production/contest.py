@@ -9,9 +9,8 @@ from numpy.typing import NDArray
 from ...bounds import gaffke_bound, round_up
 from ...bounds.printing import confidence_percent
 from ...bounds.stakes import bound_at_every_look
-from ...configs.errors import InputError
-from ...configs.later_plans import ComparePlan
-from ...configs.phrases import counted, listed
+from ...configs.errors import InputError, counted, listed
+from ...configs.job_plans import ComparePlan
 from ...configs.record import Record
 from ..bundle.folder import Bundle
 from ..bundle.seen import has_alike_rows
@@ -24,7 +23,7 @@ from ..data.profile import surprise
 from ..data.spellings import meaning_of
 from ..pipeline.bundles import load_bundled_model
 from ..pipeline.new_rows import (
-    LaterRows,
+    NewRows,
     after_window,
     check_unseen,
     clock_for,
@@ -32,10 +31,10 @@ from ..pipeline.new_rows import (
     unknown_classes,
     with_labels,
 )
-from ..pipeline.prepare import read_later_file
 from ..predictions.counting import unit_means
 from ..predictions.counts import GROUP_STEPS
 from ..producers.labelled import Labelled
+from ..producers.later_files import read_later_file
 
 _MOST_WITHOUT_LABEL = 0.02  # of the rows
 
@@ -147,13 +146,13 @@ def _contest(
     read, wrong, notices = [], [], [*cells.notices]
     for role, bundle in rivals._asdict().items():
         model = load_bundled_model(bundle, allow_pickle=plan.allow_pickle)
-        read.append(own := LaterRows.of(cells, bundle, model, rows))
+        read.append(own := NewRows.of(cells, bundle, model, rows))
         if not (is_own_window and role == "challenger"):
             notices += check_unseen(own, bundle, role) + _taken_on_trust(own, bundle, role)
         unlike = filter(None, [surprise(own.features, model.profile), *unknown_classes(own)])
         notices += [f"For the {role}: {found}" for found in unlike]
-        answers = model.answer(own.features, list(map(str, row_keys(own.digests)))).labels
-        wrong.append((answers != own.truth.labels) | (answers < 0))
+        wrong.append(own.held_out(keys=map(str, row_keys(own.digests))).mistakes())
+
     truth, has_costs = read[0].truth, certificates[0].plan.cost is not None
     groups = next((one.truth.groups for one in read if one.groups is not None), None)
     top, at_stake = truth.costs.max(), np.append(truth.costs, truth.costs.min())[truth.labels]
@@ -220,7 +219,7 @@ def _require_comparable(rivals: Rivals) -> None:
         raise InputError("The two models count different groups. Certify them with the same ones.")
 
 
-def _taken_on_trust(rows: LaterRows, bundle: Bundle, role: str) -> list[str]:
+def _taken_on_trust(rows: NewRows, bundle: Bundle, role: str) -> list[str]:
     certificate = bundle.certificate
     doubts = {
         f"Some rows of the {role}'s table are alike, so a few that it saw could pass as new.": (

@@ -8,7 +8,7 @@ import pandas as pd
 
 from ..data.fingerprint import Digests, row_digests
 from ..data.timeline import as_names
-from ..pipeline.new_rows import LaterRows
+from ..pipeline.new_rows import NewRows
 
 _NUMBER = re.compile(r"[+-]?(\d+|\d{1,3}(,\d{3})+)(\.0+)?|\d(\.\d+)?[eE]\+\d\d?", re.ASCII)
 _UUID = re.compile(r"[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}", re.IGNORECASE)
@@ -25,7 +25,7 @@ def name_digests(names: pd.Series) -> Digests:
     return row_digests(pd.DataFrame({"name": names}))
 
 
-def content_digests(rows: LaterRows, *names: pd.Series) -> Digests:
+def content_digests(rows: NewRows, *names: pd.Series) -> Digests:
     """Return the SHA-256 of each row's cells and names, blind to a fraction's last digits."""
     features = {name: _rounded(column) for name, column in pd.DataFrame(rows.features).items()}
     times = [] if rows.times is None else [as_names(rows.times)]

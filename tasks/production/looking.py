@@ -9,21 +9,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...bounds.stakes import bet_above
-from ...configs.errors import InputError
-from ...configs.later_plans import MonitorPlan
+from ...configs.errors import InputError, counted
+from ...configs.job_plans import MonitorPlan
 from ...configs.measures import Topic
-from ...configs.phrases import counted
 from ..bundle.folder import Bundle
 from ..bundle.seen import has_alike_rows
 from ..certificate.claim_words import claim_name
 from ..certificate.document import Certificate
 from ..claims.agenda import topic_of
 from ..claims.route_table import route_of
-from ..data.features import Labels, Rows, take
-from ..models.served import Model
 from ..pipeline.bundles import load_bundled_model
-from ..pipeline.new_rows import LaterRows, check_unseen
+from ..pipeline.new_rows import NewRows, check_unseen
 from ..predictions.counting import unit_losses
+from ..predictions.held_out import HeldOut
 from ..running.workspace import Workspace
 from .arrivals import Arrivals, Miscounted, arrivals_of
 from .batch import Batch, read_batch
@@ -96,7 +94,7 @@ def look(bundle: Bundle, plan: MonitorPlan, refutation: str | None) -> Looked:
         batch, notices = read_batch(bundle, model, plan, watch.key)
         try:
             if batch is not None:
-                watch, found = _count(batch, bundle, model, watch, memory)
+                watch, found = _count(batch, bundle, watch, memory)
                 notices += found
         except Miscounted as error:
             raise InputError(f"{error} {_how_to_recount(watch, memory)}") from None
@@ -112,29 +110,24 @@ def look(bundle: Bundle, plan: MonitorPlan, refutation: str | None) -> Looked:
     return Looked(certificate, watch, watch.rows - before.rows, notices, page, refutation)
 
 
-def _count(
-    batch: Batch, bundle: Bundle, model: Model, watch: Watch, memory: Memory
-) -> tuple[Watch, list[str]]:
+def _count(batch: Batch, bundle: Bundle, watch: Watch, memory: Memory) -> tuple[Watch, list[str]]:
     """Bet on the batch's new rows, and remember them. If it raises, the memory is as it was."""
     certificate, rows = bundle.certificate, batch.rows
     doubts = check_unseen(rows, bundle, "model")
     if watch.looks and watch.has_times != (rows.times is not None):
         raise InputError(
             f"Earlier looks {'had' if watch.has_times else 'lacked'} the column "
-            f"{model.schema.time!r}, by which rows are told apart. Give the same columns."
+            f"{rows.model.schema.time!r}, by which rows are told apart. Give the same columns."
         )
     was_repeating = has_alike_rows(bundle)
     arrived = arrivals_of(batch, watch, memory.counted(), was_repeating=was_repeating)
 
-    def answers_to(some: Rows) -> Labels:
-        return model.answer(take(rows.features, some), arrived.draws[some].tolist()).labels
-
     if arrived.new_rows:
-        watch = _bet(watch, certificate, rows, arrived, answers_to(arrived.rows))
+        watch = _bet(watch, certificate, rows, arrived)
         if watch.looks[-1].alarms:
             require_whole_groups(arrived, certificate)
     if not watch.alarms:
-        require_not_plainly_bad(batch, arrived, answers_to, certificate, watch.level)
+        require_not_plainly_bad(batch, arrived, certificate, watch.level)
     if arrived.new_rows or len(arrived.unverified):
         memory.save(watch, arrived.counted)
     return watch, [*_about(arrived, was_repeating), *doubts]
@@ -181,14 +174,13 @@ def _about(arrived: Arrivals, was_repeating: bool) -> list[str]:
     return notices
 
 
-def _bet(
-    watch: Watch, certificate: Certificate, rows: LaterRows, arrived: Arrivals, answers: NDArray
-) -> Watch:
+def _bet(watch: Watch, certificate: Certificate, rows: NewRows, arrived: Arrivals) -> Watch:
+    held_out = rows.held_out(arrived.rows, arrived.draws[arrived.rows])
     bets, alarms, highest, error = dict(watch.bets), [], -math.inf, None
     for place, (topic, bound, share) in watched_claims(certificate).items():
         bet = bets.get(place, Bet(evidence=math.log10(share)))
         peak = bet.evidence
-        if len(losses := _losses(topic, rows, arrived, answers)):
+        if len(losses := _losses(topic, held_out, arrived)):
             held = None if bet.held is None else np.array(bet.held)
             fortunes, held = bet_above(bound, losses, bet.steps, held)
             evidence = fortunes / math.log(10) + math.log10(share)
@@ -220,8 +212,8 @@ def _bet(
     return watch.model_copy(update=found)
 
 
-def _losses(topic: Topic, rows: LaterRows, arrived: Arrivals, answers: Rows) -> NDArray[np.float64]:
-    if topic.slice and topic.slice[0] not in rows.truth.slices:
+def _losses(topic: Topic, held_out: HeldOut, arrived: Arrivals) -> NDArray[np.float64]:
+    if topic.slice and topic.slice[0] not in held_out.truth.slices:
         return np.empty(0)
-    steps, losses = unit_losses(topic, rows.truth, arrived.rows, answers, arrived.steps)
+    steps, losses = unit_losses(topic, held_out.truth, held_out.answers(), arrived.steps)
     return np.where(np.isin(steps, arrived.doubtful), 0.0, losses)

@@ -14,8 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from ...configs.errors import GibbscertError
-from ...configs.phrases import counted
+from ...configs.errors import GibbscertError, counted
 from ...configs.record import Record
 from ..bundle.folder import Bundle
 from ..running.workspace import Workspace

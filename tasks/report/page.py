@@ -8,7 +8,7 @@ from ..certificate.document import Certificate, Sweep
 from ..certificate.first_screen import summary_html, templates_in
 from ..claims.evidence import Evidence
 from ..claims.route_table import route_of
-from ..routes.route import scheme_of
+from ..splits.schemes import scheme_of
 
 
 def report_html(

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from matplotlib.ticker import PercentFormatter
 
-from ...configs.phrases import counted
+from ...configs.errors import counted
 from ..certificate.claim_words import measure_name
 from ..certificate.document import Certificate
 from ..claims.claim import Claim

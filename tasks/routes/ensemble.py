@@ -19,11 +19,11 @@ from ...bounds import (
 from ...bounds.chosen_base import pooled_on_chosen_base
 from ...bounds.rounding import outward
 from ...configs.measures import OVERALL, Topic
-from ...configs.plan import SettledPlan
+from ...configs.plan import ResolvedPlan
 from ..predictions.counts import Counts
-from ..splits.splits import SCHEMES
+from ..splits.schemes import SCHEMES
+from .member_evidence import MemberEvidence, Tally
 from .selection import leading_learner
-from .validation import Tally, Validation
 
 POOLED_METHODS = ("auto", "pooled")
 _FOR_THE_BASE = 0.2  # of δ, where a base's share of the rows has to be bounded too
@@ -31,8 +31,8 @@ _FOR_THE_BASE = 0.2  # of δ, where a base's share of the rows has to be bounded
 
 @dataclass(frozen=True)
 class Ensemble:
-    plan: SettledPlan
-    evidence: Validation
+    plan: ResolvedPlan
+    evidence: MemberEvidence
     at_every_count: bool = False
     """The bound must hold for all of a sweep's split counts at once."""
 

@@ -1,35 +1,34 @@
-"""One member, drawn once from the selected ones, has its own holdout bound at δ s/m.
+"""The routes to one model, whose own held-out rows give it a holdout bound.
 
-Each of the m members' bounds at that level fails with at most that chance, and a failed one is
-drawn with chance at most 1/s.
+A member that is drawn once from the s selected ones of m is bounded at δ s/m. Each of the m bounds
+at that level fails with at most that chance, and a failed one is drawn with chance at most 1/s.
 
-One model and its holdout. All that is chosen about it is chosen on its training rows.
-
-So competing learners cost nothing. A threshold may also be searched for on the validation rows, by
-testing rules in an order that the training rows fixed, and stopping at the first that fails.
+All that is chosen about a single model is chosen on its training rows, so competing learners cost
+nothing. Its threshold may also be searched for on the validation rows: see `rule_search.py`.
 """
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Annotated
-
-from pydantic import Field
 
 from ...configs.measures import Topic
-from ...configs.plan import Recipe, SettledPlan
-from ...configs.record import Record
+from ...configs.plan import ResolvedPlan
 from ..data.domain import Domain
-from ..models.rule import Rule
-from ..predictions.counts import Count, Counts
-from ..splits.schemes import HoldoutRows, RandomSplits
-from ..splits.time_cut import Forward
+from ..models.rule import Rule, RuleChoice
+from ..predictions.counts import Counts
+from ..predictions.held_out import HeldOut
+from ..splits.schemes import Forward, HoldoutRows, RandomSplits
 from .ensemble import Ensemble, one_model_bound
-from .route import MEMBER, SINGLE, Own, Route, Shape, Trained, own_bound_objections
-from .validation import Tally, Validation
+from .member_evidence import MemberEvidence, Tally
+from .route import OwnEvidence, Route, own_bound_objections
+from .selection import MEMBER, SINGLE, subject_of
+
+_ONE_SPLIT = (RandomSplits.name, HoldoutRows.name, Forward.name)
 
 
 @dataclass(frozen=True)
 class DrawnMember(Ensemble):
+    """The one member that the seed draws, in the place of an ensemble."""
+
     @property
     def members(self) -> tuple[int, ...]:
         return (self.evidence.holdout.member,)
@@ -52,81 +51,67 @@ class DrawnMember(Ensemble):
         return self.evidence.entries(tally, drawn.member)
 
 
-class OneModel(Route[Own]):
+class OneMember(Route):
     """Given the model, any base has i.i.d. losses, even one that the model decides."""
 
     name = "direct"
-    requirements_share_delta = False  # its training rows settle which one is false
-    price_meaning = None
+    subject = MEMBER
+    has_own_price = False
 
-    def objections(self, plan: SettledPlan, units: int) -> Iterator[str]:
+    def objections(self, plan: ResolvedPlan, units: int) -> Iterator[str]:
         return own_bound_objections(plan)
 
-    def refusal(self, plan: SettledPlan, topic: Topic) -> str | None:
-        return (
-            "pairs of rows within a group are not independent"
-            if topic.kind.ranks and plan.grouped
-            else None
-        )
+    def refusal(self, plan: ResolvedPlan, topic: Topic) -> str | None:
+        if topic.kind.ranks and plan.grouped:
+            return "pairs of rows within a group are not independent"
+        return None
 
-    def ensemble(self, plan: SettledPlan, evidence: Validation) -> Ensemble:
+    def ensemble(self, plan: ResolvedPlan, evidence: MemberEvidence) -> Ensemble:
         return DrawnMember(plan, evidence)
 
 
-class Member(OneModel[None]):
-    subject = MEMBER
+class TriedRules(OwnEvidence[RuleChoice]):
+    """The rules that were tested before a single model was settled."""
+
+    key = "choice"
+    takes_all_members = True
+
+    def gather(self, plan: ResolvedPlan, selected: Sequence[int], held_out: HeldOut) -> RuleChoice:
+        return held_out.choice
+
+    def misfits(self, ensemble: Ensemble, domain: Domain) -> Iterator[str]:
+        plan, choice = ensemble.plan, self.read(ensemble.evidence)
+        if len(plan.learner) != 1 or not set(plan.learner) <= set(plan.candidates):
+            yield "A single model has one learner, from among those that the plan lists."
+        searched = {plan.searched} if plan.searched else set()
+        fixed = Rule.of(plan, domain.classes).model_dump(exclude=searched)
+        if (
+            choice.passed > len(choice.rules)
+            or (len(choice.rules) > 1 and not searched)
+            or any(rule.model_dump(exclude=searched) != fixed for rule in choice.rules)
+        ):
+            yield "The rules that were tested are not those of the plan."
 
 
-_ONE_SPLIT = (RandomSplits.name, HoldoutRows.name, Forward.name)
+_TRIED_RULES = TriedRules()
 
 
-class Choice(Record, frozen=True):
-    """The rules that were tested before the model was settled."""
+class Single(OneMember):
+    """One model with one holdout."""
 
-    rules: Annotated[tuple[Rule, ...], Field(min_length=1)]
-    """From the surest to the most useful."""
-    passed: Count
-    """How many of the rules passed in a row. The last of them is the model's, or else the first."""
-
-    @property
-    def rule(self) -> Rule:
-        """The one that the model answers by."""
-        return self.rules[max(self.passed, 1) - 1]
-
-
-class Single(OneModel[Choice]):
     subject = SINGLE
-    evidence_key = "choice"
-    scheme = RandomSplits.name
-    rehearses = replays_whole = True
+    needs = _TRIED_RULES
 
-    def suits(self, recipe: Recipe, shape: Shape) -> bool:
-        return False  # only a plan that names it, or needs it, gets it
-
-    def objections(self, plan: SettledPlan, units: int) -> Iterator[str]:
+    def objections(self, plan: ResolvedPlan, units: int) -> Iterator[str]:
         yield from super().objections(plan, units)
         is_one_split = plan.splits == 1 and plan.scheme in _ONE_SPLIT
         if not is_one_split or plan.selected_count != 1:
             yield "A single model has one random split. Leave out --splits, --scheme and --select."
 
-    def gather(self, plan: SettledPlan, selected: Sequence[int], trained: Trained) -> Choice:
-        return trained.choice
 
-    def rules(self, ensemble: Ensemble, domain: Domain) -> tuple[Rule, int]:
-        return self.own(ensemble).rule, len(self.own(ensemble).rules)
-
-    def misfits(self, ensemble: Ensemble, domain: Domain) -> Iterator[str]:
-        plan, choice = ensemble.plan, self.own(ensemble)
-        fixed = super().rules(ensemble, domain)[0]
-        open_key = {plan.searched} if plan.searched else set()
-        if len(plan.learner) != 1 or not set(plan.learner) <= set(plan.candidates):
-            yield "A single model has one learner, from among those that the plan lists."
-        if (
-            choice.passed > len(choice.rules)
-            or (len(choice.rules) > 1 and not open_key)
-            or any(
-                one.model_dump(exclude=open_key) != fixed.model_dump(exclude=open_key)
-                for one in choice.rules
-            )
-        ):
-            yield "The rules that were tested are not those of the plan."
+def rule_of(plan: ResolvedPlan, evidence: MemberEvidence, domain: Domain) -> tuple[Rule, int]:
+    """Return the rule that the model answers by, and how many rules it was chosen from."""
+    if not subject_of(plan).is_tuned:
+        return Rule.of(plan, domain.classes), 1
+    choice = _TRIED_RULES.read(evidence)
+    return choice.rule, len(choice.rules)

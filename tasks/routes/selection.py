@@ -1,17 +1,51 @@
-"""The rules that pick members. A run follows them, and an audit follows them again."""
+"""The subjects that a certificate can be about, and the rules that pick each one's members.
+
+A run follows these rules, and an audit follows them again.
+"""
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from ...configs.plan import SettledPlan
+from ...configs.plan import ResolvedPlan
 from ..predictions.counts import Counts
+from ..predictions.held_out import Member
+from ..splits.schemes import scheme_of
+from ..splits.splits import FULL
 from ..splits.streams import Stream, below
-from .validation import Race
+from .member_evidence import MemberEvidence, Race
 
 
-def select(plan: SettledPlan, members: Counts, race: Race | None = None) -> tuple[int, ...]:
+@dataclass(frozen=True)
+class Subject:
+    """A kind of model that can be made from a run's members."""
+
+    name: str
+    title: str
+    is_retrained: bool = False
+    """It is trained on all rows, so the members are not kept."""
+    is_one_member: bool = False
+    """Its training rows alone settle which requirement is false, so those need not share δ."""
+    is_tuned: bool = False
+    """Its learner and its rule are chosen within its one member's training rows."""
+
+
+GIBBS = Subject("gibbs", "Gibbs ensemble")
+FULL_CLASSIFIER = Subject("full", "full classifier", is_retrained=True)
+VOTE = Subject("vote", "majority vote")
+MEMBER = Subject("member", "drawn member", is_one_member=True)
+SINGLE = Subject("single", "single model", is_one_member=True, is_tuned=True)
+SUBJECTS = {subject.name: subject for subject in (GIBBS, FULL_CLASSIFIER, VOTE, MEMBER, SINGLE)}
+
+
+def subject_of(plan: ResolvedPlan) -> Subject:
+    """Return the subject that the plan names."""
+    return SUBJECTS[plan.subject]
+
+
+def select(plan: ResolvedPlan, members: Counts, race: Race | None = None) -> tuple[int, ...]:
     """The members that the plan keeps. Ties go to the earlier learner or member."""
     learners, rate = len(plan.learner), members.rates
     if race:
@@ -22,7 +56,7 @@ def select(plan: SettledPlan, members: Counts, race: Race | None = None) -> tupl
     return tuple(sorted(np.argsort(rate, kind="stable")[: plan.selected_count].tolist()))
 
 
-def counted_members(plan: SettledPlan, race: Race | None) -> tuple[int, ...]:
+def counted_members(plan: ResolvedPlan, race: Race | None) -> tuple[int, ...]:
     """Those that are trained and validated: all, or after a race the winner's."""
     learners = len(plan.learner)
     first, step = (plan.learner.index(race.winner), learners) if race else (0, 1)
@@ -34,12 +68,23 @@ def drawn_member(selected: Sequence[int], seed: int) -> int:
     return selected[below(len(selected), seed, Stream.DRAWN_MEMBER)]
 
 
-def learner_and_split(plan: SettledPlan, member: int) -> tuple[str, int]:
-    """What a member's number stands for."""
-    split, learner = divmod(member, len(plan.learner))
-    return plan.learner[learner], split
+def member_at(plan: ResolvedPlan, number: int) -> Member:
+    """Return the learner and the split that a member's number stands for."""
+    split, learner = divmod(number, len(plan.learner))
+    return Member(plan.learner[learner], split)
 
 
-def leading_learner(plan: SettledPlan, members: Sequence[int]) -> str:
+def shipped_members(plan: ResolvedPlan, evidence: MemberEvidence) -> list[tuple[str, int | None]]:
+    """Return the learners and splits of the certified model. None stands for all subsets."""
+    subject = subject_of(plan)
+    if subject.is_retrained:
+        return [(leading_learner(plan, evidence.selected), FULL)]
+    numbers = (evidence.holdout.member,) if subject.is_one_member else evidence.selected
+    members = (member_at(plan, number) for number in numbers)
+    is_exhaustive = scheme_of(plan).is_exhaustive
+    return [(learner, None if is_exhaustive else split) for learner, split in members]
+
+
+def leading_learner(plan: ResolvedPlan, members: Sequence[int]) -> str:
     """The learner that most of these members have."""
     return plan.learner[np.bincount(np.array(members) % len(plan.learner)).argmax()]

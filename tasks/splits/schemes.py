@@ -1,17 +1,4 @@
-"""What a way of splitting must say about itself. None of them sees the data.
-
-Each split withholds a set of one size, drawn uniformly.
-
-Whole K-fold partitions, one after another.
-
-Training sets drawn with replacement, each validated on what it missed.
-
-Every way to withhold so many units. One of them, drawn uniformly, is a random split.
-
-No split at all: the model was trained elsewhere, and every unreserved row validates it.
-
-Splits that someone else made, which are taken on trust.
-"""
+"""The ways to split, and the table that lists them. None of them sees the data."""
 
 import math
 from collections.abc import Iterator
@@ -22,12 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import bdtrc
 
-from ...configs.learner import neighbour_options
-from ...configs.limits import MAX_ALL_SUBSETS_K
 from .streams import Stream, draws_below, generator, permutation
 
 if TYPE_CHECKING:
-    from ...configs.plan import Recipe, SettledPlan
+    from ...configs.plan import Recipe, ResolvedPlan
+
+
+_USUAL_FOLDS, _MOST_IMPLIED_FOLDS, _MOST_FOLDS = 5, 10, 200
 
 
 class Scheme:
@@ -51,7 +39,7 @@ class Scheme:
         """The validation sizes of the first `count` splits."""
         return [int((self.copies(seed, pool, share, split) == 0).sum()) for split in range(count)]
 
-    def objections(self, plan: "SettledPlan", pool: int) -> Iterator[str]:
+    def objections(self, plan: "ResolvedPlan", pool: int) -> Iterator[str]:
         """One sentence, with its cure, for each thing in the plan that it cannot do."""
         return iter(())
 
@@ -82,6 +70,8 @@ def validation_size(share: float, pool: int) -> int:
 
 
 class RandomSplits(Scheme):
+    """Each split withholds a set of one size, drawn uniformly."""
+
     name = "random"
 
     def copies(self, seed: int, pool: int, share: float, split: int) -> NDArray:
@@ -106,12 +96,12 @@ def unluckiest_share(chance: float, splits: int, units: int) -> float:
 
 
 if TYPE_CHECKING:
-    from ...configs.plan import Recipe, SettledPlan
-
-_USUAL_FOLDS, _MOST_IMPLIED_FOLDS, _MOST_FOLDS = 5, 10, 200
+    from ...configs.plan import Recipe, ResolvedPlan
 
 
 class KFold(Scheme):
+    """Whole K-fold partitions, one after another."""
+
     name = "kfold"
     overlaps = False
 
@@ -123,7 +113,7 @@ class KFold(Scheme):
         of_folds = super().sizes(seed, pool, share, min(count, _folds(share)))
         return [of_folds[split % len(of_folds)] for split in range(count)]
 
-    def objections(self, plan: "SettledPlan", pool: int) -> Iterator[str]:
+    def objections(self, plan: "ResolvedPlan", pool: int) -> Iterator[str]:
         return filter(None, [misfit(plan.validation, plan.splits, pool)])
 
     def implied_share(self, recipe: "Recipe") -> float | None:
@@ -173,6 +163,8 @@ if TYPE_CHECKING:
 
 
 class Bootstrap(Scheme):
+    """Training sets drawn with replacement, each validated on the units that it missed."""
+
     name = "bootstrap"
     copies_rows = True
 
@@ -192,27 +184,14 @@ class Bootstrap(Scheme):
 
 
 if TYPE_CHECKING:
-    from ...configs.plan import SettledPlan
+    from ...configs.plan import ResolvedPlan
 
 
 class EverySubset(RandomSplits):
+    """Every way to withhold so many units. One of them, drawn uniformly, is a random split."""
+
     name = "all-subsets"
     is_exhaustive = True
-
-    def objections(self, plan: "SettledPlan", pool: int) -> Iterator[str]:
-        cure, neighbours = "Or use --scheme kfold.", list(map(neighbour_options, plan.learner))
-        if not all(neighbours):
-            yield f"Only k-NN can be validated on all subsets. Use --learner knn. {cure}"
-        if plan.selected_count != plan.splits:
-            yield f"All subsets of the best learner are kept, so leave --select out. {cure}"
-        if plan.splits != 1:
-            yield f"All subsets are every split there is, so leave --splits out. {cure}"
-        if any(one.k > MAX_ALL_SUBSETS_K for one in neighbours if one):
-            yield f"All subsets take k up to {MAX_ALL_SUBSETS_K}. Lower k. {cure}"
-        if plan.threshold is not None:
-            yield f"All subsets count only plurality votes, so leave --threshold out. {cure}"
-        if plan.grouped:
-            yield "All subsets cannot keep groups whole. Use --scheme kfold."
 
     def default_splits(self, usual: int, shares: tuple[float, ...]) -> int:
         return 1
@@ -223,6 +202,8 @@ if TYPE_CHECKING:
 
 
 class HoldoutRows(Scheme):
+    """No split at all: the model was trained elsewhere, and every unreserved row validates it."""
+
     name = "holdout"
     trains = False
 
@@ -234,5 +215,37 @@ class HoldoutRows(Scheme):
 
 
 class External(Scheme):
+    """Splits that someone else made, which are taken on trust."""
+
     name = "external"
     is_ours = False
+
+    def implied_share(self, recipe: "Recipe") -> float:
+        return 0.2  # A plan must have one. The bounds use each member's own number of rows.
+
+
+class Forward(HoldoutRows):
+    """Forward in time: the earlier rows are reserved for training, and the window validates."""
+
+    name = "forward"
+    trains = True
+
+    def objections(self, plan: "ResolvedPlan", pool: int) -> Iterator[str]:
+        if plan.time is None:
+            yield "The forward scheme goes by a column of times. Name it with --time."
+        if plan.validation != 1:
+            yield "The whole window validates. Set its size with --window, and not --validation."
+
+    def default_splits(self, usual: int, shares: tuple[float, ...]) -> int:
+        return 1
+
+
+SCHEMES = {
+    scheme.name: scheme()
+    for scheme in (RandomSplits, KFold, Bootstrap, EverySubset, Forward, HoldoutRows, External)
+}
+
+
+def scheme_of(recipe: "Recipe") -> Scheme:
+    """Return the scheme that the recipe names. With none named, it has nothing special about it."""
+    return SCHEMES.get(recipe.scheme or "", Scheme())

@@ -1,10 +1,7 @@
-"""The table of schemes, and which units (rows, or groups) each split of a run trains on.
-
-Splits whose members only help to choose, and are never certified or kept.
-"""
+"""Which units (rows, or groups of rows) each split of a run trains on, and which it withholds."""
 
 import hashlib
-from collections.abc import Iterable
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,30 +9,24 @@ from numpy.typing import NDArray
 
 from ...configs.record import Record
 from .schemes import (
-    Bootstrap,
-    EverySubset,
-    External,
-    HoldoutRows,
-    KFold,
-    RandomSplits,
+    SCHEMES,
     validation_size,
 )
 from .streams import Stream, permutation
-from .time_cut import Forward
 
 if TYPE_CHECKING:
-    from ...configs.plan import SettledPlan
+    from ...configs.plan import ResolvedPlan
 
-SCHEMES = {
-    one.name: one()
-    for one in (RandomSplits, KFold, Bootstrap, EverySubset, Forward, HoldoutRows, External)
-}
 
 Copies = NDArray[np.uint8]
 """How often each unit is in a training set. Zero means that it is withheld for validation."""
 
 FULL = -1
 """The number of the split that withholds nothing: its member is the full classifier."""
+
+
+FOLDS = 3
+"""How many folds a rehearsal has."""
 
 
 class Splits(Record, frozen=True):
@@ -49,7 +40,7 @@ class Splits(Record, frozen=True):
     validation: float
 
     @classmethod
-    def of(cls, plan: "SettledPlan", units: int, seed: int) -> "Splits":
+    def of(cls, plan: "ResolvedPlan", units: int, seed: int) -> "Splits":
         """The plan's splits of so many units."""
         settings = plan.model_dump(include={"scheme", "reserved", "validation"})
         return cls(seed=seed, units=units, **settings)
@@ -80,25 +71,14 @@ class Splits(Record, frozen=True):
         return SCHEMES[self.scheme].sizes(self.seed, self.pool, self.validation, count)
 
 
-def split_digest(copies: Copies) -> bytes:
-    """Names one training set."""
-    return hashlib.sha256(copies.data).digest()
-
-
-def splits_sha256(digests: Iterable[bytes]) -> str:
-    """Names a sequence of training sets."""
-    return hashlib.sha256(b"".join(digests)).hexdigest()
-
-
 def per_row(per_unit: NDArray, groups: NDArray | None) -> NDArray:
     """Each row gets the value of its group, if there are groups."""
     return per_unit if groups is None else per_unit[groups]
 
 
-FOLDS = 3
-
-
 class Peeks(Splits, frozen=True):
+    """Splits whose members only help to choose, and are never certified or kept."""
+
     rehearsal: bool = False
     """They are folds of the first split's training units, and never see what that withholds."""
     most_trained: int | None = None
@@ -128,3 +108,36 @@ class Peeks(Splits, frozen=True):
             marked = np.flatnonzero(marks)
             marks[marked[permutation(self.seed, Stream.PEEKS, len(marked))[count:]]] = False
         return marks
+
+
+class RowSplits:
+    """Some splits applied to a table's rows. Rows that share one of the `groups` stay together."""
+
+    def __init__(self, of_units: Splits, groups: NDArray | None) -> None:
+        self.of_units = of_units
+        self.groups = groups
+        self._digests: dict[int, bytes] = {}
+        # Drawing a split costs as much as a 1-NN member's answers, and its members come in a row.
+        self._drawn = lru_cache(maxsize=1)(self._draw)
+
+    def copies(self, split: int) -> Copies:
+        """Return how often the split's training set has each row."""
+        return self._drawn(split)[0]
+
+    def withheld(self, split: int) -> NDArray[np.intp]:
+        """Return the rows that the split validates on."""
+        return self._drawn(split)[1]
+
+    def sha256(self, count: int) -> str:
+        """Return the SHA-256 of the first `count` training sets, by which an audit knows them."""
+        for split in range(count):
+            if split not in self._digests:
+                self._draw(split)
+        digests = (self._digests[split] for split in range(count))
+        return hashlib.sha256(b"".join(digests)).hexdigest()
+
+    def _draw(self, split: int) -> tuple[Copies, NDArray[np.intp]]:
+        copies = self.of_units.copies(split)
+        self._digests[split] = hashlib.sha256(copies.data).digest()
+        is_withheld = per_row(self.of_units.withholds(split, copies), self.groups)
+        return per_row(copies, self.groups), np.flatnonzero(is_withheld)

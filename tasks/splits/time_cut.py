@@ -1,7 +1,6 @@
-"""Forward in time: the earlier rows are reserved for training, and the latest window validates."""
+"""Where rows in time order are cut: the earlier rows train, and the latest window validates."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -11,27 +10,12 @@ from numpy.typing import NDArray
 from ...configs.errors import InputError
 from ...configs.record import Record
 from ...configs.spans import moment_of, moment_text, seconds_in
-from .schemes import HoldoutRows
 
 if TYPE_CHECKING:
-    from ...configs.plan import Recipe, SettledPlan
+    from ...configs.plan import Recipe
 
 _USUAL_WINDOW = 0.2
 _FIRST_MONDAY = 4 * 86_400
-
-
-class Forward(HoldoutRows):
-    name = "forward"
-    trains = True
-
-    def objections(self, plan: "SettledPlan", pool: int) -> Iterator[str]:
-        if plan.time is None:
-            yield "The forward scheme goes by a column of times. Name it with --time."
-        if plan.validation != 1:
-            yield "The whole window validates. Set its size with --window, and not --validation."
-
-    def default_splits(self, usual: int, shares: tuple[float, ...]) -> int:
-        return 1
 
 
 class Period(Record, frozen=True):

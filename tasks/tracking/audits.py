@@ -9,7 +9,7 @@ from mlflow.entities import Run
 from mlflow.exceptions import MlflowException
 
 from ...configs.errors import InputError, StoreFailed
-from ...configs.plan import AuditPlan
+from ...configs.job_plans import AuditPlan
 from ..audit.findings import Audit, Finding, differences, first_few, judge
 from ..audit.levels import audit_bundle
 from ..bundle.folder import MODEL, REPORT, Bundle, file_sha256, hash_files

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from functools import partial
 
 from ...configs.errors import InputError
-from ...configs.later_plans import ComparePlan
+from ...configs.job_plans import ComparePlan
 from ..bundle.folder import Bundle
-from ..bundle.v1.mlflow_values import as_params
+from ..bundle.mlflow_values import as_params
 from ..production.contest import Contest, Rivals
 from ..production.refutations import refuted_text
 from .failures import explained

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 from ...configs.plan import Plan
 from ..bundle.folder import Bundle, names_a_folder
@@ -11,13 +10,13 @@ from ..production.refutations import local_refutation
 
 
 def prepare_plan(plan: Plan) -> Prepared:
-    """As `prepare`, which takes only a model's file."""
+    """Prepare the plan, after fetching its model if that is in MLflow."""
     if not plan.model_is_in_mlflow:
-        return prepare(plan, Path(plan.model) if plan.model else None)
+        return prepare(plan)
     from .fetching import fetched_model
 
     with fetched_model(str(plan.model)) as file:
-        return prepare(plan, file)
+        return prepare(plan.model_copy(update={"model": str(file)}))
 
 
 @contextmanager

@@ -5,11 +5,11 @@ from pathlib import Path
 
 from mlflow.entities import Dataset, DatasetInput, InputTag
 
-from ...configs.plan import SettledPlan
+from ...configs.plan import ResolvedPlan
 from ...configs.source import Query, Source
 from ..certificate.document import Certificate
 from ..data.readers.files import SAMPLE_PREFIX
-from ..routes.route import scheme_of
+from ..splits.schemes import scheme_of
 
 _DIGEST_CHARACTERS = 32  # MLflow's column holds no whole SHA-256; the params have that
 
@@ -35,7 +35,7 @@ def dataset_of(certificate: Certificate, source: Source | None) -> DatasetInput:
     return DatasetInput(dataset, [InputTag("mlflow.data.context", use)])
 
 
-def source_tags(plan: SettledPlan) -> dict[str, str]:
+def source_tags(plan: ResolvedPlan) -> dict[str, str]:
     """What MLflow shows as the run's source."""
     command = "sweep" if plan.sweep else "certify"
     return {"mlflow.source.name": f"gibbscert {command}", "mlflow.source.type": "LOCAL"}

@@ -3,7 +3,7 @@
 import re
 
 from ..bundle.folder import CERTIFICATE, Bundle
-from ..bundle.v1.mlflow_values import as_key, as_params
+from ..bundle.mlflow_values import as_key, as_params
 from ..certificate.document import Certificate, SweepPoint
 from ..certificate.sweep_words import curve_name
 from ..certificate.wording import verdict_reason

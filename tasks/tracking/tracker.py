@@ -11,9 +11,9 @@ from mlflow.entities import Metric, Param, Run, RunTag
 
 from ...configs.errors import GibbscertError
 from ...configs.source import Source
+from ..bundle.attempt import GATE_KEYS, Attempt
 from ..bundle.folder import REPORT, Bundle
-from ..bundle.v1.mlflow_values import as_params
-from ..certificate.attempt import GATE_KEYS, Attempt
+from ..bundle.mlflow_values import as_params
 from ..certificate.document import Attempts, Sweep
 from ..certificate.sweep_words import curve_name
 from ..certificate.wording import attempts_note, in_brief

@@ -1,4 +1,4 @@
-"""Finished members wait on disk, so memory stays flat and a killed run can resume."""
+"""Finished members wait on disk, so that memory stays flat and a killed run can resume."""
 
 import hashlib
 import io
@@ -11,7 +11,7 @@ from ...configs.record import digest
 from ..models.packing import Packed
 from ..models.scoring import Answers
 from ..splits.splits import Splits
-from .jobs import Outcome
+from .jobs import TrainedMember
 
 _SEAL_BYTES = 32
 
@@ -20,7 +20,7 @@ _SEAL_BYTES = 32
 class Checkpoints:
     folder: Path
 
-    def save(self, splits: Splits, learner: str, split: int, outcome: Outcome) -> None:
+    def save(self, splits: Splits, learner: str, split: int, outcome: TrainedMember) -> None:
         """Store a member, in place of whatever was there."""
         stem, content = self._stem(splits, learner, split), io.BytesIO()
         for part in (*outcome.on_withheld, *outcome.on_unlabeled):
@@ -31,7 +31,7 @@ class Checkpoints:
         seal = _seal(stem, content.getvalue(), outcome.packed)
         stem.with_suffix(".npy").write_bytes(content.getvalue() + seal)
 
-    def load(self, splits: Splits, learner: str, split: int) -> Outcome | None:
+    def load(self, splits: Splits, learner: str, split: int) -> TrainedMember | None:
         """The member exactly as it was saved. None if it is absent, damaged or another's."""
         stem = self._stem(splits, learner, split)
         packed = Packed.at(stem) if Packed.at(stem).path.exists() else None
@@ -43,7 +43,7 @@ class Checkpoints:
             return None
         content = io.BytesIO(stored)
         parts = [part if part.ndim else None for part in (np.load(content) for _ in range(4))]
-        return Outcome(Answers(*parts[:2]), Answers(*parts[2:]), packed)  # pyright: ignore[reportArgumentType]
+        return TrainedMember(Answers(*parts[:2]), Answers(*parts[2:]), packed)  # pyright: ignore[reportArgumentType]
 
     def _stem(self, splits: Splits, learner: str, split: int) -> Path:
         return self.folder / f"{digest(splits.model_dump(), learner)[:16]}-{split}"

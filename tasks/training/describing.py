@@ -11,7 +11,6 @@ from typing import Any
 from ..data.schema import Container
 from ..models.packing import own_modules
 from .estimators import library_of, parts_of
-from .learners import Learner
 
 _ADDRESS = re.compile(r" at 0x[0-9A-Fa-f]+")
 _ALWAYS_RECORDED = {"sklearn", "numpy", "scipy", "pandas", *sys.stdlib_module_names}
@@ -29,12 +28,12 @@ def settings_of(estimator: Any) -> dict[str, str]:
     return {key: _written(value) for key, value in estimator.get_params(deep=False).items()}
 
 
-def libraries_of(learners: Iterable[Learner], container: Container) -> set[str]:
-    """The installed distributions that these learners and their rows need, beyond our own.
+def libraries_of(estimators: Iterable[Any], container: Container) -> set[str]:
+    """The installed distributions that these estimators and their rows need, beyond our own.
 
     For a part from the user's own code, those are what that code imports.
     """
-    parts = (part for learner in learners for part in parts_of(learner.estimator))
+    parts = (part for estimator in estimators for part in parts_of(estimator))
     modules = set(map(library_of, parts))
     if container == "polars":
         modules.add("polars")

@@ -1,20 +1,24 @@
-"""What a learner is made of.
+"""Handle any library's estimator alike: its parts, its options, a fresh copy, and its seeds.
 
-Where LightGBM, XGBoost and CatBoost depart from scikit-learn's rules.
-
-Make a fit depend on its rows and one seed alone.
+LightGBM, XGBoost and CatBoost depart from scikit-learn's rules, and are allowed for here.
 """
 
 import inspect
 import random
 import re
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
 import joblib
 import numpy as np
 import pandas as pd
+from threadpoolctl import ThreadpoolController
+
+from ...configs.record import digest
+from ..splits.streams import Stream, below
 
 
 def parts_of(value: Any) -> Iterator[Any]:
@@ -101,15 +105,34 @@ def seeded_copy(estimator: Any, seed: int) -> Any:
     return copy
 
 
+def member_seed(run_seed: int, learner: str, split: int) -> int:
+    """Return the seed of one member, which no other member of the run has a say in."""
+    return below(2**31, run_seed, Stream.LEARNERS, int(digest(learner)[:8], 16), split + 1)
+
+
 @contextmanager
-def seeded_globals(seed: int) -> Iterator[None]:
-    """For what has no seed to set, such as `mutual_info_classif`. They are put back after."""
+def repeatable(seed: int) -> Iterator[None]:
+    """Make an estimator do the same in this block on any machine, and keep its warnings quiet.
+
+    The global generators are seeded for what has no seed to set, such as `mutual_info_classif`,
+    and put back after. With one thread, sums come out alike, and workers still fill the cores.
+    """
     numpy_state, python_state = np.random.get_state(), random.getstate()
     np.random.seed(seed)
     random.seed(seed)
     try:
-        with joblib.parallel_config("sequential"):  # another process would have another seed
+        with (
+            _thread_pools().limit(limits=1),
+            joblib.parallel_config("sequential"),  # another process would have another seed
+            warnings.catch_warnings(action="ignore"),
+        ):
             yield
     finally:
         np.random.set_state(numpy_state)
         random.setstate(python_state)
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    """Find them once, after the learners' libraries are loaded, because that is slow."""
+    return ThreadpoolController()

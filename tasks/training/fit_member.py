@@ -10,7 +10,7 @@ from ..data.features import Features, Labels, Rows, for_learner, take, texts_of
 from ..data.rare_values import common_values
 from ..data.schema import Schema
 from ..data.table import Table
-from ..models.feeding import Fed, Form, categories_in, fed_elsewhere
+from ..models.feeding import Fed, Form, categories_in
 from ..models.scoring import class_values
 from .estimators import counts_classes_from_zero, name_categories, seeded_copy
 from .learners import Learner
@@ -24,8 +24,6 @@ def fit_member(learner: Learner, table: Table, rows: Rows, seed: int) -> Fed:
     from sklearn.dummy import DummyClassifier
 
     schema = table.schema
-    if learner.fingerprint is not None:
-        return fed_elsewhere(learner.estimator, schema, learner.configuration)
     features, labels = take(table.features, rows), table.labels[rows]
     counts = np.bincount(labels, minlength=len(schema.classes))
     if np.count_nonzero(counts) > 1:

@@ -54,22 +54,16 @@ class Learner:
     name: str
     estimator: Any
     prepare: Preparation
-    fingerprint: str | None = None
-    """Set for a model that is already fitted, and is never trained here."""
     configuration: dict[str, Any] = field(default_factory=dict)
     """scikit-learn's. Only a user's own learner has one."""
     hides_rare_values: bool = False
     """Where we prepare its columns, a category that few training rows have is missing to it."""
 
     @property
-    def built_in(self) -> bool:
-        return LearnerSpec.parse(self.name).name in BUILT_IN
-
-    @property
     def may_take_given_columns(self) -> bool:
         """It is the user's own, and they did not ask us to prepare its columns."""
         is_told = "prepare" in LearnerSpec.parse(self.name).options
-        return not self.built_in and (self.prepare == "none" or not is_told)
+        return not is_built_in(self.name) and (self.prepare == "none" or not is_told)
 
 
 def current_configuration() -> dict[str, Any]:
@@ -112,12 +106,17 @@ def build_learner(name: str, estimator: Any = None, meaning: BuiltIn | None = No
     return Learner(name, estimator, prepare, configuration=configuration, hides_rare_values=hides)
 
 
+def is_built_in(name: str) -> bool:
+    """Return whether the learner is one of `BUILT_IN`, with any options."""
+    return LearnerSpec.parse(name).name in BUILT_IN
+
+
 def keeps_rows(name: str) -> bool | None:
-    """Whether the saved model holds training rows. None for a learner that we do not know."""
+    """Return whether the saved model holds training rows, or None for a learner we do not know."""
     short = LearnerSpec.parse(name).name
-    return (
-        True if short == NEIGHBOURS else BUILT_IN[short].keeps_rows if short in BUILT_IN else None
-    )
+    if short in BUILT_IN:
+        return BUILT_IN[short].keeps_rows
+    return True if short == NEIGHBOURS else None
 
 
 def is_on_allow_list(name: str) -> bool:

@@ -16,16 +16,16 @@ from typing import Any
 
 from ...configs.errors import GibbscertError, InputError
 from ..models.packing import Packed, pickled
-from .jobs import Job, Outcome, Workload, run_job
+from .jobs import Job, TrainedMember, Workload, run_job
 
-Pool = Callable[[Sequence[Job]], Generator[list[Outcome]]]
+Pool = Callable[[Sequence[Job]], Generator[list[TrainedMember]]]
 """Yields the jobs' outcomes in order, and holds only a few at a time."""
 
 
 def local_pool(workload: Workload, workers: int | None) -> Pool:
     """One process for each core, unless `workers` says otherwise."""
 
-    def run(jobs: Sequence[Job]) -> Generator[list[Outcome]]:
+    def run(jobs: Sequence[Job]) -> Generator[list[TrainedMember]]:
         import joblib
         from joblib.externals.loky.process_executor import TerminatedWorkerError
 
@@ -84,7 +84,7 @@ def dask_pool(workload: Workload, address: str, workers: int | None) -> Iterator
         with warnings.catch_warnings(action="ignore"):
             shared = client.submit(Packed.load, pickled(workload), pure=False)
 
-        def run(jobs: Sequence[Job]) -> Generator[list[Outcome]]:
+        def run(jobs: Sequence[Job]) -> Generator[list[TrainedMember]]:
             futures = (client.submit(run_job, shared, job, pure=False) for job in jobs)
             running = deque(islice(futures, 4 * max(2, sum(client.nthreads().values()))))
             try:

@@ -9,7 +9,7 @@ from support import ROOT, editing, read_json, redo_hashes
 
 from gibbscert.tasks.claims.route_table import ROUTES
 from gibbscert.tasks.models import scoring
-from gibbscert.tasks.splits.splits import SCHEMES
+from gibbscert.tasks.splits.schemes import SCHEMES
 
 FROZEN = ROOT / "tests" / "frozen" / "format-2"
 BUNDLES = sorted((FROZEN / "bundles").iterdir())

@@ -16,11 +16,11 @@ from gibbscert.tasks.claims.agenda import claim_delta
 from gibbscert.tasks.claims.conclude import headline
 from gibbscert.tasks.claims.evidence import Evidence
 from gibbscert.tasks.data.domain import Domain
-from gibbscert.tasks.pipeline.resolve_plan import settle
+from gibbscert.tasks.pipeline.resolve_plan import resolve_plan
 from gibbscert.tasks.predictions.counts import Counts
-from gibbscert.tasks.routes.route import Shape
+from gibbscert.tasks.routes.defaults import Shape
+from gibbscert.tasks.routes.member_evidence import Holdout
 from gibbscert.tasks.routes.selection import select
-from gibbscert.tasks.routes.validation import Holdout
 
 TWO_CLASSES = Domain({"a": 500, "b": 500})
 KNN = ("--learner", "knn:scale=none")
@@ -187,7 +187,7 @@ def test_only_the_split_count_is_a_free_choice(settings, shares):
     shape = Shape(
         1_000, TWO_CLASSES, extra_rows="unlabeled" if settings.get("route") == "unlabeled" else None
     )
-    assert [claim_delta(point) for point in settle(plan, shape)][:2] == pytest.approx(
+    assert [claim_delta(point) for point in resolve_plan(plan, shape)][:2] == pytest.approx(
         [0.05 / shares] * 2
     )
 
@@ -211,7 +211,9 @@ def test_a_sweeps_best_point_survives_the_worst_coupling():
         plan = load_plan(
             sweep=True, learner="tree", splits=[1, 100], select=fractions, validation=0.2
         )
-        (point,) = [one for one in settle(plan, Shape(1_000, TWO_CLASSES)) if one.splits == 100][:1]
+        (point,) = [
+            one for one in resolve_plan(plan, Shape(1_000, TWO_CLASSES)) if one.splits == 100
+        ][:1]
 
         def bound_of(fraction, errors):
             own = point.model_copy(update={"select": fraction})

@@ -9,17 +9,17 @@ from support import read_json
 
 from gibbscert.bounds import clopper_pearson, gibbs_bound
 from gibbscert.configs import Plan
-from gibbscert.tasks.bundle.v1 import stored
+from gibbscert.tasks.bundle.v1 import stored_1 as stored
 from gibbscert.tasks.bundle.v1.pricing import Pricing
 from gibbscert.tasks.claims.agenda import other_topics
 from gibbscert.tasks.claims.conclude import conclude
 from gibbscert.tasks.claims.evidence import Evidence
 from gibbscert.tasks.data.domain import Domain
-from gibbscert.tasks.pipeline.resolve_plan import settle
+from gibbscert.tasks.pipeline.resolve_plan import resolve_plan
 from gibbscert.tasks.predictions.counts import Counts
-from gibbscert.tasks.routes.route import Shape
+from gibbscert.tasks.routes.defaults import Shape
+from gibbscert.tasks.routes.member_evidence import Holdout, Tally
 from gibbscert.tasks.routes.selection import select
-from gibbscert.tasks.routes.validation import Holdout, Tally
 
 CLASSES, ROWS, HARD = 10, 100_000, 0.3
 
@@ -36,7 +36,7 @@ def passes(luckiest, gate):
     sizes = np.array([ROWS] * CLASSES + [large])
     recipe = Plan(learner="tree", splits=29, select=20 / 29, max_class_error=HARD - 1e-9)
     domain = Domain({str(label): 2 * size for label, size in enumerate(sizes.tolist())})
-    (plan,) = settle(recipe, Shape(4 * large, domain))
+    (plan,) = resolve_plan(recipe, Shape(4 * large, domain))
     nothing = Counts(errors=[0] * 20, sizes=[0] * 20)
     members = Counts(errors=errors.sum(axis=1).tolist(), sizes=[2 * large] * 29)
     evidence = Evidence(

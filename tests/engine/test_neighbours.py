@@ -9,11 +9,11 @@ import pandas as pd
 import pytest
 from sklearn.neighbors import KNeighborsClassifier
 
-from gibbscert.configs.learner import NeighbourOptions
 from gibbscert.estimator import CertifiedClassifier
 from gibbscert.tasks.knn.all_subsets import error_probabilities
 from gibbscert.tasks.knn.distance import Distance
 from gibbscert.tasks.knn.graph import Graph
+from gibbscert.tasks.knn.neighbour_options import NeighbourOptions
 from gibbscert.tasks.knn.search import Search
 from gibbscert.tasks.splits.splits import FULL, Splits
 

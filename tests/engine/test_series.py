@@ -11,11 +11,11 @@ from scipy.stats import binom
 from support import claims_of, editing, noise_table, read_json, redo_hashes, saved, signal_table
 
 from gibbscert.bounds.bonferroni import loss_range, series_bound
-from gibbscert.configs.learner import NeighbourOptions
 from gibbscert.estimator import CertifiedClassifier
 from gibbscert.tasks.knn import corrected_losses as engine
 from gibbscert.tasks.knn.distance import Distance
 from gibbscert.tasks.knn.graph import Graph
+from gibbscert.tasks.knn.neighbour_options import NeighbourOptions
 from gibbscert.tasks.knn.search import Search
 from gibbscert.tasks.splits.splits import Splits
 

@@ -14,8 +14,8 @@ from support import saved, timed_table
 
 from gibbscert.bounds import clopper_pearson
 from gibbscert.configs import InputError
-from gibbscert.configs.plan import CHECKS
 from gibbscert.estimator import CertifiedClassifier, certify_holdout, certify_predictions
+from gibbscert.tasks.checks.check_table import CHECKS
 
 TRAINING, NEW = (made.cases(600, np.random.default_rng(seed)) for seed in (0, 1))
 MODEL = LogisticRegression().fit(TRAINING[made.MEASURES], TRAINING["label"])

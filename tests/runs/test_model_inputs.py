@@ -16,9 +16,9 @@ from xgboost import XGBClassifier
 
 from gibbscert.configs import Plan
 from gibbscert.estimator import load
-from gibbscert.estimator.in_memory import certify_in_memory
 from gibbscert.tasks.data.readers.files import read_cells
 from gibbscert.tasks.pipeline.prepare import prepare
+from gibbscert.tasks.pipeline.run import certify_in_memory
 
 FLAGS = ("t.csv", "--model", "m.joblib", "--allow-pickle")
 
@@ -98,7 +98,7 @@ def test_it_answers_as_it_does_on_its_own(here, case):
     plan = Plan.checked(
         {"data": "t.csv", "allow_pickle": True, "allow_repeats": True, "workers": 1}
     )
-    certified = certify_in_memory(prepare(plan, here / "m.joblib"))
+    certified = certify_in_memory(prepare(plan.model_copy(update={"model": "m.joblib"})))
     assert certified.certificate.validation_error == pytest.approx((answers != labels).mean())
     assert (certified.model.predict(read_cells("t.csv", plan)).astype(int) == answers).all()
 

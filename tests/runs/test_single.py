@@ -11,7 +11,7 @@ from sklearn.pipeline import make_pipeline
 from support import claims_of, noise_table, read_json, saved, signal_table
 
 from gibbscert.estimator import CertifiedClassifier, load
-from gibbscert.tasks.pipeline import tuning as rehearsing
+from gibbscert.tasks.pipeline import tuning
 
 pytestmark = pytest.mark.filterwarnings("ignore:beats-guessing", "ignore:label-leak")
 SEARCH = ("--learner", "logistic", "--threshold", "auto", "--require", "recall(sweet)>=0.9")
@@ -66,7 +66,7 @@ def test_no_validation_row_shapes_the_learner_or_the_list(monkeypatch):
             trained.append(set(X["x0"]))
             return super().fit(X, y)
 
-    def list_rules(plan, fixed, limits, truth, rehearsal, rows, real=rehearsing.list_rules):
+    def list_rules(plan, fixed, limits, truth, rehearsal, rows, real=tuning.list_rules):
         listed.append(rehearsal.rows)
         return real(plan, fixed, limits, truth, rehearsal, rows)
 
@@ -75,8 +75,8 @@ def test_no_validation_row_shapes_the_learner_or_the_list(monkeypatch):
         assert not np.isin(listed[0], validation.rows).any()
         return 1
 
-    monkeypatch.setattr(rehearsing, "list_rules", list_rules)
-    monkeypatch.setattr(rehearsing, "passes_in_a_row", passes_in_a_row)
+    monkeypatch.setattr(tuning, "list_rules", list_rules)
+    monkeypatch.setattr(tuning, "passes_in_a_row", passes_in_a_row)
     rows, learners = noise_table(), [make_pipeline(Spy()), make_pipeline(Spy())]
     CertifiedClassifier(learners, threshold="auto", require="recall>=0.5").fit(
         rows.drop(columns="label"), rows["label"]

@@ -11,8 +11,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.csv
 
-from ....configs.errors import InputError
-from ....configs.phrases import counted
+from ....configs.errors import InputError, counted
 from ..cells import Cells, check_size, folded
 from ..notices import quoting
 from ..numerals import is_number

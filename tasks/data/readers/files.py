@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ....configs.errors import InputError, unknown
-from ....configs.reading import FileOptions
+from ....configs.settings import FileOptions
 from ....configs.source import Query, Source
 from ..cells import Cells
 from ..schema import Schema

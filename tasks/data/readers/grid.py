@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from ....configs.phrases import counted
-from ....configs.reading import RowsToPredict
+from ....configs.errors import counted
+from ....configs.settings import RowsToPredict
 from ..cells import check_size, unique_names
 from ..notices import quoting
 from ..numerals import NO_NUMBER, is_number

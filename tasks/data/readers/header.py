@@ -4,8 +4,8 @@ from collections import Counter
 from itertools import compress, zip_longest
 from statistics import median_high
 
-from ....configs.phrases import counted
-from ....configs.reading import Reading, RowsToPredict
+from ....configs.errors import counted
+from ....configs.settings import Reading, RowsToPredict
 from ..cells import TARGET_NAMES, folded
 from ..dates import is_date
 from ..notices import quoting

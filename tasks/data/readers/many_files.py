@@ -12,8 +12,7 @@ from urllib.parse import unquote
 import numpy as np
 import pandas as pd
 
-from ....configs.errors import InputError
-from ....configs.phrases import counted, listed
+from ....configs.errors import InputError, counted, listed
 from ..cells import Cells, check_size, match_names
 from ..notices import prefixed
 from ..numerals import numbers_of

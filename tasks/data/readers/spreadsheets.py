@@ -5,8 +5,7 @@ import io
 import pyarrow as pa
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
-from ....configs.errors import InputError, unknown
-from ....configs.phrases import listed
+from ....configs.errors import InputError, listed, unknown
 from ..cells import Cells, check_size, folded, match_names
 from ..spellings import text_of
 from .error_cells import error_notices, errors_in_sheet

@@ -13,9 +13,8 @@ from zipfile import BadZipFile, ZipFile
 import psutil
 import pyarrow as pa
 
-from ....configs.errors import InputError
+from ....configs.errors import InputError, listed
 from ....configs.limits import ALWAYS_UNPACKED_BYTES, MAX_UNPACKING
-from ....configs.phrases import listed
 
 _COMPRESSIONS = {
     rb"\x1f\x8b": ("gzip", gzip.open),

@@ -1,31 +1,55 @@
-"""Whether a model that was trained elsewhere has seen the rows that are to validate it."""
+"""The check `training-rows`: whether an existing model has seen the rows that validate it."""
+
+import warnings
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ...configs.errors import InputError
-from ...configs.phrases import counted
+from ...configs.errors import InputError, counted
 from ..data.cells import Cells
 from ..data.convert import features_of
-from ..data.features import Features, texts_of
+from ..data.features import Features, take, texts_of
 from ..data.fingerprint import row_digests
 from ..data.kinds import guess_kind
 from ..data.schema import Schema
 from ..data.spellings import category_of, spellings_of
 from ..data.table import Table
 from ..data.unlabeled import Unlabeled
-from .check import Check, notice, objection, passed, warning
+from ..producers.answered_rows import AnsweredRows
+from ..producers.existing_model import ExistingModel
+from .check import BeforeTraining, Result, notice, objection, passed, warning
 from .freshness import require_fresh
 from .probe import as_numbers, held_out_mistakes, linear
 
-_NAME = "training-rows"
 _GIVE_OTHERS = "Give only rows that played no part in making or choosing the model."
+_SAMPLE_ROWS = 5_000
 _SUSPICIOUS_SHARE, _FEWEST_EXPECTED = 1 / 3, 15
 _NEXT_TO_NONE, _NEXT_TO_NONE_ON_TEXT = 0.05, 0.01  # of the mistakes of a new model
 
 
-def require_unseen(table: Table, cells: Cells, training: Cells, known: Unlabeled) -> Check:
+def training_rows_check(run: BeforeTraining) -> Result | None:
+    """Look for the model's training rows if they were given, and else for signs of memorising."""
+    producer, table = run.producer, run.table
+    if not isinstance(producer, ExistingModel):
+        return None
+    if isinstance(producer, AnsweredRows):
+        return notice("The rows are no table, so it is taken on trust that they are new.")
+    if producer.training_cells and (known := producer.trained_on()):
+        return _require_unseen_rows(table, run.cells, producer.training_cells, known)
+    rows = np.arange(min(table.rows, _SAMPLE_ROWS))
+    answers, scores = producer.ask(rows, scored=True)
+    with warnings.catch_warnings(action="ignore"):
+        return _looks_memorised(
+            take(table.features, rows),
+            table.labels[rows],
+            answers,
+            np.asarray(scores),
+            has_chances=hasattr(producer.model.estimator, "predict_proba"),
+        )
+
+
+def _require_unseen_rows(table: Table, cells: Cells, training: Cells, known: Unlabeled) -> Result:
     """Raise InputError if the holdout has training rows, beyond any that chance explains."""
     schema = table.schema
     digests = row_digests(known.features)
@@ -43,7 +67,7 @@ def require_unseen(table: Table, cells: Cells, training: Cells, known: Unlabeled
     )
     message = f"These rows are not among the {known.rows:,} that the model was trained on."
     if not alike:
-        return passed(_NAME, message)
+        return passed(message)
     # A new row is like a training row about as often as a training row is like another.
     by_chance = table.rows * (pd.Series(digests).duplicated(keep=False).sum() + 1) / known.rows
     message = (
@@ -51,7 +75,7 @@ def require_unseen(table: Table, cells: Cells, training: Cells, known: Unlabeled
         f"explains about {by_chance:,.0f}. If they are those very rows, the bounds are too tight."
     )
     is_too_many = alike > by_chance + 4 * np.sqrt(by_chance * (1 + 2 * table.rows / known.rows))
-    return objection(_NAME, message, _GIVE_OTHERS) if is_too_many else notice(_NAME, message)
+    return objection(message, _GIVE_OTHERS) if is_too_many else notice(message)
 
 
 def _with_known_identifiers(cells: Cells, training: Cells, schema: Schema) -> int:
@@ -71,9 +95,9 @@ def _with_known_identifiers(cells: Cells, training: Cells, schema: Schema) -> in
     return 0
 
 
-def memorised_check(
+def _looks_memorised(
     features: Features, labels: NDArray, answers: NDArray, scores: NDArray, *, has_chances: bool
-) -> Check:
+) -> Result:
     """On training rows a model errs far less than a new one would, and than its own scores say.
 
     An honest model that learned from far more rows can do both. So that only warns, unless its
@@ -98,12 +122,12 @@ def memorised_check(
             if is_telling or errors <= afresh * (
                 _NEXT_TO_NONE_ON_TEXT if has_text else _NEXT_TO_NONE
             ):
-                return objection(_NAME, message, cure)
-            return warning(_NAME, f"{message} {cure}")
+                return objection(message, cure)
+            return warning(f"{message} {cure}")
     message = (
         "The scores do not look memorised. Only --trained-on can show that no row was trained on."
     )
-    return passed(_NAME, message)
+    return passed(message)
 
 
 def _errors_of_a_new_model(features: Features, labels: NDArray) -> int:

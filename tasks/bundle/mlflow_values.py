@@ -1,11 +1,17 @@
-"""The params and metrics that release 0.1 logged, from a certificate as it is stored. Frozen."""
+"""The params and metrics that MLflow is given, from a certificate as it is stored.
+
+An audit expects to find just these in a run of any age, so what they give must never change.
+"""
 
 import json
 import re
 from typing import Any
 
+from ...configs.record import digest
+
 _LONGEST_PARAM = 6_000
 _MOST_CLASS_METRICS = 50
+_LONGEST_PART = 50
 
 
 def params_of(stored: dict[str, Any]) -> dict[str, str]:
@@ -56,3 +62,24 @@ def as_key(name: str) -> str:
     """MLflow allows few characters in a key."""
     words = re.findall(r"[A-Za-z0-9_-]+(?:\.[A-Za-z0-9_-]+)*", name.replace("%", " percent"))
     return " ".join(words)[:180].strip()
+
+
+def claim_metrics(claims: list[dict[str, Any]]) -> dict[str, float]:
+    """Such as `bound_of/recall/Yes/by region/north`, and the same under `estimate_of`."""
+    metrics = {}
+    for claim in claims:
+        label = [] if claim["label"] is None else [_part(claim["label"])]
+        where = [
+            f"by {_part(column)}/{_part(value)}" for column, value in (claim["slice"] or {}).items()
+        ]
+        name = "/".join([claim["measure"], *label, *where])
+        for key in ("bound", "estimate"):
+            if claim[key] is not None:
+                metrics[f"{key}_of/{name}"] = claim[key]
+    return metrics
+
+
+def _part(text: str) -> str:
+    """A text that MLflow would not take as it is keeps a digest, so that no two become one."""
+    plain = as_key(text)[:_LONGEST_PART].strip()
+    return text if text and plain == text else f"{plain} {digest(text)[:6]}".strip()

@@ -43,7 +43,7 @@ class Race(Record, frozen=True):
     winner: str
 
 
-class Validation(Record, frozen=True):
+class MemberEvidence(Record, frozen=True):
     """Members are numbered split by split: member = split × learners + learner.
 
     With all subsets there is one member for each learner. Its errors are the exact mean, and are

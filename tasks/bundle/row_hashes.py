@@ -1,36 +1,14 @@
 """Which rows a model has seen, as far as a short hash of each can tell."""
 
-from typing import NamedTuple
-
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import bdtrc
 
 from ...bounds import clopper_pearson
-from ..data.fingerprint import Digests, row_digests
-from ..data.profile import as_trained, profile_of
-from ..data.table import Table
-from ..data.unlabeled import Unlabeled
 
 Hashes = NDArray[np.uint32]
 _HASHES = 2**32
 _FALSE_ALARM = 1e-4
-
-
-class SeenRows(NamedTuple):
-    """The SHA-256 of each row's features. Anyone could test a guess on these: never store them."""
-
-    table: Digests
-    trained_on: Digests
-    """Empty unless the model was trained elsewhere, and its training rows were given."""
-
-
-def seen_rows(table: Table, trained_on: Unlabeled | None) -> SeenRows:
-    """Return what a bundle needs to recognise the rows that made or validated its model."""
-    own = row_digests(table.features)
-    if trained_on is None:
-        return SeenRows(own, own[:0])
-    return SeenRows(own, row_digests(as_trained(trained_on.features, profile_of(table.features))))
 
 
 def has_repeats(seen: Hashes) -> bool:

@@ -1,13 +1,17 @@
-"""When two runs on one table are one attempt: they can only give the same bound."""
+"""When two runs on one table are one attempt: they can only give the same bound.
+
+MLflow stores these digests with each run, so they are made from the stored plan.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from ...configs.plan import AXES, SettledPlan
-from ...configs.reading import Reading
+from ...configs.plan import ResolvedPlan
 from ...configs.record import digest
+from ...configs.settings import AXES
+from ..producers.table_record import Data
 from ..training.learner_record import LearnerRecord
-from .document import Data
+from . import stored
 
 _LIMITS = ("max_error", "max_class_error", "require")
 GATE_KEYS = (*_LIMITS, "by", "fail_on", "accept")
@@ -15,7 +19,7 @@ GATE_KEYS = (*_LIMITS, "by", "fail_on", "accept")
 
 @dataclass(frozen=True)
 class Attempt:
-    plan: SettledPlan
+    plan: ResolvedPlan
     data: Data
     learners: Mapping[str, LearnerRecord]
     unlabeled_sha256: str | None
@@ -23,8 +27,8 @@ class Attempt:
     @property
     def key(self) -> str:
         """Of the rows and the plan. Defaults are left out, so a new plan key changes no old key."""
-        ignored = {*Reading.model_fields, *GATE_KEYS, "allow_repeats"}  # the SHA-256 has the first
-        ignored.add("repeats_of_any_size")
+        ignored = {*GATE_KEYS, "allow_repeats", "repeats_of_any_size"}
+        ignored |= set(stored.Reading.model_fields)  # the table's SHA-256 stands for those
         if self.plan.searched:  # the limits choose the rule
             ignored -= {*_LIMITS}
         if self.plan.raced_learners:
@@ -32,7 +36,8 @@ class Attempt:
         if grid := self.plan.sweep:  # one attempt, whichever point it chose
             ignored |= {axis for axis in AXES if getattr(grid, axis)}
             ignored |= {"learner"} if grid.each_learner else set()
-        settings = self.plan.model_dump(mode="json", exclude=ignored, exclude_defaults=True)
+        plan = stored.Plan.model_validate(self.plan.model_dump())
+        settings = plan.model_dump(mode="json", exclude=ignored, exclude_defaults=True)
         return digest(settings, self.data.sha256, self.unlabeled_sha256)
 
     @property

@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from ...configs.learner import NeighbourOptions
 from ..data.features import Features, Labels, Rows, shape_of
 from ..data.table import Table
-from ..knn.distance import Distance
-from ..knn.search import Search
+from .distance import Distance
+from .neighbour_options import NeighbourOptions
+from .search import Search
 
 _SAMPLE = 1_000
 _MOST_NEAR_TWINS = 40

@@ -1,0 +1,75 @@
+"""The plans of the jobs on a certified model (audit, compare, monitor), and of a schedule."""
+
+from pathlib import Path
+from typing import Annotated, Self
+from zoneinfo import available_timezones
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from .errors import InputError, unknown
+from .plan_values import Alias, Attempts, Confidence, Margin, Share
+from .record import Record
+from .settings import FileOptions, JobSettings
+from .source import OnlyFiles, path_or_address
+from .spans import seconds_in
+
+
+class AuditPlan(JobSettings, FileOptions, frozen=True):
+    """What to audit, and how deeply. The options for reading a file apply to `data`."""
+
+    audit: str | None = None
+    """A bundle's folder, an MLflow run id or a registry name."""
+    all: bool = False
+    key: Path | None = None
+    unlabeled: Annotated[Path | None, OnlyFiles] = None
+    replay: bool = False
+    sample: Annotated[int, Field(ge=1)] | None = None
+    allow_import: bool = False
+    fresh: Annotated[Path | str | None, BeforeValidator(path_or_address)] = None
+
+
+class ComparePlan(JobSettings, FileOptions, frozen=True):
+    """Each model is a bundle's folder, an MLflow run id or a registry name."""
+
+    challenger: str
+    champion: str
+    margin: Margin = 0.0
+    promote: Alias = None
+    confidence: Confidence = 0.95
+    attempts: Attempts = 1
+    growing: bool = False
+    """The rows keep growing, and the bound must hold however often they are looked at."""
+
+
+class MonitorPlan(JobSettings, FileOptions, frozen=True):
+    monitor: str
+    """A bundle's folder, an MLflow run id or a registry name."""
+    alarm: Annotated[Share, Field(le=0.5)] | None = None
+    """The chance of ever raising a false alarm. The first look fixes it."""
+    key: str | None = None
+
+
+class Timing(Record, frozen=True):
+    cron: str | None = None
+    interval: str | None = None
+    timezone: str = "UTC"
+
+    @property
+    def seconds(self) -> int:
+        if seconds := seconds_in(self.interval) or seconds_in(f"{self.interval}s"):
+            return seconds
+        raise InputError(f"Write the interval like 90s, 15m, 6h or 7d, not {self.interval!r}.")
+
+    @model_validator(mode="after")
+    def _says_when(self) -> Self:
+        if (self.cron is None) == (self.interval is None):
+            raise InputError('Give either --cron "0 6 * * MON" or --interval 7d.')
+        if self.cron is not None and len(self.cron.split()) not in (1, 5, 6):
+            raise InputError(
+                f'A cron line has five fields, as in "0 6 * * MON", not {self.cron!r}.'
+            )
+        if self.cron is None:
+            _ = self.seconds
+        if self.timezone not in (zones := available_timezones()):
+            raise unknown("time zone", self.timezone, sorted(zones))
+        return self

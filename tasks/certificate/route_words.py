@@ -1,0 +1,114 @@
+"""What a certificate says of its subject and its route."""
+
+from dataclasses import dataclass
+
+from ..claims.claim import Comparison
+from ..claims.route_table import route_of
+from ..knn.series_route import Series
+from ..routes.selection import FULL_CLASSIFIER, GIBBS, MEMBER, SINGLE, SUBJECTS, VOTE
+from ..splits.schemes import scheme_of
+from .document import Certificate
+
+
+@dataclass(frozen=True)
+class SubjectWords:
+    """How one kind of model is described."""
+
+    phrase: str
+    """Names one such model, from its {learner}, its {members} and the table's {rows}."""
+    explanation: str = ""
+    advice: str | None = None
+
+
+SUBJECT_WORDS = {
+    GIBBS.name: SubjectWords(
+        "Gibbs ensemble of {members}",
+        "Each prediction comes from one member, drawn at random.",
+        "This model draws a member at random for each prediction. To certify a deterministic one, "
+        "use --subject single, or add --unlabeled FILE or use --learner knn (the classifier "
+        "trained on all rows).",
+    ),
+    FULL_CLASSIFIER.name: SubjectWords("{learner} classifier trained on all {rows} rows"),
+    VOTE.name: SubjectWords(
+        "majority vote of {members}", "Each prediction is the class that most members choose."
+    ),
+    MEMBER.name: SubjectWords("drawn {learner} member"),
+    SINGLE.name: SubjectWords("{learner} model"),
+}
+
+_ESTIMATES = {
+    Series.name: "mistakes on withheld rows, corrected for the neighbours that a member lacks"
+}
+
+
+_COMPARISONS = {
+    "additive": "the paper's Gibbs bound plus disagreement",
+    "gibbs": "the same method",
+    "telescoping": "the paper's Eq. 11",
+    "pac-bayes-kl": "PAC-Bayes-kl",
+    "holdout": "a single holdout",
+}
+
+
+def model_name(certificate: Certificate) -> str:
+    """Such as "Gibbs ensemble of 24 tree members"."""
+    plan, learner, count = certificate.plan, certificate.leading_learner, certificate.selected
+    is_ours = scheme_of(plan).is_ours
+    if not scheme_of(plan).trains or (not is_ours and certificate.hypotheses == 1):
+        return "model"
+    one_kind = is_ours and (plan.select == "best-learner" or len(plan.learner) == 1)
+    words = (
+        f"{count:,}" if isinstance(count, int) else count,
+        learner if one_kind else "",
+        "member",
+    )
+    members = " ".join(filter(None, words)) + ("" if count == 1 else "s")
+    rows = f"{certificate.data.rows:,}"
+    return SUBJECT_WORDS[plan.subject].phrase.format(learner=learner, members=members, rows=rows)
+
+
+def model_origin(certificate: Certificate) -> str | None:
+    """What tells a model that was trained elsewhere from any other."""
+    record = certificate.learners.get(certificate.leading_learner)
+    if record is None or (fingerprint := record.settings.get("fingerprint")) is None:
+        return None
+    return f"A {record.kind} that was trained elsewhere, with the fingerprint {fingerprint}."
+
+
+def scope(certificate: Certificate) -> str:
+    """The rows that the claims are about."""
+    route, plan = route_of(certificate.plan), certificate.plan
+    if (period := certificate.data.period) and route.is_about_new_rows:
+        rows = "the rows of a coming block, on average" if plan.grouped else "coming rows"
+        return f"{rows}, if they are like those of {period.window}"
+    if not route.is_about_new_rows:
+        return "the given rows, averaged over their groups" if plan.grouped else "the given rows"
+    return "the rows of a new group, on average" if plan.grouped else "new rows"
+
+
+def named_terms(certificate: Certificate) -> list[tuple[str, float, str]]:
+    """Each term's name, size and meaning."""
+    terms, route = certificate.terms, route_of(certificate.plan)
+    estimate = _ESTIMATES.get(route.name, "mistakes on rows withheld from training")
+    named = [
+        ("validation error", terms.validation_error, estimate),
+        ("sampling margin", terms.sampling_margin, "for luck in which rows were withheld"),
+    ]
+    if not route.subject.is_tuned:
+        named.append(
+            ("price of selectivity", terms.selectivity_price, "for keeping only the best members")
+        )
+    if route.has_own_price:
+        meaning = "for how far it can differ from the members"
+        named.append((f"price of the {route.subject.title}", terms.subject_price, meaning))
+    return named
+
+
+def comparison_title(comparison: Comparison) -> str:
+    """Which model it is about, and by which method."""
+    return f"{SUBJECTS[comparison.subject].title}, by {_COMPARISONS[comparison.name]}"
+
+
+def subject_note(certificate: Certificate) -> str | None:
+    """The route's advice, if it has any."""
+    return SUBJECT_WORDS[certificate.subject].advice

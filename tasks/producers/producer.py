@@ -1,0 +1,119 @@
+"""What the pipeline asks of a producer, which is one way to get held-out predictions."""
+
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import KW_ONLY, dataclass
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+from ...configs.plan import Plan, ResolvedPlan
+from ..data.features import Features, Rows, take
+from ..data.unlabeled import Unlabeled
+from ..models.served import Members, Model
+from ..predictions.counting import Predictions, Truth
+from ..predictions.held_out import HeldOut, Member
+from ..running.progress import Progress, silent
+from ..splits.splits import Splits
+from ..training.learner_record import LearnerRecord
+from .labelled import Labelled
+
+Choices = Sequence[tuple[str, int | None]]
+"""The learners and splits of a certified model."""
+
+
+@dataclass(frozen=True)
+class Workplace:
+    """Where a run works. None of this changes its certificate."""
+
+    scratch: Path
+    progress: Progress = silent
+    workers: int | None = None
+    dask: str | None = None
+    allow_pickle: bool = False
+    in_memory: bool = False
+    """The model stays in this Python process, and must outlast `scratch`."""
+
+
+@contextmanager
+def temporary_workplace(
+    workers: int | None, progress: Progress = silent, dask: str | None = None
+) -> Iterator[Workplace]:
+    """Yield a workplace for a model that stays in memory. Its folder is removed afterwards."""
+    with tempfile.TemporaryDirectory(prefix="gibbscert-") as scratch:
+        yield Workplace(Path(scratch), progress, workers, dask, in_memory=True)
+
+
+@dataclass(frozen=True)
+class Workshop:
+    """A producer at work on one plan."""
+
+    held_out: Callable[[Splits], HeldOut]
+    """Returns the predictions of the members of these splits."""
+    served: Callable[[Splits, Choices], dict[str, Members]] = lambda splits, choices: {}
+    """Returns, by learner, the chosen members ready to predict, if the producer has them."""
+    make: Callable[[Splits, Sequence[Member], str], None] = lambda splits, members, stage: None
+    """Makes many members side by side before they are asked, if that is quicker."""
+
+
+@dataclass(frozen=True)
+class Producer:
+    """A table, and the way in which its rows get predictions from models that did not see them."""
+
+    labelled: Labelled
+    _: KW_ONLY
+    extra_rows: Unlabeled | None = None
+    """Rows without labels, which the members answer too."""
+    extra_key: str | None = None
+    """The plan's key for those: "unlabeled" or "transductive"."""
+
+    scheme: ClassVar[str | None] = None
+    """The scheme of members that were made elsewhere. With None, the plan chooses one."""
+    has_features: ClassVar[bool] = True
+    """False if the table's columns are answers, and not what the models were given."""
+
+    def with_learners(self, plan: Plan) -> tuple[Plan, Self]:
+        """Return the plan with the learners that will run, and this producer ready for them."""
+        raise NotImplementedError
+
+    def at_work(self, plan: ResolvedPlan, workplace: Workplace) -> AbstractContextManager[Workshop]:
+        """Return the context within which the plan's members can be asked and served."""
+        raise NotImplementedError
+
+    def held_out_in_advance(self) -> HeldOut | None:
+        """Return predictions for the checks to look at, if they can be had with no training."""
+        return None
+
+    def records(self, learners: Sequence[str]) -> dict[str, LearnerRecord]:
+        """Return what each of these names stands for, as far as the producer knows."""
+        return {}
+
+    def estimators(self) -> dict[str, Any]:
+        """Return, by learner, the objects whose libraries the certificate must record."""
+        return {}
+
+    def kept_for_replay(self) -> dict[str, Any]:
+        """Return the untrained learners that a replay could not rebuild from their names."""
+        return {}
+
+    def trained_on(self) -> Unlabeled | None:
+        """Return any rows outside the table that the model is known to have seen."""
+        return None
+
+
+def held_out_of(
+    model: Model,
+    features: Features,
+    truth: Truth,
+    rows: Rows,
+    keys: Iterable[str] | None = None,
+    *,
+    scored: bool = False,
+) -> HeldOut:
+    """Return a certified model's predictions on some `rows` that came after it.
+
+    An ensemble draws its member for each of those by `keys`, or with none at random.
+    """
+    keys = None if keys is None else list(keys)
+    answers = model.answer(take(features, rows), keys, scored=scored)
+    return HeldOut.given(truth, [Predictions(rows, *answers)])

@@ -1,0 +1,48 @@
+"""How a certificate describes its table. It needs no pandas, so that an audit starts quickly."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from ...configs.record import Record
+from ...configs.settings import FileOptions
+from ..data.domain import Domain
+from ..data.schema import Schema
+from ..predictions.counts import Count
+from ..splits.time_cut import Period
+
+Sha256 = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
+
+
+class Data(Record, frozen=True):
+    """The table of a run, and how it was read."""
+
+    name: str
+    format: str
+    rows: Count
+    units: Count
+    """Groups, or else rows."""
+    rows_without_label: Count
+    class_counts: dict[str, Count]
+    columns: Schema
+    sha256: Sha256
+    """Of the values in use, in any order and without the columns' names."""
+    source_sha256: Sha256
+    """Of every column, in use or not, so that leaving one out still counts as another attempt."""
+    layout_sha256: Sha256 | None = None
+    """Of the order of the columns in use, which shapes the members. Format 1 lacks it."""
+    reading: FileOptions | None = None
+    """How the file was read, with every guess filled in. Format 1 lacks it."""
+    slices: dict[str, dict[str, Count]] = Field(default_factory=dict)
+    """For each column that claims are made by, the number of rows with each value."""
+    slices_sha256: Sha256 | None = None
+    period: Period | None = None
+    """Where rows in time order were cut."""
+    window_class_counts: dict[str, Count] | None = None
+    """Of the rows after that cut. Formats 1 and 2 lack it."""
+    notices: tuple[str, ...]
+
+    @property
+    def domain(self) -> Domain:
+        """Its classes and slices."""
+        return Domain(self.class_counts, {name: list(own) for name, own in self.slices.items()})
