@@ -22,7 +22,7 @@ from scipy.stats import binom
 from gibbscert.bounds.stakes import bet_above
 from gibbscert.estimator import CertifiedClassifier
 from gibbscert.tasks.checks.check_table import CHECKS
-from gibbscert.tasks.production.contest import paired_bound
+from gibbscert.tasks.production.compare import paired_bound
 
 DELTA, BOUND, WEEKLY, YEAR = 0.05, 0.15, 150, 52
 ROWS, LATER_ROWS = 3_000, 40_000

@@ -13,8 +13,8 @@ from .watching import watching
 
 if TYPE_CHECKING:
     from ..configs.job_plans import ComparePlan, MonitorPlan
-    from ..tasks.production.contest import Contest
-    from ..tasks.production.looking import Looked
+    from ..tasks.production.compare import Contest
+    from ..tasks.production.monitor import Looked
 
 _OPERATION = {name: flag for name, flag in options.OPERATION.items() if name != "workers"}
 
@@ -85,7 +85,7 @@ def _compare(plan: "ComparePlan", announced: list[str]) -> "Contest":
     with watching() as watch:
         if plan.untracked:
             watch("Compare")
-            from ..tasks.production.contest import Rivals, contest_on_new_rows
+            from ..tasks.production.compare import Rivals, contest_on_new_rows
             from ..tasks.tracking.entry import opened_bundle
 
             with (
@@ -104,7 +104,7 @@ def _look(plan: "MonitorPlan", announced: list[str]) -> "Looked":
     with watching() as watch:
         if plan.untracked:
             watch("Look")
-            from ..tasks.production.looking import look
+            from ..tasks.production.monitor import look
             from ..tasks.tracking.entry import known_refutation, opened_bundle
 
             with opened_bundle(plan.monitor, plan.experiment) as bundle:
@@ -122,7 +122,7 @@ def _show(looked: "Looked") -> None:
     from ..bounds.printing import bound_percent
     from ..configs.errors import counted
     from ..tasks.certificate.claim_words import value_text
-    from ..tasks.production.watch_page import MEANING, evidence_text
+    from ..tasks.production.monitor_page import MEANING, evidence_text
 
     watch, certificate = looked.watch, looked.certificate
     say(f"\n{looked.standing}", f"bold {'red' if looked.is_refuted else 'green'}")

@@ -7,11 +7,10 @@ from zoneinfo import available_timezones
 from pydantic import BeforeValidator, Field, model_validator
 
 from .errors import InputError, unknown
-from .plan_values import Alias, Attempts, Confidence, Margin, Share
+from .plan_values import Alias, Attempts, Confidence, Margin, Share, seconds_in
 from .record import Record
 from .settings import FileOptions, JobSettings
 from .source import OnlyFiles, path_or_address
-from .spans import seconds_in
 
 
 class AuditPlan(JobSettings, FileOptions, frozen=True):

@@ -22,12 +22,12 @@ from .plan_values import (
     Selection,
     Share,
     ShareUpToAll,
+    Span,
     SplitCount,
 )
 from .record import Record, as_tuple
 from .requirement import Requirement, costs_of
 from .source import MLFLOW_ADDRESSES, OnlyFiles, Place, Source, require_query_is_used, source_of
-from .spans import Span
 
 AXES = ("splits", "select", "validation")
 SubjectName = Literal["gibbs", "full", "vote", "member", "single"]

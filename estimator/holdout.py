@@ -23,8 +23,7 @@ from ..tasks.data.frames import as_pandas, in_container
 from ..tasks.data.schema import Schema
 from ..tasks.models.feeding import Fed
 from ..tasks.models.packing import pickled
-from ..tasks.models.row_by_row import MANY_ROWS, require_row_by_row
-from ..tasks.models.scoring import Answers, answers_to
+from ..tasks.models.scoring import MANY_ROWS, Answers, answers_to, require_row_by_row
 from ..tasks.pipeline.bundles import write_bundle
 from ..tasks.pipeline.prepare import prepare_rows
 from ..tasks.pipeline.run import certify_in_memory

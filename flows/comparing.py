@@ -13,7 +13,7 @@ from ..configs.loading import load_compare_plan
 from ..configs.plan import Plan
 from ..tasks.bundle.folder import Bundle
 from ..tasks.producers.labelled import Labelled
-from ..tasks.production.contest import Contest, Rivals, contest_on_new_rows, contest_on_window
+from ..tasks.production.compare import Contest, Rivals, contest_on_new_rows, contest_on_window
 from ..tasks.tracking import contests
 from ..tasks.tracking.entry import opened_bundle
 from ..tasks.tracking.registry import holder_of

@@ -11,7 +11,7 @@ from ..configs.errors import GibbscertError
 from ..configs.job_plans import MonitorPlan
 from ..configs.loading import load_monitor_plan
 from ..tasks.bundle.folder import Bundle
-from ..tasks.production.looking import Looked, look
+from ..tasks.production.monitor import Looked, look
 from ..tasks.tracking.entry import opened_bundle
 from ..tasks.tracking.history import any_refutation, run_of
 from ..tasks.tracking.watches import log_looks

@@ -13,7 +13,7 @@ from ..claims.agenda import other_topics, run_delta
 from ..claims.conditions import broken_conditions, unproved
 from ..claims.evidence import Evidence
 from ..claims.route_table import ROUTES, route_of
-from ..knn.neighbour_options import neighbour_options
+from ..knn.options import neighbour_options
 from ..predictions.counting import is_graded
 from ..predictions.counts import Counts
 from ..routes.member_evidence import Race

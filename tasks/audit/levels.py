@@ -47,7 +47,7 @@ def audit_bundle(
 
 
 def _deeper(bundle: Bundle, plan: AuditPlan, progress: Progress, failed: set[str]) -> list[Finding]:
-    from ..models.row_by_row import DependsOnBatch
+    from ..models.scoring import DependsOnBatch
     from .fresh import check_fresh
     from .replay import replay
     from .saved_model import check_spellings

@@ -18,7 +18,7 @@ from ..claims.evidence import overall_evidence, with_every_claim
 from ..claims.route_table import route_of
 from ..data.table import Table
 from ..data.unlabeled import Unlabeled
-from ..knn.neighbour_options import neighbour_options
+from ..knn.options import neighbour_options
 from ..models.feeding import Fed
 from ..models.packing import Packed
 from ..models.served import FittedMembers, Model
@@ -29,11 +29,11 @@ from ..producers.labelled import Labelled
 from ..producers.later_files import read_later_file
 from ..producers.model_file import FittedModel
 from ..producers.producer import Producer, Workshop, temporary_workplace
+from ..producers.records import LearnerRecord
 from ..producers.training import Training
 from ..routes.selection import member_at, shipped_members
 from ..running.progress import Progress
 from ..splits.schemes import scheme_of
-from ..training.learner_record import LearnerRecord
 from ..training.learners import BuiltIn, Learner, build_learner, is_built_in, is_on_allow_list
 from .consistency import splits_of
 from .findings import Finding, differences, first_few, judge, note

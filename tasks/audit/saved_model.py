@@ -10,8 +10,8 @@ from ..bundle.folder import Bundle
 from ..data.features import Features, row_count, shape_of, take, texts_of
 from ..data.rare_values import common_values
 from ..data.table import Table
+from ..knn.members import NeighbourMembers
 from ..knn.near_duplicates import scrambled
-from ..knn.neighbour_members import NeighbourMembers
 from ..models.served import Members
 from ..predictions.held_out import Member
 from ..splits.splits import FULL

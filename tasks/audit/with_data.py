@@ -9,7 +9,7 @@ from ...configs.errors import InputError
 from ...configs.settings import FileOptions
 from ...configs.source import Source
 from ..bundle.folder import SEEN, Bundle
-from ..bundle.seen import read_seen
+from ..bundle.row_hashes import read_seen
 from ..certificate.document import Certificate
 from ..certificate.verdict import failed_checks
 from ..checks.check import BeforeTraining, objections_among

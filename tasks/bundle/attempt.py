@@ -9,8 +9,7 @@ from dataclasses import dataclass
 from ...configs.plan import ResolvedPlan
 from ...configs.record import digest
 from ...configs.settings import AXES
-from ..producers.table_record import Data
-from ..training.learner_record import LearnerRecord
+from ..producers.records import Data, LearnerRecord
 from . import stored
 
 _LIMITS = ("max_error", "max_class_error", "require")

@@ -4,16 +4,16 @@ from typing import Any
 
 from ..certificate.document import Certificate
 from ..certificate.verdict import decide, passes_gate
+from ..checks.after_training import against_guessing
 from ..checks.check import Check
-from ..checks.model_checks import against_guessing
 from ..claims.claim import Conclusions
 from ..claims.conclude import conclude
 from ..claims.evidence import Evidence
 from . import stored
 from .mlflow_values import claim_metrics, metrics_of, params_of
-from .v1 import stored_1
+from .v1 import records as records_1
 from .v1.pricing import Pricing
-from .v1.reader_1 import upgraded_certificate
+from .v1.reader import upgraded_certificate
 
 Stored = dict[str, Any]
 """A JSON file as it is on disk."""
@@ -121,11 +121,11 @@ class Format1(Format2):
         return super().certificate(upgraded_certificate(content))
 
     def evidence(self, content: Stored) -> Evidence:
-        return super().evidence(stored.fields_of(stored_1.Evidence, content))
+        return super().evidence(stored.fields_of(records_1.Evidence, content))
 
     def recompute(self, certificate: Stored, evidence: Stored) -> Stored:
-        old = stored_1.Certificate.model_validate(certificate)
-        pricing = Pricing(old.plan, stored_1.Evidence.model_validate(evidence))
+        old = records_1.Certificate.model_validate(certificate)
+        pricing = Pricing(old.plan, records_1.Evidence.model_validate(evidence))
         return pricing.conclusions(old.data["class_counts"])
 
     def caveats(self, certificate: Certificate) -> dict[str, str]:

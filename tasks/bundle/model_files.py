@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ...configs.errors import InputError
 from ..knn.distance import Distance
-from ..knn.neighbour_members import NeighbourMembers, StoredRows
+from ..knn.members import NeighbourMembers, StoredRows
 from ..models.packing import Packed, pack
 from ..models.served import FittedMembers, Members, Model
 from .model_card import MODEL_CARD, ROWS_FILE, LearnerCard, ModelCard, member_file

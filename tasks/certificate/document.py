@@ -15,10 +15,9 @@ from ..checks.check import Check
 from ..claims.claim import Claim, Conclusions, Terms
 from ..claims.route_table import route_of
 from ..predictions.counts import Count, Rate
-from ..producers.table_record import Data
+from ..producers.records import Data, LearnerRecord
 from ..splits.schemes import scheme_of
 from ..splits.time_cut import Period
-from ..training.learner_record import LearnerRecord
 from .verdict import Verdict
 
 FORMAT = 3

@@ -7,15 +7,14 @@ from collections.abc import Callable
 
 from ...configs.errors import unknown
 from ...configs.plan import Recipe
+from .after_training import error_runs_check, guessing_check, tied_votes_check
 from .check import AfterTraining, BeforeTraining, Check, Result, as_accepted_by
 from .classes import class_mix_check, continuous_target_check, rare_classes_check
-from .dependence import repeated_identifier_check, repeated_rows_check
 from .drift import drift_check
-from .error_runs import error_runs_check
 from .freshness import unlike_rows_check
 from .leaks import leak_check
 from .missing_labels import missing_labels_check
-from .model_checks import guessing_check, tied_votes_check
+from .repeats import repeated_identifier_check, repeated_rows_check
 from .training_rows import training_rows_check
 
 BEFORE_TRAINING: dict[str, Callable[[BeforeTraining], Result | None]] = {

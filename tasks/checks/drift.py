@@ -2,17 +2,17 @@
 
 import re
 import shlex
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy.special import chdtrc
 
 from ...configs.errors import listed
 from ..data.dates import times_of
-from ..data.features import Rows
+from ..data.features import Labels, Rows
 from ..data.table import Table
-from .changes import drifting
 from .check import BeforeTraining, Result, objection, passed, warning
 from .probe import (
     MOST_COLUMNS,
@@ -34,6 +34,13 @@ _MOST_PROBED = 3
 _LATEST_SHARE, _FEWEST_LATEST = 0.2, 30
 _LEAST_RISE, _LEAST_RELATIVE_RISE = 0.01, 1.15
 _STANDARD_ERRORS, _STANDARD_ERRORS_AFTER_A_CHANGE = 3.5, 2
+Column = tuple[str, NDArray, bool]
+"""A name, the values, and whether they are codes of categories."""
+_PARTS = 5
+_FALSE_ALARM = 1e-4
+_MOST_CATEGORIES = 30
+_FEWEST_IN_BIN = 15
+_LEAST_EFFECT = 0.01  # excess of Pearson's statistic, for each row
 
 
 def drift_check(run: BeforeTraining) -> Result | None:
@@ -163,3 +170,50 @@ def _changes(
             )
     clocks = {clock: times[places] for clock, times in clocks.items()}
     return drifting(clocks, columns, table.schema.target, table.labels[rows[places]])
+
+
+def drifting(
+    clocks: Mapping[str | None, NDArray], columns: Sequence[Column], target: str, labels: Labels
+) -> Iterator[tuple[str | None, list[str]]]:
+    """Each clock along which something changes, and what. Rows are in a random order.
+
+    A clock has a time for each row, or NaN. Besides each column, it tests how the column goes
+    with the label, which can change while both look the same apart.
+    """
+    classes = _bins(labels, is_text=True)
+    alone = {target: classes} | {name: _bins(values, text) for name, values, text in columns}
+    level = _FALSE_ALARM / (2 * len(alone) * max(1, len(clocks)))
+    for clock, times in clocks.items():
+        known = ~np.isnan(times)
+        if not known.any():
+            continue
+        part = np.argsort(np.argsort(times[known], kind="stable")) * _PARTS // known.sum()
+        own = {name: bins[known] for name, bins in alone.items() if name not in clocks}
+        changed = [name for name, bins in own.items() if _depends(bins, part, level)] or [
+            f"{target} given {name}"
+            for name, bins in own.items()
+            if _depends(bins * _MOST_CATEGORIES + classes[known], part, level)
+        ]
+        if changed:
+            yield clock, changed
+
+
+def _bins(values: NDArray, is_text: bool) -> NDArray[np.intp]:
+    if is_text:
+        return np.unique(values, return_inverse=True)[1] % _MOST_CATEGORIES
+    values = np.nan_to_num(values, nan=np.finfo(float).max)
+    step = max(1, len(values) // _PARTS)
+    return np.searchsorted(np.sort(values)[len(values) // _PARTS :: step], values)
+
+
+def _depends(bins: NDArray, part: NDArray, level: float) -> bool:
+    """Pearson's test, and an effect that is large enough to matter."""
+    cells = (bins.max() + 1) * _PARTS
+    counts = np.bincount(bins * _PARTS + part, minlength=cells).reshape(-1, _PARTS)
+    counts = counts[counts.sum(axis=1) >= _FEWEST_IN_BIN][:, counts.sum(axis=0) > 0]
+    if min(counts.shape) < 2:
+        return False
+    expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
+    statistic = ((counts - expected) ** 2 / np.maximum(expected, 1e-9)).sum()
+    freedom = (counts.shape[0] - 1) * (counts.shape[1] - 1)
+    return chdtrc(freedom, statistic) < level and statistic - freedom > _LEAST_EFFECT * counts.sum()

@@ -23,7 +23,6 @@ from .check import (
     passed,
     warning,
 )
-from .dependence import sources_of
 from .probe import (
     as_numbers,
     forest,
@@ -34,6 +33,7 @@ from .probe import (
     probe_size,
     units_of,
 )
+from .repeats import sources_of
 from .source_columns import MANY_VALUES
 
 _TIMES_BETTER, _TIMES_BETTER_IF_NEVER_SURE = 3, 4

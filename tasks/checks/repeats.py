@@ -1,4 +1,8 @@
-"""The check `repeated-rows`: copies, near copies and clumps, each of which is really one case."""
+"""The checks `repeated-rows` and `repeated-identifier`: rows that are not independent cases.
+
+They go together, because what one finds explains away some of what the other would. The searches
+themselves are in `sources.py`, `clumps.py` and `knn/near_duplicates.py`.
+"""
 
 import numpy as np
 import pandas as pd
@@ -9,10 +13,32 @@ from ..data.table import Table, value_digests
 from ..knn.near_duplicates import large_sets_of_twins, one_row_of_each_unit, repeats_among
 from .check import BeforeTraining, Result, notice, objection, passed
 from .clumps import find_clumps
+from .sources import Sources, find_sources
 
 _FEWEST_OF_A_CLASS = 30
 _FEWEST_KINDS = 12  # fewer counts can share a factor by chance, or by being round
 _HARM = "Validation would count one case many times over, and the bound could be far too low."
+
+
+def repeated_rows_check(run: BeforeTraining) -> Result:
+    """Look for copies, and then for looser clumps unless a column of sources explains those."""
+    if not run.has_features:
+        return stacked_rows_check(run.table)
+    copies = run.once(copies_check)
+    if copies.objects or run.once(sources_of).column is not None:
+        return copies
+    return clumps_check(run.table, run.plan) or copies
+
+
+def repeated_identifier_check(run: BeforeTraining) -> Result | None:
+    """Look for a column that says which source each row came from."""
+    return run.once(sources_of).check if run.has_features else None
+
+
+def sources_of(run: BeforeTraining) -> Sources:
+    """Return what the search for a column of sources finds."""
+    has_copies = run.once(copies_check).objects
+    return find_sources(run.table, run.plan, run.cells, run.mistakes, has_copies=has_copies)
 
 
 def clumps_check(table: Table, recipe: Recipe) -> Result | None:

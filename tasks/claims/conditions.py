@@ -7,7 +7,7 @@ from ...configs.measures import IF_ANSWERED
 from ...configs.plan import ResolvedPlan
 from ...configs.settings import AXES
 from ..data.domain import Domain
-from ..knn.neighbour_conditions import neighbour_objections
+from ..knn.conditions import neighbour_objections
 from ..routes.ensemble import POOLED_METHODS
 from ..splits.schemes import scheme_of
 from .agenda import agenda, asked_for, requirements

@@ -2,13 +2,8 @@
 
 from ...configs.errors import InputError
 from ...configs.plan import Recipe, ResolvedPlan
+from ..knn.defaults import AllSubsetsDefaults, DirectDefaults, LocalDefaults, SeriesDefaults
 from ..knn.locality_routes import AllSubsets, Local
-from ..knn.neighbour_defaults import (
-    AllSubsetsDefaults,
-    DirectDefaults,
-    LocalDefaults,
-    SeriesDefaults,
-)
 from ..knn.series_route import Series
 from ..routes.defaults import Defaults, OnlyIfNeeded, WithBootstrap, WithExtraRows
 from ..routes.one_model import OneMember, Single

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from ...configs.errors import InputError, counted
 from ...configs.plan import Recipe
-from ...configs.spans import moment_text, seconds_in
+from ...configs.plan_values import moment_text, seconds_in
 from ..splits.time_cut import Clock
 from .cells import Cells
 from .convert import clock_of, labels_of

@@ -10,9 +10,6 @@ from ..splits.streams import Stream, generator
 from .all_subsets import binomials, others_nearest, winning_patterns
 from .graph import Graph, depth_for
 
-ORDER = 4
-"""How many terms of the series are used, after the first."""
-
 _BLOCK_ROWS = 512  # each block has a random stream, so a replay needs this very number
 _BLOCK_CELLS = 2_000_000
 _UNEXPLORED = 1e-7  # the chance that a draw runs out of known neighbours

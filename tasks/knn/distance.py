@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from ...configs.record import Record
 from ..data.features import Features, Rows, numbers_of, texts_of
-from .neighbour_options import NeighbourOptions
+from .options import NeighbourOptions
 
 _LARGEST = 1e100  # so that no squared distance overflows
 _BLOCK_CELLS = 1_000_000

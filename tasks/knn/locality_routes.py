@@ -22,8 +22,8 @@ from ..routes.route import Aside, OwnEvidence, Route
 from ..routes.selection import FULL_CLASSIFIER, leading_learner, member_at
 from ..splits.schemes import Scheme, scheme_of, validation_size
 from ..splits.splits import RowSplits, per_row
-from .neighbour_conditions import locality_objections
-from .neighbour_options import k_of
+from .conditions import locality_objections
+from .options import k_of
 
 MissedMost = tuple[Count, ...]
 """For the k rows missed most, how many of the leading learner's members lack exactly one copy."""

@@ -15,7 +15,7 @@ from scipy.sparse.csgraph import connected_components
 from ..data.features import Features, Labels, Rows, shape_of
 from ..data.table import Table
 from .distance import Distance
-from .neighbour_options import NeighbourOptions
+from .options import NeighbourOptions
 from .search import Search
 
 _SAMPLE = 1_000

@@ -8,7 +8,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,11 +27,12 @@ from ..routes.member_evidence import MemberEvidence, Tally
 from ..routes.route import OwnEvidence, Route, own_bound_objections
 from ..routes.selection import FULL_CLASSIFIER, leading_learner
 from ..splits.schemes import validation_size
-from .corrected_losses import ORDER
+from .conditions import locality_objections
 from .locality_routes import AllSubsets
-from .neighbour_conditions import locality_objections
-from .neighbour_options import k_of
-from .neighbour_predictions import HeldOutOfAllSubsets
+from .options import ORDER, k_of
+
+if TYPE_CHECKING:  # so that pricing loads no pandas
+    from .predictions import HeldOutOfAllSubsets
 
 STEPS = 1024  # in a loss of 1; a loss is rounded up to a step
 _DRAWS_PER_WITHHELD_ROW = 100  # so that the luck of the draws is a tenth of the rows' own
@@ -146,10 +147,9 @@ class SeriesDraws(OwnEvidence[Draws]):
     key = "series"
 
     def gather(self, plan: ResolvedPlan, selected: Sequence[int], held_out: HeldOut) -> Draws:
-        assert isinstance(held_out, HeldOutOfAllSubsets)
         learner, truth = leading_learner(plan, selected), held_out.truth
         design = SeriesDesign.of(plan, learner, len(truth.labels))
-        drawn = held_out.corrected_losses(learner, design.per_row)
+        drawn = cast("HeldOutOfAllSubsets", held_out).corrected_losses(learner, design.per_row)
         rows, draws = np.nonzero(drawn)
         steps = np.ceil(drawn[rows, draws] * STEPS + 1e-6).clip(max=design.top).astype(int)
         rows += plan.reserved

@@ -1,5 +1,9 @@
-"""A fitted estimator's answers and scores, in terms of a schema's classes."""
+"""A fitted estimator's answers and scores, in terms of a schema's classes.
 
+A bound counts each row's error on its own, so an answer must also depend on its own row alone.
+"""
+
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,13 +11,19 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import softmax
 
-from ...configs.errors import GibbscertError
+from ...configs.errors import GibbscertError, InputError
 from ..data.features import Features, Labels, row_count, take
 from ..data.schema import Schema
 from ..data.spellings import meaning_of, text_of
 from .feeding import Fed
 
 _BLOCK_ROWS = 10_000  # a learner may turn each row into thousands of numbers
+MANY_ROWS, FEW_ROWS = 64, 4
+_ROUNDING = 1e-4  # of a score in single precision, after many steps
+_CURE = (
+    "The bound would not hold for rows that arrive singly, or in other batches. Make each step "
+    "learn what it needs in fit, as StandardScaler does, and not from the rows being predicted."
+)
 
 
 class Answers(NamedTuple):
@@ -91,3 +101,37 @@ def _scores(member: Fed, rows: Any, labels: Labels, schema: Schema) -> NDArray[n
     if not np.isfinite(scores).all():
         raise GibbscertError("it gave a score that is not a number")
     return scores
+
+
+class DependsOnBatch(InputError):
+    """A model answered a row otherwise on its own than among others."""
+
+
+def require_row_by_row(
+    name: str, in_batch: Answers, predict_one: Callable[[int], Answers], most: int
+) -> None:
+    """Raise DependsOnBatch unless `most` of the rows get the same answers singly."""
+    answers = pd.Series(pd.factorize(in_batch.labels)[0])
+    # Each answer in turn, so that a rare class is tried too.
+    rows = np.argsort(answers.groupby(answers).cumcount().to_numpy(), kind="stable")[:most]
+    try:
+        singly = [predict_one(row) for row in rows.tolist()]
+    except Exception as error:
+        cause = str(error).partition("\n")[0].rstrip(".") + "."
+        raise DependsOnBatch(
+            f"The predictions of {name} depend on the batch: on one row alone it fails with "
+            f"{type(error).__name__}: {cause} {_CURE}"
+        ) from None
+    pairs = zip(singly, rows, strict=True)
+    if differing := sum(not _alike(alone, in_batch, row) for alone, row in pairs):
+        raise DependsOnBatch(
+            f"The predictions of {name} depend on the batch: {differing} of {len(rows)} rows get "
+            f"another answer one at a time. {_CURE}"
+        )
+
+
+def _alike(alone: Answers, in_batch: Answers, row: int) -> bool:
+    drift = 0.0
+    if alone.scores is not None and in_batch.scores is not None:
+        drift = np.abs(alone.scores[0] - in_batch.scores[row]).max()
+    return drift <= _ROUNDING and str(alone.labels[0]) == str(in_batch.labels[row])

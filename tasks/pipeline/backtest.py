@@ -7,7 +7,7 @@ from itertools import islice
 
 from ...configs.errors import InputError, counted
 from ...configs.plan import ResolvedPlan
-from ...configs.spans import seconds_in
+from ...configs.plan_values import seconds_in
 from ..certificate.claim_words import claim_name
 from ..certificate.document import EarlierCut
 from ..certificate.verdict import decide

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ...configs.errors import InputError, counted, listed
 from ..bundle.folder import SEEN, Bundle
-from ..bundle.seen import read_seen
+from ..bundle.row_hashes import read_seen
 from ..certificate.document import Certificate
 from ..data.cells import Cells, match_names
 from ..data.convert import clock_of, features_of, labels_of, required_groups, slices_of

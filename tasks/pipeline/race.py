@@ -14,8 +14,8 @@ import numpy as np
 from ...configs.measures import AUC, COST, ERROR, MEASURES, Topic
 from ...configs.plan import ResolvedPlan
 from ..data.domain import Domain
-from ..knn.neighbour_conditions import only_neighbours
-from ..knn.neighbour_options import neighbour_options
+from ..knn.conditions import only_neighbours
+from ..knn.options import neighbour_options
 from ..predictions.held_out import HeldOut, Member
 from ..producers.producer import Workshop
 from ..routes.member_evidence import Race, Round

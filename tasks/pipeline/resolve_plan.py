@@ -8,7 +8,7 @@ from ...configs.limits import MAX_SWEEP_POINTS
 from ...configs.plan import Recipe, ResolvedPlan
 from ..claims.conditions import broken_conditions, unproved
 from ..claims.route_table import ROUTES, routes_for
-from ..knn.neighbour_defaults import neighbour_splits, reserved_for_scaling
+from ..knn.defaults import neighbour_splits, reserved_for_scaling
 from ..routes.defaults import Shape
 from ..routes.route import Route
 from ..routes.selection import GIBBS, SINGLE

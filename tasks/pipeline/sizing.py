@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from ...bounds import clopper_pearson, pooled_from_mean
 from ...configs.limits import MAX_ROWS
 from ...configs.measures import ERROR, Measure
-from ..knn.neighbour_defaults import best_validation_size
+from ..knn.defaults import best_validation_size
 from ..routes.defaults import usual_share
 from ..splits.schemes import validation_size
 

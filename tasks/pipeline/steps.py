@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
 from ...configs.plan import ResolvedPlan
-from ..bundle.seen import SeenRows
+from ..bundle.row_hashes import SeenRows
 from ..certificate.document import (
     Attempts,
     Certificate,

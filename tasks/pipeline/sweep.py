@@ -1,16 +1,24 @@
-"""Choose among a sweep's points, all of which δ was divided among in advance."""
+"""Choose among a sweep's points, which shared δ in advance, and say how much luck is in each."""
 
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from ...configs.plan import ResolvedPlan
 from ..certificate.document import Sweep, SweepPoint
+from ..claims.agenda import claim_delta
 from ..claims.claim import Terms
-from ..claims.conclude import conclude, headline
+from ..claims.conclude import conclude, headline, papers_bounds
 from ..claims.evidence import Evidence, with_every_claim
-from ..claims.explaining import papers_bounds
-from ..claims.spread import spread
+from ..claims.route_table import route_of
 from ..data.domain import Domain
 from ..predictions.held_out import HeldOut
+from ..routes.selection import select
+from ..splits.schemes import scheme_of
+
+_RESAMPLES, _FEWEST_RUNS = 400, 5
+_ENDS = (0.05, 0.95)
 
 
 class Selection(NamedTuple):
@@ -37,7 +45,7 @@ def best_point(selections: list[Selection], domain: Domain) -> tuple[Selection, 
             validation_error=terms.validation_error,
             terms=terms,
             chosen=one is best,
-            spread=spread(one.plan, one.evidence, bound, largest[_curve(one)].evidence),
+            spread=_spread(one.plan, one.evidence, bound, largest[_curve(one)].evidence),
             papers_bounds=papers_bounds(one.plan, one.evidence),
         )
         for one, _, bound, terms in priced
@@ -57,3 +65,42 @@ def _priced(point: Selection, domain: Domain) -> tuple[tuple[bool, float], float
         return (False, bound), bound, terms
     found = conclude(plan, with_every_claim(point.evidence, plan, point.held_out, domain), domain)
     return (found.meets_limit is False, found.deciding_bound), found.bound, found.terms
+
+
+def _spread(
+    plan: ResolvedPlan, evidence: Evidence, bound: float, largest: Evidence
+) -> tuple[float, float] | None:
+    """The middle 90% of the bounds, over resamples of the splits of the `largest` split count.
+
+    None if that has too few, or if the bound is no fixed multiple of the ensemble's.
+    """
+    route, together = route_of(plan), scheme_of(plan).drawn_together(plan.validation)
+    runs = np.arange(len(largest.members.sizes)).reshape(-1, together * len(plan.learner))
+    is_multiple = route.is_fixed_multiple(plan) and plan.abstain is None and bound < 1
+    if len(runs) < _FEWEST_RUNS or not is_multiple:
+        return None
+    rates = largest.members.rates
+
+    def resample(seed: int) -> NDArray:
+        return runs[
+            np.random.default_rng(seed).integers(len(runs), size=plan.splits // together)
+        ].ravel()
+
+    def selected_rate(seed: int) -> float:
+        own = rates[resample(seed)]
+        if plan.select == "best-learner":
+            return own.reshape(plan.splits, -1).mean(axis=0).min()
+        return np.sort(own)[: plan.selected_count].mean()
+
+    def priced(own: Evidence) -> float:
+        return route.ensemble(plan, own).bound(next(own.tallies()), claim_delta(plan))
+
+    def bound_of(seed: int) -> float:
+        members = largest.members.of(resample(seed).tolist())
+        selected = select(plan, members, evidence.race)
+        return priced(evidence.model_copy(update={"members": members, "selected": selected}))
+
+    # Pricing is slow, so the resamples are ranked by their error, and only the two ends are priced.
+    ranked, scale = sorted(range(_RESAMPLES), key=selected_rate), bound / priced(evidence)
+    low, high = sorted(min(1.0, scale * bound_of(ranked[int(end * _RESAMPLES)])) for end in _ENDS)
+    return low, high

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ...configs.errors import InputError
 from ..bundle.folder import Bundle
-from ..bundle.seen import read_seen
+from ..bundle.row_hashes import read_seen
 from ..data.cells import Cells
 from ..data.convert import features_of
 from ..data.profile import as_trained

@@ -22,9 +22,8 @@ from ..data.schema import Schema
 from ..data.unlabeled import Unlabeled
 from ..models.feeding import Fed
 from ..models.packing import pickled
-from ..models.row_by_row import MANY_ROWS, require_row_by_row
 from ..models.rule import Rule
-from ..models.scoring import Answers, answers_of
+from ..models.scoring import MANY_ROWS, Answers, answers_of, require_row_by_row
 from ..models.served import FittedMembers, Members
 from ..predictions.counting import Predictions, Truth
 from ..predictions.held_out import HeldOut, Member
@@ -33,12 +32,12 @@ from ..splits.schemes import HoldoutRows
 from ..splits.splits import Peeks, RowSplits, Splits
 from ..training.describing import kind_of
 from ..training.estimators import member_seed, repeatable
-from ..training.learner_record import LearnerRecord
 from .labelled import labelled_by
 from .later_files import read_later_file
 from .model_file import FittedModel, load_model_file
 from .model_inputs import as_recorded, schema_for
 from .producer import Choices, Producer, Workplace, Workshop
+from .records import LearnerRecord
 
 EXISTING = f"{GIVEN}model"
 """What stands for it in a plan's list of learners."""

@@ -27,7 +27,7 @@ from ..data.table import Table, arrange
 from ..data.timeline import Timeline, timeline_of
 from ..knn.near_duplicates import repeat_groups
 from .plan_names import slice_columns
-from .table_record import Data
+from .records import Data
 
 FEWEST_UNITS = 5
 _PROBED_ROWS = 100

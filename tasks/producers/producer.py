@@ -15,8 +15,8 @@ from ..predictions.counting import Predictions, Truth
 from ..predictions.held_out import HeldOut, Member
 from ..running.progress import Progress, silent
 from ..splits.splits import Splits
-from ..training.learner_record import LearnerRecord
 from .labelled import Labelled
+from .records import LearnerRecord
 
 Choices = Sequence[tuple[str, int | None]]
 """The learners and splits of a certified model."""

@@ -14,8 +14,8 @@ from ...configs.plan import Plan, ResolvedPlan
 from ...configs.source import source_name
 from ..data.readers.files import read_cells
 from ..data.unlabeled import Unlabeled
-from ..knn.neighbour_options import neighbour_options
-from ..knn.neighbour_predictions import HeldOutOfAllSubsets, Neighbours
+from ..knn.options import neighbour_options
+from ..knn.predictions import HeldOutOfAllSubsets, Neighbours
 from ..models.packing import Packed
 from ..models.rule import Rule
 from ..models.served import FittedMembers, Members
@@ -24,17 +24,16 @@ from ..predictions.held_out import ExtraRows, HeldOut, Member
 from ..routes.selection import subject_of
 from ..splits.schemes import SCHEMES
 from ..splits.splits import RowSplits, Splits
-from ..training.checkpoints import Checkpoints
 from ..training.default_learners import with_candidates
 from ..training.describing import kind_of, settings_of
-from ..training.fitter import Fitter
+from ..training.fitter import Checkpoints, Fitter
 from ..training.jobs import Workload
-from ..training.learner_record import LearnerRecord
 from ..training.learners import Learner, build_learner
 from ..training.workers import dask_pool, local_pool
 from .labelled import read_labelled
 from .later_files import read_later_file
 from .producer import Choices, Producer, Workplace, Workshop
+from .records import LearnerRecord
 
 
 @dataclass(frozen=True)

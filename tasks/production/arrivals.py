@@ -15,9 +15,8 @@ from ..bundle.row_hashes import has_grown_from
 from ..data.features import Rows
 from ..data.fingerprint import Digests, table_sha256
 from ..pipeline.new_rows import row_keys
-from .batch import Batch
-from .identities import canonical_names, content_digests, name_digests
-from .watch import Counted, Keys, Watch
+from .batch import Batch, canonical_names, content_digests, name_digests
+from .monitor_memory import Counted, Keys, Watch
 
 _MOST_DOUBTFUL = 0.1  # of a look's rows
 Mask = NDArray[np.bool_]

@@ -12,7 +12,7 @@ from ..data.features import Rows
 from ..running.workspace import Workspace
 from .arrivals import Arrivals, Miscounted
 from .batch import Batch
-from .watch import Memory, standing
+from .monitor_memory import Memory, standing
 
 _PLAINLY = 100  # times the evidence that an alarm takes
 _SMALLEST_WHOLE = 0.5  # of the mean size of the certificate's groups

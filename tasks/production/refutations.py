@@ -5,7 +5,7 @@ import os
 from ..audit.findings import Audit, note
 from ..bundle.folder import Bundle
 from ..running.workspace import Workspace
-from .watch import Memory, standing
+from .monitor_memory import Memory, standing
 
 
 def local_refutation(bundle: Bundle) -> str | None:

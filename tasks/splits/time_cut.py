@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...configs.errors import InputError
+from ...configs.plan_values import moment_of, moment_text, seconds_in
 from ...configs.record import Record
-from ...configs.spans import moment_of, moment_text, seconds_in
 
 if TYPE_CHECKING:
     from ...configs.plan import Recipe

@@ -7,7 +7,7 @@ from ...configs.errors import InputError
 from ...configs.job_plans import ComparePlan
 from ..bundle.folder import Bundle
 from ..bundle.mlflow_values import as_params
-from ..production.contest import Contest, Rivals
+from ..production.compare import Contest, Rivals
 from ..production.refutations import refuted_text
 from .failures import explained
 from .history import any_refutation

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from mlflow.entities import Run
 
 from ..bundle.folder import Bundle
-from ..production.looking import Looked
+from ..production.monitor import Looked
 from .failures import explained
 from .registry import mark_refuted
 from .store import Store

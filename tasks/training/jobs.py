@@ -10,8 +10,7 @@ from ..data.features import take
 from ..data.table import Table
 from ..data.unlabeled import Unlabeled
 from ..models.packing import Packed, pack, pickled
-from ..models.row_by_row import FEW_ROWS, MANY_ROWS, require_row_by_row
-from ..models.scoring import Answers, answers_of
+from ..models.scoring import FEW_ROWS, MANY_ROWS, Answers, answers_of, require_row_by_row
 from ..splits.splits import FULL, Peeks, Splits, per_row
 from .estimators import member_seed, repeatable
 from .fit_member import fit_member

@@ -9,7 +9,7 @@ from support import read_json
 
 from gibbscert.bounds import clopper_pearson, gibbs_bound
 from gibbscert.configs import Plan
-from gibbscert.tasks.bundle.v1 import stored_1 as stored
+from gibbscert.tasks.bundle.v1 import records as stored
 from gibbscert.tasks.bundle.v1.pricing import Pricing
 from gibbscert.tasks.claims.agenda import other_topics
 from gibbscert.tasks.claims.conclude import conclude

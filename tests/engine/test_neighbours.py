@@ -13,7 +13,7 @@ from gibbscert.estimator import CertifiedClassifier
 from gibbscert.tasks.knn.all_subsets import error_probabilities
 from gibbscert.tasks.knn.distance import Distance
 from gibbscert.tasks.knn.graph import Graph
-from gibbscert.tasks.knn.neighbour_options import NeighbourOptions
+from gibbscert.tasks.knn.options import NeighbourOptions
 from gibbscert.tasks.knn.search import Search
 from gibbscert.tasks.splits.splits import FULL, Splits
 

@@ -15,7 +15,7 @@ from gibbscert.estimator import CertifiedClassifier
 from gibbscert.tasks.knn import corrected_losses as engine
 from gibbscert.tasks.knn.distance import Distance
 from gibbscert.tasks.knn.graph import Graph
-from gibbscert.tasks.knn.neighbour_options import NeighbourOptions
+from gibbscert.tasks.knn.options import NeighbourOptions
 from gibbscert.tasks.knn.search import Search
 from gibbscert.tasks.splits.splits import Splits
 

@@ -7,7 +7,7 @@ from gibbscert.bounds import gaffke_bound
 from gibbscert.configs import ComparePlan, InputError, load_plan
 from gibbscert.tasks.bundle.folder import Bundle
 from gibbscert.tasks.pipeline.prepare import prepare
-from gibbscert.tasks.production.contest import Rivals, contest_on_window
+from gibbscert.tasks.production.compare import Rivals, contest_on_window
 
 SINGLE = ("--subject", "single", "--learner")
 

@@ -20,7 +20,7 @@ from support import noise_table, read_json, saved
 from gibbscert.cli.output import Stopped
 from gibbscert.configs import InputError
 from gibbscert.estimator import CertifiedClassifier, certify_holdout, load
-from gibbscert.tasks.training.checkpoints import Checkpoints
+from gibbscert.tasks.training.fitter import Checkpoints
 
 pytestmark = pytest.mark.filterwarnings("ignore:(beats-guessing|label-leak)")
 TREES = ("--learner", "tree", "--splits", 4, "--target", 3, "--json")

@@ -13,7 +13,7 @@ from gibbscert.configs import ComparePlan, load_plan
 from gibbscert.tasks.bundle.folder import Bundle
 from gibbscert.tasks.data.stray_times import stray_times
 from gibbscert.tasks.pipeline.prepare import prepare
-from gibbscert.tasks.production.contest import Rivals, contest_on_window
+from gibbscert.tasks.production.compare import Rivals, contest_on_window
 from gibbscert.tasks.splits.time_cut import Clock
 
 BY_DAY = ("--time", "day", "--learner", "logistic")

@@ -17,7 +17,7 @@ from ....bounds import (
 )
 from ....bounds.rounding import outward
 from ....configs.learner import LearnerSpec
-from .stored_1 import Counts, Evidence, Plan
+from .records import Counts, Evidence, Plan
 
 _POOLED = ("auto", "pooled")
 

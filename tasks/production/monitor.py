@@ -13,7 +13,7 @@ from ...configs.errors import InputError, counted
 from ...configs.job_plans import MonitorPlan
 from ...configs.measures import Topic
 from ..bundle.folder import Bundle
-from ..bundle.seen import has_alike_rows
+from ..bundle.row_hashes import has_alike_rows
 from ..certificate.claim_words import claim_name
 from ..certificate.document import Certificate
 from ..claims.agenda import topic_of
@@ -26,9 +26,9 @@ from ..running.workspace import Workspace
 from .arrivals import Arrivals, Miscounted, arrivals_of
 from .batch import Batch, read_batch
 from .blind_spots import require_no_monitor_nearby, require_not_plainly_bad, require_whole_groups
+from .monitor_memory import Bet, Look, Memory, Watch, memory_of, standing
+from .monitor_page import write_page
 from .refutations import refuted_text
-from .watch import Bet, Look, Memory, Watch, memory_of, standing
-from .watch_page import write_page
 
 USUAL_LEVEL = 0.01
 _DOUBLED = (

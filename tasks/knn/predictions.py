@@ -18,11 +18,11 @@ from ..running.progress import Progress
 from ..splits.schemes import SCHEMES
 from ..splits.splits import RowSplits, Splits, per_row
 from .all_subsets import error_probabilities, walk_depth
-from .corrected_losses import ORDER, drawn_losses, series_depth
+from .corrected_losses import drawn_losses, series_depth
 from .distance import Distance
 from .graph import Graph, depth_for
-from .neighbour_members import NeighbourMembers, StoredRows
-from .neighbour_options import k_of, neighbour_options
+from .members import NeighbourMembers, StoredRows
+from .options import ORDER, k_of, neighbour_options
 from .search import Search
 
 

@@ -8,9 +8,9 @@ from ...configs.limits import MAX_SERIES_K
 from ...configs.plan import Recipe, ResolvedPlan
 from ..routes.defaults import Defaults, Shape
 from ..splits.schemes import EverySubset, Scheme, scheme_of, validation_size
+from .conditions import only_neighbours
 from .locality_routes import decisive_neighbours, share_keeping
-from .neighbour_conditions import only_neighbours
-from .neighbour_options import k_of, neighbour_options
+from .options import k_of, neighbour_options
 from .series_route import STEPS, SeriesDesign
 
 _SPLITS = 100  # k-NN's members cost next to nothing

@@ -6,7 +6,7 @@ from ...configs.limits import MAX_ALL_SUBSETS_K
 from ...configs.plan import Recipe, ResolvedPlan
 from ..routes.route import Route
 from ..splits.schemes import scheme_of, validation_size
-from .neighbour_options import k_of, neighbour_options
+from .options import k_of, neighbour_options
 
 _NO_ROUTE_TO_FULL = (
     "The classifier trained on all rows can be certified in three ways: use only k-NN learners "

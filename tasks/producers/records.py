@@ -1,4 +1,4 @@
-"""How a certificate describes its table. It needs no pandas, so that an audit starts quickly."""
+"""How a certificate describes its table and its learners. Reading these needs no pandas."""
 
 from typing import Annotated
 
@@ -46,3 +46,17 @@ class Data(Record, frozen=True):
     def domain(self) -> Domain:
         """Its classes and slices."""
         return Domain(self.class_counts, {name: list(own) for name, own in self.slices.items()})
+
+
+class LearnerRecord(Record, frozen=True):
+    kind: str
+    """The import path of its class."""
+    prepare: str
+    settings: dict[str, str]
+    """Every parameter, as Python would write it. A replay applies those that are plain values."""
+    configuration: dict[str, str | int | bool | None] = Field(
+        default_factory=dict, exclude_if=lambda configuration: not configuration
+    )
+    """scikit-learn's, for a user's own learner."""
+    hides_rare_values: bool = Field(default=False, exclude_if=lambda hides: not hides)
+    """Where we prepare its columns, a category that few training rows have is missing to it."""

@@ -8,6 +8,9 @@ from ...configs.learner import NEIGHBOURS, LearnerSpec
 from ...configs.limits import MAX_ROWS
 from ...configs.record import Record
 
+ORDER = 4
+"""How many terms of the series route are used, after the first."""
+
 
 class NeighbourOptions(Record, frozen=True):
     """The options of `knn`."""

@@ -8,7 +8,7 @@ from ...configs.measures import Topic
 from ..certificate.claim_words import claim_name, value_text
 from ..certificate.document import Certificate
 from ..certificate.first_screen import templates_in
-from .watch import Bet, Watch, standing
+from .monitor_memory import Bet, Watch, standing
 
 PAGE = "monitor.html"
 MEANING = {

@@ -4,7 +4,7 @@ from typing import Any
 
 from ....bounds.rounding import complement
 from ....configs.learner import LearnerSpec
-from .stored_1 import Certificate
+from .records import Certificate
 
 # What the learners' names meant in release 0.1, which did not record it.
 _BUILT_IN = {

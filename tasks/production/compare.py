@@ -13,7 +13,7 @@ from ...configs.errors import InputError, counted, listed
 from ...configs.job_plans import ComparePlan
 from ...configs.record import Record
 from ..bundle.folder import Bundle
-from ..bundle.seen import has_alike_rows
+from ..bundle.row_hashes import has_alike_rows
 from ..claims.agenda import claim_delta
 from ..data.cells import Cells
 from ..data.convert import labels_of
