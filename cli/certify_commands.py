@@ -84,14 +84,17 @@ def sweep(source: Source, as_json: Json = False, **flags: Any) -> None:
 
 
 def _listed(flags: dict[str, Any]) -> dict[str, Any]:
-    """An axis may be given with commas, or several times."""
+    """Return the flags with each axis of a sweep as one value or one list.
+
+    An axis may be given with commas, or several times.
+    """
     given = (axis for axis in ("splits", "select", "validation") if flags[axis])
     axes = {axis: ",".join(flags[axis]).replace(" ", "").split(",") for axis in given}
     return flags | {axis: items if len(items) > 1 else items[0] for axis, items in axes.items()}
 
 
 def _run(plan: "Plan") -> tuple["Bundle", list[str], bool]:
-    """The bundle, what became of it in the registry, and whether it passed every gate."""
+    """Return the bundle, what became of it in the registry, and whether it passed every gate."""
     announced: list[str] = []
     with watching() as watch, head_start(untracked=plan.untracked) as started:
         watch("Read and check the table")

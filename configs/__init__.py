@@ -23,7 +23,7 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    """Late, so that `gibbscert --help` does not wait for pydantic and SciPy."""
+    """Import a public name late, so that `gibbscert --help` does not wait for pydantic."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(".loading", __name__), name)

@@ -46,7 +46,10 @@ _secrets: set[str] = set()
 
 
 def set_library_defaults() -> None:
-    """A value that the user has set is left alone."""
+    """Switch off the libraries' telemetry and noise.
+
+    A value that the user has set is left alone.
+    """
     for name, value in _DEFAULTS.items():
         os.environ.setdefault(name, value)
 
@@ -70,7 +73,10 @@ def redacted(text: object) -> str:
 
 
 def split_credentials(address: str) -> tuple[str, tuple[str, str] | None]:
-    """A web address without its user and password, so that no library can log them."""
+    """Return a web address without its user and password, and those two apart.
+
+    No library can then log them.
+    """
     parts = urlsplit(address)
     if parts.scheme not in ("http", "https") or parts.password is None:
         return address, None

@@ -22,7 +22,7 @@ class StoreFailed(GibbscertError):
 
 
 def shown(value: object) -> str:
-    """A value for a message, cut short if it is long or deep."""
+    """Return a value for a message, cut short if it is long or deep."""
     try:
         return reprlib.repr(value)
     except ValueError:  # Python prints no integer of thousands of digits
@@ -30,7 +30,7 @@ def shown(value: object) -> str:
 
 
 def unknown(kind: str, name: str, valid: Iterable[str]) -> InputError:
-    """The error for a misspelt name, which offers the nearest valid one."""
+    """Return the error for a misspelt name, which offers the nearest valid one."""
     names = list(valid)
     by_folded = {candidate.casefold(): candidate for candidate in names}
     nearest = difflib.get_close_matches(name.casefold(), by_folded, n=1, cutoff=0.5)
@@ -43,12 +43,16 @@ def unknown(kind: str, name: str, valid: Iterable[str]) -> InputError:
 
 
 def listed(names: Iterable[str], most: int = 8) -> str:
-    """The first few names, quoted for a message."""
+    """Return the first few names, quoted for a message."""
     quoted = [repr(name) for name in names]
     rest = f" and {len(quoted) - most:,} more" if len(quoted) > most else ""
     return ", ".join(quoted[:most]) + rest
 
 
 def counted(count: int, noun: str) -> str:
-    """Such as "1 row" or "2,000 rows"."""
+    """Return a count with its noun.
+
+    >>> counted(1, "row"), counted(2000, "row")
+    ('1 row', '2,000 rows')
+    """
     return f"{count:,} {noun}{'' if count == 1 else 's'}"

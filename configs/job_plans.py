@@ -28,7 +28,7 @@ class AuditPlan(JobSettings, FileOptions, frozen=True):
 
 
 class ComparePlan(JobSettings, FileOptions, frozen=True):
-    """Each model is a bundle's folder, an MLflow run id or a registry name."""
+    """Which two models to compare, each a bundle's folder, an MLflow run id or a registry name."""
 
     challenger: str
     champion: str
@@ -41,6 +41,8 @@ class ComparePlan(JobSettings, FileOptions, frozen=True):
 
 
 class MonitorPlan(JobSettings, FileOptions, frozen=True):
+    """Which model to watch, and how its rows are told apart."""
+
     monitor: str
     """A bundle's folder, an MLflow run id or a registry name."""
     alarm: Annotated[Share, Field(le=0.5)] | None = None
@@ -49,12 +51,15 @@ class MonitorPlan(JobSettings, FileOptions, frozen=True):
 
 
 class Timing(Record, frozen=True):
+    """When a schedule fires: by a cron line or at an interval."""
+
     cron: str | None = None
     interval: str | None = None
     timezone: str = "UTC"
 
     @property
     def seconds(self) -> int:
+        """The interval in seconds. Raises InputError if it cannot be read."""
         if seconds := seconds_in(self.interval) or seconds_in(f"{self.interval}s"):
             return seconds
         raise InputError(f"Write the interval like 90s, 15m, 6h or 7d, not {self.interval!r}.")

@@ -28,11 +28,18 @@ _COMMA_BEFORE_OPTION = re.compile(r",(?=\s*[A-Za-z_]\w*\s*=)")
 
 @dataclass(frozen=True)
 class LearnerSpec:
+    """A learner's name and options. As a string, it is spelt in one canonical way."""
+
     name: str
     options: dict[str, Any]
 
     @classmethod
     def parse(cls, text: str) -> "LearnerSpec":
+        """Return the learner that the text describes. Raises InputError if it cannot be read.
+
+        >>> str(LearnerSpec.parse("knn: scale=none, k=3"))
+        'knn:k=3,scale=none'
+        """
         name, written = _parts(text)
         return cls(name, {key: _literal(value) for key, value in written.items()})
 
@@ -42,7 +49,11 @@ class LearnerSpec:
 
 
 def candidates(learner: Any) -> list[str]:
-    """Each learner of a grid, spelt one way. YAML may also give `{name: knn, k: 3}`."""
+    """Return each learner of a grid, spelt one way. YAML may also give `{name: knn, k: 3}`.
+
+    >>> candidates("svm:C=1|10")
+    ['svm:C=1', 'svm:C=10']
+    """
     if isinstance(learner, dict) and "name" in learner:
         options = (
             f"{key}={value if '|' in str(value) else _spelt(value)}"
@@ -71,12 +82,12 @@ def candidates(learner: Any) -> list[str]:
 
 @lru_cache(maxsize=4)
 def families_of(learners: tuple[str, ...]) -> Counter[str]:
-    """How many of the learners have each name."""
+    """Return how many of the learners have each name."""
     return Counter(_parts(learner)[0] for learner in learners)
 
 
 def _parts(text: str) -> tuple[str, dict[str, str]]:
-    """The name, and each option as it is written."""
+    """Return the name, and each option as it is written."""
     name, _, rest = (part.strip() for part in text.partition(":"))
     attribute, _, after = rest.partition(":")
     if "=" not in attribute and attribute.isidentifier():  # the `module:attribute` spelling
@@ -94,7 +105,10 @@ def _parts(text: str) -> tuple[str, dict[str, str]]:
 
 
 def _alternatives(written: str) -> list[Any]:
-    """A bar inside quotes is part of the value."""
+    """Return the values between the bars.
+
+    A bar inside quotes is part of the value.
+    """
     values = _BETWEEN_BARS.findall(written) or [""]
     if "|".join(values) != written:
         raise InputError(f"The grid {shown(written)} has an empty value. Write it like 1|10|100.")

@@ -37,7 +37,7 @@ _OTHER_SPELLINGS = {"register": "register_as"}
 
 
 def load_plan(source: str | Path | None = None, *, sweep: bool = False, **flags: Any) -> Plan:
-    """The plan in the YAML file `source`, or a plan for the table `source`.
+    """Return the plan in the YAML file `source`, or a plan for the table `source`.
 
     With `sweep`, the keys `splits`, `select` and `validation` may be lists.
     """
@@ -57,12 +57,12 @@ def load_plan(source: str | Path | None = None, *, sweep: bool = False, **flags:
 
 
 def load_audit_plan(source: str | Path | None = None, **flags: Any) -> AuditPlan:
-    """The audit in the YAML file `source`, or the audit of the bundle, run or model `source`."""
+    """Return the audit in the YAML file `source`, or that of the bundle, run or model `source`."""
     return AuditPlan.checked(_settings(source, "audit", flags))
 
 
 def load_compare_plan(source: str | Path, **flags: Any) -> ComparePlan:
-    """The comparison in the YAML file `source`, or that of the challenger `source`."""
+    """Return the comparison in the YAML file `source`, or that of the challenger `source`."""
     settings = _settings(source, "challenger", flags)
     if not {"challenger", "champion"} <= settings.keys():
         raise InputError("Name two models: first the challenger, and then the champion.")
@@ -70,7 +70,7 @@ def load_compare_plan(source: str | Path, **flags: Any) -> ComparePlan:
 
 
 def load_monitor_plan(source: str | Path, **flags: Any) -> MonitorPlan:
-    """The monitor in the YAML file `source`, or that of the model `source`."""
+    """Return the monitor in the YAML file `source`, or that of the model `source`."""
     settings = _settings(source, "monitor", flags)
     if "monitor" not in settings:
         raise InputError("The plan names no model. Add `monitor: NAME@ALIAS` to it.")
@@ -78,7 +78,7 @@ def load_monitor_plan(source: str | Path, **flags: Any) -> MonitorPlan:
 
 
 def load_job(path: Path) -> Job:
-    """Whichever job is in a YAML file, told by its keys."""
+    """Return whichever job a YAML file holds, as its keys tell."""
     settings = _read_yaml(path)
     if "audit" in settings or "all" in settings:
         return load_audit_plan(path)
@@ -90,7 +90,7 @@ def load_job(path: Path) -> Job:
 
 
 def is_plan_file(source: str | Path | None) -> bool:
-    """Whether it is named like YAML, and so is no table."""
+    """Return whether the source is named like YAML, and so is no table."""
     return str(source).lower().endswith((".yaml", ".yml"))
 
 
@@ -118,7 +118,10 @@ def _spelt(key: object) -> str:
 
 
 def _require_modest(text: bytes) -> None:
-    """Before YAML builds anything: depth costs it quadratic time, and aliases can multiply."""
+    """Refuse a huge or deep plan before YAML builds it.
+
+    Depth costs YAML quadratic time, and aliases can multiply.
+    """
     if len(text) > MAX_PLAN_BYTES:
         raise yaml.YAMLError(f"it is over {MAX_PLAN_BYTES:,} bytes. Is it a table?")
     depth = aliases = 0

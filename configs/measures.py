@@ -84,15 +84,15 @@ class Measure:
         )
 
     def estimate(self, loss: float | None, top: float) -> float | None:
-        """The measure at a mean loss, if there is one. `top` is the highest cost."""
+        """Return the measure at a mean loss, if there is one. `top` is the highest cost."""
         return None if loss is None else self.value(loss) * (top if self.is_costed else 1)
 
     def loss_at(self, value: float, top: float) -> float:
-        """The other way round."""
+        """Return the mean loss at which the measure has this value. `top` is the highest cost."""
         return self.value(value) / (top if self.is_costed else 1)
 
     def bound(self, loss: float, top: float) -> float:
-        """The measure at an upper bound on the loss, rounded to the safe side."""
+        """Return the measure at an upper bound on the loss, rounded to the safe side."""
         if self.higher_is_better:
             return self.value(loss) * (1 - _ROUNDING)
         return min(top, loss * top * (1 + _ROUNDING)) if self.is_costed else loss
@@ -153,5 +153,5 @@ OVERALL = Topic(measure=ERROR.name)
 
 
 def recalls(classes: int) -> list[Topic]:
-    """One topic for each class."""
+    """Return the topic of each class's recall."""
     return [Topic(measure=RECALL.name, label=label) for label in range(classes)]

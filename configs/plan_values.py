@@ -17,13 +17,20 @@ _TAKES_A_DATE = ("window", "until")
 
 
 def seconds_in(text: object) -> int | None:
-    """None unless it is a duration."""
+    """Return the seconds in a duration, or None if the text is not one.
+
+    >>> seconds_in("2h"), seconds_in("soon")
+    (7200, None)
+    """
     parts = _DURATION.fullmatch(str(text))
     return int(parts[1]) * _SECONDS[parts[2]] if parts else None
 
 
 def moment_of(text: object) -> float | None:
-    """Seconds since 1970, by UTC unless it has a zone. None unless it is a date."""
+    """Return a date as seconds since 1970, or None if the text is not one.
+
+    It is taken as UTC unless it has a zone.
+    """
     with suppress(ValueError, OverflowError):
         if isinstance(text, str):
             moment = datetime.datetime.fromisoformat(text)
@@ -32,7 +39,7 @@ def moment_of(text: object) -> float | None:
 
 
 def moment_text(seconds: float) -> str:
-    """In UTC, as `moment_of` reads it."""
+    """Return the moment as text in UTC, which `moment_of` reads back."""
     moment = datetime.datetime(1970, 1, 1) + datetime.timedelta(seconds=seconds)
     return moment.isoformat(" ").removesuffix(" 00:00:00")
 
@@ -77,7 +84,10 @@ def _cutoff(value: Any, field: ValidationInfo) -> Any:
 
 
 def registry_name(target: str) -> tuple[str, str]:
-    """NAME or NAME@ALIAS, as a name and an alias."""
+    """Split NAME or NAME@ALIAS into a name and an alias.
+
+    Raises InputError if MLflow would refuse it.
+    """
     parts = re.fullmatch(r"([\w. -]+)(?:@(?!latest$|v\d+$)([\w-]+))?", target, re.IGNORECASE)
     if parts is None:
         raise InputError(

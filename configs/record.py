@@ -45,7 +45,7 @@ def _choices(annotation: Any) -> list[str]:
 
 
 def digest(*values: Any) -> str:
-    """The SHA-256 of values that JSON can hold."""
+    """Return the SHA-256 of values that JSON can hold."""
     return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()
 
 

@@ -19,6 +19,8 @@ _COST_RANGE = (1e-9, 1e15)
 
 @dataclass(frozen=True)
 class Requirement:
+    """A limit on one measure, for one class or all, and for each value of a column or none."""
+
     measure: str
     label: str | None
     column: str | None
@@ -26,7 +28,13 @@ class Requirement:
 
     @classmethod
     def parse(cls, text: Any) -> "Requirement":
-        """Raises InputError unless it compares a measure the right way with a possible limit."""
+        """Return the requirement that the text states.
+
+        Raises InputError unless it compares a measure the right way with a possible limit.
+
+        >>> Requirement.parse("recall(Yes) by region >= 75%")
+        Requirement(measure='recall', label='Yes', column='region', limit=0.75)
+        """
         parts = isinstance(text, str) and _REQUIREMENT.fullmatch(text.strip())
         if not parts:
             raise InputError(
@@ -34,7 +42,8 @@ class Requirement:
                 "in 'recall(Yes)>=0.75' or 'error by region<=0.2'."
             )
         name, label, column, sign, number, percent = parts.groups()
-        measure, limit = measure_named(name), float(number) / (100 if percent else 1)
+        measure = measure_named(name)
+        limit = float(number) / (100 if percent else 1)
         if sign != _sign_of(measure):
             raise InputError(f"A requirement on {measure} is written with {_sign_of(measure)}.")
         if not math.isfinite(limit) or (limit > 1 and not MEASURES[measure].is_costed):
@@ -48,7 +57,10 @@ class Requirement:
 
 
 def measure_named(name: str) -> str:
-    """In any case, with dashes or underscores. Raises InputError for an unknown one."""
+    """Return a measure's own name, from any case and with dashes or underscores.
+
+    Raises InputError for an unknown one.
+    """
     if (measure := name.lower().replace("_", "-")) in MEASURES:
         return measure
     if measure == "accuracy":
@@ -61,7 +73,11 @@ def _sign_of(measure: str) -> str:
 
 
 def costs_of(written: Any) -> dict[str, float] | None:
-    """From `CLASS=COST,CLASS=COST` or a mapping, the cost of missing a row of each class named."""
+    """Return the cost of missing a row of each class that is named, in a text or a mapping.
+
+    >>> costs_of("Yes=5,No=1")
+    {'No': 1.0, 'Yes': 5.0}
+    """
     if written is None:
         return None
     pairs = list(written.items()) if isinstance(written, dict) else []

@@ -30,13 +30,15 @@ _whole_addresses: dict[str, str] = {}
 
 
 class Query(NamedTuple):
+    """A database's address and the query to put to it."""
+
     address: str
     """With no secret."""
     text: str | None
 
     @property
     def whole_address(self) -> str:
-        """For the driver, and for nothing else."""
+        """The address with its secrets. Give it to the driver, and to nothing else."""
         if self.address in _whole_addresses:
             return _whole_addresses[self.address]
         if re.search(f"[?&]{_HIDDEN}=", self.address):  # without them it may be another database
@@ -54,17 +56,17 @@ Source = str | Path | Query
 
 
 def is_address(text: object) -> bool:
-    """Whether it names a server or a database, and so is no path."""
+    """Return whether the text names a server or a database, and so is no path."""
     return bool(_ADDRESS.match(str(text)))
 
 
 def source_of(place: str | Path, query: str | None) -> Source:
-    """The query goes with an address only."""
+    """Return a database's address together with the query, or a path as it is."""
     return Query(without_password(place), query) if is_address(place) else place
 
 
 def source_name(place: str) -> str:
-    """What a certificate calls the rows: a file's or a database's own name."""
+    """Return what a certificate calls the rows: a file's or a database's own name."""
     return Path(place.partition("?")[0] if is_address(place) else place).name or place
 
 
@@ -106,7 +108,10 @@ def without_password(place: Any) -> Any:
 
 
 def _safe_parts(url: "URL") -> "URL":
-    """Drivers take secrets under any name, so only what is known to hold none is kept."""
+    """Return the address with only its harmless parts.
+
+    Drivers take secrets under any name, so only what is known to hold none is kept.
+    """
     options = {
         key: url.query[key]
         for key, values in url.normalized_query.items()
@@ -120,7 +125,7 @@ def _safe_parts(url: "URL") -> "URL":
 
 
 def path_or_address(place: Any) -> Any:
-    """A Path, unless it is an address."""
+    """Return the place as a Path, or an address without its secrets."""
     return (
         Path(place) if isinstance(place, str) and not is_address(place) else without_password(place)
     )

@@ -134,10 +134,11 @@ class CertifiedClassifier(ClassifierMixin, BaseEstimator):
         transductive: Any = None,
         unlabeled_groups: Any = None,
     ) -> Self:
-        """Rows that share a value of `groups` are split together, and groups are counted.
+        """Train on X and y, certify the model, and set `certificate_`.
 
-        Fresh `unlabeled` rows, or the `transductive` rows that will be predicted, certify the
-        classifier trained on all rows. With `groups`, either needs `unlabeled_groups`.
+        Rows that share a value of `groups` are split together, and groups are counted. Fresh
+        `unlabeled` rows, or the `transductive` rows that will be predicted, certify the classifier
+        trained on all rows. With `groups`, either needs `unlabeled_groups`.
         """
         if y is None:
             raise InputError("fit requires y to be passed, but the target y is None.")
@@ -173,19 +174,17 @@ class CertifiedClassifier(ClassifierMixin, BaseEstimator):
         return self
 
     def predict(self, X: Any, *, key: Any = None) -> np.ndarray:
-        """The certified model's classes, with None where it abstains.
+        """Return the certified model's classes, with None where it abstains.
 
         A Gibbs ensemble draws a member anew for each row, or by the row's identifier in `key`.
         """
-        labels, classes = (
-            self._answers(X, key, scored=False).labels,
-            self.classes_[self._class_of_label],
-        )
+        labels = self._answers(X, key, scored=False).labels
+        classes = self.classes_[self._class_of_label]
         abstains = self.certificate_.rule.abstain is not None
         return (np.append(classes.astype(object), [None]) if abstains else classes)[labels]  # pyright: ignore[reportArgumentType, reportCallIssue]
 
     def predict_proba(self, X: Any, *, key: Any = None) -> np.ndarray:
-        """A score for each row and each of `classes_`. Scores are not certified.
+        """Return a score for each row and each of `classes_`. Scores are not certified.
 
         A Gibbs ensemble gives those of the member that it draws, and a vote its shares.
         """
@@ -271,7 +270,10 @@ class CertifiedClassifier(ClassifierMixin, BaseEstimator):
 
 
 def load(bundle: str | Path, *, allow_pickle: bool = False) -> Model:
-    """A bundle's model. Its `predict` and `predict_proba` take a DataFrame; labels are text."""
+    """Return a bundle's model.
+
+    Its `predict` and `predict_proba` take a DataFrame; labels are text.
+    """
     if (opened := Bundle.open(bundle)).certificate.is_withheld:
         warnings.warn(str(opened.certificate), stacklevel=2)
     return load_bundled_model(opened, allow_pickle=allow_pickle)

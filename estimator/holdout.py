@@ -53,6 +53,8 @@ class _Source:
 
 
 class HoldoutCertificate(Certificate, frozen=True):
+    """A certificate that remembers its model, so that both can be saved as a bundle."""
+
     _source: _Source = PrivateAttr(default_factory=_Source)
 
     def save(
@@ -122,7 +124,10 @@ def _as_table_if_it_is_one(
 
 
 def _ignores_the_index(model: Any, X: pd.DataFrame | pd.Series) -> bool:
-    """A bundle keeps no index, and a model may look its rows up by theirs."""
+    """Return whether the model answers alike without X's index.
+
+    A bundle keeps no index, and a model may look its rows up by theirs.
+    """
     if X.index.equals(pd.RangeIndex(len(X))):
         return True
     answers = []
@@ -177,8 +182,12 @@ def _frame_of(rows: Any) -> pd.DataFrame:
 
 
 def _require_same_answers(model: Any, cells: Cells, schema: Schema) -> None:
-    """The claims are about the model as a bundle feeds it, and the caller will feed it X."""
-    found, member = match_names(schema.features, cells.frame.columns), Fed(model, "given")
+    """Raise InputError unless the model scores the rows alike in both of their forms.
+
+    The claims are about the model as a bundle feeds it, and the caller will feed it X.
+    """
+    found = match_names(schema.features, cells.frame.columns)
+    member = Fed(model, "given")
     fed = member.as_given(features_of(cells, schema), schema)
     given = cells.frame.loc[:, [found[name] for name in schema.features]].set_axis(
         fed.columns, axis=1

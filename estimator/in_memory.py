@@ -35,7 +35,7 @@ def plan_in_memory(settings: dict[str, Any], target: str) -> Plan:
 
 
 def warn_of(certificate: Certificate) -> None:
-    """The checks' warnings, as Python's, at the line that called our caller."""
+    """Issue the checks' warnings as Python's, at the line that called our caller."""
     for check in certificate.checks:
         if check.outcome == "warning":
             warnings.warn(f"{check.name}: {check.message}", stacklevel=3)

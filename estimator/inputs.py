@@ -28,7 +28,7 @@ _FEW_GROUPS = 10
 
 
 def as_table(X: Any) -> Any:
-    """Any library's frame as pandas's, and one column of text as a frame. Else X itself."""
+    """Return any library's frame, or one column of text, as a pandas frame. Anything else stays."""
     X = as_pandas(X)
     if not is_one_text_column(X):
         return X
@@ -37,7 +37,10 @@ def as_table(X: Any) -> Any:
 
 
 def frame_of(X: Any) -> pd.DataFrame:
-    """Columns that have no names are called 1, 2, …, as in a file with no header."""
+    """Return a frame, an array or a sparse matrix as a frame.
+
+    Columns that have no names are called 1, 2, …, as in a file with no header.
+    """
     if isinstance(X, pd.DataFrame):
         return X.reset_index(drop=True)
     if sparse.issparse(X):
@@ -47,7 +50,10 @@ def frame_of(X: Any) -> pd.DataFrame:
 
 
 def vector_of(values: Any, name: str = "y") -> np.ndarray:
-    """Labels, groups or keys. scikit-learn would turn nullable truths and integers into floats."""
+    """Return labels, groups or keys as one array.
+
+    scikit-learn alone would turn nullable truths and integers into floats.
+    """
     values = as_pandas(values)
     if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
         values = vector_of(values.iloc[:, 0])[:, None]
@@ -81,9 +87,10 @@ def extras_of(X: Any, y: Any, groups: Any, *, any_labels: bool = False) -> pd.Da
 def labelled_of(
     X: Any, given: Any, extras: pd.DataFrame, plan: Plan, learners: dict[str, Learner]
 ) -> Labelled:
-    """`X` is `given` as a frame, an array or a sparse matrix. `extras` has the target and groups.
+    """Return the table of a run. `extras` has the target and any groups.
 
-    If every learner came as an object, no column is left out by a guess.
+    `X` is the user's `given` as a frame, an array or a sparse matrix. If every learner came as an
+    object, no column is left out by a guess.
     """
     are_objects = all(name.startswith(GIVEN) for name in plan.learner)
     if sparse.issparse(X) and are_objects:
@@ -99,7 +106,7 @@ def labelled_of(
 
 
 def as_given(schema: Schema, frame: pd.DataFrame, given: Any, plan: Plan, *, exact: bool) -> Schema:
-    """With the types of `frame`, and the container of `given`."""
+    """Return the schema with the column types of `frame`, and the container of `given`."""
     container = "column" if is_one_text_column(given) else container_of(given)
     return with_natives(schema, frame, plan, exact=exact).model_copy(
         update={"container": container}
@@ -107,7 +114,7 @@ def as_given(schema: Schema, frame: pd.DataFrame, given: Any, plan: Plan, *, exa
 
 
 def changes_in(X: Any, schema: Schema) -> Iterator[str]:
-    """A sentence for each column whose values a learner does not get as they are."""
+    """Yield a sentence for each column whose values a learner does not get as they are."""
     if sparse.issparse(X):
         return
     named = cells_from_frame(frame_of(X)).frame[schema.features]
@@ -126,7 +133,7 @@ def changes_in(X: Any, schema: Schema) -> Iterator[str]:
 
 
 def look_like_weights(groups: np.ndarray) -> bool:
-    """Fractions, or so few values that they could not be the groups of a useful bound."""
+    """Return whether these are fractions, or too few values to be the groups of a useful bound."""
     if groups.dtype.kind not in "fiu":
         return False
     return bool((groups % 1 > 0).any()) or (
@@ -135,7 +142,10 @@ def look_like_weights(groups: np.ndarray) -> bool:
 
 
 def in_fitted_order(X: pd.DataFrame, fitted: pd.Index) -> pd.DataFrame:
-    """Match columns by names that are not text. 0, 1, 2, … on either side may be no names."""
+    """Return X with its columns as they were fitted, where their names are not text.
+
+    The names 0, 1, 2, … on either side may be no names at all.
+    """
     if X.columns.equals(fitted) or fitted.inferred_type == X.columns.inferred_type == "string":
         return X
     as_text = X.rename(columns=str)  # as after a round trip through a file
@@ -150,7 +160,7 @@ def in_fitted_order(X: pd.DataFrame, fitted: pd.Index) -> pd.DataFrame:
 
 
 def features_like(X: Any, schema: Schema) -> Features:
-    """By position, since any names have been compared."""
+    """Return X's columns as the schema's features, by position. Any names were compared before."""
     if schema.container == "sparse":
         return sparse.csr_array(X, dtype=np.float64)
     names = [column.name for column in schema.columns]
@@ -158,7 +168,7 @@ def features_like(X: Any, schema: Schema) -> Features:
 
 
 def is_one_text_column(X: Any) -> bool:
-    """As a vectoriser takes it."""
+    """Return whether X is one column of text, as a vectoriser takes it."""
     X = X if hasattr(X, "columns") else as_pandas(X)
     if isinstance(X, list | tuple):
         return bool(X) and all(isinstance(item, str) for item in X)

@@ -86,7 +86,10 @@ def sweep(plan: Plan | str) -> Bundle:
 
 
 def certify_tracked(plan: Plan, *, skip_unchanged: bool = False) -> Bundle:
-    """The body of both flows. With `skip_unchanged`, a repeated run raises Unchanged."""
+    """Certify and log a plan within a flow run. Raises LimitMissed unless it passes.
+
+    With `skip_unchanged`, a run that repeats the last one raises Unchanged.
+    """
     if plan.untracked:
         raise InputError("A flow always logs to MLflow. Remove `untracked` from the plan.")
     with tracked(plan.experiment) as (store, tags):

@@ -35,7 +35,7 @@ def compare(plan: ComparePlan | str) -> Contest:
 
 
 def compare_tracked(plan: ComparePlan) -> Contest:
-    """The body of `compare`, for use inside another flow run."""
+    """Compare two models and log the result, within a flow run."""
     with tracked(plan.experiment) as (store, tags), ExitStack() as stack:
 
         def fetch() -> Rivals:
@@ -55,7 +55,7 @@ def compare_tracked(plan: ComparePlan) -> Contest:
 def promote_if_better(
     store: Store, tags: Mapping[str, str], plan: Plan, bundle: Bundle, run: Labelled
 ) -> bool:
-    """The gate of a certification with `promote`. Returns whether the alias moved."""
+    """Give a new model the plan's alias if it beats the holder, and return whether it did."""
     while True:
         try:
             return _meet_holder(store, tags, plan, bundle, run)

@@ -34,7 +34,7 @@ class Handle(Generic[Value]):
 def step(
     name: str, work: Callable[..., Value], *, talks_to_server: bool = False
 ) -> Callable[..., Handle[Value]]:
-    """`work` as a task that takes handles for its arguments, and gives one for its result."""
+    """Return `work` as a task that takes handles for its arguments, and gives one as its result."""
 
     def run(*inputs: Any) -> Handle[Value]:
         progress.get()(name)
@@ -108,7 +108,7 @@ def announcing(lines: list[str]) -> Iterator[None]:
 
 
 def without_braces(name: str) -> str:
-    """Prefect reads a run's name as a template."""
+    """Return a run's name with no braces, which Prefect would read as a template."""
     return name.replace("{", "(").replace("}", ")")
 
 

@@ -25,7 +25,7 @@ from ..splits.streams import seed_of
 
 
 def misfits(bundle: Bundle) -> list[str]:
-    """Ways in which the evidence or the certificate's own record cannot have come from its plan."""
+    """Return each way in which the evidence or the certificate cannot have come from the plan."""
     certificate, evidence, plan = bundle.certificate, bundle.evidence, bundle.certificate.plan
     domain = certificate.data.domain
     try:
@@ -36,7 +36,8 @@ def misfits(bundle: Bundle) -> list[str]:
     except (ValueError, LookupError):
         return ["The plan names a class or a column that the table does not have."]
     problems += _of_record(bundle)
-    planned, present = plan.splits * len(plan.learner), len(evidence.members.errors)
+    planned = plan.splits * len(plan.learner)
+    present = len(evidence.members.errors)
     if present != planned or len(evidence.members.sizes) != planned:
         return [*problems, f"The plan has {planned:,} members, but the evidence has {present:,}."]
     costs = evidence.member_costs
@@ -52,7 +53,7 @@ def misfits(bundle: Bundle) -> list[str]:
 
 
 def model_misfits(bundle: Bundle) -> Iterator[str]:
-    """Ways in which model.json describes another model than the claims do."""
+    """Yield each way in which model.json describes another model than the claims do."""
     certificate, card = bundle.certificate, bundle.model_card
     choices = shipped_members(certificate.plan, bundle.evidence)
     if (card.subject, list(card.choices)) != (certificate.subject, choices):
@@ -64,7 +65,8 @@ def model_misfits(bundle: Bundle) -> Iterator[str]:
     if card.splits not in (None, splits_of(certificate)):
         yield "The saved model's splits are not the plan's."
     for learner, split in choices:
-        saved, options = card.learners.get(learner), neighbour_options(learner)
+        saved = card.learners.get(learner)
+        options = neighbour_options(learner)
         if saved is None or (saved.k != options.k if options else split not in saved.formats):
             yield f"The saved model lacks a member of {learner}."
             break
@@ -74,12 +76,12 @@ def model_misfits(bundle: Bundle) -> Iterator[str]:
 
 
 def splits_of(certificate: Certificate) -> Splits:
-    """The splits that its plan and seed imply."""
+    """Return the splits that the certificate's plan and seed imply."""
     return Splits.of(certificate.plan, certificate.data.units, certificate.seed.value)
 
 
 def _allows(plan: ResolvedPlan, race: Race) -> bool:
-    """Whether just the plan's learners ran, and one of the last of them won."""
+    """Return whether just the plan's learners ran, and one of the last of them won."""
     is_single = subject_of(plan).is_tuned
     entered = set(plan.raced_learners if is_single else plan.learner)
     return (
@@ -125,7 +127,8 @@ def _of_record(bundle: Bundle) -> Iterator[str]:
 def _of_counts(bundle: Bundle) -> Iterator[str]:
     certificate, evidence = bundle.certificate, bundle.evidence
     plan, members, holdout = certificate.plan, evidence.members, evidence.holdout
-    is_exhaustive, classes = scheme_of(plan).is_exhaustive, len(evidence.class_units)
+    is_exhaustive = scheme_of(plan).is_exhaustive
+    classes = len(evidence.class_units)
 
     def is_possible(topic: Topic, counts: Counts, members: int) -> bool:
         graded = is_graded(topic, grouped=plan.grouped)

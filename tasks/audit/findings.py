@@ -16,12 +16,16 @@ Outcome = Literal["passed", "note", "inconclusive", "failed"]
 
 
 class Finding(Record, frozen=True):
+    """What one part of an audit found."""
+
     name: str
     outcome: Outcome
     message: str
 
 
 class Audit(Record, frozen=True):
+    """The result of auditing one bundle."""
+
     audited: str
     verdict: Literal["passed", "inconclusive", "failed"]
     claim: str | None
@@ -40,6 +44,10 @@ class Audit(Record, frozen=True):
     def of(
         cls, audited: str, run: Certificate | None, sha256: str | None, findings: list[Finding]
     ) -> "Audit":
+        """Return the audit whose verdict is the worst of the findings.
+
+        `run` is None if unreadable.
+        """
         outcomes = {finding.outcome for finding in findings}
         doubt = "inconclusive" if "inconclusive" in outcomes else "passed"
         return cls(
@@ -71,24 +79,25 @@ class Audit(Record, frozen=True):
 
     @property
     def objections(self) -> list[str]:
+        """The messages of the findings that kept it from passing."""
         return [one.message for one in self.findings if one.outcome in ("failed", "inconclusive")]
 
 
 def judge(
     name: str, problems: Iterable[str], all_well: str, outcome: Outcome = "failed"
 ) -> list[Finding]:
-    """A finding for each problem, or one that says there is none."""
+    """Return a finding for each problem, or one that says there is none."""
     found = [Finding(name=name, outcome=outcome, message=problem) for problem in problems]
     return found or [Finding(name=name, outcome="passed", message=all_well)]
 
 
 def note(name: str, message: str) -> Finding:
-    """A finding that does not affect the verdict."""
+    """Return a finding that does not affect the verdict."""
     return Finding(name=name, outcome="note", message=message)
 
 
 def differences(stated: Any, found: Any, path: str = "") -> Iterator[tuple[str, Any, Any]]:
-    """Where two JSON values differ, by more than another machine's rounding could explain."""
+    """Yield where two JSON values differ, by more than another machine's rounding could explain."""
     if isinstance(stated, dict) and isinstance(found, dict):
         for key in dict.fromkeys([*stated, *found]):
             yield from differences(stated.get(key), found.get(key), f"{path}.{key}".lstrip("."))
@@ -106,7 +115,7 @@ def differences(stated: Any, found: Any, path: str = "") -> Iterator[tuple[str, 
 
 
 def first_few(problems: Iterable[str], most: int = 10) -> list[str]:
-    """With a count of the rest."""
+    """Return the first few problems, and a sentence that counts the rest."""
     listed = list(problems)
     more = [f"There are {len(listed) - most:,} more such differences."] * (len(listed) > most)
     return listed[:most] + more

@@ -55,7 +55,8 @@ def _findings(
         raise InputError(f"No block of time in {source} is over yet. Give later rows too.")
     model = load_model(bundle.path / MODEL, allow_pickle=allow_pickle)
     rows = NewRows.of(cells, bundle, model, usable)
-    truth, unlabeled = rows.truth, Unlabeled.of(rows.features, rows.groups)
+    truth = rows.truth
+    unlabeled = Unlabeled.of(rows.features, rows.groups)
     held_out = rows.held_out(scored=plan.needs_scores)
     if not route_of(plan).is_about_new_rows:
         error, _ = mean_over_units(held_out.mistakes(), truth.groups)

@@ -25,7 +25,10 @@ def check_audit_plan(plan: AuditPlan) -> None:
 def audit_bundle(
     bundle: Bundle, name: str, plan: AuditPlan, progress: Progress, of_store: Sequence[Finding] = ()
 ) -> Audit:
-    """To the plan's depth. `of_store` is what was found about the run that the bundle came from."""
+    """Audit the bundle as deeply as the plan asks.
+
+    `of_store` is what was found about the MLflow run that the bundle came from.
+    """
     progress("Check the files, and recompute the claims")
     findings = check_seal(bundle, plan.key)
     try:

@@ -18,7 +18,7 @@ _UNSEEN = (
 
 
 def check_seal(bundle: Bundle, key: Path | None) -> list[Finding]:
-    """The signature and every file's hash."""
+    """Check the signature and every file's hash."""
     damage = [f"The file {line}." for line in bundle.damage()]
     files = f"All {len(bundle.manifest.files):,} files are as the manifest says."
     findings = [*_signature(bundle, key), *judge("files", damage, files)]
@@ -28,7 +28,7 @@ def check_seal(bundle: Bundle, key: Path | None) -> list[Finding]:
 
 
 def check_claims(bundle: Bundle) -> list[Finding]:
-    """The evidence against the plan, and the claims as the bundle's own format prices them."""
+    """Check the evidence against the plan, and price it again as the bundle's format does."""
     certificate = bundle.certificate
     problems = misfits(bundle)
     findings = judge("evidence", problems, "The evidence fits the plan and its route's conditions.")
@@ -81,7 +81,8 @@ def _wrong_claims(bundle: Bundle) -> Iterator[str]:
         certificate.bound
     ]:
         yield "The sweep's chosen point does not have the certificate's bound."
-    report, stated = bundle.path / REPORT, f"at most {bound_percent(certificate.bound)} "
+    report = bundle.path / REPORT
+    stated = f"at most {bound_percent(certificate.bound)} "
     if certificate.is_withheld:
         stated = "the certificate is withheld"
     if report.is_file() and stated.encode() not in report.read_bytes():

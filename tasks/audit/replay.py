@@ -43,7 +43,7 @@ _SHAPE_NO_MEMBER = ("python", "skops", "gibbscert")
 
 
 def replay(bundle: Bundle, table: Table, audit: AuditPlan, progress: Progress) -> list[Finding]:
-    """Never from a cache: the point is to see it happen."""
+    """Train again, never from a cache, and compare the counts and the model with the bundle's."""
     certificate, evidence, plan = bundle.certificate, bundle.evidence, bundle.certificate.plan
     route, splits = route_of(plan), splits_of(certificate)
     saved = load_model(bundle.path / MODEL, allow_pickle=audit.allow_pickle)
@@ -56,7 +56,8 @@ def replay(bundle: Bundle, table: Table, audit: AuditPlan, progress: Progress) -
     ):
         if audit.sample is None or needs_all:
             again = validate_point(plan, workshop, splits, certificate.data.domain, evidence.race)
-            wrong, scope = _all_counts(bundle, again, producer), "every member"
+            wrong = _all_counts(bundle, again, producer)
+            scope = "every member"
             if evidence.race and not route.subject.is_tuned:
                 scope += " of the race's winner"
         else:
@@ -134,7 +135,10 @@ def _learner(bundle: Bundle, name: str, audit: AuditPlan) -> Learner:
 
 
 def _as_recorded(learner: Learner, record: LearnerRecord | None) -> Learner:
-    """Format 1 has no record of a user's own learner, and hid no values from it."""
+    """Return the learner with the settings that the run had.
+
+    Format 1 has no record of a user's own learner, and hid no values from it.
+    """
     if record is None:
         return replace(learner, hides_rare_values=False)
     return replace(
@@ -182,7 +186,7 @@ def _all_counts(bundle: Bundle, again: Validated, producer: Producer) -> list[st
 
 
 def _as_stored(bundle: Bundle, record: Record, skipped: set[str]) -> dict[str, Any]:
-    """Less what the bundle's format did not count."""
+    """Return the record's fields, less those that the bundle's format did not count."""
     if bundle.format.counts_every_claim:
         return record.model_dump(exclude=skipped)
     lacking: dict[str, Any] = dict.fromkeys({*skipped, "others", "confusion", "losses"}, True)
@@ -192,7 +196,9 @@ def _as_stored(bundle: Bundle, record: Record, skipped: set[str]) -> dict[str, A
 
 
 def _sampled_counts(bundle: Bundle, workshop: Workshop, sample: list[int]) -> list[str]:
-    evidence, tallies, problems = bundle.evidence, list(bundle.evidence.tallies()), []
+    evidence = bundle.evidence
+    tallies = list(bundle.evidence.tallies())
+    problems = []
     members = [member_at(bundle.certificate.plan, member) for member in sample]
     splits = splits_of(bundle.certificate)
     workshop.make(splits, members, "Train members")

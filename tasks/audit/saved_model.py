@@ -21,9 +21,9 @@ _PROBE_ROWS = 1_000
 
 
 def check_spellings(bundle: Bundle, table: Table) -> list[Finding]:
-    """The model respells new rows by the categories that it lists, so those must be the table's.
+    """Check that the categories which the model lists are the table's.
 
-    It may leave out the rare ones, and no others.
+    The model respells new rows by them. It may leave out the rare ones, and no others.
     """
     listed = {name: one.words for name, one in bundle.model_card.profile.items() if one.words}
     columns = {column.name: column for column in texts_of(table.features)}
@@ -71,7 +71,7 @@ def other_models(
 
 
 def _probe(features: Features) -> Features:
-    """Rows of the table, and made-up ones, since any model may have memorised the former."""
+    """Return rows of the table and made-up ones, since any model may have memorised the former."""
     real = take(features, np.arange(min(_PROBE_ROWS, row_count(features))))
     if not isinstance(real, pd.DataFrame):
         shifted = real[:, np.roll(np.arange(shape_of(real)[1]), 1)]

@@ -47,18 +47,18 @@ def read_table(certificate: Certificate, source: Source, given: FileOptions) -> 
 
 
 def check_rows(certificate: Certificate, table: Table) -> list[Finding]:
-    """Whether these are the certified rows."""
+    """Check that these are the certified rows."""
     same = f"These are the certificate's {table.rows:,} rows, and they give its seed."
     return judge("data", _other_rows(certificate, table), same)
 
 
 def check_splits(bundle: Bundle, table: Table) -> list[Finding]:
-    """Whether the evidence has the sizes that these rows and splits give."""
+    """Check that the evidence has the sizes that these rows and splits give."""
     return judge("splits", _other_splits(bundle, table), "The seed gives the recorded splits.")
 
 
 def check_row_hashes(bundle: Bundle, table: Table) -> list[Finding]:
-    """A comparison refuses rows by these hashes, so they must be the table's."""
+    """Check that the bundle's hashes are the table's, since a comparison refuses rows by them."""
     if SEEN not in bundle.manifest.files:
         return []
     if (seen := read_seen(bundle)) is None:
@@ -112,10 +112,8 @@ def _other_splits(bundle: Bundle, table: Table) -> Iterator[str]:
 
     tallies = [one for one in evidence.tallies() if not one.topic.kind.model_decides_base]
     topics = [one.topic for one in tallies]
-    whole, parts = (
-        count(topics, truth, [truth.rightly()]),
-        count(topics, truth, map(withheld, evidence.selected)),
-    )
+    whole = count(topics, truth, [truth.rightly()])
+    parts = count(topics, truth, map(withheld, evidence.selected))
     for tally, of_table, of_splits in zip(tallies, whole, parts, strict=True):
         sizes = (splits.of_units.withheld,) if scheme_of(plan).is_exhaustive else of_splits.sizes
         if (sum(of_table.sizes), sizes) != (tally.units, tally.counts.sizes):

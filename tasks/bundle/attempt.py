@@ -18,6 +18,8 @@ GATE_KEYS = (*_LIMITS, "by", "fail_on", "accept")
 
 @dataclass(frozen=True)
 class Attempt:
+    """All that makes one try on a table differ from another."""
+
     plan: ResolvedPlan
     data: Data
     learners: Mapping[str, LearnerRecord]
@@ -25,7 +27,10 @@ class Attempt:
 
     @property
     def key(self) -> str:
-        """Of the rows and the plan. Defaults are left out, so a new plan key changes no old key."""
+        """A digest of the rows and the plan.
+
+        Defaults are left out, so a new key changes no old digest.
+        """
         ignored = {*GATE_KEYS, "allow_repeats", "repeats_of_any_size"}
         ignored |= set(stored.Reading.model_fields)  # the table's SHA-256 stands for those
         if self.plan.searched:  # the limits choose the rule
@@ -41,7 +46,7 @@ class Attempt:
 
     @property
     def variant(self) -> str | None:
-        """Of all else that shapes a member. None for format 1, which did not record that."""
+        """A digest of all else that shapes a member. It is None for format 1, which lacks that."""
         settings = {name: record.model_dump() for name, record in self.learners.items()}
         natives = [one.model_dump() for one in self.data.columns.natives.values()]
         return self.data.layout_sha256 and digest(self.data.layout_sha256, settings, *natives)

@@ -37,6 +37,8 @@ Read = TypeVar("Read")
 
 
 class Manifest(Record, frozen=True):
+    """manifest.json, which seals a bundle."""
+
     format: Literal[1, 2, 3] = FORMAT
     created: datetime
     files: dict[str, str]
@@ -45,11 +47,14 @@ class Manifest(Record, frozen=True):
 
 @dataclass(frozen=True)
 class Bundle:
+    """A run's folder. Each of its records is read when it is first asked for."""
+
     path: Path
     manifest: Manifest
 
     @classmethod
     def open(cls, path: str | Path) -> "Bundle":
+        """Open a bundle. Raises InputError if it is not whole, is too large, or points outside."""
         path = Path(path).resolve()
         if not (path / MANIFEST).is_file():
             hint = " A model's own file needs `certify --model` first." if path.is_file() else ""
@@ -69,23 +74,27 @@ class Bundle:
         return FORMATS[self.manifest.format]
 
     def stored(self, name: str) -> Stored:
-        """One of its JSON files, as it is."""
+        """Return one of its JSON files, as it is."""
         return _read(self.path, name, dict)
 
     @cached_property
     def certificate(self) -> Certificate:
+        """The certificate, in any format, as today's type."""
         return _read(self.path, CERTIFICATE, self.format.certificate)
 
     @cached_property
     def evidence(self) -> Evidence:
+        """The evidence, in any format, as today's type."""
         return _read(self.path, EVIDENCE, self.format.evidence)
 
     @cached_property
     def model_card(self) -> ModelCard:
+        """What the saved model is made of."""
         return _read(self.path, f"{MODEL}/{MODEL_CARD}", ModelCard.read)
 
     @cached_property
     def sweep(self) -> Sweep | None:
+        """The sweep's points, or None if the run was no sweep."""
         if not self.certificate.plan.sweep:
             return None
         return _read(
@@ -99,10 +108,11 @@ class Bundle:
 
     @property
     def sha256(self) -> str:
+        """The SHA-256 of the manifest, which identifies the bundle."""
         return hashlib.sha256(self.sealed).hexdigest()
 
     def damage(self) -> list[str]:
-        """Every missing, extra and changed file."""
+        """Return a phrase for each missing, extra and changed file."""
         listed, present = self.manifest.files, hash_files(self.path)
         return [
             *(f"{name} is missing" for name in sorted(listed.keys() - present)),
@@ -115,7 +125,10 @@ class Bundle:
         ]
 
     def require_intact(self, part: str = "") -> None:
-        """Extra files do no harm here, since nothing reads them."""
+        """Raise InputError if a file whose name starts with `part` is missing or changed.
+
+        Extra files do no harm here, since nothing reads them.
+        """
         own = (line for line in self.damage() if line.startswith(part))
         if damage := [line for line in own if not line.endswith(" is extra")]:
             raise InputError(
@@ -125,7 +138,7 @@ class Bundle:
 
 
 def names_a_folder(name: str) -> bool:
-    """Whether it is meant as a path, and not as a run or a registered model."""
+    """Return whether the name is meant as a path, and not as a run or a registered model."""
     return Path(name).exists() or name.startswith(("/", ".", "~"))
 
 
@@ -140,7 +153,7 @@ def require_free(path: Path) -> None:
 
 @contextmanager
 def sealing(path: Path, key: Path | None, created: datetime) -> Iterator[Path]:
-    """A folder to fill, which becomes the bundle at `path` whole or not at all."""
+    """Yield a folder to fill, which becomes the bundle at `path` whole or not at all."""
     require_free(path)
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -164,19 +177,19 @@ def sealing(path: Path, key: Path | None, created: datetime) -> Iterator[Path]:
 
 
 def file_sha256(path: Path) -> str:
-    """In hexadecimal, without holding the file."""
+    """Return the file's SHA-256 in hexadecimal, without holding it in memory."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def hash_files(folder: Path) -> dict[str, str]:
-    """What a manifest of this folder lists."""
+    """Return the SHA-256 of each file that a manifest of this folder lists."""
     names = _files_in(folder) - {MANIFEST, SIGNATURE, *litter_in(folder)}
     return {name: file_sha256(folder / name) for name in sorted(names)}
 
 
 def litter_in(folder: Path) -> list[str]:
-    """What file managers leave behind. No manifest lists such a file, and nothing reads one."""
+    """Return the files that file managers left behind. No manifest lists them."""
     return sorted(name for name in _files_in(folder) if _LITTER.fullmatch(Path(name).name))
 
 

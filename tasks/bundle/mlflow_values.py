@@ -15,7 +15,7 @@ _LONGEST_PART = 50
 
 
 def params_of(stored: dict[str, Any]) -> dict[str, str]:
-    """Only the stored plan's own keys, so that a key added later is never looked for."""
+    """Return the stored plan's own keys as params, so that a later key is never looked for."""
     data = stored["data"]
     own = {
         "data": data["name"],
@@ -30,7 +30,7 @@ def params_of(stored: dict[str, Any]) -> dict[str, str]:
 
 
 def metrics_of(stored: dict[str, Any]) -> dict[str, float]:
-    """The overall bound and its terms, the comparisons, and the first classes' bounds."""
+    """Return the overall bound and its terms, the comparisons, and the first classes' bounds."""
     metrics = {key: stored[key] for key in ("bound", "confidence", "baseline_error", "meets_limit")}
     metrics |= stored["terms"] | {
         "attempts": stored["attempts"]["count"],
@@ -47,7 +47,7 @@ def metrics_of(stored: dict[str, Any]) -> dict[str, float]:
 
 
 def as_params(values: dict[str, Any]) -> dict[str, str]:
-    """JSON values as MLflow's text, less those that are not set."""
+    """Return JSON values as MLflow's text, less those that are not set."""
     texts = {}
     for key, value in values.items():
         if value not in (None, []):
@@ -59,13 +59,16 @@ def as_params(values: dict[str, Any]) -> dict[str, str]:
 
 
 def as_key(name: str) -> str:
-    """MLflow allows few characters in a key."""
+    """Return the name with only the few characters that MLflow allows in a key."""
     words = re.findall(r"[A-Za-z0-9_-]+(?:\.[A-Za-z0-9_-]+)*", name.replace("%", " percent"))
     return " ".join(words)[:180].strip()
 
 
 def claim_metrics(claims: list[dict[str, Any]]) -> dict[str, float]:
-    """Such as `bound_of/recall/Yes/by region/north`, and the same under `estimate_of`."""
+    """Return each claim's bound and estimate, under a name that is the same in every run.
+
+    One is `bound_of/recall/Yes/by region/north`, and the same under `estimate_of`.
+    """
     metrics = {}
     for claim in claims:
         label = [] if claim["label"] is None else [_part(claim["label"])]
@@ -80,6 +83,9 @@ def claim_metrics(claims: list[dict[str, Any]]) -> dict[str, float]:
 
 
 def _part(text: str) -> str:
-    """A text that MLflow would not take as it is keeps a digest, so that no two become one."""
+    """Return the text as part of a key.
+
+    If it had to change, a digest keeps it apart from others.
+    """
     plain = as_key(text)[:_LONGEST_PART].strip()
     return text if text and plain == text else f"{plain} {digest(text)[:6]}".strip()

@@ -22,6 +22,8 @@ class LearnerCard(Record, frozen=True):
 
 
 class ModelCard(Record, frozen=True):
+    """A saved model, described without loading any of it."""
+
     subject: str
     columns: Schema
     learners: dict[str, LearnerCard]
@@ -41,10 +43,12 @@ class ModelCard(Record, frozen=True):
 
     @property
     def pickled(self) -> bool:
+        """Whether loading some member would run a pickle."""
         return any("pickle" in card.formats.values() for card in self.learners.values())
 
     @property
     def files(self) -> list[str]:
+        """The names of the files that the model's folder must have."""
         members = [
             member_file(place, split, kind)
             for place, card in enumerate(self.learners.values())
@@ -54,5 +58,5 @@ class ModelCard(Record, frozen=True):
 
 
 def member_file(learner_place: int, split: int, kind: str) -> str:
-    """Its name in the model's folder."""
+    """Return the name of a member's file in the model's folder."""
     return f"learner-{learner_place}-{'full' if split == FULL else f'split-{split}'}.{kind}"

@@ -12,7 +12,7 @@ from .model_card import MODEL_CARD, ROWS_FILE, LearnerCard, ModelCard, member_fi
 
 
 def save_model(model: Model, folder: Path, *, allow_pickle: bool) -> None:
-    """Into a new folder."""
+    """Write the model into a new folder. Raises InputError if it needs a forbidden pickle."""
     folder.mkdir()
     cards, rows = {}, None
     for place, (learner, members) in enumerate(model.members.items()):
@@ -43,7 +43,10 @@ def save_model(model: Model, folder: Path, *, allow_pickle: bool) -> None:
 
 
 def load_model(folder: Path, *, allow_pickle: bool = False) -> Model:
-    """Members are read when first used. A pickle raises InputError unless it is allowed."""
+    """Return the model in a folder. Its members are read when they are first used.
+
+    Raises InputError for a pickle, unless that is allowed.
+    """
     card = ModelCard.read(json.loads((folder / MODEL_CARD).read_bytes()))
     if card.pickled and not allow_pickle:
         raise InputError(

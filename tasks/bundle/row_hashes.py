@@ -32,6 +32,8 @@ _FALSE_ALARM = 1e-4
 
 @dataclass(frozen=True)
 class SeenHashes:
+    """A bundle's hashes, with the key by which other rows can be compared with them."""
+
     table: Hashes
     trained_on: Hashes
     key: bytes | None
@@ -103,7 +105,8 @@ def has_alike_rows(bundle: Bundle) -> bool:
 
 def _parts(bundle: Bundle) -> tuple[bytes | None, Hashes, Hashes]:
     bundle.require_intact(SEEN)
-    content, rows = (bundle.path / SEEN).read_bytes(), bundle.certificate.data.rows
+    content = (bundle.path / SEEN).read_bytes()
+    rows = bundle.certificate.data.rows
     if not bundle.format.keys_row_hashes:
         return None, _stored(content), _stored(b"")
     hashes = _stored(content[_BLOCK_BYTES:])
@@ -115,7 +118,7 @@ def _stored(content: bytes) -> Hashes:
 
 
 def _table_key(secret: bytes, table_sha256: str) -> bytes:
-    """Each table has its own key, so that two bundles do not show which rows they share."""
+    """Return the table's own key, so that two bundles do not show which rows they share."""
     return hmac.digest(secret, table_sha256.encode(), "sha256")
 
 
@@ -130,12 +133,15 @@ def _hashes(digests: Digests, key: bytes | None) -> Hashes:
 
 
 def _encrypted(blocks: bytes, key: bytes) -> bytes:
-    """AES on each block alone is a keyed random function, and takes a million rows in one call."""
+    """Encrypt each block on its own.
+
+    AES on each block alone is a keyed random function, and takes a million rows in one call.
+    """
     return Cipher(algorithms.AES(key), modes.ECB()).encryptor().update(blocks)
 
 
 def has_repeats(seen: Hashes) -> bool:
-    """Whether more rows are alike than collisions of their sorted hashes explain."""
+    """Return whether more rows are alike than collisions of their sorted hashes explain."""
     return int((np.diff(seen) == 0).sum()) > 3 * len(seen) ** 2 / _HASHES
 
 
@@ -152,7 +158,7 @@ def seen_again(seen: Hashes, own: Hashes) -> int:
 
 
 def has_grown_from(earlier: NDArray, later: NDArray) -> bool:
-    """Whether `later` has every copy of every value of `earlier`, as a new sample hardly would.
+    """Return whether `later` has every copy of each value of `earlier`, as new rows hardly would.
 
     Were both new, any division of all the values between them would be as likely. The counts of
     the values are then negatively associated, so the product of their chances is an upper bound.
@@ -170,7 +176,10 @@ def has_grown_from(earlier: NDArray, later: NDArray) -> bool:
 
 
 def _chance_of_a_match(seen: Hashes) -> float:
-    """A new row is like a seen one about as often as one of those is like another."""
+    """Return at least the chance that a new row has a seen row's hash.
+
+    A new row is like a seen one about as often as one of those is like another.
+    """
     if not has_repeats(seen):
         return len(seen) / _HASHES
     copies = np.unique(seen, return_counts=True)[1]

@@ -15,6 +15,8 @@ _PURPOSE = b"gibbscert manifest\n"  # so that no signature made for something el
 
 
 class Signature(Record, frozen=True):
+    """signature.json."""
+
     algorithm: Literal["ed25519"] = "ed25519"
     public_key: str
     """A hint of which key to ask for. An audit never trusts it."""
@@ -26,7 +28,8 @@ def make_key(path: Path) -> Path:
     public = path.with_name(f"{path.name}.pub")
     if existing := [str(one) for one in (path, public) if one.exists()]:
         raise InputError(f"{existing[0]} already exists. Choose another name.")
-    key, pem = Ed25519PrivateKey.generate(), serialization.Encoding.PEM
+    key = Ed25519PrivateKey.generate()
+    pem = serialization.Encoding.PEM
     path.parent.mkdir(parents=True, exist_ok=True)
     with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
         plain = serialization.NoEncryption()
@@ -37,7 +40,7 @@ def make_key(path: Path) -> Path:
 
 
 def private_key(path: Path) -> Ed25519PrivateKey:
-    """Raises InputError unless the file holds one, in PEM and with no password."""
+    """Return the key in a PEM file with no password. Raises InputError if there is none."""
     try:
         key = serialization.load_pem_private_key(_read(path), password=None)
     except (ValueError, TypeError, UnsupportedAlgorithm):
@@ -50,7 +53,7 @@ def private_key(path: Path) -> Ed25519PrivateKey:
 
 
 def public_key(path: Path) -> Ed25519PublicKey:
-    """Raises InputError unless the file holds one, in PEM."""
+    """Return the key in a PEM file. Raises InputError if there is none."""
     try:
         key = serialization.load_pem_public_key(_read(path))
     except (ValueError, UnsupportedAlgorithm):
@@ -63,18 +66,18 @@ def public_key(path: Path) -> Ed25519PublicKey:
 
 
 def fingerprint(key: Ed25519PublicKey) -> str:
-    """The start of the public key, by which people can tell keys apart."""
+    """Return the start of the public key, by which people can tell keys apart."""
     return key.public_bytes_raw().hex()[:16]
 
 
 def sign(manifest: bytes, key: Ed25519PrivateKey) -> Signature:
-    """Over these exact bytes."""
+    """Return the signature of exactly these bytes."""
     hint = key.public_key().public_bytes_raw().hex()
     return Signature(public_key=hint, signature=key.sign(_PURPOSE + manifest).hex())
 
 
 def is_signed_by(manifest: bytes, signature: bytes, key: Ed25519PublicKey) -> bool:
-    """False too for a signature file that cannot be read."""
+    """Return whether the key's holder signed the manifest. An unreadable signature is false."""
     try:
         written = Signature.model_validate_json(signature).signature
         key.verify(bytes.fromhex(written), _PURPOSE + manifest)

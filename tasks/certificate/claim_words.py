@@ -14,12 +14,12 @@ _OVER_GROUPS = " Each rate is a mean of groups' own rates, over groups with a ro
 
 
 def claim_name(claim: Claim, plan: ResolvedPlan) -> str:
-    """Such as "recall of 'Yes' where region is 'north'"."""
+    """Return what the claim is about, such as "recall of 'Yes' where region is 'north'"."""
     return " where ".join(filter(None, (measure_name(claim, plan), slice_name(claim))))
 
 
 def measure_name(claim: Claim, plan: ResolvedPlan) -> str:
-    """The measure and its class."""
+    """Return the name of the claim's measure, with its class if it has one."""
     name = MEASURES[claim.measure].title or claim.measure
     if claim.measure == "error" and plan.abstain is not None:
         name = "error among the answered"
@@ -27,7 +27,7 @@ def measure_name(claim: Claim, plan: ResolvedPlan) -> str:
 
 
 def slice_name(claim: Claim) -> str:
-    """Empty for a claim about all rows."""
+    """Return the claim's slice in words, or nothing for a claim about all rows."""
     pairs = (claim.slice or {}).items()
     return " and ".join(
         f"{column} is {repr(value) if value else 'missing'}" for column, value in pairs
@@ -35,21 +35,21 @@ def slice_name(claim: Claim) -> str:
 
 
 def value_text(claim: Claim, value: float | None) -> str:
-    """An estimate of the claim's measure."""
+    """Return an estimate of the claim's measure as text, or "not known" for None."""
     if value is None:
         return "not known"
     return f"{value:.{_DIGITS}g}" if _is_plain_number(claim) else f"{value:.2%}"
 
 
 def limit_text(claim: Claim) -> str:
-    """Exactly as the plan has it."""
+    """Return the claim's limit exactly as the plan has it, or nothing if it has none."""
     if claim.limit is None:
         return ""
     return f"{claim.limit:.15g}" if _is_plain_number(claim) else f"{100 * claim.limit:.12g}%"
 
 
 def bound_text(claim: Claim) -> str:
-    """Such as "at least 75.00%", and never tighter than the bound."""
+    """Return a phrase such as "at least 75.00%", which is never tighter than the bound."""
     exact = Fraction(repr(claim.bound))
     if claim.side == "lower":
         steps = math.floor(exact * 10**_DIGITS)
@@ -67,10 +67,8 @@ def bound_text(claim: Claim) -> str:
 
 def together_note(claims: Sequence[Claim], plan: ResolvedPlan, *, passes: bool) -> str:
     """Say which claims hold at once. `passes` is true if a gate shared its risk, and passed."""
-    confidence, required = (
-        confidence_percent(plan.confidence),
-        [one for one in claims if one.limit is not None],
-    )
+    confidence = confidence_percent(plan.confidence)
+    required = [one for one in claims if one.limit is not None]
     opening, count = "Each claim", len(required)
     if count > 1 and passes and required[0].together:
         opening = f"With {confidence} confidence, the {count:,} requirements hold together."

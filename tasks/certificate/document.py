@@ -42,6 +42,8 @@ Assumption = Literal[
 
 
 class Seed(Record, frozen=True):
+    """The run's seed, and whether the table or the user gave it."""
+
     value: Count
     source: Literal["data", "user"]
 
@@ -69,6 +71,8 @@ class EarlierCut(Record, frozen=True):
 
 
 class Certificate(Conclusions, frozen=True):
+    """A run's claims and verdict, with all that they rest on. Printed, it is one sentence."""
+
     format: Literal[1, 2, 3] = FORMAT
     verdict: Verdict = "withheld"
     """If it is withheld, no bound here is certified."""
@@ -115,6 +119,8 @@ class Certificate(Conclusions, frozen=True):
 
 
 class SweepPoint(Record, frozen=True):
+    """One point of a sweep's grid, and the bound that it got."""
+
     splits: int
     select: Selection
     validation: float
@@ -131,11 +137,13 @@ class SweepPoint(Record, frozen=True):
 
 
 class Sweep(Record, frozen=True):
+    """Every point of a sweep. The chosen one is the certificate's."""
+
     runs: tuple[SweepPoint, ...]
 
 
 def assumptions_of(plan: ResolvedPlan) -> tuple[Assumption, ...]:
-    """All that the plan's claims take on trust."""
+    """Return all that the plan's claims take on trust."""
     is_timed = plan.time is not None
     applies: dict[Assumption, bool] = {
         "independent-rows": not plan.grouped and not is_timed,
@@ -158,7 +166,7 @@ def assumptions_of(plan: ResolvedPlan) -> tuple[Assumption, ...]:
 
 
 def current_versions(libraries: Iterable[str] = ()) -> dict[str, str]:
-    """Of Python, the packages that every run uses, and those of `libraries` that are installed."""
+    """Return the versions of Python, of every run's packages, and of the installed `libraries`."""
     versions = {"python": platform.python_version()}
     for name in (
         "gibbscert",

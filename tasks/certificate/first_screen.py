@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 def templates_in(*folders: Path) -> Environment:
-    """Templates that escape all text, and have the certificate's words and number formats."""
+    """Return templates that escape all text, and know the certificate's words and formats."""
     templates = Environment(
         loader=FileSystemLoader([*folders, Path(__file__).parent]),
         autoescape=True,
@@ -31,6 +31,9 @@ def templates_in(*folders: Path) -> Environment:
 
 
 def summary_html(certificate: "Certificate", seal: Mapping[str, str] | None = None) -> str:
-    """A fragment of HTML, with its own style. `seal` says when it was issued, and by whom."""
+    """Return a fragment of HTML, with its own style.
+
+    `seal` says when it was issued, and by whom.
+    """
     page = templates_in(Path(__file__).parent).get_template("summary.html.jinja")
     return page.render(c=certificate, seal=seal or {})

@@ -8,7 +8,7 @@ LOSSES = {"error": "error", "cost": "cost, as a share of the highest", "auc": "1
 
 
 def race_note(certificate: Certificate, race: Race) -> str:
-    """Who won, and what the choice cost."""
+    """Say who won, and what the choice cost."""
     plan = certificate.plan
     won = f"{race.winner} won a race of {len(plan.raced_learners or plan.learner):,} learners"
     if plan.raced_learners:
@@ -21,7 +21,7 @@ def race_note(certificate: Certificate, race: Race) -> str:
 
 
 def standings(plan: ResolvedPlan, race: Race) -> list[str]:
-    """The learners, from the winner to the worst of those that were dropped first."""
+    """Return the learners, from the winner to the worst of those that were dropped first."""
 
     def rank(learner: str) -> tuple[int, float]:
         ran = [

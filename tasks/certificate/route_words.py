@@ -51,7 +51,7 @@ _COMPARISONS = {
 
 
 def model_name(certificate: Certificate) -> str:
-    """Such as "Gibbs ensemble of 24 tree members"."""
+    """Return the model's name, such as "Gibbs ensemble of 24 tree members"."""
     plan, learner, count = certificate.plan, certificate.leading_learner, certificate.selected
     is_ours = scheme_of(plan).is_ours
     if not scheme_of(plan).trains or (not is_ours and certificate.hypotheses == 1):
@@ -68,7 +68,7 @@ def model_name(certificate: Certificate) -> str:
 
 
 def model_origin(certificate: Certificate) -> str | None:
-    """What tells a model that was trained elsewhere from any other."""
+    """Say which model was trained elsewhere. Return None for one that we trained."""
     record = certificate.learners.get(certificate.leading_learner)
     if record is None or (fingerprint := record.settings.get("fingerprint")) is None:
         return None
@@ -76,7 +76,7 @@ def model_origin(certificate: Certificate) -> str | None:
 
 
 def scope(certificate: Certificate) -> str:
-    """The rows that the claims are about."""
+    """Say which rows the claims are about."""
     route, plan = route_of(certificate.plan), certificate.plan
     if (period := certificate.data.period) and route.is_about_new_rows:
         rows = "the rows of a coming block, on average" if plan.grouped else "coming rows"
@@ -87,7 +87,7 @@ def scope(certificate: Certificate) -> str:
 
 
 def named_terms(certificate: Certificate) -> list[tuple[str, float, str]]:
-    """Each term's name, size and meaning."""
+    """Return each term's name, size and meaning."""
     terms, route = certificate.terms, route_of(certificate.plan)
     estimate = _ESTIMATES.get(route.name, "mistakes on rows withheld from training")
     named = [
@@ -105,10 +105,10 @@ def named_terms(certificate: Certificate) -> list[tuple[str, float, str]]:
 
 
 def comparison_title(comparison: Comparison) -> str:
-    """Which model it is about, and by which method."""
+    """Say which model the comparison is about, and by which method it was bounded."""
     return f"{SUBJECTS[comparison.subject].title}, by {_COMPARISONS[comparison.name]}"
 
 
 def subject_note(certificate: Certificate) -> str | None:
-    """The route's advice, if it has any."""
+    """Return the advice that goes with the certificate's subject, if there is any."""
     return SUBJECT_WORDS[certificate.subject].advice

@@ -17,11 +17,12 @@ SWEEP_LESSON = (
 
 
 def sweep_note(certificate: Certificate) -> str | None:
-    """What choosing the best point cost, if there was a choice."""
+    """Say what choosing the best point cost. Return None if the run was no sweep."""
     plan = certificate.plan
     if plan.sweep is None:
         return None
-    choices, note = paid_choices(plan), "The confidence holds after choosing the best point."
+    choices = paid_choices(plan)
+    note = "The confidence holds after choosing the best point."
     if route_of(plan).sweeps_for_free(plan):
         note += " Choosing the split count was free."
     if plan.splits < max(plan.sweep.splits, default=0):
@@ -32,14 +33,14 @@ def sweep_note(certificate: Certificate) -> str | None:
 
 
 def selection_name(select: Selection) -> str:
-    """The rule in a few words."""
+    """Return a rule for selecting members in a few words."""
     if select == "best-learner":
         return "best learner"
     return "all" if select == 1 else f"best {100 * select:g}%"
 
 
 def curve_name(sweep: Sweep, point: SweepPoint) -> str:
-    """What sets a point's curve over split counts apart from the sweep's other curves."""
+    """Return what sets a point's curve over split counts apart from the sweep's other curves."""
     names = {
         "learner": " + ".join(point.learner),
         "select": f"select {selection_name(point.select)}",
@@ -50,7 +51,7 @@ def curve_name(sweep: Sweep, point: SweepPoint) -> str:
 
 
 def enough_note(sweep: Sweep) -> str | None:
-    """How many splits take the luck out of the chosen point's bound, if that can be told."""
+    """Say how many splits take the luck out of the chosen bound, if that can be told."""
     chosen = curve_name(sweep, next(point for point in sweep.runs if point.chosen))
     swings = {
         point.splits: (point.spread[1] - point.spread[0]) / sum(point.spread)

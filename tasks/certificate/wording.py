@@ -47,12 +47,12 @@ ASSUMPTIONS: dict[Assumption, str] = {
 
 
 def percent(rate: float) -> str:
-    """For estimates. A bound needs `bound_percent`, which rounds up."""
+    """Return an estimate as a percentage. A bound needs `bound_percent`, which rounds up."""
     return f"{rate:.2%}"
 
 
 def period_note(certificate: Certificate) -> str | None:
-    """Which rows trained and which validated, if they are in time order."""
+    """Say which rows trained and which validated. Return None unless they are in time order."""
     if (period := certificate.data.period) is None:
         return None
     plan, data = certificate.plan, certificate.data
@@ -66,7 +66,7 @@ def period_note(certificate: Certificate) -> str | None:
 
 
 def backtest_rows(certificate: Certificate) -> list[tuple[str, ...]]:
-    """For each earlier cut: its window, estimate and bound, the later error, and what failed."""
+    """Return each earlier cut's window, estimate and bound, the later error, and what failed."""
     first = certificate.claims[0]
     return [
         (
@@ -81,7 +81,7 @@ def backtest_rows(certificate: Certificate) -> list[tuple[str, ...]]:
 
 
 def sentence(certificate: Certificate) -> str:
-    """The claim about the overall error."""
+    """Return the claim about the overall error as one sentence."""
     among = "" if certificate.plan.abstain is None else ", among those that it answers"
     return (
         f"With {confidence_percent(certificate.confidence)} confidence, the "
@@ -91,8 +91,9 @@ def sentence(certificate: Certificate) -> str:
 
 
 def headline(certificate: Certificate) -> str:
-    """What a reader came for: the plan's requirements, or with none the overall error."""
-    required, model = certificate.required, model_name(certificate)
+    """Return what a reader came for: the plan's requirements, or with none the overall error."""
+    required = certificate.required
+    model = model_name(certificate)
     if certificate.is_withheld:
         return f"Nothing is certified about the {model}: the certificate is withheld."
     if not certificate.plan.require:
@@ -105,7 +106,8 @@ def headline(certificate: Certificate) -> str:
     rows = scope(certificate)
     if len(required) > 1:
         return f"{sure} meets all {len(required):,} requirements on {rows}."
-    name, bound = claim_name(required[0], certificate.plan), bound_text(required[0])
+    name = claim_name(required[0], certificate.plan)
+    bound = bound_text(required[0])
     return f"{sure}'{'s' * (not model.endswith('members'))} {name} is {bound} on {rows}."
 
 
@@ -138,7 +140,7 @@ def verdict_reason(certificate: Certificate) -> str | None:
 
 
 def standing(certificate: Certificate) -> str | None:
-    """The gate's result in a word, which never hides that there are warnings."""
+    """Return the gate's result in a word, which never hides that there are warnings."""
     count = len(certificate.warnings)
     if certificate.is_withheld:
         return "Withheld."
@@ -180,13 +182,13 @@ def class_mix_note(certificate: Certificate) -> str:
 
 
 def in_brief(certificate: Certificate) -> list[str]:
-    """The claim, the verdict and the warnings, which are always shown together."""
+    """Return the claim, the verdict and the warnings, which are always shown together."""
     gate = " ".join(filter(None, (standing(certificate), verdict_reason(certificate))))
     return [headline(certificate), *filter(None, [gate]), *warning_lines(certificate)]
 
 
 def joint_note(certificate: Certificate) -> str:
-    """Which claims hold together."""
+    """Say which claims hold together."""
     shared = not subject_of(certificate.plan).is_one_member
     is_proved = not shared or any(claim.together for claim in certificate.claims)
     if certificate.is_withheld:
@@ -196,7 +198,7 @@ def joint_note(certificate: Certificate) -> str:
 
 
 def leading_claims(certificate: Certificate) -> list[Claim]:
-    """A few that stand for the rest: those about all rows, for the hardest classes."""
+    """Return a few claims to stand for the rest: on all rows, for the hardest classes."""
     hardest = {
         one.label for one in sorted(certificate.classes, key=lambda one: -one.bound)[:_HARDEST]
     }
@@ -205,7 +207,7 @@ def leading_claims(certificate: Certificate) -> list[Claim]:
 
 
 def rule_note(certificate: Certificate) -> str | None:
-    """How scores become answers, unless the learner decides that itself."""
+    """Say how scores become answers. Return None if the learner decides that itself."""
     rule, plan, parts = certificate.rule, certificate.plan, []
     if rule.threshold is not None:
         parts.append(f"It flags {plan.positive!r} from a score of {rule.threshold:.15g} up.")
@@ -224,7 +226,7 @@ def rule_note(certificate: Certificate) -> str | None:
 
 
 def costs_note(certificate: Certificate) -> str:
-    """What a mistake costs, and what guessing would."""
+    """Say what a mistake costs, and what guessing would."""
     named, domain = certificate.plan.cost or {}, certificate.data.domain
     each = [f"{label!r} costs {cost:g}" for label, cost in named.items()]
     others = ["any other costs 1"] if len(named) < len(domain.classes) else []
@@ -248,7 +250,7 @@ def _of_requirements(certificate: Certificate) -> str:
 
 
 def attempts_note(certificate: Certificate) -> str:
-    """How many plans were tried, and what that does to the confidence."""
+    """Say how many plans were tried, and what that does to the confidence."""
     attempts, declared = certificate.attempts, certificate.plan.attempts
     shared = f" The confidence is shared among {declared} declared attempts." * (declared > 1)
     if not attempts.counted:
@@ -264,7 +266,7 @@ def attempts_note(certificate: Certificate) -> str:
 
 
 def history_note(confidences: list[float]) -> str:
-    """How many false certificates a series of them allows."""
+    """Say how many false certificates a series with these confidences allows."""
     misses = math.fsum(1 - confidence for confidence in confidences)
     return (
         f"The confidence is each certificate's own. Over these {len(confidences):,}, it allows "

@@ -24,7 +24,8 @@ def error_runs_check(run: AfterTraining) -> Result | None:
     if (timeline := run.table.timeline) is None:
         return None
     member = member_at(run.plan, run.evidence.holdout.member)
-    rows, wrong = run.held_out.answers(member).rows, run.held_out.mistakes(member)
+    rows = run.held_out.answers(member).rows
+    wrong = run.held_out.mistakes(member)
     clock = Clock(timeline.times[rows], timeline.period.is_calendar)
     if run.plan.grouped:
         return _runs_among(unit_means(wrong, clock.steps(run.plan)), "block")
@@ -32,7 +33,7 @@ def error_runs_check(run: AfterTraining) -> Result | None:
 
 
 def _runs_among(losses: NDArray[np.float64], unit: str) -> Result:
-    """`losses` has each row's or block's, in time order.
+    """Test for runs among the losses of each row or block, which are in time order.
 
     Cut into stretches, their means should vary no more than those of independent losses would.
     """
@@ -69,7 +70,8 @@ def against_guessing(found: Conclusions, plan: ResolvedPlan, domain: Domain) -> 
     A threshold gives up error for one class's recall. Its model passes too if the bounds on the
     classes' recalls add up to more than 1, which no guess's do.
     """
-    guessing, recalls = domain.guessing(plan.cost), sum(1 - one.bound for one in found.classes)
+    guessing = domain.guessing(plan.cost)
+    recalls = sum(1 - one.bound for one in found.classes)
     rival = f"the error of always guessing the commonest class ({guessing:.2%})"
     if plan.cost is not None:
         rival = f"the cost of always giving the cheapest answer ({guessing:.4g})"

@@ -52,7 +52,8 @@ def find_clumps(features: pd.DataFrame, labels: Labels, classes: int) -> Clumps 
         )
         if flattery.mean() < least:
             continue
-        found, far = Clumps(inside.mean(), outside.mean()), differs[:, 3 * size : 4 * size].mean()
+        found = Clumps(inside.mean(), outside.mean())
+        far = differs[:, 3 * size : 4 * size].mean()
         if _labels_alone_show(found, far, features, labels):
             return found
         jumps = _share_that_jump(distances, size)

@@ -94,11 +94,9 @@ def _worse_later(
     rows = np.arange(probe_size(table) if mistakes is None else min(len(mistakes), _SAMPLE_ROWS))
     if len(rows) < 2 * _FEWEST_LATEST:
         return
-    matrix, labels, units = (
-        as_numbers(table.features.take(rows)),
-        table.labels[rows],
-        units_of(table, rows),
-    )
+    matrix = as_numbers(table.features.take(rows))
+    labels = table.labels[rows]
+    units = units_of(table, rows)
     usual = held_out_mistakes(forest, matrix, labels, units) if mistakes is None else mistakes[rows]
     for name in sorted(dates, key=lambda name: (name not in changing, name))[:_MOST_PROBED]:
         earlier, latest = _cut(dates[name][rows])
@@ -135,7 +133,10 @@ def _cut(times: NDArray) -> tuple[Rows, Rows]:
 
 
 def _within_the_window(table: Table) -> Result:
-    """The earlier rows may be of any kind, but the window's must have one source."""
+    """Look for a change within the window.
+
+    The earlier rows may be of any kind, but the window's must have one source.
+    """
     assert table.timeline is not None
     time = table.schema.time
     if time in table.schema.features:
@@ -175,7 +176,7 @@ def _changes(
 def drifting(
     clocks: Mapping[str | None, NDArray], columns: Sequence[Column], target: str, labels: Labels
 ) -> Iterator[tuple[str | None, list[str]]]:
-    """Each clock along which something changes, and what. Rows are in a random order.
+    """Yield each clock along which something changes, and what. Rows are in a random order.
 
     A clock has a time for each row, or NaN. Besides each column, it tests how the column goes
     with the label, which can change while both look the same apart.
@@ -207,7 +208,7 @@ def _bins(values: NDArray, is_text: bool) -> NDArray[np.intp]:
 
 
 def _depends(bins: NDArray, part: NDArray, level: float) -> bool:
-    """Pearson's test, and an effect that is large enough to matter."""
+    """Return whether Pearson's test finds a dependence that is large enough to matter."""
     cells = (bins.max() + 1) * _PARTS
     counts = np.bincount(bins * _PARTS + part, minlength=cells).reshape(-1, _PARTS)
     counts = counts[counts.sum(axis=1) >= _FEWEST_IN_BIN][:, counts.sum(axis=0) > 0]

@@ -35,7 +35,8 @@ def require_fresh(rows: Unlabeled, table: Table | Unlabeled, role: str) -> None:
             f"The {role} rows come from groups that were trained on: {listed(known, 3)}. "
             "Give rows of new groups, under names of their own."
         )
-    training, given = row_digests(table.features), row_digests(rows.features)
+    training = row_digests(table.features)
+    given = row_digests(rows.features)
     _require_unseen(given, rows.groups, training, table, role)
     if rows.groups is None:
         _require_not_copied(given, training, role)
@@ -44,7 +45,7 @@ def require_fresh(rows: Unlabeled, table: Table | Unlabeled, role: str) -> None:
 def _require_unseen(
     given: Digests, groups: Rows | None, training: Digests, table: Table | Unlabeled, role: str
 ) -> None:
-    """They may meet the training rows only as often as those meet each other."""
+    """Refuse rows that meet the training rows more often than those meet each other."""
     seen = np.isin(given, training)
     if groups is not None:  # one row of each group, so that the rows tested are independent
         seen = seen[np.unique(groups, return_index=True)[1]]
@@ -60,7 +61,7 @@ def _require_unseen(
 
 
 def _require_not_copied(digests: Digests, training: Digests, role: str) -> None:
-    """Copies would make the sample look larger than it is, and its bound too low."""
+    """Refuse copies, which would make the sample look larger than it is, and its bound too low."""
     size = min(len(digests), len(training))
     sample = np.random.default_rng(0).permutation(digests)[:size]
     repeated, expected = (1 - len(np.unique(part)) / size for part in (sample, training[:size]))

@@ -56,7 +56,9 @@ def leak_check(run: BeforeTraining) -> Result | None:
     table, source_column = run.table, run.once(sources_of).column
     all_well = passed("No column predicts far better than all the others together.")
     rows = _sample_with_rare_classes(table)
-    features, labels, units = take(table.features, rows), table.labels[rows], units_of(table, rows)
+    features = take(table.features, rows)
+    labels = table.labels[rows]
+    units = units_of(table, rows)
     if table.timeline:  # across blocks of time, honest columns that drift would look weak
         units = rows
     if not isinstance(features, pd.DataFrame):
@@ -67,7 +69,8 @@ def leak_check(run: BeforeTraining) -> Result | None:
     if guessing * len(np.unique(units)) < _FEWEST_MISTAKES_OF_GUESSING:
         return passed("There are too few rows outside the commonest class to show a leak.")
 
-    matrix, names = as_numbers(features), list(map(str, features.columns))
+    matrix = as_numbers(features)
+    names = list(map(str, features.columns))
     is_text = [dtype == "category" for dtype in features.dtypes]
     rough = np.array([_rough_error(*own, labels) for own in zip(matrix.T, is_text, strict=True)])
     answers = {
@@ -85,7 +88,8 @@ def leak_check(run: BeforeTraining) -> Result | None:
     differing = {place: (own != alone[best]).sum() for place, own in alone.items()}
     alike = [place for place in alone if differing[place] <= _ALIKE * alone[best].sum()]
     places = sorted({*exact, *alike})
-    suspects, others = [names[place] for place in places], np.delete(matrix, places, axis=1)
+    suspects = [names[place] for place in places]
+    others = np.delete(matrix, places, axis=1)
     times = _TIMES_BETTER if _is_ever_sure(answers[best], labels) else _TIMES_BETTER_IF_NEVER_SURE
     least = max(times * alone[best].mean(), alone[best].mean() + _LEAST_GAIN * guessing)
     errors = []

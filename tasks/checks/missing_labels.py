@@ -38,7 +38,8 @@ def missing_labels_check(run: BeforeTraining) -> Result:
     if share < _MANY or len(unlabelled) < _FEWEST_ROWS or table.schema.container == "sparse":
         return passed("Few rows lack a label." if share else "Every row has a label.")
 
-    features, half = features_of(cells, table.schema), probe_size(table) // 2
+    features = features_of(cells, table.schema)
+    half = probe_size(table) // 2
     # In an order that the file has no say in, and without the blank lines of a spreadsheet.
     unlabelled = unlabelled[features.take(unlabelled).notna().any(axis="columns").to_numpy()]
     unlabelled = unlabelled[np.argsort(row_digests(features.take(unlabelled)), kind="stable")]
@@ -76,7 +77,8 @@ def _rows_at_issue(table: Table, cells: Cells) -> tuple[Rows, Rows]:
     lacks = labels_of(cells, table.schema).isna().to_numpy()
     if table.timeline is None:
         return np.arange(table.rows), np.flatnonzero(lacks)
-    period, times = table.timeline.period, clock_of(cells, table.schema).times
+    period = table.timeline.period
+    times = clock_of(cells, table.schema).times
     in_window = (period.window_from <= times) & (times <= period.window_until)
     return np.flatnonzero(table.timeline.in_window), np.flatnonzero(lacks & in_window)
 

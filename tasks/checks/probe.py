@@ -79,7 +79,8 @@ def held_out_chances(
     folds = pd.factorize(units)[0] % FOLDS
     chances = np.zeros((len(labels), int(labels.max()) + 1))
     for fold in range(FOLDS):
-        train, test = np.flatnonzero((folds != fold) & (labels >= 0)), np.flatnonzero(folds == fold)
+        train = np.flatnonzero((folds != fold) & (labels >= 0))
+        test = np.flatnonzero(folds == fold)
         chances[test] = chances_from(model, matrix, labels, train, test)
     return chances
 

@@ -40,6 +40,8 @@ _LEAST_INFLATION = 1.5
 
 
 class Sources(NamedTuple):
+    """What the search for a column of sources found."""
+
     check: Result
     column: str | None = None
     """The column of sources, if one was found. It explains why rows look alike."""
@@ -123,7 +125,8 @@ def _by_splitting(
     )
     for one in likeliest[:_MOST_PROBED]:
         rows = samples[one.name]
-        matrix, labels = as_numbers(features.take(rows)), table.labels[rows]
+        matrix = as_numbers(features.take(rows))
+        labels = table.labels[rows]
         units = units_of(table, rows)
         if copies_are_real and table.groups is None:  # what they add is no evidence of sources
             units = np.unique(row_digests(features.take(rows)), return_inverse=True)[1]

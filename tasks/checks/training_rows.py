@@ -79,7 +79,7 @@ def _require_unseen_rows(table: Table, cells: Cells, training: Cells, known: Unl
 
 
 def _with_known_identifiers(cells: Cells, training: Cells, schema: Schema) -> int:
-    """How many rows have both the features and some identifier of a training row."""
+    """Return how many rows have both the features and some identifier of a training row."""
     unused = set(schema.named("dropped")) & set(training.frame.columns)
     for name in sorted(unused):
         if guess_kind(name, pd.Series(training.frame[name]), training.decimal).kind == "identifier":
@@ -98,10 +98,11 @@ def _with_known_identifiers(cells: Cells, training: Cells, schema: Schema) -> in
 def _looks_memorised(
     features: Features, labels: NDArray, answers: NDArray, scores: NDArray, *, has_chances: bool
 ) -> Result:
-    """On training rows a model errs far less than a new one would, and than its own scores say.
+    """Look for signs that these are the model's training rows.
 
-    An honest model that learned from far more rows can do both. So that only warns, unless its
-    scores are chances, or it makes next to no mistakes.
+    On training rows a model errs far less than a new one would, and than its own scores say. An
+    honest model that learned from far more rows can do both. So that only warns, unless its scores
+    are chances, or it makes next to no mistakes.
     """
     errors, limit = (answers != labels).sum(), _SUSPICIOUS_SHARE
     second, first = np.sort(scores, axis=1)[:, -2:].T

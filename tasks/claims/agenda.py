@@ -29,12 +29,12 @@ from .route_table import route_of
 
 
 def run_delta(plan: ResolvedPlan) -> float:
-    """The chance that a claim of this run is false."""
+    """Return the chance that a claim of this run is false."""
     return round(1 - plan.confidence, 15) / plan.attempts
 
 
 def paid_choices(plan: ResolvedPlan) -> int:
-    """The number of a sweep's points that need a share of δ each."""
+    """Return the number of a sweep's points that need a share of δ each."""
     grid = plan.sweep
     if grid is None:
         return 1
@@ -44,18 +44,20 @@ def paid_choices(plan: ResolvedPlan) -> int:
 
 
 def claim_delta(plan: ResolvedPlan) -> float:
-    """The share of one point of the run."""
+    """Return the share of δ that one point of the run has."""
     return run_delta(plan) / paid_choices(plan)
 
 
 def requirement_delta(plan: ResolvedPlan, requirements: int) -> float:
-    """The level of each of so many claims, at which a gate on all of them keeps `claim_delta`."""
+    """Return the level of each of so many claims, at which a gate on all keeps `claim_delta`."""
     shared = not subject_of(plan).is_one_member
     return claim_delta(plan) / (max(1, requirements) if shared else 1)
 
 
 @dataclass(frozen=True)
 class Item:
+    """A claim that is to be made: its topic, its share of δ, and any limit."""
+
     topic: Topic
     delta: float
     limit: float | None
@@ -63,12 +65,13 @@ class Item:
 
 
 def agenda(plan: ResolvedPlan, domain: Domain, rules: int = 1) -> list[Item]:
-    """The overall error, the other usual claims that the route proves, and any more requirements.
+    """Return the overall error, the other usual claims that the route proves, and the requirements.
 
     Where one of several `rules` is chosen by the requirements, any other claim must hold for all.
     """
     limits, route = requirements(plan, domain), route_of(plan)
-    required, alone = requirement_delta(plan, len(limits)), claim_delta(plan) / rules
+    required = requirement_delta(plan, len(limits))
+    alone = claim_delta(plan) / rules
     usual = (topic for topic in _usual(plan, domain) if route.refusal(plan, topic) is None)
     return [
         Item(topic, required if topic in limits else alone, limits.get(topic))
@@ -77,7 +80,10 @@ def agenda(plan: ResolvedPlan, domain: Domain, rules: int = 1) -> list[Item]:
 
 
 def requirements(plan: ResolvedPlan, domain: Domain) -> dict[Topic, float]:
-    """Each topic that has a limit, with the strictest one. Each class and slice is a topic."""
+    """Return each topic that has a limit, with the strictest one.
+
+    Each class and slice is a topic.
+    """
     found = [
         (topic, one.limit) for one in plan.requirements for topic in _topics(plan, domain, one)
     ]
@@ -95,7 +101,7 @@ def requirements(plan: ResolvedPlan, domain: Domain) -> dict[Topic, float]:
 
 
 def asked_for(plan: ResolvedPlan, domain: Domain) -> list[Topic]:
-    """What must be proved, or the plan is refused. Recall and precision are only offered."""
+    """Return the topics that must be proved. Recall and precision are only offered."""
     return [
         *(one for one in _usual(plan, domain) if one.label is None),
         *requirements(plan, domain),
@@ -103,13 +109,13 @@ def asked_for(plan: ResolvedPlan, domain: Domain) -> list[Topic]:
 
 
 def other_topics(plan: ResolvedPlan, domain: Domain) -> list[Topic]:
-    """The agenda's topics beyond those that all evidence has."""
+    """Return the agenda's topics beyond those that all evidence has."""
     always = {OVERALL, *recalls(len(domain.classes))}
     return [item.topic for item in agenda(plan, domain) if item.topic not in always]
 
 
 def topic_of(claim: Claim, plan: ResolvedPlan, domain: Domain) -> Topic:
-    """What a stored claim is about."""
+    """Return the topic of a certificate's claim."""
     return Topic(
         measure=_key(plan, claim.measure),
         label=None if claim.label is None else domain.classes.index(claim.label),
@@ -139,7 +145,10 @@ def _usual(plan: ResolvedPlan, domain: Domain) -> Iterator[Topic]:
 
 
 def _topics(plan: ResolvedPlan, domain: Domain, one: Requirement) -> list[Topic]:
-    """A measure that needs a class and is given none is about the positive one, or else each."""
+    """Return the topics of one requirement.
+
+    A measure that needs a class and is given none is about the positive one, or else each.
+    """
     measure, names = MEASURES[one.measure], [one.label]
     if one.label is None and measure.needs_class:
         each = domain.classes[-1:] if measure.ranks and len(domain.classes) == 2 else domain.classes

@@ -21,15 +21,14 @@ from .route_table import route_of
 
 
 def conclude(plan: ResolvedPlan, evidence: Evidence, domain: Domain) -> Conclusions:
-    """Every claim on the plan's agenda. Each is false with chance at most its own `delta`.
+    """Return every claim on the plan's agenda. Each is false with chance at most its own `delta`.
 
     The plan must break no condition, and must have been fixed before the evidence was seen.
     """
-    route, top = route_of(plan), float(domain.costs(plan.cost).max())
-    ensemble, tallies = (
-        route.ensemble(plan, evidence),
-        {one.topic: one for one in evidence.tallies()},
-    )
+    route = route_of(plan)
+    top = float(domain.costs(plan.cost).max())
+    ensemble = route.ensemble(plan, evidence)
+    tallies = {one.topic: one for one in evidence.tallies()}
     rule, rules = rule_of(plan, evidence, domain)
     items = agenda(plan, domain, rules)
     losses = {one.topic: route.bound(ensemble, tallies[one.topic], one.delta) for one in items}
@@ -44,7 +43,8 @@ def conclude(plan: ResolvedPlan, evidence: Evidence, domain: Domain) -> Conclusi
             losses[topic] = topic.kind.loss_at(bounds[topic], top)
 
     def claim(item: Item) -> Claim:
-        topic, loss = item.topic, ensemble.estimate(tallies[item.topic])
+        topic = item.topic
+        loss = ensemble.estimate(tallies[item.topic])
         return Claim(
             measure=topic.kind.name,
             label=None if topic.label is None else domain.classes[topic.label],
@@ -92,15 +92,17 @@ def conclude(plan: ResolvedPlan, evidence: Evidence, domain: Domain) -> Conclusi
 
 
 def headline(plan: ResolvedPlan, evidence: Evidence, domain: Domain) -> tuple[float, Terms]:
-    """The first claim's bound and terms from the members' errors alone, where the rule is fixed."""
-    route, delta, overall = route_of(plan), agenda(plan, domain)[0].delta, next(evidence.tallies())
+    """Return the first claim's bound and terms from the errors alone. The rule must be fixed."""
+    route = route_of(plan)
+    delta = agenda(plan, domain)[0].delta
+    overall = next(evidence.tallies())
     ensemble = route.ensemble(plan, evidence)
     bound = route.bound(ensemble, overall, delta)
     return bound, terms_of(route, ensemble, overall, bound, route.aside(ensemble, overall, delta))
 
 
 def meets(topic: Topic, bound: float, limit: float) -> bool:
-    """Whether the bound, and never an estimate, is on the good side of the limit."""
+    """Return whether the bound, and never an estimate, is on the good side of the limit."""
     return bound >= limit if topic.kind.higher_is_better else bound <= limit
 
 
@@ -122,8 +124,9 @@ def is_refuted(claim: Claim, topic: Topic, counts: Counts, truth: Truth, level: 
 
 
 def terms_of(route: Route, ensemble: Ensemble, overall: Tally, bound: float, aside: Aside) -> Terms:
-    """They add up to the bound."""
-    rate, delta = ensemble.estimate(overall) or 0.0, aside.ensemble_delta
+    """Return the parts of the overall bound, which add up to it."""
+    rate = ensemble.estimate(overall) or 0.0
+    delta = aside.ensemble_delta
     of_members = ensemble.bound(overall, delta) if route.has_own_price else bound
     unselected = of_members
     if len(ensemble.evidence.selected) < len(ensemble.evidence.members.sizes):
@@ -137,7 +140,7 @@ def terms_of(route: Route, ensemble: Ensemble, overall: Tally, bound: float, asi
 
 
 def ensemble_sizes(ensemble: Ensemble) -> tuple[int | str, int | str]:
-    """How many members were tried, and how many selected."""
+    """Return how many members were tried, and how many selected."""
     plan, evidence = ensemble.plan, ensemble.evidence
     if not ensemble.is_exhaustive:
         return len(evidence.members.sizes), len(evidence.selected)
@@ -148,11 +151,12 @@ def ensemble_sizes(ensemble: Ensemble) -> tuple[int | str, int | str]:
 def comparisons(
     plan: ResolvedPlan, evidence: MemberEvidence, overall: Tally, aside: Aside
 ) -> tuple[Comparison, ...]:
-    """What other methods make of the same members. A model that has no ensemble has none."""
+    """Return what other methods make of the same members. A model that has no ensemble has none."""
     route, delta = route_of(plan), claim_delta(plan)
     if route.subject.is_tuned:
         return ()
-    gibbs, figures = Ensemble(plan, evidence, route.sweeps_for_free(plan)), []
+    gibbs = Ensemble(plan, evidence, route.sweeps_for_free(plan))
+    figures = []
     if aside.additive is not None:
         figures.append(("additive", route.subject, aside.additive))
     if route.subject is not GIBBS:
@@ -166,12 +170,10 @@ def comparisons(
 
 
 def papers_bounds(plan: ResolvedPlan, evidence: MemberEvidence) -> dict[str, float]:
-    """On the Gibbs ensemble, by each of the paper's methods that applies."""
-    gibbs, delta, counts = (
-        Ensemble(plan, evidence),
-        claim_delta(plan),
-        next(evidence.tallies()).counts,
-    )
+    """Return the Gibbs ensemble's bound by each of the paper's methods that applies."""
+    gibbs = Ensemble(plan, evidence)
+    delta = claim_delta(plan)
+    counts = next(evidence.tallies()).counts
     methods = ["uniform", "nearly-uniform", "telescoping"]
     if delta <= 0.36:
         methods.append("closed-form")

@@ -15,8 +15,9 @@ from .route_table import route_of
 
 
 def unproved(plan: ResolvedPlan, domain: Domain) -> str | None:
-    """The first thing that the plan asks for and its route cannot prove, with the cure."""
-    route, cure = route_of(plan), "Use --subject single, or leave that out."
+    """Return the first thing that the plan asks for and its route cannot prove, with the cure."""
+    route = route_of(plan)
+    cure = "Use --subject single, or leave that out."
     if plan.searched and not route.subject.is_tuned:
         return f"--{plan.searched} auto is proved for one model only. Use --subject single."
     for topic in asked_for(plan, domain):
@@ -32,7 +33,7 @@ def unproved(plan: ResolvedPlan, domain: Domain) -> str | None:
 
 
 def broken_conditions(plan: ResolvedPlan, units: int, domain: Domain) -> Iterator[str]:
-    """One sentence, with its cure, for each other condition that the plan breaks."""
+    """Yield one sentence, with its cure, for each other condition that the plan breaks."""
     route = route_of(plan)
     yield from route.objections(plan, units)
     yield from _of_splits(plan, units - plan.reserved)

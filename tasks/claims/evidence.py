@@ -44,7 +44,8 @@ def overall_evidence(
     truth, total = held_out.truth, plan.splits * len(plan.learner)
     numbers = counted_members(plan, race)
     counted = [member_at(plan, number) for number in numbers]
-    errors, costs = held_out.errors(counted).among(numbers, total), None
+    errors = held_out.errors(counted).among(numbers, total)
+    costs = None
     if plan.cost is not None:
         costs = held_out.count([Topic(measure=COST.name)], counted)[0].among(numbers, total)
     selected = select(plan, costs or errors, race)
@@ -73,7 +74,8 @@ def with_every_claim(
     """Return the evidence with the selected members' counts for the rest of the plan's agenda."""
     truth = held_out.truth
     selected = [member_at(plan, number) for number in evidence.selected]
-    by_class, others = recalls(truth.classes), other_topics(plan, domain)
+    by_class = recalls(truth.classes)
+    others = other_topics(plan, domain)
     counts = held_out.count([*by_class, *others], selected)
     bases = count(others, truth, [truth.rightly()])
     tallies = tuple(

@@ -29,10 +29,11 @@ def passes_in_a_row(
     truth: Truth,
     validation: Predictions,
 ) -> int:
-    """How many rules pass before one fails. With chance 1 − δ, all of those meet every limit.
+    """Return how many rules pass before one fails.
 
-    If one of them does not, then neither does the first such in the list. That rule was fixed in
-    advance, and passed a test that it passes with chance at most δ.
+    With chance 1 − δ, all of those meet every limit. If one of them does not, then neither does the
+    first such in the list. That rule was fixed in advance, and passed a test that it passes with
+    chance at most δ.
     """
     top, delta = float(truth.costs.max()), claim_delta(plan)
     for place, rule in enumerate(rules):
@@ -53,7 +54,7 @@ def list_rules(
     rehearsal: Predictions,
     validation_rows: int,
 ) -> tuple[Rule, ...]:
-    """Values of the plan's open setting, from the surest to pass to the most useful."""
+    """Return rules with values of the plan's open setting, from the surest to the most useful."""
     assert rehearsal.scores is not None and plan.searched
     scores = rehearsal.scores
     seen = scores.max(axis=1) if plan.searched == "abstain" else scores[:, fixed.positive]
@@ -82,14 +83,15 @@ def list_rules(
 
 
 def _cut_under(score: float, levels: NDArray) -> float:
-    """A short decimal between this score and the next lower one.
+    """Return a short decimal between this score and the next lower one.
 
     On a tied score itself, rounding would decide the answer for all the rows that have it.
     """
     place = np.searchsorted(levels, score, "right") - 1
     if not place:
         return 0.0
-    middle, gap = levels[place - 1 : place + 1].mean(), levels[place] - levels[place - 1]
+    middle = levels[place - 1 : place + 1].mean()
+    gap = levels[place] - levels[place - 1]
     decimals = (float(f"{middle:.{digits}g}") for digits in range(4, 18))
     return next(one for one in decimals if abs(one - middle) <= gap / 4)
 
@@ -97,7 +99,7 @@ def _cut_under(score: float, levels: NDArray) -> float:
 def _margins(
     topic: Topic, limit: float, truth: Truth, rules: list[Rule], rehearsal: Predictions, rows: int
 ) -> NDArray:
-    """About how many standard errors each rule's loss will be under its limit on so many rows."""
+    """Estimate by how many standard errors each rule will meet the limit on so many rows."""
     (counts,) = count([topic], truth, (rehearsal.by(rule) for rule in rules))
     allowed = topic.kind.loss_at(limit, truth.costs.max())
     rates, sizes = (np.reshape(own, (len(rules), -1)) for own in (counts.rates, counts.sizes))
@@ -112,7 +114,7 @@ def _most_useful(
     truth: Truth,
     each: list[Predictions],
 ) -> int:
-    """The place, among rising values, that the list should head for."""
+    """Return the place, among rising values, that the list should head for."""
     if plan.searched == "abstain":  # answer as many as the limits allow, or err as seldom
         return 0 if any(topic.kind.model_decides_base for topic in limits) else len(each) - 1
     # A higher threshold lowers the positive class's recall, and the other classes' precision.

@@ -19,7 +19,7 @@ from .graph import Graph, depth_for
 
 
 def others_nearest(graph: Graph, rows: Rows, depth: int) -> NDArray:
-    """The `depth` − 1 nearest rows of each, itself aside."""
+    """Return the `depth` − 1 nearest rows of each, itself aside."""
     nearest = graph.neighbours(rows, depth)
     others_first = np.argsort(nearest == rows[:, None], axis=1, kind="stable")
     return np.take_along_axis(nearest, others_first[:, :-1], axis=1)
@@ -28,7 +28,7 @@ def others_nearest(graph: Graph, rows: Rows, depth: int) -> NDArray:
 def winning_patterns(
     own: Labels, optional: NDArray, certain: NDArray, k: int, choose: NDArray
 ) -> NDArray:
-    """The ways to keep k neighbours, all the certain ones among them, so that `own` wins."""
+    """Count the ways to keep k neighbours, with all the certain ones, so that `own` wins."""
     rows = np.arange(len(own))
     own_optional, own_certain = optional[rows, own], certain[rows, own]
     rival_optional = optional.sum(axis=1) - own_optional
@@ -49,11 +49,12 @@ def winning_patterns(
 def _ways_to_lose(
     own: Labels, optional: NDArray, certain: NDArray, votes: int, total: int, choose: NDArray
 ) -> NDArray:
-    """The ways for the other classes to share `total` votes with none of them beating `votes`."""
+    """Count the ways for the other classes to share `total` votes with none beating `votes`."""
     rivals = np.arange(optional.shape[1]) != own[:, None]
     most = votes - (np.arange(optional.shape[1]) < own[:, None])  # an earlier class wins a tie
     optional, certain = optional * rivals, certain * rivals
-    threats, shares = optional + certain > most, np.arange(total + 1)
+    threats = optional + certain > most
+    shares = np.arange(total + 1)
     # Classes that are too few to win can be counted as one.
     harmless_optional, harmless_certain = (
         (one * ~threats).sum(axis=1) for one in (optional, certain)
@@ -72,7 +73,7 @@ def _ways_to_lose(
 
 
 def binomials(depth: int, k: int) -> NDArray:
-    """C(n, r) at [n, r], with a last column of zeros for r = −1."""
+    """Return a table with C(n, r) at [n, r], and a last column of zeros for r = −1."""
     return np.asarray(comb(np.arange(depth + 1)[:, None], np.append(np.arange(k + 1), -1)))
 
 
@@ -82,12 +83,12 @@ _ROUNDING = 1e-12
 
 
 def walk_depth(k: int, splits: Splits) -> int:
-    """How many neighbours the walk looks at."""
+    """Return how many neighbours the walk looks at."""
     return depth_for(k, splits.withheld / splits.pool, _UNEXPLORED, splits.units)
 
 
 def error_probabilities(graph: Graph, labels: Labels, splits: Splits, k: int) -> NDArray:
-    """For each unreserved row, at least the chance that a member which withholds it errs on it."""
+    """Return, for each unreserved row, at least the chance that a member without it errs on it."""
     depth = min(walk_depth(k, splits), splits.units)
     classes = int(labels.max()) + 1
     step = max(1, _BLOCK_CELLS // (depth + classes + k))
@@ -106,7 +107,8 @@ def _chance_correct(
 ) -> NDArray:
     rows = np.arange(len(own))
     shape = (len(own), int(max(own.max(), near.max())) + 1)
-    optional, certain = np.zeros(shape, np.int32), np.zeros(shape, np.int32)
+    optional = np.zeros(shape, np.int32)
+    certain = np.zeros(shape, np.int32)
     choose = binomials(near.shape[1], k)
     chance = np.zeros(len(own))
     for place in range(near.shape[1]):
@@ -123,8 +125,9 @@ def _chance_correct(
 
 
 def _pattern_probabilities(splits: Splits, withheld: int, k: int) -> NDArray:
-    """The chance that given rows are withheld and 0, 1, …, k other given rows are kept."""
-    to_withhold, to_keep = splits.withheld - 1, splits.pool - splits.withheld
+    """Return the chance that given rows are withheld and 0, 1, …, k other given rows are kept."""
+    to_withhold = splits.withheld - 1
+    to_keep = splits.pool - splits.withheld
     if withheld > to_withhold:
         return np.zeros(k + 1)
     gone, kept = np.arange(withheld), np.arange(k)

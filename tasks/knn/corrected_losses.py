@@ -16,15 +16,19 @@ _UNEXPLORED = 1e-7  # the chance that a draw runs out of known neighbours
 
 
 def series_depth(kept: int, splits: Splits) -> int:
-    """How many neighbours are looked at, for so many that a member keeps."""
+    """Return how many neighbours are looked at, for so many that a member keeps."""
     return depth_for(kept, splits.withheld / splits.pool, _UNEXPLORED, splits.units)
 
 
 def drawn_losses(
     graph: Graph, labels: Labels, splits: Splits, k: int, order: int, draws: int
 ) -> NDArray[np.float64]:
-    """For each unreserved row, so many draws. One that runs out of neighbours is infinite."""
-    depth, blocks = min(series_depth(k + order, splits), splits.units), []
+    """Return so many draws of the corrected loss for each unreserved row.
+
+    A draw that runs out of neighbours is infinite.
+    """
+    depth = min(series_depth(k + order, splits), splits.units)
+    blocks = []
     for start in range(splits.reserved, splits.units, _BLOCK_ROWS):
         rows = np.arange(start, min(start + _BLOCK_ROWS, splits.units))
         nearest = others_nearest(graph, rows, depth)
@@ -45,7 +49,7 @@ def drawn_losses(
 def corrected_losses(
     own: Labels, near: Labels, unreserved: NDArray, splits: Splits, k: int
 ) -> NDArray[np.float64]:
-    """From each member's first k + order neighbours of a row of the class `own`."""
+    """Return each member's loss, from its first k + order neighbours of a row of class `own`."""
     losses = np.zeros(len(own))
     open_to_loss = np.flatnonzero(2 * (near != own[:, None]).sum(axis=1) >= k)
     step = _BLOCK_CELLS // (int(near.max(initial=0)) + near.shape[1])
@@ -56,10 +60,16 @@ def corrected_losses(
 
 
 def _summed(own: Labels, near: Labels, unreserved: NDArray, splits: Splits, k: int) -> NDArray:
-    """All patterns that end at one place have one weight, so the lost ones are only counted."""
-    rows, shape = np.arange(len(own)), (len(own), int(max(own.max(), near.max())) + 1)
-    optional, certain = np.zeros(shape, np.int32), np.zeros(shape, np.int32)
-    choose, losses = binomials(near.shape[1], near.shape[1]), np.zeros(len(own))
+    """Return the sum of the lost patterns' weights.
+
+    All patterns that end at one place have one weight, so the lost ones are only counted.
+    """
+    rows = np.arange(len(own))
+    shape = (len(own), int(max(own.max(), near.max())) + 1)
+    optional = np.zeros(shape, np.int32)
+    certain = np.zeros(shape, np.int32)
+    choose = binomials(near.shape[1], near.shape[1])
+    losses = np.zeros(len(own))
     for place in range(near.shape[1]):
         label, may_go = near[:, place], unreserved[:, place]
         certain[rows, label] += 1
@@ -77,7 +87,10 @@ def _summed(own: Labels, near: Labels, unreserved: NDArray, splits: Splits, k: i
 
 
 def _kept(unreserved: NDArray, splits: Splits, draws: int, source: np.random.PCG64) -> NDArray:
-    """Which of each row's neighbours each draw keeps. Its other withheld rows are uniform."""
+    """Return which of each row's neighbours each draw keeps.
+
+    Its other withheld rows are uniform.
+    """
     shape = (len(unreserved), draws)
     to_withhold = np.full(shape, splits.withheld - 1, np.uint64)
     unseen = splits.pool - 1 - (np.cumsum(unreserved, axis=1) - unreserved)

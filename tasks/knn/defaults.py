@@ -73,7 +73,8 @@ class SeriesDefaults(Defaults):
         is_open = not (recipe.scheme or recipe.tried("validation")) and recipe.method == "auto"
         if not (is_open and AllSubsetsDefaults().suits(recipe, shape)):
             return False
-        pool, k = shape.units - (recipe.reserved or 0), max(map(k_of, recipe.learner))
+        pool = shape.units - (recipe.reserved or 0)
+        k = max(map(k_of, recipe.learner))
         if k > MAX_SERIES_K or pool < _FEWEST_ROWS_FOR_SERIES:
             return False
         error, delta = recipe.expected_error, 1 - recipe.confidence

@@ -21,6 +21,8 @@ _BLOCK_CELLS = 1_000_000
 
 @dataclass(frozen=True)
 class Points:
+    """Rows as the distance sees them: scaled numbers, their gaps, and a code for each text."""
+
     numbers: NDArray[np.float64]
     missing: NDArray[np.bool_]
     codes: NDArray[np.int32]
@@ -32,7 +34,7 @@ class Points:
         return Points(self.numbers[rows], self.missing[rows], self.codes[rows])
 
     def distinct(self) -> tuple["Points", Rows]:
-        """The different points in the order of their bytes, and the one that each row is."""
+        """Return the different points in the order of their bytes, and the one that each row is."""
         ranks = np.zeros(len(self), np.intp)
         if self.numbers.size:  # sorting whole rows is slow, and one number often tells most apart
             leading = self.numbers[:, 0].copy().view(">u8")
@@ -50,12 +52,15 @@ class Points:
 
 
 class Distance(Record, frozen=True):
+    """A metric, with the scaling of each numeric column."""
+
     name: str
     centre: tuple[float, ...]
     spread: tuple[float, ...]
 
     @classmethod
     def fit(cls, options: NeighbourOptions, reserved: Features) -> "Distance":
+        """Return the distance that these options ask for, scaled by the reserved rows."""
         numbers = numbers_of(reserved)[: 0 if options.scale == "none" else None]
         # NumPy may sum a lone column in another order, so a block has at least two.
         count = max(1, min(numbers.size // _BLOCK_CELLS, numbers.shape[1] // 2))
@@ -74,10 +79,14 @@ class Distance(Record, frozen=True):
 
     @property
     def power(self) -> int:
+        """The exponent p of each column's difference."""
         return 1 if self.name == "manhattan" else 2
 
     def points(self, features: Features, vocabularies: list[pd.Index]) -> Points:
-        """Vocabularies only give text a number: the distance does not depend on them."""
+        """Return the rows as points.
+
+        Vocabularies only give text a number: the distance does not depend on them.
+        """
         numbers = np.subtract(numbers_of(features), self.centre, order="C")
         numbers /= self.spread
         missing = np.isnan(numbers.clip(-_LARGEST, _LARGEST, out=numbers))
@@ -93,7 +102,7 @@ class Distance(Record, frozen=True):
         return Points(numbers, missing, codes)
 
     def distances(self, queries: Points, stored: Points, chosen: Rows) -> NDArray[np.float64]:
-        """From each query to its row of `chosen` points, to the power p.
+        """Return the distance from each query to its row of `chosen` points, to the power p.
 
         Columns are added one by one, so that rounding is the same in every batch and machine.
         """

@@ -26,6 +26,7 @@ class Graph:
         self._nearest = search.nearest_rows(self._points, min(depth, _DEEPEST_STORED))
 
     def neighbours(self, queries: Rows, depth: int) -> NDArray[np.int32]:
+        """Return each query's `depth` nearest stored rows, searching further if need be."""
         points = self._point_of_query[queries]
         if min(depth, self._search.rows) <= self._nearest.shape[1]:
             return self._nearest.take(points, axis=0)[:, :depth]
@@ -37,11 +38,12 @@ class Graph:
         return self._search.nearest_rows(self._points[distinct], depth)[which]
 
     def vote(self, queries: Rows, copies: Copies, k: int, votes: NDArray | None = None) -> Labels:
-        """The k-NN predictions of the member that trains on `copies` of each stored row.
+        """Return the k-NN predictions of the member that trains on `copies` of each stored row.
 
         A tie goes to the first class. If `votes` is given, it is filled with each class's votes.
         """
-        predicted, pending = np.empty(len(queries), np.int16), np.arange(len(queries))
+        predicted = np.empty(len(queries), np.int16)
+        pending = np.arange(len(queries))
         if k == 1 and votes is None:
             predicted, pending = self._first_kept(queries, copies)
         depth = min(k + 2, self._nearest.shape[1])
@@ -62,9 +64,10 @@ class Graph:
         return predicted
 
     def _first_kept(self, queries: Rows, copies: Copies) -> tuple[Labels, Rows]:
-        """A short cut for 1-NN. Also gives the queries that keep none of the neighbours on hand."""
+        """Return 1-NN's answers quickly, and the queries that keep no neighbour on hand."""
         points = self._point_of_query[queries]
-        nearest, pending = np.empty(len(queries), np.int32), np.arange(len(queries))
+        nearest = np.empty(len(queries), np.int32)
+        pending = np.arange(len(queries))
         for of_points in self._nearest.T:
             nearest[pending] = rows = of_points[points]
             withheld = np.flatnonzero(copies.take(rows) == 0)
@@ -74,9 +77,10 @@ class Graph:
         return self._labels.take(nearest), pending
 
     def _tally(self, nearest: NDArray, kept: Copies, k: int) -> tuple[NDArray, NDArray[np.bool_]]:
-        """Each class's votes among the first k rows kept, and whether there were k."""
+        """Return each class's votes among the first k rows kept, and whether there were k."""
         so_far = np.cumsum(kept, axis=1, dtype=np.int32)
-        votes, labels = (k - (so_far - kept)).clip(0, kept), self._labels[nearest]
+        votes = (k - (so_far - kept)).clip(0, kept)
+        labels = self._labels[nearest]
         rows, classes = len(labels), int(labels.max()) + 1
         cells = np.arange(rows)[:, None] * classes + labels
         by_class = np.bincount(cells.ravel(), votes.ravel(), rows * classes).reshape(rows, -1)
@@ -84,7 +88,7 @@ class Graph:
 
 
 def depth_for(k: int, withheld_share: float, risk: float, rows: int) -> int:
-    """How many neighbours hold k kept ones, but for a chance of about `risk`."""
+    """Return how many neighbours hold k kept ones, but for a chance of about `risk`."""
     depth = k
     while depth < rows and bdtr(k - 1, depth, 1 - withheld_share) > risk:
         depth += 1

@@ -57,7 +57,8 @@ class ByLocality(Route):
 
     def _shares(self, ensemble: Ensemble) -> tuple[float, float]:
         """Return the shares of members that keep a wrong vote wrong, and that agree outright."""
-        plan, classes = ensemble.plan, len(ensemble.evidence.class_units)
+        plan = ensemble.plan
+        classes = len(ensemble.evidence.class_units)
         k = k_of(leading_learner(plan, ensemble.members))
         decisive = decisive_neighbours(k, classes, scheme_of(plan), plan)
         return float(self.agreement(ensemble, decisive)), float(self.agreement(ensemble, k))
@@ -119,14 +120,18 @@ class Local(ByLocality):
 
 
 def share_keeping(neighbours: int, withheld: int, pool: int) -> Fraction:
-    """C(pool − neighbours, withheld) / C(pool, withheld)."""
+    """Return the share of all subsets of `withheld` rows that spare so many given rows.
+
+    >>> share_keeping(neighbours=1, withheld=20, pool=100)
+    Fraction(4, 5)
+    """
     if neighbours > pool - withheld:
         return Fraction(0)
     return Fraction(math.perm(pool - withheld, neighbours), math.perm(pool, neighbours))
 
 
 def decisive_neighbours(k: int, classes: int, scheme: Scheme, recipe: Recipe) -> int:
-    """How many of its neighbours must be kept for a wrong vote to stay wrong.
+    """Return how many of its neighbours must be kept for a wrong vote to stay wrong.
 
     With two classes and an odd k a bare majority will do, unless copies can push it out or a
     threshold decides in its place.

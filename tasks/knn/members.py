@@ -60,10 +60,11 @@ class NeighbourMembers:
 
     @cached_property
     def search(self) -> Search:
+        """The search among the stored rows, built when it is first needed."""
         return Search(self.distance, self.rows.features)
 
     def answer(self, features: Features, *, scored: bool = False) -> Answer:
-        """The neighbours are found once, for all the splits."""
+        """Find these rows' neighbours once, and return the function that answers for any split."""
         depth = depth_for(self.k, self.rows.splits.validation, 1e-4, len(self.rows.labels))
         graph = Graph(self.search, self.rows.labels, depth, features)
 
@@ -74,7 +75,10 @@ class NeighbourMembers:
         return predict
 
     def vote(self, graph: Graph, rows: Rows, copies: Copies, *, scored: bool) -> Answers:
-        """A class's score is its share of the k votes."""
+        """Return the answers of the member that keeps `copies` of each stored row.
+
+        A class's score is its share of the k votes.
+        """
         if not scored:
             return Answers(graph.vote(rows, copies, self.k), None)
         votes = np.zeros((len(rows), self.rows.classes))

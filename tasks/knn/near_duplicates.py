@@ -29,6 +29,8 @@ _WIDEST = 200  # wider tables are projected, which keeps near rows near
 
 @dataclass(frozen=True)
 class Repeats:
+    """How much a table's rows repeat each other, and whether that would flatter validation."""
+
     exact_share: float
     """Of rows that repeat an earlier row's features."""
     twin_share: float
@@ -164,7 +166,7 @@ def search_in(features: Features) -> Search:
 
 
 def _near_points(search: Search, points: Rows) -> tuple[Rows, Rows]:
-    """The other points nearest to each point, and how many of them are its twins."""
+    """Return the other points nearest to each point, and how many of them are its twins."""
     count = _depth(search)
     near, squares = search.candidates(search.points[points], count)
     if count < 3:
@@ -174,7 +176,7 @@ def _near_points(search: Search, points: Rows) -> tuple[Rows, Rows]:
 
 
 def _twins_and_strangers(search: Search) -> tuple[Rows, Rows]:
-    """For a sample of rows, a twin (or −1) and the nearest row that is no twin."""
+    """Return, for a sample of rows, a twin (or −1) and the nearest row that is no twin."""
     rows = np.arange(min(_SAMPLE, search.rows))  # the table is shuffled
     point = search.point_of_row
     first = np.unique(point, return_index=True)[1]
@@ -186,7 +188,10 @@ def _twins_and_strangers(search: Search) -> tuple[Rows, Rows]:
 
 
 def _cases(search: Search, has_twin: NDArray[np.bool_]) -> int:
-    """How many separate sets of twins the sample meets. A few are clusters, and not copies."""
+    """Return how many separate sets of twins the sample meets.
+
+    A few are clusters, and not copies.
+    """
     points = search.point_of_row[np.flatnonzero(has_twin)]
     if not len(points):
         return 0
@@ -196,7 +201,7 @@ def _cases(search: Search, has_twin: NDArray[np.bool_]) -> int:
 
 
 def _is_stacked(search: Search, labels: Labels) -> bool:
-    """Whether every labelled row comes a multiple of some number of times."""
+    """Return whether every labelled row comes a multiple of some number of times."""
     counts = np.unique(search.point_of_row * (int(labels.max()) + 1) + labels, return_counts=True)[
         1
     ]
@@ -204,7 +209,7 @@ def _is_stacked(search: Search, labels: Labels) -> bool:
 
 
 def scrambled(features: pd.DataFrame, seed: int | None) -> pd.DataFrame:
-    """Each column shuffled on its own."""
+    """Return the features with each column shuffled on its own."""
     random, rows = np.random.default_rng(seed), len(features)
     columns = {name: own.array.take(random.permutation(rows)) for name, own in features.items()}
     return pd.DataFrame(columns)

@@ -48,13 +48,15 @@ class Search:
         )
 
     def embed(self, features: Features) -> Points:
+        """Return other rows as points that can be compared with the stored ones."""
         return self.distance.points(features, self._vocabularies)
 
     def nearest_rows(self, queries: Points, depth: int) -> NDArray[np.int32]:
-        """Each query's first `depth` rows, or all rows if there are fewer."""
+        """Return each query's first `depth` rows, or all rows if there are fewer."""
         depth = min(depth, self.rows)
         nearest = np.empty((len(queries), depth), np.int32)
-        pending, count = np.arange(len(queries)), depth + max(8, depth // 2)
+        pending = np.arange(len(queries))
+        count = depth + max(8, depth // 2)
         while len(pending):
             count = min(count, len(self.points))
             step = max(1, _BLOCK_CELLS // count)
@@ -68,18 +70,19 @@ class Search:
         return nearest
 
     def candidates(self, queries: Points, count: int) -> tuple[Rows, NDArray[np.float64]]:
-        """About the nearest `count` distinct points, sorted by their exact distance."""
+        """Return about the nearest `count` distinct points, sorted, and their exact distances."""
         found = self._propose(self._vectors(queries), count)
         distances = self.distance.distances(queries, self.points, found)
         order = np.argsort(distances, axis=1)
         return np.take_along_axis(found, order, 1), np.sort(distances, axis=1)
 
     def _covers(self, queries: Points, chosen: Rows, distances: NDArray, depth: int) -> NDArray:
-        """Whether the last row wanted is nearer than any point that was not proposed."""
+        """Return whether the last row wanted is nearer than any point that was not proposed."""
         if chosen.shape[1] == len(self.points):
             return np.ones(len(queries), bool)
         last = (np.cumsum(self._counts[chosen], axis=1) >= depth).argmax(axis=1)
-        wanted, farthest = distances[np.arange(len(queries)), last], distances[:, -1]
+        wanted = distances[np.arange(len(queries)), last]
+        farthest = distances[:, -1]
         size = (np.abs(queries.numbers - self._centre) ** self.distance.power).sum(axis=1)
         rounding = 1e-14 * (self._width + 10) * (size + farthest + self._width)
         return wanted < farthest - rounding
@@ -100,7 +103,7 @@ class Search:
         return ordered[(np.cumsum(per_query) - per_query)[:, None] + np.arange(depth)]
 
     def _vectors(self, points: Points) -> Any:
-        """Vectors whose plain distance is ours, less a constant for each query."""
+        """Return vectors whose plain distance is ours, less a constant for each query."""
         numbers = points.numbers - self._centre
         if self._ever_missing.any():
             numbers = np.hstack([numbers, points.missing[:, self._ever_missing]])
@@ -117,7 +120,7 @@ class Search:
 
 
 def proposer(vectors_of: Callable[[slice], Any], size: int, power: int) -> Proposer:
-    """The quickest way for `size` vectors, made as they are needed, and a distance's power."""
+    """Return the quickest proposer for `size` vectors, which are made as they are needed."""
     first = vectors_of(slice(1))
     narrow = first.shape[1] <= _TREE_COLUMNS
     if power == 2 and isinstance(first, np.ndarray) and not narrow:
@@ -132,7 +135,10 @@ def proposer(vectors_of: Callable[[slice], Any], size: int, power: int) -> Propo
 
 
 def _weights(vectors: NDArray) -> NDArray:
-    """A query q scores v by |v|² − 2 q·v, which is their squared distance less |q|²."""
+    """Return the matrix whose product with a query scores each vector.
+
+    A query q scores v by |v|² − 2 q·v, which is their squared distance less |q|².
+    """
     squares = np.einsum("ij,ij->i", vectors, vectors)
     return np.column_stack([-2 * vectors, squares]).astype(_precision(vectors), copy=False)
 
@@ -142,7 +148,8 @@ def _by_products(tiles: list[NDArray], queries: NDArray, count: int) -> NDArray[
 
     def nearest(start: int) -> NDArray[np.intp]:
         block = np.insert(queries[start : start + _QUERIES], queries.shape[1], 1, axis=1)
-        places, scores = np.empty((len(block), 0), np.intp), np.empty((len(block), 0))
+        places = np.empty((len(block), 0), np.intp)
+        scores = np.empty((len(block), 0))
         for number, weights in enumerate(tiles):
             of_tile = block @ weights.T
             promising = _promising(of_tile, count)
@@ -158,17 +165,18 @@ def _by_products(tiles: list[NDArray], queries: NDArray, count: int) -> NDArray[
 
 
 def _precision(vectors: NDArray) -> type[np.floating]:
-    """Single precision is twice as fast, and exact for scores of short vectors of halves.
+    """Return the type in which to multiply these vectors.
 
-    Those are counts and pixels less their median. Every partial sum is then a multiple of ¼
-    below 2²². A product with a vector in double precision is taken in double.
+    Single precision is twice as fast, and exact for scores of short vectors of halves. Those are
+    counts and pixels less their median. Every partial sum is then a multiple of ¼ below 2²². A
+    product with a vector in double precision is taken in double.
     """
     are_halves = (np.rint(2 * vectors) == 2 * vectors).all()
     return np.float32 if are_halves and ((vectors**2).sum(axis=1) < 2**20).all() else np.float64
 
 
 def _promising(scores: NDArray, count: int) -> NDArray[np.intp]:
-    """Columns that include each row's `count` least: those of the groups with the least minima."""
+    """Return columns that include each row's `count` least: the groups with the least minima."""
     rows, columns = scores.shape
     groups = columns // _GROUP
     if groups <= count:

@@ -55,7 +55,7 @@ class Draws(Record, frozen=True):
     parts: tuple[Part, ...]
 
     def losses(self, topic: Topic) -> Counter[int]:
-        """How many draws had each loss, within the topic's base."""
+        """Return how many draws had each loss, within the topic's base."""
         total: Counter[int] = Counter()
         for part in self.parts:
             if part.slice == topic.slice and topic.label in (None, part.label):
@@ -63,7 +63,7 @@ class Draws(Record, frozen=True):
         return total
 
     def is_possible(self, class_rows: Sequence[int], domain: Domain, steps: range) -> bool:
-        """Whether each class has no more draws than its rows give, and its slices add up to it."""
+        """Return whether no class has more draws than its rows give, and its slices add up."""
         by_label: dict[int, dict[str | None, Counter[int]]] = defaultdict(
             lambda: defaultdict(Counter)
         )
@@ -90,11 +90,13 @@ class SeriesDesign:
 
     @classmethod
     def of(cls, plan: ResolvedPlan, learner: str, units: int) -> "SeriesDesign":
+        """Return the design for one learner of the plan, on a table of so many units."""
         pool = units - plan.reserved
         return cls(k_of(learner), validation_size(plan.validation, pool), pool)
 
     @property
     def per_row(self) -> int:
+        """How many members are drawn for each row."""
         return math.ceil(_DRAWS_PER_WITHHELD_ROW * self.withheld / self.pool)
 
     @property
@@ -105,10 +107,13 @@ class SeriesDesign:
 
     @property
     def top(self) -> int:
+        """The highest loss that a draw can have, in steps."""
         return self.steps[-1]
 
     def bound(self, losses: dict[int, int], delta: float) -> float:
-        values, draws = np.array(list(losses)) / STEPS, self.per_row * self.pool
+        """Return b such that P(the full classifier's error > b) ≤ delta, from the draws' losses."""
+        values = np.array(list(losses)) / STEPS
+        draws = self.per_row * self.pool
         counts = list(losses.values())
         return series_bound(values, counts, draws, self.withheld, self.top / STEPS, delta)
 
@@ -123,7 +128,7 @@ class Corrected(Ensemble):
 
     @property
     def design(self) -> SeriesDesign:
-        """Of the selected learner."""
+        """The design of the selected learner."""
         return SeriesDesign.of(
             self.plan, leading_learner(self.plan, self.members), self.evidence.units
         )
@@ -134,7 +139,8 @@ class Corrected(Ensemble):
         return min(max(total / draws, 0.0), 1.0) if draws else None
 
     def bound(self, tally: Tally, delta: float, *, unselected: bool = False) -> float:
-        weight, losses = 1 if unselected else 1 / self.tried, self._losses(tally)
+        weight = 1 if unselected else 1 / self.tried
+        losses = self._losses(tally)
         return self.on_base(tally, delta, lambda own: self.design.bound(losses, own * weight))
 
     def _losses(self, tally: Tally) -> Counter[int]:
@@ -147,7 +153,8 @@ class SeriesDraws(OwnEvidence[Draws]):
     key = "series"
 
     def gather(self, plan: ResolvedPlan, selected: Sequence[int], held_out: HeldOut) -> Draws:
-        learner, truth = leading_learner(plan, selected), held_out.truth
+        learner = leading_learner(plan, selected)
+        truth = held_out.truth
         design = SeriesDesign.of(plan, learner, len(truth.labels))
         drawn = cast("HeldOutOfAllSubsets", held_out).corrected_losses(learner, design.per_row)
         rows, draws = np.nonzero(drawn)

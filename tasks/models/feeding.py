@@ -17,6 +17,8 @@ Form = Literal["plain", "given", "coded"]
 
 @dataclass(frozen=True)
 class Fed:
+    """A fitted estimator, with all that is needed to hand it rows as it was trained on them."""
+
     estimator: Any
     form: Form = "plain"
     categories: dict[str, list[str]] | None = None
@@ -28,19 +30,19 @@ class Fed:
 
     @classmethod
     def of(cls, member: Any) -> "Fed":
-        """From what `stored` gave."""
+        """Return the member that `stored` was made from."""
         return cls(**member) if isinstance(member, dict) else cls(member)
 
     @property
     def stored(self) -> Any:
-        """With no class of ours, which a logged model has under another name."""
+        """The form in which it is saved. It has no class of ours, which a logged model renames."""
         is_bare = self.form == "plain" and not (
             self.categories or self.classes or self.configuration
         )
         return self.estimator if is_bare else dict(vars(self))
 
     def configured(self) -> AbstractContextManager[Any]:
-        """For fitting and predicting alike."""
+        """Return a context with its scikit-learn configuration, for fitting and predicting."""
         if not self.configuration:
             return nullcontext()
         from sklearn import config_context, get_config
@@ -49,7 +51,7 @@ class Fed:
         return config_context(**{key: self.configuration[key] for key in known})
 
     def rows(self, features: Features, schema: Schema) -> Any:
-        """What its `fit` and `predict` are given."""
+        """Return the features in the form that its `fit` and `predict` are given."""
         if not isinstance(features, pd.DataFrame):
             return features
         if self.form == "plain":
@@ -59,7 +61,7 @@ class Fed:
         return in_container(self.as_given(features, schema), schema.container)
 
     def as_given(self, features: pd.DataFrame, schema: Schema) -> pd.DataFrame:
-        """With the user's own names and types."""
+        """Return the features with the user's own names and types."""
         natives, columns = schema.natives, {}
         for name, column in features.reset_index(drop=True).items():
             if (native := natives.get(str(name))) is None:
@@ -81,7 +83,10 @@ class Fed:
         return known
 
     def _coded(self, features: pd.DataFrame) -> pd.DataFrame:
-        """0 is missing or new. Names go too, since each library refuses some."""
+        """Return categories as codes, with 0 for a missing or new one.
+
+        Column names go too, since each library refuses some.
+        """
         coded = {
             name: pd.Categorical.from_codes(
                 features[name].cat.set_categories(listed).cat.codes.astype(int) + 1,
@@ -94,7 +99,10 @@ class Fed:
 
 
 def categories_in(training: Features, schema: Schema, form: Form) -> dict[str, list[str]]:
-    """Only the values in these rows, or a list would carry the validation rows into training."""
+    """Return, by column, the categories that a member of this form is told of.
+
+    Only values in its training rows are listed, or the list would leak the validation rows.
+    """
     if form == "coded":
         return {str(own.name): listing(own, None, only_present=True) for own in texts_of(training)}
     return {

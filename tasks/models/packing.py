@@ -61,19 +61,22 @@ class Packed:
 
     @classmethod
     def at(cls, stem: Path) -> "Packed":
-        """The file with this name and either format's suffix."""
+        """Return the file with this name and either format's suffix."""
         safe = stem.with_suffix(".skops")
         return cls("skops", safe) if safe.exists() else cls("pickle", stem.with_suffix(".pickle"))
 
     @property
     def path(self) -> Path:
+        """Its file. It must not be in memory."""
         assert isinstance(self.content, Path)
         return self.content
 
     def read(self) -> bytes:
+        """Return its bytes."""
         return self.content if isinstance(self.content, bytes) else self.content.read_bytes()
 
     def load(self) -> Any:
+        """Return the estimator. Raises InputError for an untrusted type or a missing library."""
         try:
             return self._load()
         except ModuleNotFoundError as error:
@@ -94,14 +97,17 @@ class Packed:
 
 
 def pickled(estimator: Any) -> Packed:
-    """For our own use, or for a user who has agreed to a pickle."""
+    """Return the estimator as a pickle, for our own use or for a user who has agreed to one."""
     import cloudpickle
 
     return Packed("pickle", cloudpickle.dumps(estimator))
 
 
 def pack(estimator: Any, *, allow_pickle: bool, known_safe: bool = False) -> Packed:
-    """Raises InputError if it cannot be loaded again: now, and not on the day that it is needed."""
+    """Return the estimator in the safest format that holds it.
+
+    Raises InputError if it cannot be loaded again: now, and not on the day that it is needed.
+    """
     packed = _in_the_safest_format(estimator, allow_pickle, known_safe)
     try:
         packed.load()
@@ -114,7 +120,7 @@ def pack(estimator: Any, *, allow_pickle: bool, known_safe: bool = False) -> Pac
 
 
 def _in_the_safest_format(estimator: Any, allow_pickle: bool, known_safe: bool) -> Packed:
-    """With skops if all of its types are trusted. Else as a pickle, or InputError."""
+    """Use skops if all of its types are trusted, and else a pickle if that is allowed."""
     import skops.io
 
     try:
@@ -134,7 +140,7 @@ def _in_the_safest_format(estimator: Any, allow_pickle: bool, known_safe: bool) 
 
 
 def own_modules(package: str | None = None) -> list[ModuleType]:
-    """The loaded modules that no requirement could bring: of one package, or of all."""
+    """Return the loaded modules that no requirement could bring: of one package, or of all."""
     installed = (*site.getsitepackages(), site.getusersitepackages(), sysconfig.get_path("stdlib"))
     return [
         module
@@ -149,7 +155,10 @@ def own_modules(package: str | None = None) -> list[ModuleType]:
 
 
 def _with_own_code(estimator: Any) -> Packed:
-    """A pickle only names what it can import, and a server cannot import the user's modules."""
+    """Pickle the estimator together with the user's own modules.
+
+    A pickle only names what it can import, and a server cannot import the user's modules.
+    """
     import cloudpickle
 
     already = cloudpickle.list_registry_pickle_by_value()

@@ -39,7 +39,12 @@ class Rule(Record, frozen=True):
         return self.threshold is not None or self.abstain is not None
 
     def answers(self, own: NDArray, scores: NDArray | None) -> NDArray:
-        """From the learner's `own` answers and its scores, each row on its own."""
+        """Return each row's answer, from the learner's `own` answer and its scores.
+
+        >>> scores = np.array([[0.9, 0.1], [0.7, 0.3]])
+        >>> Rule(positive=1, threshold=0.25).answers(np.array([0, 0]), scores).tolist()
+        [0, 1]
+        """
         if not self.needs_scores:
             return own
         assert scores is not None

@@ -27,13 +27,15 @@ _CURE = (
 
 
 class Answers(NamedTuple):
+    """A model's class for each row, and its scores."""
+
     labels: Labels
     scores: NDArray[np.float64] | None
     """A column for each class, from 0 to 1. None unless they were asked for."""
 
 
 def class_values(schema: Schema) -> NDArray:
-    """The classes as a learner sees them, so that an option like class_weight={1: 5} works."""
+    """Return the classes as a learner sees them, so that class_weight={1: 5} works."""
     if set(schema.classes) <= {"False", "True"}:
         return np.array([name == "True" for name in schema.classes])
     try:
@@ -44,7 +46,10 @@ def class_values(schema: Schema) -> NDArray:
 
 
 def answers_of(member: Fed, features: Features, schema: Schema, *, scored: bool = False) -> Answers:
-    """Raises GibbscertError for an answer that is no class, or a score that is no number."""
+    """Return the member's answers to these features.
+
+    Raises GibbscertError for an answer that is no class, or a score that is no number.
+    """
     if not row_count(features):
         return Answers(
             np.empty(0, np.int16), np.empty((0, len(schema.classes))) if scored else None
@@ -60,7 +65,7 @@ def answers_of(member: Fed, features: Features, schema: Schema, *, scored: bool 
 
 
 def answers_to(member: Fed, rows: Any, schema: Schema, *, scored: bool) -> Answers:
-    """The same, for rows in the form that it takes."""
+    """Return the member's answers to rows that are in its own form. Raises as `answers_of` does."""
     answered = np.ravel(member.estimator.predict(rows))
     labels = _places(member, answered, schema)
     if (labels < 0).any():
@@ -69,7 +74,10 @@ def answers_to(member: Fed, rows: Any, schema: Schema, *, scored: bool) -> Answe
 
 
 def class_indices(values: NDArray, classes: tuple[str, ...]) -> Labels:
-    """−1 for a value that is no class. A model trained elsewhere may spell +1 as 1.0."""
+    """Return each value's place among the classes, or −1 if it is no class.
+
+    A model that was trained elsewhere may spell +1 as 1.0.
+    """
     codes, distinct = pd.factorize(values, use_na_sentinel=False)
     places = {meaning_of(name): place for place, name in enumerate(classes)}
     texts = map(text_of, distinct)
@@ -86,8 +94,9 @@ def _places(member: Fed, values: NDArray, schema: Schema) -> Labels:
 
 
 def _scores(member: Fed, rows: Any, labels: Labels, schema: Schema) -> NDArray[np.float64]:
-    """Its probabilities, or else its margins squeezed between 0 and 1, or else its answers."""
-    estimator, scores = member.estimator, np.zeros((len(labels), len(schema.classes)))
+    """Return its probabilities, or else its margins squeezed into 0 to 1, or else its answers."""
+    estimator = member.estimator
+    scores = np.zeros((len(labels), len(schema.classes)))
     own = np.ravel(getattr(estimator, "classes_", class_values(schema)))
     known = _places(member, own, schema)
     if hasattr(estimator, "predict_proba"):

@@ -52,7 +52,7 @@ class FittedMembers:
     _loaded: dict[int, Fed] = field(default_factory=dict, repr=False)
 
     def answer(self, features: Features, *, scored: bool = False) -> Answer:
-        """A member is loaded when it is first asked."""
+        """Return the function that answers for any split. A member is loaded when first asked."""
 
         def predict(split: int, rows: Rows) -> Answers:
             if split not in self._loaded:
@@ -81,11 +81,11 @@ class Model:
 
     @property
     def classes_(self) -> NDArray[np.str_]:
-        """In the order of `predict_proba`'s columns."""
+        """The classes, in the order of `predict_proba`'s columns."""
         return np.array(self.schema.classes)
 
     def predict(self, rows: Any, *, key: str | None = None) -> NDArray[np.str_]:
-        """Each row's label as text, which is empty where the model abstains.
+        """Return each row's label as text, which is empty where the model abstains.
 
         Columns are matched by name or, with no names, by position. A Gibbs ensemble always draws
         the same member for the same value in the column `key`.
@@ -93,15 +93,18 @@ class Model:
         return np.append(self.classes_, "")[self.read_and_answer(rows, key).labels]
 
     def predict_proba(self, rows: Any, *, key: str | None = None) -> NDArray[np.float64]:
-        """A score for each row and class. Scores are not certified, and need not be calibrated."""
+        """Return a score for each row and class.
+
+        Scores are not certified, and need not be calibrated.
+        """
         return np.asarray(self.read_and_answer(rows, key, scored=True).scores)
 
     def read_and_answer(self, rows: Any, key: str | None, *, scored: bool = False) -> Answers:
-        """For anything that `predict` takes."""
+        """Return the answers to anything that `predict` takes, as indices of classes."""
         return self.answer_watchfully(*self.read(rows, key), scored=scored)
 
     def read(self, rows: Any, key: str | None) -> tuple[Features, list[str] | None]:
-        """The features of a user's rows, and their values in the column `key`."""
+        """Return the features of a user's rows, and their values in the column `key`."""
         cells = rows if isinstance(rows, Cells) else cells_from_frame(self._named(rows))
         keys = None if key is None else identifiers_of(cells, self.schema, key)
         return features_of(cells, self.schema), keys
@@ -109,7 +112,10 @@ class Model:
     def answer_watchfully(
         self, features: Features, keys: list[str] | None = None, *, scored: bool = False
     ) -> Answers:
-        """For a user's rows: a warning says if they are plainly unlike the training rows."""
+        """Return the answers to a user's rows.
+
+        Warn if they are plainly unlike the training rows.
+        """
         features = as_trained(features, self.profile)
         if found := surprise(features, self.profile, quote_rare=True):
             warnings.warn(found, stacklevel=4)
@@ -118,7 +124,10 @@ class Model:
     def answer(
         self, features: Features, keys: list[str] | None = None, *, scored: bool = False
     ) -> Answers:
-        """A vote's scores are its shares, and any other model's are the answering member's."""
+        """Return the answers to rows that have been read, and with `scored` their scores too.
+
+        A vote's scores are its shares, and any other model's are the answering member's.
+        """
         rows = np.arange(row_count(features))
         labels = np.empty(len(rows), np.int16)
         is_vote = not draws(self.subject) and len(self.choices) > 1
@@ -143,21 +152,25 @@ class Model:
     def _asked(
         self, rows: Rows, keys: list[str] | None, scored: bool
     ) -> Iterator[tuple[str, int, Rows]]:
-        """Each member that is asked, and about which rows."""
+        """Yield each member that is asked, and about which rows."""
         if not draws(self.subject):
             yield from ((learner, split or 0, rows) for learner, split in self.choices)
             return
         numbers = self._drawn(len(rows), scored) if keys is None else self._hashed(keys)
         drawn = numbers % len(self.choices)
         for index in np.unique(drawn):
-            (learner, split), own = self.choices[index], np.flatnonzero(drawn == index)
+            (learner, split) = self.choices[index]
+            own = np.flatnonzero(drawn == index)
             if split is None:
                 yield from ((learner, int(numbers[row[0]]), row) for row in own[:, None])
             else:
                 yield learner, split, own
 
     def _drawn(self, rows: int, scored: bool) -> NDArray[np.int64]:
-        """Anew, except that scores asked for right after answers come from the same members."""
+        """Draw a number for each row.
+
+        Scores that are asked for right after answers reuse theirs.
+        """
         numbers, self._unscored = self._unscored, None
         if not scored or numbers is None or len(numbers) != rows:
             numbers = self._random.integers(_DRAWS, size=rows)
@@ -184,7 +197,8 @@ class Model:
         if self.schema.container == "column" and np.ndim(rows) == 1:
             return pd.DataFrame({self.schema.features[0]: pd.Series(rows)})
         frame = rows.to_frame().T if isinstance(rows, pd.Series) else pd.DataFrame(rows)
-        names, width = [column.name for column in self.schema.columns], frame.shape[1]
+        names = [column.name for column in self.schema.columns]
+        width = frame.shape[1]
         has_our_names = set(map(str, getattr(rows, "columns", ()))) == set(names)
         if has_our_names or list(frame.columns) != list(range(width)):
             return frame
@@ -199,5 +213,5 @@ class Model:
 
 
 def draws(subject: str) -> bool:
-    """Whether the model asks one of its choices, drawn for each row. Otherwise they vote."""
+    """Return whether such a model asks one member, drawn for each row. Otherwise they all vote."""
     return subject == "gibbs"

@@ -33,7 +33,8 @@ def backtested(certified: Certified, prepared: Prepared, progress: Progress) -> 
     """Return a time-ordered run's result with its backtest and that check. No claim changes."""
     certificate = certified.certificate
     alone = {"learner": (certificate.leading_learner,), "raced_learners": (), "swept_learners": ()}
-    plan, cuts = certificate.plan.model_copy(update=alone | {"sweep": None, "by": ()}), []
+    plan = certificate.plan.model_copy(update=alone | {"sweep": None, "by": ()})
+    cuts = []
     progress("Backtest", 0, _MOST_CUTS)
     with suppress(InputError):  # the rows have run out
         for cut in islice(_cuts(plan, prepared), _MOST_CUTS):

@@ -26,8 +26,9 @@ from .steps import Certified
 def write_bundle(
     certified: Certified, path: Path, *, sign: Path | None, allow_pickle: bool
 ) -> Bundle:
-    """Whole or not at all, and only if every member loads again."""
-    certificate, created = certified.certificate, datetime.now(UTC)
+    """Write the bundle whole or not at all, and only if every member loads again."""
+    certificate = certified.certificate
+    created = datetime.now(UTC)
     signer = "Nobody: the bundle is not signed."
     if sign is not None:
         key = f"{sign.name} ({fingerprint(private_key(sign).public_key())})"
@@ -57,6 +58,6 @@ def write_bundle(
 
 
 def load_bundled_model(bundle: Bundle, *, allow_pickle: bool = False) -> Model:
-    """Raises InputError if the model's files are not as the manifest says."""
+    """Return the bundle's model. Raises InputError if its files are not as the manifest says."""
     bundle.require_intact(MODEL)
     return load_model(bundle.path / MODEL, allow_pickle=allow_pickle)

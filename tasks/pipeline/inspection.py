@@ -13,6 +13,8 @@ from ..producers.labelled import read_labelled
 
 
 class Inspection(Record, frozen=True):
+    """What `gibbscert inspect` shows of a table."""
+
     name: str
     format: str
     target: str
@@ -30,8 +32,9 @@ class Inspection(Record, frozen=True):
 
 
 def inspect_table(plan: Plan) -> Inspection:
-    """A table that could not be certified is still shown, with the reason as a check."""
-    cells, name = read_cells(plan.source, plan), source_name(str(plan.data))
+    """Read and check the plan's table. If no run could use it, the reason is given as a check."""
+    cells = read_cells(plan.source, plan)
+    name = source_name(str(plan.data))
     schema, guesses = infer_schema(cells, plan)
     notices = [*cells.notices, *guesses]  # with the values that a certificate would hide
     labels = labels_of(cells, schema)
@@ -42,7 +45,8 @@ def inspect_table(plan: Plan) -> Inspection:
         checks = check_before_training(BeforeTraining(plan, labelled.table, cells))
         notices += labelled.data.notices[len(notices) :]
     except InputError as error:
-        sha256, checks = None, [Check(name="usable", outcome="stop", message=str(error))]
+        sha256 = None
+        checks = [Check(name="usable", outcome="stop", message=str(error))]
     features = set(schema.features)
     return Inspection(
         name=name,

@@ -46,7 +46,7 @@ class NewRows:
 
     @classmethod
     def of(cls, cells: Cells, bundle: Bundle, model: Model, rows: Rows) -> "NewRows":
-        """These rows of the cells."""
+        """Read these rows of the cells as the bundle's own table was read."""
         certificate = bundle.certificate
         schema, domain = certificate.data.columns, certificate.data.domain
         groups, times = required_groups(cells, schema, rows), None
@@ -73,7 +73,7 @@ class NewRows:
 
     @property
     def digests(self) -> Digests:
-        """Of each row's features, class and any time."""
+        """The SHA-256 of each row's features, class and any time."""
         codes = as_names(self.truth.labels.astype(np.float64))
         return row_digests(
             self.features, codes, *([] if self.times is None else [as_names(self.times)])
@@ -81,7 +81,10 @@ class NewRows:
 
 
 def clock_for(cells: Cells, certificate: Certificate) -> Clock | None:
-    """If the certificate is in time order, and the cells have its column. Blocks need it."""
+    """Return the rows' times, if the certificate is in time order and the cells have its column.
+
+    A certificate that counts blocks needs that column, so its absence raises InputError.
+    """
     schema, period = certificate.data.columns, certificate.data.period
     if period is None or not (
         certificate.plan.block or match_names([str(schema.time)], cells.frame.columns)
@@ -102,8 +105,12 @@ def written_labels(cells: Cells, certificate: Certificate, source: object) -> pd
 
 
 def with_labels(cells: Cells, certificate: Certificate, source: object) -> NDArray[np.bool_]:
-    """Which rows have a label, and with blocks are in one that is over. Raises if none has one."""
-    schema, written = certificate.data.columns, written_labels(cells, certificate, source)
+    """Return which rows have a label and are not in a block that is still open.
+
+    Raises InputError if none has a label, or if most are no class.
+    """
+    schema = certificate.data.columns
+    written = written_labels(cells, certificate, source)
     if not (has_label := written.notna().to_numpy()).any():
         raise InputError(f"{source} has no labels in {schema.target!r}, so it can show nothing.")
     if (label_codes(written, schema)[has_label] < 0).mean() > 0.5:
@@ -129,7 +136,10 @@ def in_whole_blocks(
 
 
 def after_window(cells: Cells, bundle: Bundle) -> NDArray[np.bool_]:
-    """Which rows are later than all that the run used. With no times, that is all of them."""
+    """Return which rows are later than all that the run used.
+
+    With no times, that is all of them.
+    """
     clock = clock_for(cells, bundle.certificate)
     return later_than_window(clock, cells, bundle) if clock else np.ones(len(cells.frame), bool)
 
@@ -147,7 +157,8 @@ def unknown_classes(rows: NewRows) -> list[str]:
 def check_unseen(rows: NewRows, bundle: Bundle, role: str) -> list[str]:
     """Raise InputError for rows that the model is known to have seen. Return what is not known."""
     data, seen = bundle.certificate.data, read_seen(bundle)
-    again, wanted = int((~rows.is_later).sum()), "that played no part in making or choosing it"
+    again = int((~rows.is_later).sum())
+    wanted = "that played no part in making or choosing it"
     if again and data.period and not has_mistyped_end(bundle):
         wanted = f"later than {data.period.text(data.period.window_until)}"
     if seen is not None:  # a row that was stamped anew is still the same row
@@ -184,7 +195,10 @@ def check_unseen(rows: NewRows, bundle: Bundle, role: str) -> list[str]:
 
 
 def row_keys(digests: Digests) -> NDArray[np.uint64]:
-    """A number for each row that it keeps as the table grows. Each copy of a row has its own."""
+    """Return a number for each row that it keeps as the table grows.
+
+    Each copy of a row has its own.
+    """
     alike = pd.Series(np.unique(digests, return_inverse=True)[1])
     copies = alike.groupby(alike).cumcount().tolist()
     hashes = (

@@ -43,13 +43,14 @@ class Prepared:
 
     @property
     def labelled(self) -> Labelled:
-        """The run's table."""
+        """The run's table, with its record."""
         return self.producer.labelled
 
     @property
     def attempt(self) -> Attempt:
         """What tells this run from others on the same table."""
-        learners, extra_rows = self.producer.records(self.plan.learner), self.producer.extra_rows
+        learners = self.producer.records(self.plan.learner)
+        extra_rows = self.producer.extra_rows
         return Attempt(
             self.points[0], self.labelled.data, learners, extra_rows and extra_rows.sha256
         )
@@ -134,13 +135,15 @@ def _require_promotable(plan: Plan, point: ResolvedPlan) -> None:
 
 def _require_memory(points: list[ResolvedPlan], table: Table) -> None:
     """Refuse only what plainly cannot fit: these are lower estimates."""
-    largest, classes = max(points, key=lambda point: point.splits), len(table.schema.classes)
+    largest = max(points, key=lambda point: point.splits)
+    classes = len(table.schema.classes)
     cells = 0 if table.schema.container == "sparse" else table.rows * len(table.schema.features)
     needs = {
         "Lower --splits.": 80 * largest.splits * len(largest.learner) * classes,
         "Use fewer rows or columns.": 40 * cells,
     }
-    needed, present = sum(needs.values()), psutil.virtual_memory().total
+    needed = sum(needs.values())
+    present = psutil.virtual_memory().total
     if needed > present:
         raise InputError(
             f"This plan needs at least {needed / 1e9:.0f} GB of memory, and this machine has "

@@ -29,15 +29,18 @@ _FINALISTS = 2
 
 @dataclass(frozen=True)
 class Heat:
+    """One round of a race: the first `count` of some splits, each training on so many units."""
+
     splits: Splits
     count: int
     trained: int
 
 
 def heats_for(splits: Splits, available: int, learners: int) -> list[Heat]:
-    """Samples of a large table's training units, then ever more of the first `available` splits."""
+    """Return a race's rounds: samples of a large table, then ever more of the available splits."""
     copies = splits.copies(0)
-    trained, validated = np.count_nonzero(copies), max(1, splits.withholds(0, copies).sum())
+    trained = np.count_nonzero(copies)
+    validated = max(1, splits.withholds(0, copies).sum())
     heats = [
         Heat(Peeks(**splits.model_dump() | _sample(size)), min(available, _SAMPLED_SPLITS), size)
         for share in _SAMPLED_SHARES
@@ -104,7 +107,10 @@ def _sample(size: int) -> dict[str, Any]:
 
 
 def _measure(plan: ResolvedPlan) -> str:
-    """While the threshold is open, the best learner is the one that ranks the rows best."""
+    """Return the measure that the race goes by.
+
+    While the threshold is open, the best learner is the one that ranks the rows best.
+    """
     if plan.threshold == "auto" or any(one.measure == AUC.name for one in plan.requirements):
         return AUC.name
     return ERROR.name if plan.cost is None else COST.name

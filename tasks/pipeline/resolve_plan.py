@@ -20,7 +20,7 @@ _REHEARSAL_SHARE = 0.2  # of a holdout, which stands in for training rows in a s
 
 
 def resolve_plan(recipe: Recipe, shape: Shape) -> list[ResolvedPlan]:
-    """The plan of each point of a sweep, or the one plan of a certification.
+    """Return the plan of each point of a sweep, or the one plan of a certification.
 
     Raises InputError for any plan whose claims would not be proved.
     """
@@ -56,7 +56,7 @@ def resolve_plan(recipe: Recipe, shape: Shape) -> list[ResolvedPlan]:
 
 
 def _goes_forward(recipe: Recipe, shape: Shape) -> bool:
-    """Whether it is in time order, and asks for nothing that only several members could give."""
+    """Return whether the rows are in time order, and nothing asks for several members."""
     selects = recipe.tried("select") != ("best-learner",)
     splits = recipe.tried("splits") or recipe.scheme not in (None, Forward.name)
     return recipe.time is not None and not (selects or splits or shape.extra_rows)
@@ -85,7 +85,8 @@ def _route(recipe: Recipe, shape: Shape) -> Route:
 
 def _points(recipe: Recipe, shape: Shape, route: Route) -> list[ResolvedPlan]:
     reserved = _reserved(recipe, shape)
-    pool, each_learner = shape.units - reserved, recipe.sweep and recipe.sweep.each_learner
+    pool = shape.units - reserved
+    each_learner = recipe.sweep and recipe.sweep.each_learner
     wanted = Forward.name if recipe.time and route.subject.is_tuned else ROUTES[route].scheme
     named = shape.scheme or recipe.scheme or wanted
     scheme = SCHEMES.get(named or "") or _steadiest(recipe, shape, route, pool)
@@ -136,8 +137,9 @@ def _reserved(recipe: Recipe, shape: Shape) -> int:
 
 
 def _steadiest(recipe: Recipe, shape: Shape, route: Route, pool: int) -> Scheme:
-    """K-fold, if the split counts are whole partitions."""
-    counts, shares = recipe.tried("splits"), recipe.tried("validation")
+    """Return K-fold if the split counts are whole partitions, and otherwise random splits."""
+    counts = recipe.tried("splits")
+    shares = recipe.tried("validation")
     if counts and not shares:
         shares = (ROUTES[route].share(recipe, shape, KFold(), pool),)
     uneven = any(misfit(share, count, pool) for share in shares for count in counts or [0])

@@ -13,6 +13,8 @@ from ..splits.schemes import validation_size
 
 @dataclass(frozen=True)
 class Question:
+    """What someone expects to measure, and how sure the bound on it is to be."""
+
     measure: Measure
     loss: float
     """The mean loss that is expected. Losses are taken to be 0 or 1, which is the worst case."""
@@ -23,7 +25,7 @@ class Question:
     validation: float | None
 
     def subjects(self) -> dict[str, Callable[[int], float]]:
-        """For each subject that it can be worked out for, from rows to a bound on the loss."""
+        """Return, for each subject that allows it, a function from rows to a bound."""
         found: dict[str, Callable[[int], float]] = {}
         if not self.measure.ranks and not self.measure.model_decides_base:
             found["gibbs"] = lambda rows: self._pooled(rows, 1 / self.learners)
@@ -54,7 +56,10 @@ class Question:
 
 
 def rows_needed(bound_at: Callable[[int], float], limit: float) -> int | None:
-    """Rows at which the bound just meets the limit, to 2%. None if the most rows allowed do not."""
+    """Return the rows at which the bound just meets the limit, to within 2%.
+
+    It is None if even the largest table would not do.
+    """
     low, high = 4, 64
     while bound_at(high) > limit:
         if high == MAX_ROWS:

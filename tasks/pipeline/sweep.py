@@ -30,7 +30,10 @@ class Selection(NamedTuple):
 
 
 def best_point(selections: list[Selection], domain: Domain) -> tuple[Selection, Sweep | None]:
-    """That with the least bound on the error, or the cost, of those that meet any requirements."""
+    """Return the point with the least bound on the error or cost, and the record of any sweep.
+
+    Points that meet their requirements come first.
+    """
     if selections[0].plan.sweep is None:
         return selections[0], None
     priced = [(one, *_priced(one, domain)) for one in selections]
@@ -58,7 +61,7 @@ def _curve(point: Selection) -> tuple[object, ...]:
 
 
 def _priced(point: Selection, domain: Domain) -> tuple[tuple[bool, float], float, Terms]:
-    """Its rank, its bound and its terms. Most sweeps need only the first claim for that."""
+    """Return a point's rank, bound and terms. Most sweeps need only the first claim for that."""
     plan = point.plan
     if not (plan.require or plan.cost or plan.needs_scores or plan.max_class_error is not None):
         bound, terms = headline(plan, point.evidence, domain)
@@ -70,11 +73,12 @@ def _priced(point: Selection, domain: Domain) -> tuple[tuple[bool, float], float
 def _spread(
     plan: ResolvedPlan, evidence: Evidence, bound: float, largest: Evidence
 ) -> tuple[float, float] | None:
-    """The middle 90% of the bounds, over resamples of the splits of the `largest` split count.
+    """Return the middle 90% of the bounds, over resamples of the `largest` run's splits.
 
     None if that has too few, or if the bound is no fixed multiple of the ensemble's.
     """
-    route, together = route_of(plan), scheme_of(plan).drawn_together(plan.validation)
+    route = route_of(plan)
+    together = scheme_of(plan).drawn_together(plan.validation)
     runs = np.arange(len(largest.members.sizes)).reshape(-1, together * len(plan.learner))
     is_multiple = route.is_fixed_multiple(plan) and plan.abstain is None and bound < 1
     if len(runs) < _FEWEST_RUNS or not is_multiple:
@@ -101,6 +105,7 @@ def _spread(
         return priced(evidence.model_copy(update={"members": members, "selected": selected}))
 
     # Pricing is slow, so the resamples are ranked by their error, and only the two ends are priced.
-    ranked, scale = sorted(range(_RESAMPLES), key=selected_rate), bound / priced(evidence)
+    ranked = sorted(range(_RESAMPLES), key=selected_rate)
+    scale = bound / priced(evidence)
     low, high = sorted(min(1.0, scale * bound_of(ranked[int(end * _RESAMPLES)])) for end in _ENDS)
     return low, high

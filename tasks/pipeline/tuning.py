@@ -21,7 +21,8 @@ def tune(
     plan: ResolvedPlan, workshop: Workshop, held_out: HeldOut, domain: Domain
 ) -> tuple[ResolvedPlan, Race | None]:
     """Return the plan with its one learner, and any race. `held_out` is given the chosen rule."""
-    drawn, learners = held_out.splits, list(plan.raced_learners or plan.learner)
+    drawn = held_out.splits
+    learners = list(plan.raced_learners or plan.learner)
     assert drawn is not None
     folds = Peeks(**dict(drawn.of_units), rehearsal=True)
     rehearsal, race = workshop.held_out(folds), None

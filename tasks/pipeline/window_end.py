@@ -51,7 +51,7 @@ def later_than_window(clock: Clock, cells: Cells, bundle: Bundle) -> NDArray[np.
 
 
 def _is_mistyped(time: float, bundle: Bundle) -> bool:
-    """Whether it was still to come when the bundle was made, or is out of all scale with it."""
+    """Return whether the time was still to come when the bundle was made, or is out of scale."""
     data = bundle.certificate.data
     if not bundle.format.may_end_at_a_mistyped_time or (period := data.period) is None:
         return False
@@ -68,7 +68,7 @@ def _last_possible_time(bundle: Bundle) -> float:
 
 
 def _end_of_seen(times: NDArray[np.float64], is_seen: NDArray[np.bool_], start: float) -> float:
-    """The time at which seen rows lead the others by most, so that chance matches hardly count."""
+    """Return the time at which seen rows lead the others by most. Chance matches hardly move it."""
     distinct, places = np.unique(times, return_inverse=True)
     lead = np.bincount(places, np.where(is_seen, 1, -1)).cumsum()
     return float(np.append(start, distinct)[np.append(0, lead).argmax()])

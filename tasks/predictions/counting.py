@@ -59,12 +59,12 @@ class Truth:
         return rows if self.groups is None else int(self.groups[:rows].max(initial=-1)) + 1
 
     def rightly(self, rows: NDArray | None = None) -> Predictions:
-        """These rows, or the whole sample, with no mistake. That counts the fixed bases."""
+        """Return right answers to these rows or the whole sample, by which bases are counted."""
         rows = np.arange(self.earlier, len(self.labels)) if rows is None else rows
         return Predictions(rows, self.labels[rows])
 
     def in_slice(self, topic: Topic, rows: NDArray) -> NDArray[np.bool_]:
-        """Which of these rows are in the topic's slice."""
+        """Return which of these rows are in the topic's slice."""
         if topic.slice is None:
             return np.ones(len(rows), bool)
         codes, values = self.slices[topic.slice[0]]
@@ -79,7 +79,7 @@ class Truth:
 
     @cached_property
     def class_units(self) -> tuple[int, ...]:
-        """For each class, how many of the sampled units have a row of it."""
+        """The number of sampled units that have a row of each class."""
         return tuple(own.sizes[0] for own in count(recalls(self.classes), self, [self.rightly()]))
 
     @cached_property
@@ -95,7 +95,7 @@ class Truth:
 
 
 def count(topics: Sequence[Topic], truth: Truth, members: Iterable[Predictions]) -> list[Counts]:
-    """For each topic, each member's counts. A group's loss is its mean within the base.
+    """Return, for each topic, each member's counts. A group's loss is its mean within the base.
 
     Where a measure averages the classes, each member has an entry for each class in turn.
     """
@@ -117,7 +117,7 @@ def count(topics: Sequence[Topic], truth: Truth, members: Iterable[Predictions])
 def unit_losses(
     topic: Topic, truth: Truth, predictions: Predictions, units: NDArray
 ) -> tuple[NDArray, NDArray[np.float64]]:
-    """Those of the rows' `units` that are in the topic's base, in order, and each one's loss."""
+    """Return the rows' `units` that are in the topic's base, in order, and their losses."""
     rows, answers, _ = predictions
     outcomes = Outcomes(truth.labels[rows], answers)
     base = topic.kind.base(outcomes, topic.label) & truth.in_slice(topic, rows)
@@ -126,18 +126,18 @@ def unit_losses(
 
 
 def is_graded(topic: Topic, *, grouped: bool) -> bool:
-    """Whether its loss has more than two values, so that its counts have `losses`."""
+    """Return whether the topic's loss has more than two values, so that its counts list them."""
     return (grouped or topic.kind.is_costed) and not topic.kind.ranks
 
 
 def mean_over_units(values: NDArray, groups: NDArray | None) -> tuple[float, int]:
-    """The mean of the units' means, and the number of units."""
+    """Return the mean of the units' means, and the number of units."""
     means = unit_means(values, groups)
     return float(means.mean()), len(means)
 
 
 def unit_means(values: NDArray, groups: NDArray | None) -> NDArray[np.float64]:
-    """Each row's value, or each group's mean in the order of the groups' numbers."""
+    """Return each row's value, or each group's mean in the order of the groups' numbers."""
     if groups is None:
         return values.astype(np.float64)
     unit = np.unique(groups, return_inverse=True)[1]
@@ -184,12 +184,14 @@ def _losses(measure: Measure, truth: Truth, outcomes: Outcomes) -> NDArray[np.fl
 
 
 def _entries(block: _Block, truth: Truth, topic: Topic, label: int | None) -> list[tuple]:
-    """Each member's fields of Counts."""
+    """Return each member's fields of Counts."""
     measure, members = topic.kind, len(block.members)
     base = np.flatnonzero(measure.base(block.outcomes, label))
     base = base[truth.in_slice(topic, block.example[base])]
     outcomes = Outcomes(*(part[base] for part in block.outcomes))
-    member, alike, loss = block.member[base], block.rows[base], _losses(measure, truth, outcomes)
+    member = block.member[base]
+    alike = block.rows[base]
+    loss = _losses(measure, truth, outcomes)
     rounded = loss
     if truth.groups is not None:
         group = truth.groups[block.example[base]]
@@ -216,13 +218,14 @@ def _entries(block: _Block, truth: Truth, topic: Topic, label: int | None) -> li
 
 
 def _wrong_pairs(topic: Topic, truth: Truth, member: Predictions) -> tuple[float, int]:
-    """The mean number of wrongly ranked pairs, over all ways to pair the smaller class off.
+    """Return the mean number of wrongly ranked pairs, over all ways to pair the smaller class off.
 
     A tie is half a wrong pair, and with no scores every pair is a tie.
     """
     inside = truth.in_slice(topic, member.rows)
     scores = np.zeros(len(inside)) if member.scores is None else member.scores[:, topic.label]
     is_own = truth.labels[member.rows] == topic.label
-    own, others = np.sort(scores[inside & is_own]), scores[inside & ~is_own]
+    own = np.sort(scores[inside & is_own])
+    others = scores[inside & ~is_own]
     wrong = sum(int(np.searchsorted(own, others, side).sum()) for side in ("left", "right")) / 2  # pyright: ignore[reportArgumentType, reportCallIssue]
     return wrong / max(len(own), len(others), 1), min(len(own), len(others))

@@ -30,12 +30,12 @@ class Counts(Record, frozen=True):
     """For a loss with more than two values: each value that a member had, and how often."""
 
     def of(self, places: Sequence[int]) -> "Counts":
-        """Those of some of the members."""
+        """Return the counts of the members at these places."""
         parts = {key: own and tuple(own[at] for at in places) for key, own in self}
         return self.model_copy(update=parts)
 
     def among(self, places: Sequence[int], members: int) -> "Counts":
-        """These at their places among so many members. The others have no rows."""
+        """Return these counts at their places among so many members. The others have no rows."""
         of_place = dict(zip(places, range(len(self.sizes)), strict=True))
         padded = Counts(
             errors=(*self.errors, 0),
@@ -69,7 +69,7 @@ class Counts(Record, frozen=True):
         return np.array(values), table
 
     def is_possible(self, members: int, *, whole: bool) -> bool:
-        """Whether so many members could have these counts."""
+        """Return whether so many members could have these counts."""
         if {len(own) for _, own in self if own is not None} != {members}:
             return False
         errors, sizes = np.array(self.errors), np.array(self.sizes)

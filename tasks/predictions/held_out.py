@@ -71,7 +71,7 @@ class HeldOut:
         return HeldOut(truth, lambda member: predictions[member.split], Rule())
 
     def answer_by(self, choice: RuleChoice) -> None:
-        """From now on, turn the members' scores into answers by the rule that was chosen."""
+        """Turn the members' scores into answers by the chosen rule from now on."""
         self.choice = choice
         self._errors: dict[Member, tuple[float, int]] = {}
 

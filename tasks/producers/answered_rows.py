@@ -46,7 +46,10 @@ class AnsweredRows(ExistingModel):
     def of(
         cls, rows: Any, labels: pd.DataFrame, answers: NDArray, plan: Plan, model: FittedModel
     ) -> "AnsweredRows":
-        """`labels` has the plan's target as its one column."""
+        """Make the table of the rows' summaries.
+
+        `labels` has the plan's target as its one column.
+        """
         summaries = pd.DataFrame(_summaries(rows)).add_prefix("summary ")
         cells = cells_from_frame(pd.concat([summaries, labels], axis="columns"))
         # An answer that is no row's label becomes a class of its own, and so a mistake.

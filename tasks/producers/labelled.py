@@ -80,7 +80,7 @@ def labelled_by(
 
 
 def table_of(cells: Cells, schema: Schema, recipe: Recipe) -> Table:
-    """The labelled rows of these cells. An audit reads the data again through here."""
+    """Return the labelled rows of these cells. An audit reads the data again through here."""
     labels = labels_of(cells, schema)
     is_labelled = labels.notna().to_numpy()
     rows, timeline = np.flatnonzero(is_labelled), None
@@ -102,7 +102,7 @@ def make_table(
     slices: Mapping[str, Slicing] | None = None,
     timeline: Timeline | None = None,
 ) -> Table:
-    """Raises InputError if there are too few rows or groups."""
+    """Arrange and group the rows. Raises InputError if there are too few rows or groups."""
     _require_enough(len(labels), "labelled row")
     table = arrange(schema, features, labels, groups, recipe.seed, slices, timeline)
     if recipe.group_repeats:
@@ -113,7 +113,7 @@ def make_table(
 
 
 def describe(table: Table, name: str, file_format: str) -> Data:
-    """The record of a table that came from no file."""
+    """Return a table's record, without what only its file could tell."""
     return Data(
         name=name,
         format=file_format,
@@ -182,7 +182,7 @@ def _require_enough(count: int, noun: str) -> None:
 
 
 def _cells_sha256(cells: Cells) -> str:
-    """Blind to the order of rows and columns, to names, and to what the plan makes of them."""
+    """Return a digest that is blind to order, to names, and to what the plan makes of the cells."""
     digests = []
     for _, column in cells.frame.items():
         values, stray = numbers_of(column, cells.decimal)

@@ -11,7 +11,7 @@ from ..data.schema import Schema
 def read_later_file(
     source: Source, schema: Schema, training: FileOptions, given: FileOptions | None = None
 ) -> Cells:
-    """Other rows for the same model, which may or may not be saved as the training file was."""
+    """Read other rows for the same model: as `given` says, by guessing, or as its table was."""
     options = given.model_dump(include=set(FileOptions.model_fields)) if given else {}
     if any(value is not None for value in options.values()):
         return read_cells(source, FileOptions(**options), schema)

@@ -22,7 +22,10 @@ class FittedModel:
 
     @classmethod
     def of(cls, estimator: Any, fingerprint: str) -> "FittedModel":
-        """Raises InputError unless the estimator is a classifier."""
+        """Return the estimator with today's configuration.
+
+        Raises InputError unless it classifies.
+        """
         from sklearn.base import is_regressor
 
         is_tagged = hasattr(estimator, "__sklearn_tags__")

@@ -29,7 +29,7 @@ _EXACT_IN_A_FLOAT = 2**53
 
 
 def schema_for(model: Any, cells: Cells, plan: Plan) -> tuple[Cells, Schema, list[str]]:
-    """The columns that the model was fitted on, by its names and in its order, with its classes."""
+    """Return the cells and their schema by the model's own columns, order and classes."""
     wanted = [str(name) for name in getattr(model, "feature_names_in_", ())]
     found = match_names(wanted, cells.frame.columns)
     if absent := [name for name in wanted if name not in found]:
@@ -77,12 +77,13 @@ def with_classes(schema: Schema, own: NDArray) -> Schema:
 
 
 def as_recorded(schema: Schema, model: Any, cells: Cells, reading: Reading) -> Schema:
-    """The schema with each column's type, and its words for a gap, as the model records them.
+    """Return the schema with each column's type and words for a gap, as the model records them.
 
     Raises InputError for a column that the model may have learned in another way than we read it.
     """
     told = overridden_kinds(cells, reading)
-    records, columns = records_of(model, schema.features, schema.named("categorical")), []
+    records = records_of(model, schema.features, schema.named("categorical"))
+    columns = []
     for column in schema.columns:
         name, native = column.name, None
         written = pd.Series(cells.frame[name])
@@ -114,7 +115,7 @@ def _are_exact_as_floats(known: list[Any]) -> bool:
 
 
 def _native_of(known: list[Any]) -> Native:
-    """The type of these values. A word such as None is missing, unless it is one of them."""
+    """Return the type of these values. A word such as None is missing, unless it is one of them."""
     native = native_of(None, _values_among(known))
     gaps = {"", *MISSING_WORDS, *_MISSING_TO_PANDAS}
     if native.holds == "text":
@@ -126,9 +127,10 @@ def _native_of(known: list[Any]) -> Native:
 
 
 def _as_category(native: Native, column: pd.Series, known: list[Any]) -> Native:
-    """A booster looks values up in its own list, so the certificate need not copy all of that.
+    """Return the column's type as a pandas category.
 
-    It lists the commonest one, because XGBoost refuses a column that has no category at all.
+    A booster looks values up in its own list, so the certificate need not copy all of that. It
+    lists the commonest one, because XGBoost refuses a column that has no category at all.
     """
     counts = exact_texts(column, native, is_typed=True).value_counts()
     shared = counts.index[counts.index.isin(texts_in(_values_among(known)))]
@@ -149,7 +151,10 @@ def _gap(known: list[Any]) -> Gap:
 
 
 def _require_same_spelling(column: pd.Series, known: list[Any]) -> None:
-    """A model takes a value that it does not know in silence, so 1 for 01 would go unnoticed."""
+    """Raise InputError if the column spells most of the model's values in another way.
+
+    A model takes a value that it does not know in silence, so 1 for 01 would go unnoticed.
+    """
     words = {value for value in known if isinstance(value, str) and value}
     written = set(encode(column)[1].to_pylist())
     lacking = {meaning_of(word.strip()): word for word in sorted(words - written)}

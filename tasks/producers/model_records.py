@@ -16,6 +16,8 @@ Places = dict[int, str]
 
 @dataclass
 class Records:
+    """What a model's steps record about the table's columns."""
+
     categories: dict[str, list[Any]] = field(default_factory=dict)
     """By column, the values that the model knows, with any that stand for a gap."""
     by_dtype: set[str] = field(default_factory=set)
@@ -66,7 +68,8 @@ class _Walk:
         from sklearn.utils import _safe_indexing
 
         names = getattr(step, "feature_names_in_", None)
-        every_place, passed = pd.DataFrame([range(step.n_features_in_)], columns=names), {}
+        every_place = pd.DataFrame([range(step.n_features_in_)], columns=names)
+        passed = {}
         for name, branch, selection in step.transformers_:
             chosen = np.ravel(_safe_indexing(every_place, selection, axis=1))
             given = {new: places[old] for new, old in enumerate(chosen) if old in places}
@@ -75,7 +78,7 @@ class _Walk:
         return passed
 
     def _follow_imputer(self, step: Any, places: Places) -> Places:
-        """It leaves out a column that had no values in training."""
+        """Note the imputer's word for a gap. It drops a column that had no values in training."""
         if step.missing_values is None or isinstance(step.missing_values, str):
             for name in set(places.values()).intersection(self.texts):
                 self.records.categories.setdefault(name, []).append(step.missing_values)
@@ -105,7 +108,10 @@ def _changes_nothing(step: Any) -> bool:
 
 
 def _lightgbm_categories(booster: Any, places: Places, texts: Collection[str]) -> dict[str, list]:
-    """It has a list for each category column, in order, but names only those with no order."""
+    """Return the booster's categories by column.
+
+    It has a list for each category column, in order, but names only those with no order.
+    """
     if not (lists := booster.pandas_categorical):
         return {}
     named = {int(place) for place in booster.params.get("categorical_column", ())}

@@ -19,13 +19,19 @@ _USUALLY_POSITIVE = (1.0, "true", "yes", "y", "positive")
 
 
 def slice_columns(recipe: Recipe, schema: Schema) -> list[str]:
-    """The columns that claims are made by. Raises InputError for one that the table lacks."""
+    """Return the columns that claims are made by.
+
+    Raises InputError for one that the table lacks.
+    """
     asked = [*recipe.by, *(one.column for one in recipe.requirements if one.column)]
     return sorted({_column(name, schema) for name in asked})
 
 
 def in_table_terms(recipe: Named, schema: Schema) -> Named:
-    """With a positive class too, if a threshold needs one. Raises InputError for unknown names."""
+    """Return the recipe in the table's spelling, with a positive class if a threshold needs one.
+
+    Raises InputError for a class or a column that the table lacks.
+    """
     classes = schema.classes
     required = [_requirement(one, recipe, schema) for one in recipe.requirements]
     costs = recipe.cost and {_class(label, classes): cost for label, cost in recipe.cost.items()}

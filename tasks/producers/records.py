@@ -49,6 +49,8 @@ class Data(Record, frozen=True):
 
 
 class LearnerRecord(Record, frozen=True):
+    """What a learner's name stood for, so that a replay survives a change of defaults."""
+
     kind: str
     """The import path of its class."""
     prepare: str

@@ -28,6 +28,8 @@ class Miscounted(InputError):
 
 @dataclass(frozen=True)
 class Arrivals:
+    """What is new in one batch, and what the monitor's memory will be once it is counted."""
+
     rows: Rows
     steps: Rows
     """The place in the order of each of `rows`. A group's rows share one."""
@@ -88,7 +90,10 @@ def arrivals_of(batch: Batch, watch: Watch, known: Counted, *, was_repeating: bo
 
 
 def _doubtful(digests: Digests, units: Keys, watch: Watch, known: Counted) -> Mask:
-    """Where different cases can be alike, a row like a counted one may still be new."""
+    """Return which rows may or may not have been counted.
+
+    Where different cases can be alike, a row like a counted one may still be new.
+    """
     is_known = np.isin(units, known.units)
     has_grown = np.isin(known.units, units).all() and has_grown_from(digests[is_known], digests)
     sha256 = table_sha256(digests)
@@ -136,7 +141,8 @@ def _unit_keys(names: pd.Series, *, are_groups: bool) -> Keys:
 
 
 def _miscounted(batch: Batch, unit_names: pd.Series, is_changed: Mask) -> Miscounted:
-    rows, examples = counted(int(is_changed.sum()), "row"), unit_names.loc[is_changed].unique()
+    rows = counted(int(is_changed.sum()), "row")
+    examples = unit_names.loc[is_changed].unique()
     if batch.rows.groups is None:
         return Miscounted(
             f"The label or other cells have changed in {rows} whose key was counted already: "
@@ -154,7 +160,10 @@ def _miscounted(batch: Batch, unit_names: pd.Series, is_changed: Mask) -> Miscou
 
 
 def _is_first_copy(names: pd.Series, digests: Digests) -> Mask:
-    """Raises InputError if rows that differ share a name."""
+    """Return which rows are the first with their name.
+
+    Raises InputError if rows that differ share one.
+    """
     is_copy = names.duplicated().to_numpy()
     is_other = is_copy & ~pd.DataFrame({"name": names, "row": digests.tolist()}).duplicated()
     if is_other.any():

@@ -61,7 +61,8 @@ def read_batch(
         return None, [f"{plan.data} has no rows."]
     labels = written_labels(cells, certificate, plan.data)
     _require_same_spelling(labels, certificate.data.columns, plan.data)
-    has_label, is_later = labels.notna().to_numpy(), after_window(cells, bundle)
+    has_label = labels.notna().to_numpy()
+    is_later = after_window(cells, bundle)
     is_ready = in_whole_blocks(cells, certificate, has_label)
     notices = [*cells.notices, *_left_out(is_later, is_ready, certificate)]
     if not len(usable := np.flatnonzero(is_later & is_ready)):
@@ -80,7 +81,10 @@ def read_batch(
 
 
 def _require_same_spelling(labels: pd.Series, schema: Schema, source: object) -> None:
-    """A new class is a mistake of the model's, but a respelt one would raise a false alarm."""
+    """Raise InputError for a label that is a known class in another spelling.
+
+    A new class is a mistake of the model's, but a respelt one would raise a false alarm.
+    """
     written = set(labels.dropna().unique())
     unknown = sorted(written.difference(schema.classes))
     meanings = set(map(meaning_of, schema.classes))
@@ -116,7 +120,8 @@ def _awaited(
     has_label: NDArray[np.bool_],
     usable: Rows,
 ) -> NDArray[np.intp]:
-    schema, clock = certificate.data.columns, clock_for(cells, certificate)
+    schema = certificate.data.columns
+    clock = clock_for(cells, certificate)
     groups = blocks_of(clock, certificate.plan) if clock else None
     if schema.group is not None:
         groups = canonical_names(groups_of(cells, schema))
@@ -159,7 +164,7 @@ def _canonical(name: str) -> str:
 
 
 def _rounded(column: pd.Series) -> pd.Series:
-    """Spreadsheets keep 15 digits, and pandas may read the 17th wrong."""
+    """Round fractions, since spreadsheets keep 15 digits and pandas may read the 17th wrong."""
     if column.dtype == "category":
         return column
     with np.errstate(over="ignore"):

@@ -33,9 +33,10 @@ def require_no_monitor_nearby(bundle: Bundle) -> None:
 
 
 def require_whole_groups(arrived: Arrivals, certificate: Certificate) -> None:
-    """Before an alarm, raise InputError if it seems to rest on parts of groups."""
+    """Raise InputError in place of an alarm that seems to rest on parts of groups."""
     data = certificate.data
-    size, usual = len(arrived.rows) / (arrived.steps.max() + 1), data.rows / data.units
+    size = len(arrived.rows) / (arrived.steps.max() + 1)
+    usual = data.rows / data.units
     if data.columns.group is not None and size < _SMALLEST_WHOLE * usual:
         raise InputError(
             f"These rows would raise the alarm, but their groups have {size:.1f} rows on average, "

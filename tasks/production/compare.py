@@ -62,7 +62,7 @@ class Contest(Record, frozen=True):
     promoted: bool = False
 
     def amount(self, value: float) -> str:
-        """In the measure's own unit."""
+        """Return a value of the measure as text, in its own unit."""
         return f"{value:.2%}" if self.measure == "error" else f"{value:.4g}"
 
     @property
@@ -83,12 +83,14 @@ class Contest(Record, frozen=True):
 
 
 class Rivals(NamedTuple):
+    """The two bundles of a comparison."""
+
     challenger: Bundle
     champion: Bundle
 
 
 def paired_bound(differences: NDArray[np.float64], delta: float, *, growing: bool) -> float:
-    """P(true mean > bound) ≤ delta, for i.i.d. differences of two losses from 0 to 1."""
+    """Return b such that P(true mean > b) ≤ delta, for i.i.d. differences of losses in [0, 1]."""
     rounded_up = np.ceil(differences * GROUP_STEPS - 1e-9) / GROUP_STEPS
     values, counts = np.unique(rounded_up, return_counts=True)
     slack = float((differences - rounded_up).max(initial=0))
@@ -98,7 +100,7 @@ def paired_bound(differences: NDArray[np.float64], delta: float, *, growing: boo
 
 
 def contest_on_new_rows(rivals: Rivals, plan: ComparePlan) -> Contest:
-    """On the plan's rows. Raises InputError for any that either model is known to have seen."""
+    """Compare the models on the plan's rows. Raises InputError if either has seen some."""
     _require_comparable(rivals)
     first = rivals.challenger.certificate
     cells = read_later_file(plan.source, first.data.columns, first.plan, given=plan)
@@ -112,9 +114,10 @@ def contest_on_new_rows(rivals: Rivals, plan: ComparePlan) -> Contest:
 
 
 def contest_on_window(rivals: Rivals, plan: ComparePlan, run: Labelled) -> Contest | None:
-    """On the challenger's own window, after all that the champion saw. None if nothing is.
+    """Compare the models on the part of the challenger's window that the champion has not seen.
 
-    The challenger never trained on those rows. If they chose its rule, the rules share δ.
+    It returns None if there is no such part. The challenger never trained on those rows. If they
+    chose its rule, the rules share δ.
     """
     cells, choice = run.cells, rivals.challenger.evidence.choice
     assert cells is not None
@@ -155,7 +158,8 @@ def _contest(
 
     truth, has_costs = read[0].truth, certificates[0].plan.cost is not None
     groups = next((one.truth.groups for one in read if one.groups is not None), None)
-    top, at_stake = truth.costs.max(), np.append(truth.costs, truth.costs.min())[truth.labels]
+    top = truth.costs.max()
+    at_stake = np.append(truth.costs, truth.costs.min())[truth.labels]
     ours, theirs = (unit_means(own * at_stake / top, groups) for own in wrong)
     bound = top * paired_bound(ours - theirs, delta, growing=plan.growing)
     if rivals.challenger.sha256 == rivals.champion.sha256:
@@ -188,7 +192,7 @@ def _contest(
 
 
 def _with_notice_of_gaps(cells: Cells, has_label: NDArray[np.bool_], cure: str) -> Cells:
-    """Raises InputError if enough of the rows to compare on lack a label to turn a verdict."""
+    """Note any rows without a label. Raises InputError if they are enough to turn a verdict."""
     if not (lacking := int((~has_label).sum())):
         return cells
     found = f"No label is given for {counted(lacking, 'row')} of {len(has_label):,}."

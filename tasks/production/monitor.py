@@ -39,6 +39,8 @@ _DOUBLED = (
 
 @dataclass(frozen=True)
 class Looked:
+    """The result of one look of a monitor."""
+
     certificate: Certificate
     watch: Watch
     new_rows: int
@@ -49,15 +51,17 @@ class Looked:
 
     @property
     def is_refuted(self) -> bool:
+        """Whether this monitor, another, or an audit has refuted the certificate."""
         return bool(self.watch.alarms or self.refutation)
 
     @property
     def standing(self) -> str:
+        """The monitor's verdict in words."""
         return standing(self.watch, self.refutation)
 
 
 def watched_claims(certificate: Certificate) -> dict[int, tuple[Topic, float, float]]:
-    """By place, each claim's topic, its bound as a loss, and its share of α.
+    """Return, by place, each claim's topic, its bound as a loss, and its share of α.
 
     The first has half. AUC and balanced error are no mean over rows, and cannot be watched.
     """
@@ -176,7 +180,10 @@ def _about(arrived: Arrivals, was_repeating: bool) -> list[str]:
 
 def _bet(watch: Watch, certificate: Certificate, rows: NewRows, arrived: Arrivals) -> Watch:
     held_out = rows.held_out(arrived.rows, arrived.draws[arrived.rows])
-    bets, alarms, highest, error = dict(watch.bets), [], -math.inf, None
+    bets = dict(watch.bets)
+    alarms = []
+    highest = -math.inf
+    error = None
     for place, (topic, bound, share) in watched_claims(certificate).items():
         bet = bets.get(place, Bet(evidence=math.log10(share)))
         peak = bet.evidence

@@ -35,6 +35,8 @@ class Bet(Record, frozen=True):
 
 
 class Look(Record, frozen=True):
+    """The record of one look that counted new rows."""
+
     at: datetime
     sha256: str
     """Of all the rows that it was given."""
@@ -49,6 +51,8 @@ class Look(Record, frozen=True):
 
 
 class Watch(Record, frozen=True):
+    """A monitor's settings, its bet against each claim, and all of its looks."""
+
     name: str = Field(default_factory=lambda: secrets.token_hex(8))
     level: float
     key: str | None
@@ -66,7 +70,7 @@ class Watch(Record, frozen=True):
 
     @property
     def alarms(self) -> list[str]:
-        """None is ever taken back."""
+        """The claims for which it has raised the alarm. None is ever taken back."""
         return [name for look in self.looks for name in look.alarms]
 
 
@@ -103,10 +107,12 @@ class Memory:
 
     @classmethod
     def of(cls, bundle: Bundle, workspace: Workspace) -> "Memory":
+        """Return where the workspace keeps its memory of the bundle."""
         return cls(workspace.home / "monitors" / bundle.sha256[:32])
 
     @property
     def file(self) -> Path:
+        """The one file that holds the memory."""
         return self.folder / "watch.npz"
 
     def watch(self) -> Watch | None:
@@ -117,6 +123,7 @@ class Memory:
             return Watch.model_validate_json(stored["watch"].tobytes())
 
     def counted(self) -> Counted:
+        """Return the hashes of all that has been counted."""
         if not self.file.exists():
             return Counted()
         with self._opened() as stored:
@@ -124,7 +131,7 @@ class Memory:
             return Counted(units, stored.get("rows", _NO_KEYS), stored.get("unlisted", units))
 
     def save(self, watch: Watch, counted: Counted) -> None:
-        """Both or neither, so that a reader needs no lock."""
+        """Store both parts or neither, so that a reader needs no lock."""
         partial = self.folder / "partial.npz"
         np.savez(
             partial,

@@ -22,7 +22,7 @@ _HIGHEST_SHOWN = 9  # powers of ten
 
 
 def evidence_text(power: float) -> str:
-    """From a power of ten."""
+    """Return evidence, given as a power of ten, as a plain number."""
     if power >= _HIGHEST_SHOWN:
         return f"over {10**_HIGHEST_SHOWN:,}"
     return f"{10**power:,.0f}" if power >= 1 else f"{10**power:.2g}"
@@ -36,13 +36,12 @@ def write_page(
     watched: Mapping[int, tuple[Topic, float, float]],
     refutation: str | None,
 ) -> Path:
-    """All of the user's text in it is escaped."""
-    top, claims = float(certificate.data.domain.costs(certificate.plan.cost).max()), []
+    """Write the monitor's page into the folder, with all of the user's text escaped."""
+    top = float(certificate.data.domain.costs(certificate.plan.cost).max())
+    claims = []
     for place, (topic, _, share) in watched.items():
-        claim, bet = (
-            certificate.claims[place],
-            watch.bets.get(place, Bet(evidence=math.log10(share))),
-        )
+        claim = certificate.claims[place]
+        bet = watch.bets.get(place, Bet(evidence=math.log10(share)))
         value = topic.kind.estimate(bet.total_loss / bet.steps if bet.steps else None, top)
         claims.append(
             (
@@ -92,7 +91,8 @@ def _error_chart(watch: Watch, certificate: Certificate) -> str:
 
     looks = [look for look in watch.looks if look.error is not None]
     with chart(2.4) as (axes, svg):
-        rows, errors = [look.rows for look in looks], [look.error or 0 for look in looks]
+        rows = [look.rows for look in looks]
+        errors = [look.error or 0 for look in looks]
         axes.plot(rows, errors, "o-", ms=4, color=COLOURS[0], label="on each look's new rows")
         axes.axhline(certificate.bound, color=COLOURS[4], linestyle="--", label="bound")
         axes.set(xlabel="rows counted", ylabel="error", xlim=(0, 1.03 * watch.rows))

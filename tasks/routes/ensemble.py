@@ -31,6 +31,8 @@ _FOR_THE_BASE = 0.2  # of δ, where a base's share of the rows has to be bounded
 
 @dataclass(frozen=True)
 class Ensemble:
+    """The selected members of a run, of which the Gibbs ensemble draws one for each row."""
+
     plan: ResolvedPlan
     evidence: MemberEvidence
     at_every_count: bool = False
@@ -67,7 +69,7 @@ class Ensemble:
         return "gaffke" if self.plan.grouped else "clopper-pearson"
 
     def estimate(self, tally: Tally) -> float | None:
-        """The mean loss on validation rows, if there were any."""
+        """Return the mean loss on validation rows, if there were any."""
         counts, rate = tally.counts, tally.counts.mean_rate
         if rate is not None and tally.topic.kind.model_decides_base:
             return math.fsum(counts.errors) / sum(counts.sizes)
@@ -76,7 +78,7 @@ class Ensemble:
         return rate
 
     def bound(self, tally: Tally, delta: float, *, unselected: bool = False) -> float:
-        """P(the ensemble's true mean loss on the base > bound) ≤ delta.
+        """Return b such that P(the ensemble's true mean loss on the base > b) ≤ delta.
 
         `unselected` gives what the counts would certify had no other member been tried, which is
         not a bound. The plan's method is for the overall error alone.
@@ -91,7 +93,7 @@ class Ensemble:
         return self.by_method("auto", counts, delta, unselected=unselected)
 
     def on_base(self, tally: Tally, delta: float, joint: Callable[[float], float]) -> float:
-        """Where `joint` can only bound P(wrong, and in the base), divide that by P(in it)."""
+        """Bound the loss on a base, where `joint` can only bound P(wrong, and in the base)."""
         if tally.topic == OVERALL:
             return joint(delta)
         return ratio(
@@ -99,13 +101,13 @@ class Ensemble:
         )
 
     def least_share(self, tally: Tally, delta: float) -> float:
-        """P(the chance that a row is in the tally's base < this) ≤ delta."""
+        """Return s such that P(the chance that a row is in the tally's base < s) ≤ delta."""
         return clopper_pearson(tally.units, self.evidence.sampled, delta, side="lower")
 
     def by_method(
         self, method: str, counts: Counts, delta: float, *, unselected: bool = False
     ) -> float:
-        """On a base that no model affects, by any method of the bounds library."""
+        """Bound the loss on a base that no model affects, by any method of the bounds library."""
         tried, fraction = self._tried(counts, unselected)
         if self.is_exhaustive:
             return self._from_mean(counts.errors[0], counts.sizes[0], tried, delta, method)
@@ -125,7 +127,7 @@ class Ensemble:
         ).bound
 
     def _tried(self, counts: Counts, unselected: bool) -> tuple[int, float | None]:
-        """m, where an entry for each class counts as a member, and any planned fraction."""
+        """Return m, with each class's entry counted as a member, and any planned fraction."""
         if unselected:
             return len(counts.sizes), 1.0 if self.at_every_count else None
         each = len(counts.sizes) // len(self.evidence.selected)
@@ -133,7 +135,8 @@ class Ensemble:
         return each * self.tried, fraction if self.at_every_count else None
 
     def _on_chosen_base(self, counts: Counts, delta: float, unselected: bool) -> float:
-        plan, (tried, fraction) = self.plan, self._tried(counts, unselected)
+        plan = self.plan
+        (tried, fraction) = self._tried(counts, unselected)
         sizes = self.evidence.members.of(self.members).sizes
         most = (
             max(plan.tried("splits")) * self.tried // plan.splits if self.at_every_count else None
@@ -156,7 +159,10 @@ class Ensemble:
 def mean_loss_bound(
     counts: Counts, tried: int, delta: float, fraction: float | None = None
 ) -> float:
-    """P(the mean true loss of these entries, selected from `tried`, > bound) ≤ delta."""
+    """Return b such that P(the mean true loss of these entries > b) ≤ delta.
+
+    They may have been selected in any way from `tried` entries.
+    """
     if counts.losses is None:
         return gibbs_bound(counts.errors, counts.sizes, tried, delta=delta, fraction=fraction).bound
     values, table = counts.histograms
@@ -166,14 +172,14 @@ def mean_loss_bound(
 
 
 def one_model_bound(topic: Topic, counts: Counts, delta: float) -> float:
-    """P(true mean loss > bound) ≤ delta, for a model that was chosen without these counts."""
+    """Return b such that P(true mean loss > b) ≤ delta, for a model chosen without these counts."""
     if topic.kind.ranks:  # each way to pair the rows off is a member, and only their mean is known
         return pooled_from_mean(counts.errors[0], counts.sizes[0], delta=delta)
     return mean_loss_bound(counts, len(counts.sizes), delta)
 
 
 def ratio(bound: float, share: float) -> float:
-    """A bound divided by a share that may be zero, rounded up."""
+    """Return a bound divided by a share that may be zero, rounded up."""
     return outward(min(1.0, bound / share)) if share > 0 else 1.0
 
 

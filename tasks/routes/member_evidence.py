@@ -28,6 +28,8 @@ class Tally(Record, frozen=True):
 
 
 class Round(Record, frozen=True):
+    """One round of a race, and how each learner did in it."""
+
     trained: Count
     """The units that each fit trained on, about."""
     splits: Count
@@ -80,18 +82,18 @@ class MemberEvidence(Record, frozen=True):
 
     @property
     def least_size(self) -> int:
-        """Of the validation sets of all the members that were tried, counted or not."""
+        """The smallest validation set of any member that was tried, counted or not."""
         return min((self.members.of(self.selected) if self.race else self.members).sizes)
 
     def tallies(self) -> Iterator[Tally]:
-        """All that was counted, with the overall error first."""
+        """Yield all that was counted, with the overall error first."""
         yield Tally(topic=OVERALL, counts=self.members.of(self.selected), units=self.sampled)
         of_classes = zip(recalls(len(self.by_class)), self.by_class, self.class_units, strict=False)
         yield from (Tally(topic=topic, counts=own, units=units) for topic, own, units in of_classes)
         yield from self.others
 
     def entries(self, tally: Tally, member: int) -> Counts:
-        """One selected member's part of a tally: one entry, or one for each class."""
+        """Return one selected member's part of a tally: one entry, or one for each class."""
         each = len(tally.counts.sizes) // len(self.selected)
         start = each * self.selected.index(member)
         return tally.counts.of(range(start, start + each))

@@ -46,7 +46,7 @@ def subject_of(plan: ResolvedPlan) -> Subject:
 
 
 def select(plan: ResolvedPlan, members: Counts, race: Race | None = None) -> tuple[int, ...]:
-    """The members that the plan keeps. Ties go to the earlier learner or member."""
+    """Return the numbers of the members that the plan keeps. Ties go to the earlier one."""
     learners, rate = len(plan.learner), members.rates
     if race:
         return counted_members(plan, race)
@@ -57,14 +57,14 @@ def select(plan: ResolvedPlan, members: Counts, race: Race | None = None) -> tup
 
 
 def counted_members(plan: ResolvedPlan, race: Race | None) -> tuple[int, ...]:
-    """Those that are trained and validated: all, or after a race the winner's."""
+    """Return the numbers of the members that are validated: all, or after a race the winner's."""
     learners = len(plan.learner)
     first, step = (plan.learner.index(race.winner), learners) if race else (0, 1)
     return tuple(range(first, plan.splits * learners, step))
 
 
 def drawn_member(selected: Sequence[int], seed: int) -> int:
-    """Uniformly, and with no regard to any count."""
+    """Return one of the selected members, drawn uniformly and with no regard to any count."""
     return selected[below(len(selected), seed, Stream.DRAWN_MEMBER)]
 
 
@@ -86,5 +86,5 @@ def shipped_members(plan: ResolvedPlan, evidence: MemberEvidence) -> list[tuple[
 
 
 def leading_learner(plan: ResolvedPlan, members: Sequence[int]) -> str:
-    """The learner that most of these members have."""
+    """Return the learner that most of these members have."""
     return plan.learner[np.bincount(np.array(members) % len(plan.learner)).argmax()]

@@ -73,7 +73,7 @@ class ByDisagreement(Route):
         self.subject = subject
 
     def parts(self, gibbs: float, rate: float, units: int, delta: float) -> tuple[float, float]:
-        """Bounds on the ensemble's error and a rate of disagreement, on the claim's rows.
+        """Return bounds on the ensemble's error and a rate of disagreement, on the claim's rows.
 
         `gibbs` bounds its true error, and `rate` was seen on so many `units`. They fail with
         chance at most `delta`, besides that of `gibbs`.

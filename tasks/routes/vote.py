@@ -58,7 +58,8 @@ class PairCounts(OwnEvidence[Counts]):
         return Counts(errors=errors.tolist(), sizes=sizes.tolist())
 
     def misfits(self, ensemble: Ensemble, domain: Domain) -> Iterator[str]:
-        pairs, diagonal = self.read(ensemble.evidence), _is_diagonal(ensemble)
+        pairs = self.read(ensemble.evidence)
+        diagonal = _is_diagonal(ensemble)
         alone = ensemble.evidence.members.of(ensemble.members)
         if not pairs.is_possible(len(diagonal), whole=not ensemble.plan.grouped):
             yield "The tandem route needs a possible count for every pair of selected members."
@@ -94,7 +95,8 @@ class Tandem(Route):
             return twice(ensemble, tally, delta)
         pairs = _PAIRS.read(ensemble.evidence)
         orders = np.where(_is_diagonal(ensemble), 1, 2)  # (i, j) stands for (j, i) too
-        errors, sizes = np.repeat(pairs.errors, orders), np.repeat(pairs.sizes, orders)
+        errors = np.repeat(pairs.errors, orders)
+        sizes = np.repeat(pairs.sizes, orders)
         both_wrong = gibbs_bound(
             errors, sizes, ensemble.tried**2, delta=delta, grouped=ensemble.plan.grouped
         )

@@ -32,40 +32,40 @@ class Scheme:
     """The splits follow from the seed, so an audit can draw them again."""
 
     def copies(self, seed: int, pool: int, share: float, split: int) -> NDArray:
-        """How often the split's training set has each unit. Zero withholds it."""
+        """Return how often the split's training set has each unit. Zero withholds it."""
         raise NotImplementedError
 
     def sizes(self, seed: int, pool: int, share: float, count: int) -> list[int]:
-        """The validation sizes of the first `count` splits."""
+        """Return the validation sizes of the first `count` splits."""
         return [int((self.copies(seed, pool, share, split) == 0).sum()) for split in range(count)]
 
     def objections(self, plan: "ResolvedPlan", pool: int) -> Iterator[str]:
-        """One sentence, with its cure, for each thing in the plan that it cannot do."""
+        """Yield a sentence, with its cure, for each thing in the plan that it cannot do."""
         return iter(())
 
     def implied_share(self, recipe: "Recipe") -> float | None:
-        """The validation share that users expect with this scheme, if there is one."""
+        """Return the validation share that users expect with this scheme, if there is one."""
         return None
 
     def nearest_share(self, size: int, pool: int) -> float:
-        """The share that comes closest to withholding `size` units."""
+        """Return the share that comes closest to withholding `size` units."""
         return size / pool
 
     def default_splits(self, usual: int, shares: tuple[float, ...]) -> int:
-        """The split count, where `usual` is what the learners call for."""
+        """Return the split count, where `usual` is what the learners call for."""
         return usual
 
     def drawn_together(self, share: float) -> int:
-        """The length of the runs of splits that are independent of each other."""
+        """Return the length of the runs of splits that are independent of each other."""
         return 1
 
     def most_missed(self, share: float, splits: int, units: int) -> float:
-        """Roughly the largest share of the splits that do not have some one unit exactly once."""
+        """Estimate the largest share of the splits that do not have some one unit exactly once."""
         return share
 
 
 def validation_size(share: float, pool: int) -> int:
-    """At least one unit, and never all of them."""
+    """Return how many units a split withholds: at least one, and never all of them."""
     return min(max(1, round(share * pool)), pool - 1)
 
 
@@ -78,7 +78,8 @@ class RandomSplits(Scheme):
         # Draw until enough units differ, on the smaller side. No round can overshoot.
         withheld = validation_size(share, pool)
         wanted = min(withheld, pool - withheld)
-        source, drawn = generator(seed, Stream.SPLITS, split), np.zeros(pool, bool)
+        source = generator(seed, Stream.SPLITS, split)
+        drawn = np.zeros(pool, bool)
         while short := wanted - int(np.count_nonzero(drawn)):
             drawn[draws_below(pool, source, short)] = True
         return ~drawn if wanted == withheld else drawn
@@ -91,7 +92,7 @@ class RandomSplits(Scheme):
 
 
 def unluckiest_share(chance: float, splits: int, units: int) -> float:
-    """The highest of so many binomial rates is far above their chance. This is about its median."""
+    """Estimate the highest of so many binomial rates, which is far above their chance."""
     return int(np.argmax(bdtrc(np.arange(splits + 1), splits, chance) <= 0.5 / units)) / splits
 
 
@@ -135,7 +136,10 @@ class KFold(Scheme):
 
 
 def misfit(share: float, splits: int, pool: int) -> str | None:
-    """Why these are not whole partitions, if they are not. Two digits will do: 0.33 is a third."""
+    """Return why these are not whole K-fold partitions, or None if they are.
+
+    Two digits will do for the share: 0.33 is a third.
+    """
     folds = _folds(share)
     if share > 0.5 or abs(folds * share - 1) > 0.0201:
         return f"With K-fold the validation share is 1/K, such as 0.2, not {share:g}."

@@ -41,7 +41,7 @@ class Splits(Record, frozen=True):
 
     @classmethod
     def of(cls, plan: "ResolvedPlan", units: int, seed: int) -> "Splits":
-        """The plan's splits of so many units."""
+        """Return the plan's splits of so many units."""
         settings = plan.model_dump(include={"scheme", "reserved", "validation"})
         return cls(seed=seed, units=units, **settings)
 
@@ -56,23 +56,24 @@ class Splits(Record, frozen=True):
         return validation_size(self.validation, self.pool)
 
     def copies(self, split: int) -> Copies:
-        """The split's training set, which depends on the seed and the number of units alone."""
-        copies, scheme = np.ones(self.units, np.uint8), SCHEMES[self.scheme]
+        """Return the split's training set. It depends only on the seed and the number of units."""
+        copies = np.ones(self.units, np.uint8)
+        scheme = SCHEMES[self.scheme]
         if split != FULL:
             copies[self.reserved :] = scheme.copies(self.seed, self.pool, self.validation, split)
         return copies
 
     def withholds(self, split: int, copies: Copies) -> NDArray[np.bool_]:
-        """Which units the split validates on, given its `copies`."""
+        """Return which units the split validates on, given its `copies`."""
         return copies == 0
 
     def validation_sizes(self, count: int) -> list[int]:
-        """Of the first `count` splits."""
+        """Return how many units each of the first `count` splits withholds."""
         return SCHEMES[self.scheme].sizes(self.seed, self.pool, self.validation, count)
 
 
 def per_row(per_unit: NDArray, groups: NDArray | None) -> NDArray:
-    """Each row gets the value of its group, if there are groups."""
+    """Return each row's value from those of the units: its group's, or with no groups its own."""
     return per_unit if groups is None else per_unit[groups]
 
 

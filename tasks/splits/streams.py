@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 
 
 class Stream(IntEnum):
+    """What a stream is used for. The numbers are part of every format."""
+
     ROWS = 0
     GROUPS = 1
     SPLITS = 2
@@ -22,25 +24,25 @@ class Stream(IntEnum):
 
 
 def seed_of(sha256: str) -> int:
-    """The first 52 bits, which JSON readers in every language keep exactly."""
+    """Return a digest's first 52 bits, which JSON readers in every language keep exactly."""
     return int(sha256[:13], 16)
 
 
 def generator(seed: int, stream: Stream, *key: int) -> np.random.PCG64:
-    """Independent of that of every other stream and key."""
+    """Return a generator that is independent of that of every other stream and key."""
     return np.random.PCG64(np.random.SeedSequence(seed, spawn_key=(stream, *key)))
 
 
 def permutation(seed: int, stream: Stream, count: int, *key: int) -> NDArray[np.intp]:
-    """A uniform order of so many things."""
+    """Return a uniform order of so many things."""
     return np.argsort(generator(seed, stream, *key).random_raw(count), kind="stable")
 
 
 def below(limit: int, seed: int, stream: Stream, *key: int) -> int:
-    """One whole number from 0 to `limit` − 1."""
+    """Return one whole number from 0 to `limit` − 1."""
     return generator(seed, stream, *key).random_raw() % limit
 
 
 def draws_below(limit: int, source: np.random.PCG64, count: int) -> NDArray[np.int64]:
-    """So many whole numbers from 0 to `limit` − 1, with replacement."""
+    """Return so many whole numbers from 0 to `limit` − 1, drawn with replacement."""
     return (source.random_raw(count) % np.uint64(limit)).view(np.int64)

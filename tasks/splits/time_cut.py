@@ -30,7 +30,7 @@ class Period(Record, frozen=True):
     window_rows: int
 
     def text(self, time: float) -> str:
-        """As a plan would write it."""
+        """Return a time as a plan would write it."""
         return moment_text(time) if self.is_calendar else f"{time:.15g}"
 
     @property
@@ -47,27 +47,31 @@ class Clock:
     is_calendar: bool
 
     def length(self, recipe: "Recipe", key: str) -> float:
-        """One of the plan's spans in this clock's unit, or 0 if it is not set."""
+        """Return one of the plan's spans in this clock's unit, or 0 if it is not set."""
         span = getattr(recipe, key) or 0.0
         if span and isinstance(span, float) == self.is_calendar:
             raise self._misfit(key)
         return seconds_in(span) or float(span)
 
     def steps(self, recipe: "Recipe") -> NDArray[np.float64]:
-        """Each row's block, or with no blocks its time. Days start at 0:00 UTC, weeks on Monday."""
+        """Return each row's block, or with no blocks its time.
+
+        Days start at 0:00 UTC, weeks on Monday.
+        """
         if recipe.block is None:
             return self.times
         return (self.times - _FIRST_MONDAY * self.is_calendar) // self.length(recipe, "block")
 
     def in_whole_blocks(self, recipe: "Recipe", rows: NDArray[np.bool_]) -> NDArray[np.bool_]:
-        """These rows, less the newest block's, unless a later row shows that it is over."""
+        """Return these rows, less the newest block's, unless a later row shows that it is over."""
         if recipe.block is None or not rows.any():
             return rows
-        steps, later = self.steps(recipe), self.times > self.times[rows].max()
+        steps = self.steps(recipe)
+        later = self.times > self.times[rows].max()
         return rows & (steps < (steps[later].min() if later.any() else steps.max()))
 
     def cut(self, recipe: "Recipe", last: float) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
-        """Which rows are earlier, and which are in the window, by their times alone.
+        """Return which rows are earlier, and which are in the window, by their times alone.
 
         `last` is the latest time that has a label.
         """
@@ -83,7 +87,7 @@ class Clock:
         return in_reach & (self.times < opening - self.length(recipe, "gap")), window
 
     def before_until(self, recipe: "Recipe") -> NDArray[np.bool_]:
-        """Which rows the plan's `until` leaves in."""
+        """Return which rows the plan's `until` leaves in."""
         if recipe.until is None:
             return np.ones(len(self.times), bool)
         if isinstance(recipe.until, float) == self.is_calendar:

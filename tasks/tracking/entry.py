@@ -21,7 +21,7 @@ def prepare_plan(plan: Plan) -> Prepared:
 
 @contextmanager
 def opened_bundle(name: str, experiment: str) -> Iterator[Bundle]:
-    """By its folder, its run's id, or its name in the registry."""
+    """Yield the bundle that a folder, a run's id or a name in the registry stands for."""
     if names_a_folder(name):
         yield Bundle.open(name)
         return

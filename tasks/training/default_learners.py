@@ -20,7 +20,7 @@ _COLUMNS_PER_TEXT = 10  # a guess, since counting categories would look at valid
 
 
 def with_candidates(plan: Plan, schema: Schema, rows: int) -> tuple[Plan, list[str]]:
-    """The plan with learners in place of `auto`, and a notice of any that were left out."""
+    """Return the plan with learners in place of `auto`, and a notice of any that were left out."""
     if AUTO not in plan.learner:
         return plan, []
     suits = _suitability(schema, rows, needs_scores=plan.needs_scores)
@@ -35,7 +35,7 @@ def with_candidates(plan: Plan, schema: Schema, rows: int) -> tuple[Plan, list[s
 
 
 def _suitability(schema: Schema, rows: int, *, needs_scores: bool) -> dict[str, bool]:
-    """Each default learner, with its options, and whether it suits a table of this size."""
+    """Return each default learner, with its options, and whether it suits a table of this size."""
     classes = len(schema.classes)
     width = len(schema.features) + (_COLUMNS_PER_TEXT - 1) * len(schema.named("categorical"))
     leaves = 2 ** int(math.log2(_LEAF_BUDGET / (classes + 8)))

@@ -17,19 +17,19 @@ _ALWAYS_RECORDED = {"sklearn", "numpy", "scipy", "pandas", *sys.stdlib_module_na
 
 
 def kind_of(value: Any) -> str:
-    """The import path of a class or function, or else of the value's class."""
+    """Return the import path of a class or function, or else of the value's class."""
     named = value if hasattr(value, "__qualname__") else type(value)
     module = re.sub(r"^(sklearn\.\w+)\._.*", r"\1", str(named.__module__))  # where it is public
     return f"{module}.{named.__qualname__}"
 
 
 def settings_of(estimator: Any) -> dict[str, str]:
-    """The same in every process for the same settings, however deeply they nest."""
+    """Return the estimator's settings as text that is the same in every process."""
     return {key: _written(value) for key, value in estimator.get_params(deep=False).items()}
 
 
 def libraries_of(estimators: Iterable[Any], container: Container) -> set[str]:
-    """The installed distributions that these estimators and their rows need, beyond our own.
+    """Return the installed distributions that these estimators and their rows need, beyond our own.
 
     For a part from the user's own code, those are what that code imports.
     """
@@ -45,7 +45,10 @@ def libraries_of(estimators: Iterable[Any], container: Container) -> set[str]:
 
 @cache
 def _providers_of(modules: frozenset[str]) -> frozenset[str]:
-    """Slow to find. Cached by the modules, since one may be installed while Python runs."""
+    """Return the modules' distributions, which are slow to find.
+
+    The cache goes by the modules, since one may be installed while Python runs.
+    """
     providers = metadata.packages_distributions() if modules else {}
     return frozenset(name for module in modules for name in providers.get(module, ()))
 

@@ -22,7 +22,7 @@ from ..splits.streams import Stream, below
 
 
 def parts_of(value: Any) -> Iterator[Any]:
-    """A setting and all that is nested in it, down into a search's grid."""
+    """Yield a setting and all that is nested in it, down into a search's grid."""
     yield value
     if hasattr(value, "get_params") and not isinstance(value, type):
         value = value.get_params(deep=False)
@@ -36,7 +36,7 @@ def parts_of(value: Any) -> Iterator[Any]:
 
 
 def library_of(part: Any) -> str:
-    """The top package of a class or function, or else of the value's class."""
+    """Return the top package of a class or function, or else of the value's class."""
     named = part if hasattr(part, "__qualname__") else type(part)
     return str(getattr(named, "__module__", "")).partition(".")[0]
 
@@ -46,12 +46,16 @@ _TOUCHES_FILES = re.compile(r"file|_dir$|put_borders|snapshot")
 
 
 def counts_classes_from_zero(estimator: Any) -> bool:
-    """XGBoost takes no other labels, and none may be absent."""
+    """Return whether it takes only the labels 0, 1, 2, … with none absent, as XGBoost does."""
     return any(library_of(part) == "xgboost" for part in parts_of(estimator))
 
 
 def options_of(estimator: Any) -> set[str]:
-    """CatBoost tells only those that were set. A replay must not write where a bundle says."""
+    """Return the names of the options that a plan may set.
+
+    CatBoost tells only those that were set. Its options for files are left out, since a replay must
+    not write where a bundle says.
+    """
     if library_of(estimator) != "catboost":
         return set(estimator.get_params())
     named = inspect.signature(type(estimator)).parameters
@@ -59,7 +63,7 @@ def options_of(estimator: Any) -> set[str]:
 
 
 def fresh_copy(estimator: Any) -> Any:
-    """Unfitted. `clone` refuses a CatBoost whose options hold a list."""
+    """Return an unfitted copy. `clone` refuses a CatBoost whose options hold a list."""
     from sklearn.base import clone
 
     if library_of(estimator) == "catboost":
@@ -68,13 +72,13 @@ def fresh_copy(estimator: Any) -> Any:
 
 
 def name_categories(estimator: Any, rows: Any) -> None:
-    """CatBoost does not go by the columns' types."""
+    """Tell CatBoost which columns are categories, since it does not go by their types."""
     if library_of(estimator) == "catboost" and isinstance(rows, pd.DataFrame):
         estimator.set_params(cat_features=list(rows.select_dtypes("category").columns))
 
 
 def tame(part: Any, seed: int) -> None:
-    """Each takes every core unless it is told otherwise, and CatBoost leaves a folder behind."""
+    """Hold a booster to one core and this seed, and keep CatBoost from leaving a folder behind."""
     if library_of(part) == "catboost":
         part.set_params(thread_count=1, allow_writing_files=False)
         if not part.get_params().keys() & {"random_state", "random_seed"}:
@@ -84,7 +88,7 @@ def tame(part: Any, seed: int) -> None:
 
 
 def seeded_copy(estimator: Any, seed: int) -> Any:
-    """An untrained copy in which every `random_state` is set and every `n_jobs` is 1.
+    """Return an untrained copy in which every `random_state` is set and every `n_jobs` is 1.
 
     That goes beyond `get_params`, to a search's splitter and the estimators in its grid.
     """
@@ -117,7 +121,8 @@ def repeatable(seed: int) -> Iterator[None]:
     The global generators are seeded for what has no seed to set, such as `mutual_info_classif`,
     and put back after. With one thread, sums come out alike, and workers still fill the cores.
     """
-    numpy_state, python_state = np.random.get_state(), random.getstate()
+    numpy_state = np.random.get_state()
+    python_state = random.getstate()
     np.random.seed(seed)
     random.seed(seed)
     try:

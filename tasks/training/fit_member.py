@@ -20,11 +20,16 @@ _MOST_CATEGORIES = 200
 
 
 def fit_member(learner: Learner, table: Table, rows: Rows, seed: int) -> Fed:
-    """A member that cannot be fitted for want of a class's rows still counts as a member."""
+    """Fit the learner on these rows.
+
+    A member that cannot be fitted for want of a class's rows still counts as a member, and always
+    answers with the commonest class.
+    """
     from sklearn.dummy import DummyClassifier
 
     schema = table.schema
-    features, labels = take(table.features, rows), table.labels[rows]
+    features = take(table.features, rows)
+    labels = table.labels[rows]
     counts = np.bincount(labels, minlength=len(schema.classes))
     if np.count_nonzero(counts) > 1:
         common = _common_categories(table, rows) if learner.hides_rare_values else None
@@ -38,7 +43,7 @@ def fit_member(learner: Learner, table: Table, rows: Rows, seed: int) -> Fed:
 
 
 def untrained_member(learner: Learner, schema: Schema, seed: int) -> Any:
-    """A seeded copy of the learner, behind its preparation of the columns."""
+    """Return a seeded copy of the learner, behind its preparation of the columns."""
     from sklearn.pipeline import make_pipeline
 
     estimator = seeded_copy(learner.estimator, seed)
@@ -48,7 +53,7 @@ def untrained_member(learner: Learner, schema: Schema, seed: int) -> Any:
 
 
 def _common_categories(table: Table, rows: Rows) -> dict[str, list[str]]:
-    """Counted on the training rows alone, and once for a row that the bootstrap repeats."""
+    """Return the categories that many training rows have. A bootstrap's repeats count once."""
     distinct = np.unique(rows)
     return {str(one.name): common_values(one.take(distinct)) for one in texts_of(table.features)}
 
@@ -61,7 +66,10 @@ def _in_a_form_that_fits(
     common: dict[str, list[str]] | None,
     seed: int,
 ) -> Fed:
-    """A bare classifier may need the user's columns as they are, or may need them prepared."""
+    """Fit the learner on the form of the columns that it can take.
+
+    A bare classifier may need the user's columns as they are, or may need them prepared.
+    """
     from .fourier import without_our_classes
 
     def fit(form: Form) -> Fed:
@@ -103,7 +111,7 @@ def _in_a_form_that_fits(
 
 
 def _takes_any_row(estimator: Any, schema: Schema) -> bool:
-    """Whether one that fits on the user's columns can also predict rows with gaps and new texts."""
+    """Return whether it can predict rows with gaps and new texts, given the user's columns."""
     natives = schema.natives
     return (
         hasattr(estimator, "__sklearn_tags__")

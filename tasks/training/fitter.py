@@ -25,11 +25,14 @@ _MOST_JOBS = 400  # each costs a message to a worker
 
 @dataclass(frozen=True)
 class Checkpoints:
+    """A folder of finished members, each sealed so that damage is noticed."""
+
     folder: Path
 
     def save(self, splits: Splits, learner: str, split: int, outcome: TrainedMember) -> None:
         """Store a member, in place of whatever was there."""
-        stem, content = self._stem(splits, learner, split), io.BytesIO()
+        stem = self._stem(splits, learner, split)
+        content = io.BytesIO()
         for part in (*outcome.on_withheld, *outcome.on_unlabeled):
             np.save(content, False if part is None else part)
         Packed.at(stem).path.unlink(missing_ok=True)
@@ -39,7 +42,7 @@ class Checkpoints:
         stem.with_suffix(".npy").write_bytes(content.getvalue() + seal)
 
     def load(self, splits: Splits, learner: str, split: int) -> TrainedMember | None:
-        """The member exactly as it was saved. None if it is absent, damaged or another's."""
+        """Return the member as it was saved, or None if it is absent, damaged or another's."""
         stem = self._stem(splits, learner, split)
         packed = Packed.at(stem) if Packed.at(stem).path.exists() else None
         try:
@@ -57,7 +60,7 @@ class Checkpoints:
 
 
 def _seal(stem: Path, predictions: bytes, packed: Packed | None) -> bytes:
-    """Ties predictions to their model, and both to the run and the member that the path names."""
+    """Return a digest that ties predictions to their model, and both to the run and member."""
     model = packed and (packed.format, hashlib.sha256(packed.read()).hexdigest())
     return bytes.fromhex(digest(stem.parts[-2:], hashlib.sha256(predictions).hexdigest(), model))
 

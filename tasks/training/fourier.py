@@ -49,7 +49,8 @@ class FourierClassifier(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any) -> Self:
         """Set `model_`, which has only scikit-learn's classes, and so loads without gibbscert."""
-        rows, classes = np.asarray(check_array(X), np.float64), LabelEncoder().fit(y)
+        rows = np.asarray(check_array(X), np.float64)
+        classes = LabelEncoder().fit(y)
         labels = np.asarray(classes.transform(y))
         parts: dict[str, Any] = {"waves": self._fit_waves(rows, labels)}
         if self.n_estimators:
@@ -60,7 +61,9 @@ class FourierClassifier(ClassifierMixin, BaseEstimator):
             ).fit(rows, labels)
         # The parts are fitted already, so the vote is given what its own `fit` would have set.
         vote = VotingClassifier([(name, clone(one)) for name, one in parts.items()], voting="soft")
-        vote.estimators_, vote.le_, vote.classes_ = list(parts.values()), classes, classes.classes_
+        vote.estimators_ = list(parts.values())
+        vote.le_ = classes
+        vote.classes_ = classes.classes_
         self.model_, self.classes_ = vote, classes.classes_
         return self
 
@@ -84,13 +87,13 @@ class FourierClassifier(ClassifierMixin, BaseEstimator):
         )
 
     def _sample(self, labels: NDArray) -> NDArray[np.intp]:
-        """All the rows of a small table. Of a large one, a random sample that has every class."""
+        """Return all the rows of a small table, or a random sample that has every class."""
         drawn = check_random_state(self.random_state).permutation(len(labels))[:_MOST_RIDGE_ROWS]
         return np.union1d(drawn, np.unique(labels, return_index=True)[1])
 
 
 def without_our_classes(fitted: Any) -> Any:
-    """A fitted estimator or pipeline, with its `model_` in place of any FourierClassifier."""
+    """Return a fitted estimator or pipeline, with any FourierClassifier's `model_` for it."""
     if isinstance(fitted, Pipeline):
         name, last = fitted.steps[-1]
         fitted.steps[-1] = (name, without_our_classes(last))
@@ -98,10 +101,11 @@ def without_our_classes(fitted: Any) -> Any:
 
 
 def _with_scores(ridge: RidgeClassifier) -> LogisticRegression:
-    """A model that answers as the ridge does, and whose scores are the softmax of its margins."""
+    """Return a model that answers as the ridge does, and scores by the softmax of its margins."""
     # With two classes there is one margin, which stands for itself and for its negative.
     scale = _SHARPNESS * (2 if len(ridge.classes_) == 2 else 1)
     scorer = LogisticRegression()
     scorer.classes_ = ridge.classes_
-    scorer.coef_, scorer.intercept_ = scale * np.atleast_2d(ridge.coef_), scale * ridge.intercept_
+    scorer.coef_ = scale * np.atleast_2d(ridge.coef_)
+    scorer.intercept_ = scale * ridge.intercept_
     return scorer

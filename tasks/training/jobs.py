@@ -33,25 +33,30 @@ class Workload:
 
 @dataclass(frozen=True)
 class Job:
+    """Some members for one worker to fit, each a learner and a split."""
+
     splits: Splits
     members: tuple[tuple[str, int], ...]
 
 
 @dataclass(frozen=True)
 class TrainedMember:
+    """A member's answers, and the member itself if the model may need it."""
+
     on_withheld: Answers
     on_unlabeled: Answers
     packed: Packed | None
 
 
 def run_job(workload: Workload, job: Job) -> list[TrainedMember]:
-    """The same outcomes in any process, and in any order of jobs."""
+    """Fit and ask the job's members. The results are the same in any process and any order."""
     return [_outcome(workload, job.splits, *member) for member in job.members]
 
 
 def _outcome(workload: Workload, splits: Splits, name: str, split: int) -> TrainedMember:
     table, learner = workload.table, workload.learners[name]
-    is_peek, unlabeled = isinstance(splits, Peeks), take(table.features, np.arange(0))
+    is_peek = isinstance(splits, Peeks)
+    unlabeled = take(table.features, np.arange(0))
     if workload.unlabeled and not is_peek:
         unlabeled = workload.unlabeled.features
     of_units = splits.copies(split)
@@ -89,7 +94,7 @@ def _outcome(workload: Workload, splits: Splits, name: str, split: int) -> Train
 
 
 def _failure(learner: Learner, split: int, error: Exception) -> GibbscertError:
-    """What to tell the user of a learner that raised."""
+    """Return the error that tells the user of a learner that raised."""
     where = "all rows" if split == FULL else f"split {split + 1}"
     message = f"The learner {learner.name} failed on {where}: {type(error).__name__}: {error}"
     if learner.prepare == "none" and isinstance(error, ValueError):

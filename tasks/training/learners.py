@@ -17,6 +17,8 @@ _DISPLAY = ("display", "print_changed_only")
 
 @dataclass(frozen=True)
 class BuiltIn:
+    """What a short name stands for: a class, how its columns are prepared, and our defaults."""
+
     path: str
     prepare: str
     options: dict[str, Any] = field(default_factory=dict)
@@ -67,14 +69,17 @@ class Learner:
 
 
 def current_configuration() -> dict[str, Any]:
-    """scikit-learn keeps it for each thread, so neither a worker nor a later caller has it."""
+    """Return scikit-learn's configuration, so that it can be applied again.
+
+    scikit-learn keeps it for each thread, so neither a worker nor a later caller has it.
+    """
     from sklearn import get_config
 
     return {key: value for key, value in get_config().items() if key not in _DISPLAY}
 
 
 def build_learner(name: str, estimator: Any = None, meaning: BuiltIn | None = None) -> Learner:
-    """The learner that a plan names. One that was given as an object comes as `estimator`.
+    """Return the learner that a plan names. One that was given as an object comes as `estimator`.
 
     A replay gives the `meaning` that the name had then, which overrides today's defaults.
     """
@@ -120,7 +125,7 @@ def keeps_rows(name: str) -> bool | None:
 
 
 def is_on_allow_list(name: str) -> bool:
-    """Whether building this learner runs no code but ours and a known library's classifier's."""
+    """Return whether building this learner runs only our code and a known library's."""
     path = LearnerSpec.parse(name).name
     known = (NEIGHBOURS, *BUILT_IN, *(one.path for one in BUILT_IN.values()))
     if path in known or path.startswith(GIVEN):
@@ -134,7 +139,7 @@ def is_on_allow_list(name: str) -> bool:
 
 
 def _instance(path: str, options: dict[str, Any]) -> Any:
-    """An estimator, or what a class or function makes of the options that it accepts."""
+    """Return an estimator, or what a class or function makes of the options that it accepts."""
     if "." not in path:
         raise unknown("learner", path, [AUTO, NEIGHBOURS, *BUILT_IN])
     found = _import(path)
@@ -194,5 +199,5 @@ def _require_valid_options(name: str, estimator: Any) -> None:
 
 
 def _is_pipeline(estimator: Any) -> bool:
-    """A pipeline is taken to prepare the columns itself."""
+    """Return whether it has steps, and so is taken to prepare the columns itself."""
     return any(hasattr(part, "steps") for part in parts_of(estimator))

@@ -23,7 +23,7 @@ Pool = Callable[[Sequence[Job]], Generator[list[TrainedMember]]]
 
 
 def local_pool(workload: Workload, workers: int | None) -> Pool:
-    """One process for each core, unless `workers` says otherwise."""
+    """Return a pool with one process for each core, unless `workers` says otherwise."""
 
     def run(jobs: Sequence[Job]) -> Generator[list[TrainedMember]]:
         import joblib
@@ -52,7 +52,10 @@ def local_pool(workload: Workload, workers: int | None) -> Pool:
 
 
 def end_workers() -> None:
-    """Idle ones wait five minutes for more, and a child process cannot end before they do."""
+    """End this machine's worker processes now.
+
+    Idle ones wait five minutes for more, and a child process cannot end before they do.
+    """
     from joblib.externals.loky import get_reusable_executor
 
     get_reusable_executor().shutdown()
@@ -76,7 +79,7 @@ _OWN_CLUSTER = "local"
 
 @contextmanager
 def dask_pool(workload: Workload, address: str, workers: int | None) -> Iterator[Pool]:
-    """The workload goes to each worker once."""
+    """Yield a pool on the Dask cluster at `address`. The workload goes to each worker once."""
     with ExitStack() as stack:
         client = _connect(address, workers, stack)
         _require_package(client, address)
@@ -98,7 +101,7 @@ def dask_pool(workload: Workload, address: str, workers: int | None) -> Iterator
 
 
 def _connect(address: str, workers: int | None, stack: ExitStack) -> Any:
-    """A client of our own. Prefect's task runner would take a default one, wherever that points."""
+    """Return a client of our own. Prefect's task runner would take any default one."""
     try:
         import joblib
         from distributed import Client, LocalCluster
@@ -122,7 +125,7 @@ def _connect(address: str, workers: int | None, stack: ExitStack) -> Any:
 
 
 def _require_package(client: Any, address: str) -> None:
-    """The scheduler needs it too, as it unpickles each task."""
+    """Raise unless the workers have gibbscert, and the scheduler too, which unpickles each task."""
 
     def has_package() -> bool:  # nested, so that it travels as code and not as a name to import
         from importlib.util import find_spec

@@ -24,14 +24,17 @@ _POOLED = ("auto", "pooled")
 
 @dataclass(frozen=True)
 class Pricing:
+    """Format 1's plan and evidence, with the arithmetic of its release."""
+
     plan: Plan
     evidence: Evidence
 
     def conclusions(self, class_counts: dict[str, int]) -> dict[str, Any]:
-        """The keys of certificate.json that follow from the plan and the evidence."""
+        """Return the keys of certificate.json that follow from the plan and the evidence."""
         plan, delta = self.plan, self._delta
         bound, gibbs_delta, additive, agreement = self._overall(delta)
-        terms, (hypotheses, selected) = self._terms(bound, gibbs_delta), self._sizes
+        terms = self._terms(bound, gibbs_delta)
+        (hypotheses, selected) = self._sizes
         unlabeled_groups = (plan.route, plan.subject, plan.grouped) == ("unlabeled", "full", True)
         classes = [
             {"label": name, "bound": self._class(at, delta), "validation_error": self._rate(at)}
@@ -134,7 +137,7 @@ class Pricing:
         return clopper_pearson(round(errors), size, delta * share)
 
     def _overall(self, delta: float) -> tuple[float, float, float | None, float | None]:
-        """The bound, the ensemble's share of δ, the paper's additive figure, and ρ."""
+        """Return the bound, the ensemble's share of δ, the paper's additive figure, and ρ."""
         plan, evidence = self.plan, self.evidence
         if plan.subject == "member":
             drawn = evidence.holdout
@@ -192,7 +195,9 @@ class Pricing:
         return keeping((k + 1) // 2 if majority else k), keeping(k)
 
     def _class(self, label: int, delta: float) -> float:
-        plan, evidence, counts = self.plan, self.evidence, self._of_class(label)
+        plan = self.plan
+        evidence = self.evidence
+        counts = self._of_class(label)
 
         def least_share(level: float) -> float:
             return clopper_pearson(evidence.class_units[label], evidence.units, level, side="lower")
@@ -210,7 +215,8 @@ class Pricing:
             return _ratio(gibbs(delta), self._agreements()[0])
         if plan.subject == "vote":
             return _ratio(gibbs(delta), 0.5)
-        seen, rest = evidence.disagreement, delta * plan.disagreement_share
+        seen = evidence.disagreement
+        rest = delta * plan.disagreement_share
         assert seen is not None
         on_class = _ratio(kl_bound(seen.shortfall, seen.units, rest / 2), least_share(rest / 2))
         return outward(_ratio(gibbs(delta - rest), plan.tau) + on_class)
@@ -222,7 +228,8 @@ class Pricing:
         return _of(evidence.by_class[label], (evidence.selected.index(evidence.holdout.member),))
 
     def _rate(self, label: int) -> float | None:
-        rate, evidence = _mean_rate(self._of_class(label)), self.evidence
+        rate = _mean_rate(self._of_class(label))
+        evidence = self.evidence
         if self.plan.scheme == "all-subsets" and rate is not None:
             return min(1.0, rate * evidence.units / max(1, evidence.class_units[label]))
         return rate
@@ -230,7 +237,8 @@ class Pricing:
     def _terms(self, bound: float, delta: float) -> dict[str, float]:
         if self.plan.subject == "member":
             drawn = self.evidence.holdout
-            rate, gibbs = drawn.errors / drawn.size if drawn.size else 0.0, bound
+            rate = drawn.errors / drawn.size if drawn.size else 0.0
+            gibbs = bound
             unselected = self._one_member(drawn.errors, drawn.size, delta, free=True)
         else:
             rate = _mean_rate(self._counts) or 0.0

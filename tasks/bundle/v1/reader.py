@@ -30,7 +30,7 @@ def upgraded_certificate(content: dict[str, Any]) -> dict[str, Any]:
 
 
 def _learner_records(names: tuple[str, ...]) -> dict[str, dict[str, Any]]:
-    """For the built-in learners among these, the settings that their names left unsaid."""
+    """Return, for each built-in learner among these, the settings that its name left unsaid."""
     records = {}
     for name in names:
         if found := _BUILT_IN.get(LearnerSpec.parse(name).name):
