@@ -124,7 +124,10 @@ def _command_to_run_instead(objection: "Objection") -> str:
     """Return this command with the first objection's cure, which often answers the others too."""
     command = [
         "gibbscert",
-        *("ADDRESS" if _MAY_HOLD_A_SECRET.search(one) else one for one in sys.argv[1:]),
+        *(
+            "ADDRESS" if _MAY_HOLD_A_SECRET.search(argument) else argument
+            for argument in sys.argv[1:]
+        ),
     ]
     if flags := objection.checks[0].flags:
         return f"Nothing was certified. Run instead:\n  {shlex.join([*command, *flags])}"

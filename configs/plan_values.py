@@ -53,9 +53,13 @@ def _span(value: Any, field: ValidationInfo) -> Any:
             return max(number, 0.0) if key == "gap" else number
     if key in _TAKES_A_DATE and moment_of(str(value)) is not None:
         return str(value)
-    forms = ["a share such as 0.2"] * (key == "window") + ["a date"] * (key in _TAKES_A_DATE)
+    forms = ["a duration such as 12h, 30d or 2w"]
+    if key in _TAKES_A_DATE:
+        forms.insert(0, "a date")
+    if key == "window":
+        forms.insert(0, "a share such as 0.2")
     raise InputError(
-        f"{key} is {', '.join([*forms, 'a duration such as 12h, 30d or 2w'])}, or a number in "
+        f"{key} is {', '.join(forms)}, or a number in "
         f"the time column's own unit, not {shown(value)}."
     )
 

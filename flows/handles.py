@@ -39,7 +39,9 @@ def step(
     def run(*inputs: Any) -> Handle[Value]:
         progress.get()(name)
         try:
-            return Handle(work(*(one.value if isinstance(one, Handle) else one for one in inputs)))
+            return Handle(
+                work(*(value.value if isinstance(value, Handle) else value for value in inputs))
+            )
         finally:
             ended_task_runs[:] = [UUID(task_run.id)]
 

@@ -86,7 +86,7 @@ def _allows(plan: ResolvedPlan, race: Race) -> bool:
     entered = set(plan.raced_learners if is_single else plan.learner)
     return (
         (is_single or plan.select == "best-learner")
-        and {name for one in race.rounds for name in one.losses} == entered
+        and {name for played in race.rounds for name in played.losses} == entered
         and race.winner in set(plan.learner) & set(race.rounds[-1].losses)
     )
 
@@ -140,11 +140,12 @@ def _of_counts(bundle: Bundle) -> Iterator[str]:
     expected = (
         other_topics(plan, certificate.data.domain) if bundle.format.counts_every_claim else []
     )
-    if [one.topic for one in evidence.others] != expected:
+    if [tally.topic for tally in evidence.others] != expected:
         yield "The evidence does not have counts for just the plan's claims."
         return
     selected = (
-        is_possible(one.topic, one.counts, len(evidence.selected)) for one in evidence.tallies()
+        is_possible(tally.topic, tally.counts, len(evidence.selected))
+        for tally in evidence.tallies()
     )
     if not is_possible(OVERALL, members, len(members.sizes)) or not all(selected):
         yield "Some member's errors are not a possible count of its validation rows."

@@ -73,14 +73,20 @@ class Audit(Record, frozen=True):
             "The run does not pass its own gate.": verdict == "missed",
             "The run's certificate is withheld.": verdict == "withheld",
             f"The run has warnings: {names}.": bool(names),
-            "Later rows have refuted the run.": any(one.name == "refuted" for one in self.findings),
+            "Later rows have refuted the run.": any(
+                finding.name == "refuted" for finding in self.findings
+            ),
         }
         return " ".join(text for text, applies in said.items() if applies)
 
     @property
     def objections(self) -> list[str]:
         """The messages of the findings that kept it from passing."""
-        return [one.message for one in self.findings if one.outcome in ("failed", "inconclusive")]
+        return [
+            finding.message
+            for finding in self.findings
+            if finding.outcome in ("failed", "inconclusive")
+        ]
 
 
 def judge(
@@ -117,5 +123,6 @@ def differences(stated: Any, found: Any, path: str = "") -> Iterator[tuple[str, 
 def first_few(problems: Iterable[str], most: int = 10) -> list[str]:
     """Return the first few problems, and a sentence that counts the rest."""
     listed = list(problems)
-    more = [f"There are {len(listed) - most:,} more such differences."] * (len(listed) > most)
-    return listed[:most] + more
+    if len(listed) <= most:
+        return listed
+    return [*listed[:most], f"There are {len(listed) - most:,} more such differences."]

@@ -38,7 +38,7 @@ def check_fresh(
     Rows that the bundle's hashes or the training `table` show not to be new raise InputError.
     """
     findings = _findings(bundle, source, table, allow_pickle)
-    if against := next((one for one in findings if one.outcome == "failed"), None):
+    if against := next((finding for finding in findings if finding.outcome == "failed"), None):
         try:
             Workspace().record_refutation(bundle.sha256, against.message)
         except InputError as error:  # the verdict matters more than the record of it
@@ -79,8 +79,8 @@ def _findings(
 
 def _test_claims(certificate: Certificate, held_out: HeldOut, *, are_new: bool) -> list[Finding]:
     truth = held_out.truth
-    claims = [one for one in certificate.claims if set(one.slice or ()) <= set(truth.slices)]
-    topics = [topic_of(one, certificate.plan, certificate.data.domain) for one in claims]
+    claims = [claim for claim in certificate.claims if set(claim.slice or ()) <= set(truth.slices)]
+    topics = [topic_of(claim, certificate.plan, certificate.data.domain) for claim in claims]
     tallies = held_out.count(topics, [ONLY_MEMBER])
     top, refuted = float(truth.costs.max()), []
 

@@ -38,7 +38,7 @@ def audit_bundle(
         return Audit.of(name, None, bundle.sha256, [*findings, *of_store])
     findings += of_store
     if plan.data is not None or plan.fresh is not None:
-        failed = {one.name for one in findings if one.outcome == "failed"}
+        failed = {finding.name for finding in findings if finding.outcome == "failed"}
         findings += _deeper(bundle, plan, progress, failed)
     if plan.data is None and bundle.certificate.plan.fail_on:
         message = "The checks that the gate rests on are the author's word. --data FILE runs them."

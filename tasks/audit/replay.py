@@ -204,7 +204,7 @@ def _sampled_counts(bundle: Bundle, workshop: Workshop, sample: list[int]) -> li
     workshop.make(splits, members, "Train members")
     held_out = workshop.held_out(splits)
     for member, (learner, split) in zip(sample, members, strict=True):
-        recorded = [evidence.entries(one, member) for one in tallies]
+        recorded = [evidence.entries(tally, member) for tally in tallies]
         actual = held_out.count([tally.topic for tally in tallies], [Member(learner, split)])
         stated, again = (
             [_as_stored(bundle, one, set()) for one in own] for own in (recorded, actual)

@@ -110,8 +110,8 @@ def _other_splits(bundle: Bundle, table: Table) -> Iterator[str]:
     def withheld(number: int) -> Predictions:
         return truth.rightly(splits.withheld(member_at(plan, number).split))
 
-    tallies = [one for one in evidence.tallies() if not one.topic.kind.model_decides_base]
-    topics = [one.topic for one in tallies]
+    tallies = [tally for tally in evidence.tallies() if not tally.topic.kind.model_decides_base]
+    topics = [tally.topic for tally in tallies]
     whole = count(topics, truth, [truth.rightly()])
     parts = count(topics, truth, map(withheld, evidence.selected))
     for tally, of_table, of_splits in zip(tallies, whole, parts, strict=True):
@@ -140,13 +140,13 @@ def check_gate(bundle: Bundle, cells: Cells, table: Table) -> list[Finding]:
     unrecorded = objections_among(again)
     if not bundle.format.has_verdict:
         findings = [
-            note("checks", f"Today the check {one.name} would stop this run. {one.message}")
-            for one in unrecorded
+            note("checks", f"Today the check {check.name} would stop this run. {check.message}")
+            for check in unrecorded
         ]
-        again = [one for one in again if one not in unrecorded]
+        again = [check for check in again if check not in unrecorded]
     else:
         problems = (
-            f"The check {one.name} objects to this file. {one.message}" for one in unrecorded
+            f"The check {check.name} objects to this file. {check.message}" for check in unrecorded
         )
         all_well = "No check objects to this file, beyond what the author accepted."
         findings = judge("checks", problems, all_well, "inconclusive")

@@ -48,5 +48,5 @@ class Attempt:
     def variant(self) -> str | None:
         """A digest of all else that shapes a member. It is None for format 1, which lacks that."""
         settings = {name: record.model_dump() for name, record in self.learners.items()}
-        natives = [one.model_dump() for one in self.data.columns.natives.values()]
+        natives = [native.model_dump() for native in self.data.columns.natives.values()]
         return self.data.layout_sha256 and digest(self.data.layout_sha256, settings, *natives)

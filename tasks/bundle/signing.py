@@ -26,7 +26,7 @@ class Signature(Record, frozen=True):
 def make_key(path: Path) -> Path:
     """Write a private key that only its owner can read, and return the public key's path."""
     public = path.with_name(f"{path.name}.pub")
-    if existing := [str(one) for one in (path, public) if one.exists()]:
+    if existing := [str(file) for file in (path, public) if file.exists()]:
         raise InputError(f"{existing[0]} already exists. Choose another name.")
     key = Ed25519PrivateKey.generate()
     pem = serialization.Encoding.PEM

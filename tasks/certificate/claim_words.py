@@ -68,7 +68,7 @@ def bound_text(claim: Claim) -> str:
 def together_note(claims: Sequence[Claim], plan: ResolvedPlan, *, passes: bool) -> str:
     """Say which claims hold at once. `passes` is true if a gate shared its risk, and passed."""
     confidence = confidence_percent(plan.confidence)
-    required = [one for one in claims if one.limit is not None]
+    required = [claim for claim in claims if claim.limit is not None]
     opening, count = "Each claim", len(required)
     if count > 1 and passes and required[0].together:
         opening = f"With {confidence} confidence, the {count:,} requirements hold together."

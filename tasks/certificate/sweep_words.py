@@ -73,6 +73,6 @@ def enough_note(sweep: Sweep) -> str | None:
             f"itself. About {needed:,} splits would be enough to hold that to ±{_STEADY:.0%}."
         )
     subject = "1 split is" if enough == 1 else f"{enough:,} splits are"
-    against = f", against {luck(fewest)} with {fewest:,}" * (enough > fewest)
+    against = f", against {luck(fewest)} with {fewest:,}" if enough > fewest else ""
     moves = f"moves the bound by {luck(enough)} of itself{against}"
     return f"{subject} enough: the luck of the draw then {moves}."

@@ -19,7 +19,7 @@ def decide(found: Conclusions, plan: ResolvedPlan, checks: Sequence[Check]) -> d
     """
     checks = as_accepted_by(plan, checks)
     if objections_among(checks):
-        claims = tuple(one.model_copy(update={"meets_limit": None}) for one in found.claims)
+        claims = tuple(claim.model_copy(update={"meets_limit": None}) for claim in found.claims)
         return {"verdict": "withheld", "meets_limit": False, "checks": checks, "claims": claims}
     meets_limit = passes_gate(found, plan, checks)
     verdict = "missed" if meets_limit is False else "passed"

@@ -56,7 +56,7 @@ def period_note(certificate: Certificate) -> str | None:
     if (period := certificate.data.period) is None:
         return None
     plan, data = certificate.plan, certificate.data
-    blocks = f", in {data.units - plan.reserved:,} blocks of {plan.block}" * plan.grouped
+    blocks = f", in {data.units - plan.reserved:,} blocks of {plan.block}" if plan.grouped else ""
     return (
         f"By {data.columns.time!r}, {data.rows - period.window_rows:,} rows from "
         f"{period.text(period.start)} to {period.text(period.trained_until)} "
@@ -108,16 +108,17 @@ def headline(certificate: Certificate) -> str:
         return f"{sure} meets all {len(required):,} requirements on {rows}."
     name = claim_name(required[0], certificate.plan)
     bound = bound_text(required[0])
-    return f"{sure}'{'s' * (not model.endswith('members'))} {name} is {bound} on {rows}."
+    possessive = "'" if model.endswith("members") else "'s"
+    return f"{sure}{possessive} {name} is {bound} on {rows}."
 
 
 def verdict_reason(certificate: Certificate) -> str | None:
     """Say which checks object, or whether the bounds, and never the estimates, meet the limits."""
     plan, parts = certificate.plan, []
     if certificate.is_withheld:
-        names = ", ".join(one.name for one in objections_among(certificate.checks))
+        names = ", ".join(check.name for check in objections_among(certificate.checks))
         return f"The rows contradict an assumption of the bounds, as found by {names}."
-    if plan.searched and any(one.meets_limit is False for one in certificate.claims):
+    if plan.searched and any(claim.meets_limit is False for claim in certificate.claims):
         parts.append(f"No value of --{plan.searched} could be shown to meet the requirements.")
     if plan.max_error is not None:
         side = "meets" if certificate.bound <= plan.max_error else "is above"
@@ -173,7 +174,7 @@ def class_mix_note(certificate: Certificate) -> str:
     data = certificate.data
     counts = data.window_class_counts or data.class_counts
     commonest = sorted(counts, key=lambda label: -counts[label])
-    shares = [f"{one!r} {100 * counts[one] / sum(counts.values()):.3g}%" for one in commonest]
+    shares = [f"{label!r} {100 * counts[label] / sum(counts.values()):.3g}%" for label in commonest]
     if len(shares) > _MOST_CLASSES_NAMED:
         hidden = len(shares) - _MOST_CLASSES_NAMED + 1
         shares[_MOST_CLASSES_NAMED - 2 : -1] = [f"{hidden:,} others"]
@@ -200,7 +201,8 @@ def joint_note(certificate: Certificate) -> str:
 def leading_claims(certificate: Certificate) -> list[Claim]:
     """Return a few claims to stand for the rest: on all rows, for the hardest classes."""
     hardest = {
-        one.label for one in sorted(certificate.classes, key=lambda one: -one.bound)[:_HARDEST]
+        of_class.label
+        for of_class in sorted(certificate.classes, key=lambda of_class: -of_class.bound)[:_HARDEST]
     }
     free = (claim for claim in certificate.claims if claim.limit is None and claim.slice is None)
     return [claim for claim in free if claim.label is None or claim.label in hardest]
@@ -216,7 +218,7 @@ def rule_note(certificate: Certificate) -> str | None:
     if (
         plan.searched
         and certificate.verdict == "passed"
-        and any(one.together for one in certificate.claims)
+        and any(claim.together for claim in certificate.claims)
     ):
         parts.append(
             "That value was searched for, so each requirement is certified at its limit, and no "
@@ -238,7 +240,7 @@ def costs_note(certificate: Certificate) -> str:
 
 def _of_requirements(certificate: Certificate) -> str:
     required = certificate.required
-    missed = [claim_name(one, certificate.plan) for one in required if not one.meets_limit]
+    missed = [claim_name(claim, certificate.plan) for claim in required if not claim.meets_limit]
     if not missed:
         return (
             "The requirement is met."
@@ -252,7 +254,9 @@ def _of_requirements(certificate: Certificate) -> str:
 def attempts_note(certificate: Certificate) -> str:
     """Say how many plans were tried, and what that does to the confidence."""
     attempts, declared = certificate.attempts, certificate.plan.attempts
-    shared = f" The confidence is shared among {declared} declared attempts." * (declared > 1)
+    shared = (
+        f" The confidence is shared among {declared} declared attempts." if declared > 1 else ""
+    )
     if not attempts.counted:
         return f"Earlier attempts on this table were not counted: this run was untracked.{shared}"
     blind = " Untracked runs, other experiments and other workspaces are not counted."

@@ -46,7 +46,7 @@ def _runs_among(losses: NDArray[np.float64], unit: str) -> Result:
     inflation = 1.0
     for count in {min(count, int(most)) for count in _STRETCHES}:
         stretches = np.array_split(losses - mean, count)
-        statistic = sum(one.sum() ** 2 / len(one) for one in stretches) / variance
+        statistic = sum(stretch.sum() ** 2 / len(stretch) for stretch in stretches) / variance
         if chdtrc(count - 1, statistic) < _FALSE_ALARM:
             inflation = max(inflation, statistic / (count - 1))
     if inflation < _LEAST_INFLATION:
@@ -71,7 +71,7 @@ def against_guessing(found: Conclusions, plan: ResolvedPlan, domain: Domain) -> 
     classes' recalls add up to more than 1, which no guess's do.
     """
     guessing = domain.guessing(plan.cost)
-    recalls = sum(1 - one.bound for one in found.classes)
+    recalls = sum(1 - of_class.bound for of_class in found.classes)
     rival = f"the error of always guessing the commonest class ({guessing:.2%})"
     if plan.cost is not None:
         rival = f"the cost of always giving the cheapest answer ({guessing:.4g})"

@@ -67,7 +67,9 @@ class Objection(InputError):
         self.checks = checks
 
     def __str__(self) -> str:
-        return "\n\n".join(f"The check {one.name} objects. {one.advice}" for one in self.checks)
+        return "\n\n".join(
+            f"The check {check.name} objects. {check.advice}" for check in self.checks
+        )
 
 
 class Result(NamedTuple):
@@ -158,16 +160,16 @@ class AfterTraining:
 def as_accepted_by(recipe: Recipe, checks: Sequence[Check]) -> tuple[Check, ...]:
     """Return the checks, with each objection allowed just if the plan accepts it."""
     return tuple(
-        one.model_copy(update={"outcome": "allowed" if one.name in recipe.accepted else "stop"})
-        if one.outcome in ("stop", "allowed")
-        else one
-        for one in checks
+        check.model_copy(update={"outcome": "allowed" if check.name in recipe.accepted else "stop"})
+        if check.outcome in ("stop", "allowed")
+        else check
+        for check in checks
     )
 
 
 def objections_among(checks: Sequence[Check]) -> list[Check]:
     """Return the checks that object, and were not accepted."""
-    return [one for one in checks if one.outcome == "stop"]
+    return [check for check in checks if check.outcome == "stop"]
 
 
 def require_no_objection(checks: Sequence[Check]) -> None:

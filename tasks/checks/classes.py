@@ -71,8 +71,8 @@ def class_mix_check(run: BeforeTraining) -> Result:
         return passed("The classes' counts do not look balanced by hand.")
     each = f"{counts[0]:,}" if is_equal else f"from {counts.min():,} to {counts.max():,}"
     found = f"The classes have {each} rows each, which is too equal for chance."
-    required = {one.measure for one in run.plan.requirements}
-    if not (measures := [one for one in _MEASURES_OF_THE_MIX if one in required]):
+    required = {requirement.measure for requirement in run.plan.requirements}
+    if not (measures := [measure for measure in _MEASURES_OF_THE_MIX if measure in required]):
         return notice(f"{found} If new rows have another mix, only the recalls carry over.")
     return objection(
         f"{found} The requirement on {' and '.join(measures)} would be certified for that mix "

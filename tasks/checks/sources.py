@@ -57,12 +57,21 @@ def find_sources(
     candidates = list(candidates_in(table, cells))
     if has_copies:  # every measurement then repeats, and seems to name the case that was copied
         measured = table.schema.named("numeric")
-        candidates = [one for one in candidates if one.name not in measured or one.is_named]
-    sliced = [*recipe.by, *(one.column for one in recipe.requirements if one.column)]
-    declared = set(match_names(sliced, [one.name for one in candidates]).values())
-    answered = [one for one in candidates if one.name in declared]
+        candidates = [
+            candidate
+            for candidate in candidates
+            if candidate.name not in measured or candidate.is_named
+        ]
+    sliced = [
+        *recipe.by,
+        *(requirement.column for requirement in recipe.requirements if requirement.column),
+    ]
+    declared = set(match_names(sliced, [candidate.name for candidate in candidates]).values())
+    answered = [candidate for candidate in candidates if candidate.name in declared]
     # --by answers for its column, and for any that only describes that column's sources.
-    open_ones = [one for one in candidates if not any(map(one.is_fixed_by, answered))]
+    open_ones = [
+        candidate for candidate in candidates if not any(map(candidate.is_fixed_by, answered))
+    ]
     copies_are_real = has_copies and "repeated-rows" in recipe.accepted
     if table.timeline is None:  # in time order, the coming rows are from the sources of today
         for some in (open_ones, answered):
@@ -81,15 +90,17 @@ def _by_looks_alone(table: Table, candidates: list[Candidate]) -> Result:
     """Warn of a column that looks like an identifier, although it was not shown to do harm."""
     if table.schema.group is not None:
         return passed(f"Rows are split in whole groups of {table.schema.group!r}.")
-    for one in candidates:
-        is_many_names = one.is_text and one.values >= max(50, table.rows / 50)
-        is_named = one.is_named and one.values >= 2 * FEWEST_VALUES
+    for candidate in candidates:
+        is_many_names = candidate.is_text and candidate.values >= max(50, table.rows / 50)
+        is_named = candidate.is_named and candidate.values >= 2 * FEWEST_VALUES
         if is_named or is_many_names:
-            cure = f"without --group {shlex.quote(one.name)}"
+            cure = f"without --group {shlex.quote(candidate.name)}"
+            if table.timeline:
+                cure = "unless the window has one row of each"
             return warning(
-                f"Column {one.name!r} looks like an identifier, with {one.values:,} values in "
-                f"{table.rows:,} rows. If rows that share one belong together, the bound may be "
-                f"too low {'unless the window has one row of each' if table.timeline else cure}.",
+                f"Column {candidate.name!r} looks like an identifier, with {candidate.values:,} "
+                f"values in {table.rows:,} rows. If rows that share one belong together, the bound "
+                f"may be too low {cure}.",
             )
     return passed("No column seems to name a source of similar rows.")
 
@@ -114,37 +125,40 @@ def _by_splitting(
     """Yield the columns by which a split gives a clearly higher error than the plan's split."""
     if not isinstance(features := table.features, pd.DataFrame):
         return
-    samples = {one.name: _whole_sources(one, probe_size(table)) for one in candidates}
+    samples = {
+        candidate.name: _whole_sources(candidate, probe_size(table)) for candidate in candidates
+    }
     scores = {
-        one.name: _likeness_of_rows(table, features, one, samples[one.name]) for one in candidates
+        candidate.name: _likeness_of_rows(table, features, candidate, samples[candidate.name])
+        for candidate in candidates
     }
     likeliest = sorted(
-        (one for one in candidates if scores[one.name] >= _LEAST_LIKENESS),
+        (candidate for candidate in candidates if scores[candidate.name] >= _LEAST_LIKENESS),
         # A measurement that is constant in each source serves as well, but makes a worse cure.
         key=lambda one: (not one.is_text, -scores[one.name], one.name),
     )
-    for one in likeliest[:_MOST_PROBED]:
-        rows = samples[one.name]
+    for candidate in likeliest[:_MOST_PROBED]:
+        rows = samples[candidate.name]
         matrix = as_numbers(features.take(rows))
         labels = table.labels[rows]
         units = units_of(table, rows)
         if copies_are_real and table.groups is None:  # what they add is no evidence of sources
             units = np.unique(row_digests(features.take(rows)), return_inverse=True)[1]
         planned = held_out_mistakes(forest, matrix, labels, units)
-        by_source = held_out_mistakes(forest, matrix, labels, one.codes[rows])
+        by_source = held_out_mistakes(forest, matrix, labels, candidate.codes[rows])
         least = min(
             max(planned.mean() + rise, planned.mean() * times) for rise, times in _CLEAR_RISES
         )
         if (
             by_source.mean() >= least
             and is_clearly_worse(by_source, planned, rows, 3)
-            and is_clearly_worse(by_source, planned, one.codes[rows], 2)
+            and is_clearly_worse(by_source, planned, candidate.codes[rows], 2)
         ):
             evidence = (
                 f"A quick model errs on {planned.mean():.1%} of the rows when it has seen their "
                 f"source, and on {by_source.mean():.1%} when it has not."
             )
-            yield one, evidence
+            yield candidate, evidence
 
 
 def _whole_sources(candidate: Candidate, most: int) -> Rows:
@@ -194,19 +208,23 @@ def _by_mistakes(
     rows = np.arange(len(mistakes))
     if table.groups is not None:  # the plan already allows for mistakes that cluster in a group
         rows = np.unique(table.groups[rows], return_index=True)[1]
-    for one in sorted(candidates, key=lambda one: (not one.is_text, one.values, one.name)):
-        codes = one.codes[rows]
+    for candidate in sorted(
+        candidates, key=lambda candidate: (not candidate.is_text, candidate.values, candidate.name)
+    ):
+        codes = candidate.codes[rows]
         # A pipeline may be given an identifier, and drop it.
-        is_ordinary = one.name in table.schema.features or one.values < 2 * FEWEST_VALUES
-        if (is_ordinary and not one.is_named) or not 1 < len(np.unique(codes)) < len(rows):
+        is_ordinary = (
+            candidate.name in table.schema.features or candidate.values < 2 * FEWEST_VALUES
+        )
+        if (is_ordinary and not candidate.is_named) or not 1 < len(np.unique(codes)) < len(rows):
             continue
         found = likeness(codes, mistakes[rows, None])
-        sizes = np.bincount(one.codes) * table.units / table.rows
+        sizes = np.bincount(candidate.codes) * table.units / table.rows
         inflation = 1 + (sizes @ sizes / table.units - 1) * found.share[0]
-        is_measurement = not one.is_text and not one.is_marked and found.is_trend[0]
+        is_measurement = not candidate.is_text and not candidate.is_marked and found.is_trend[0]
         if found.chance[0] < _BY_CHANCE and inflation >= _LEAST_INFLATION and not is_measurement:
             evidence = (
                 f"The model's mistakes cluster by it, so the {table.rows:,} rows are worth about "
                 f"{table.units / inflation:,.0f} independent ones, and the bounds are too tight."
             )
-            yield one, evidence
+            yield candidate, evidence

@@ -85,10 +85,10 @@ def _with_known_identifiers(cells: Cells, training: Cells, schema: Schema) -> in
         if guess_kind(name, pd.Series(training.frame[name]), training.decimal).kind == "identifier":
             own, known = (
                 row_digests(
-                    features_of(one, schema),
-                    spellings_of(pd.Series(one.frame[name])).categories(category_of),
+                    features_of(source, schema),
+                    spellings_of(pd.Series(source.frame[name])).categories(category_of),
                 )
-                for one in (cells, training)
+                for source in (cells, training)
             )
             if again := int(np.isin(own, known).sum()):
                 return again
@@ -118,7 +118,7 @@ def _looks_memorised(
             )
             cure = f"{_GIVE_OTHERS} To show that these did not, pass --trained-on."
             # No quick model reads free text, so being better than one shows little.
-            has_text = any(2 * own.nunique() > len(own) for own in texts_of(features))
+            has_text = any(2 * column.nunique() > len(column) for column in texts_of(features))
             is_telling = has_chances and not is_always_sure and not has_text
             if is_telling or errors <= afresh * (
                 _NEXT_TO_NONE_ON_TEXT if has_text else _NEXT_TO_NONE

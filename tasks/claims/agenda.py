@@ -85,13 +85,15 @@ def requirements(plan: ResolvedPlan, domain: Domain) -> dict[Topic, float]:
     Each class and slice is a topic.
     """
     found = [
-        (topic, one.limit) for one in plan.requirements for topic in _topics(plan, domain, one)
+        (topic, requirement.limit)
+        for requirement in plan.requirements
+        for topic in _topics(plan, domain, requirement)
     ]
     if plan.max_error is not None:
         found.append((Topic(measure=_key(plan, ERROR.name)), plan.max_error))
     if plan.max_class_error is not None:
         found += [
-            (one, round(1 - plan.max_class_error, 15)) for one in recalls(len(domain.classes))
+            (topic, round(1 - plan.max_class_error, 15)) for topic in recalls(len(domain.classes))
         ]
     limits: dict[Topic, float] = {}
     for topic, limit in found:
@@ -103,7 +105,7 @@ def requirements(plan: ResolvedPlan, domain: Domain) -> dict[Topic, float]:
 def asked_for(plan: ResolvedPlan, domain: Domain) -> list[Topic]:
     """Return the topics that must be proved. Recall and precision are only offered."""
     return [
-        *(one for one in _usual(plan, domain) if one.label is None),
+        *(topic for topic in _usual(plan, domain) if topic.label is None),
         *requirements(plan, domain),
     ]
 
@@ -140,7 +142,8 @@ def _usual(plan: ResolvedPlan, domain: Domain) -> Iterator[Topic]:
             yield Topic(measure=measure, slice=where)
         for label in range(len(domain.classes)):
             yield from (
-                Topic(measure=one.name, label=label, slice=where) for one in (RECALL, PRECISION)
+                Topic(measure=measure.name, label=label, slice=where)
+                for measure in (RECALL, PRECISION)
             )
 
 

@@ -82,5 +82,5 @@ class Conclusions(Record, frozen=True):
     @property
     def deciding_bound(self) -> float:
         """That on the overall cost, if there are costs, and otherwise that on the error."""
-        overall = (one for one in self.claims if one.label is None and one.slice is None)
-        return next((one.bound for one in overall if one.measure == "cost"), self.bound)
+        overall = (claim for claim in self.claims if claim.label is None and claim.slice is None)
+        return next((claim.bound for claim in overall if claim.measure == "cost"), self.bound)

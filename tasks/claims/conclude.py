@@ -28,12 +28,12 @@ def conclude(plan: ResolvedPlan, evidence: Evidence, domain: Domain) -> Conclusi
     route = route_of(plan)
     top = float(domain.costs(plan.cost).max())
     ensemble = route.ensemble(plan, evidence)
-    tallies = {one.topic: one for one in evidence.tallies()}
+    tallies = {tally.topic: tally for tally in evidence.tallies()}
     rule, rules = rule_of(plan, evidence, domain)
     items = agenda(plan, domain, rules)
-    losses = {one.topic: route.bound(ensemble, tallies[one.topic], one.delta) for one in items}
+    losses = {item.topic: route.bound(ensemble, tallies[item.topic], item.delta) for item in items}
     bounds = {topic: topic.kind.bound(loss, top) for topic, loss in losses.items()}
-    limits = {one.topic: one.limit for one in items if one.limit is not None}
+    limits = {item.topic: item.limit for item in items if item.limit is not None}
     verdicts = {topic: meets(topic, bounds[topic], limit) for topic, limit in limits.items()}
     if rules > 1:
         # The limits chose the rule, so they are all that is certified of it, and only together.
@@ -116,7 +116,7 @@ def is_refuted(claim: Claim, topic: Topic, counts: Counts, truth: Truth, level: 
         errors=tuple(max(0.0, n - k) for k, n in zip(counts.errors, counts.sizes, strict=True)),
         sizes=counts.sizes,
         losses=counts.losses
-        and tuple(tuple((1 - value, n) for value, n in own) for own in counts.losses),
+        and tuple(tuple((1 - value, n) for value, n in histogram) for histogram in counts.losses),
     )
     rounding = 0 if truth.groups is None else 1 / GROUP_STEPS  # groups' losses were rounded up
     least_loss = 1 - one_model_bound(topic, left, level) - rounding
@@ -177,4 +177,6 @@ def papers_bounds(plan: ResolvedPlan, evidence: MemberEvidence) -> dict[str, flo
     methods = ["uniform", "nearly-uniform", "telescoping"]
     if delta <= 0.36:
         methods.append("closed-form")
-    return {one: gibbs.by_method(one, counts, delta) for one in methods if evidence.least_size}
+    return {
+        method: gibbs.by_method(method, counts, delta) for method in methods if evidence.least_size
+    }

@@ -92,7 +92,8 @@ def with_every_claim(
 def _confusion(truth: Truth, members: Iterable[Predictions]) -> tuple[tuple[float, ...], ...]:
     answers = truth.classes + 1
     cells = (
-        truth.labels[one.rows].astype(int) * answers + one.answers % answers for one in members
+        truth.labels[member.rows].astype(int) * answers + member.answers % answers
+        for member in members
     )
     mean = np.mean([np.bincount(own, minlength=truth.classes * answers) for own in cells], axis=0)
     return tuple(map(tuple, mean.reshape(-1, answers).tolist()))

@@ -93,7 +93,7 @@ def _cut_under(score: float, levels: NDArray) -> float:
     middle = levels[place - 1 : place + 1].mean()
     gap = levels[place] - levels[place - 1]
     decimals = (float(f"{middle:.{digits}g}") for digits in range(4, 18))
-    return next(one for one in decimals if abs(one - middle) <= gap / 4)
+    return next(decimal for decimal in decimals if abs(decimal - middle) <= gap / 4)
 
 
 def _margins(

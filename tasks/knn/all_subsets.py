@@ -57,7 +57,7 @@ def _ways_to_lose(
     shares = np.arange(total + 1)
     # Classes that are too few to win can be counted as one.
     harmless_optional, harmless_certain = (
-        (one * ~threats).sum(axis=1) for one in (optional, certain)
+        (counts * ~threats).sum(axis=1) for counts in (optional, certain)
     )
     ways = choose[harmless_optional[:, None], (shares - harmless_certain[:, None]).clip(-1)]
     while len(rows := np.flatnonzero(threats.any(axis=1))):

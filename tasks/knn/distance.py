@@ -64,9 +64,11 @@ class Distance(Record, frozen=True):
         numbers = numbers_of(reserved)[: 0 if options.scale == "none" else None]
         # NumPy may sum a lone column in another order, so a block has at least two.
         count = max(1, min(numbers.size // _BLOCK_CELLS, numbers.shape[1] // 2))
-        blocks = (one.clip(-_LARGEST, _LARGEST) for one in np.array_split(numbers, count, axis=1))
+        blocks = (
+            block.clip(-_LARGEST, _LARGEST) for block in np.array_split(numbers, count, axis=1)
+        )
         with warnings.catch_warnings(action="ignore"):  # a column with no value is left unscaled
-            moments = [(np.nanmean(one, axis=0), np.nanstd(one, axis=0)) for one in blocks]
+            moments = [(np.nanmean(block, axis=0), np.nanstd(block, axis=0)) for block in blocks]
         centre, spread = np.nan_to_num(np.hstack(moments))
         spread[spread <= 1e-12 * np.abs(centre)] = 1.0
         return cls(name=options.metric, centre=centre.tolist(), spread=spread.tolist())

@@ -152,7 +152,9 @@ def _are_other_cases(search: Search, features: pd.DataFrame, labels: Labels) -> 
         return False
     twin, stranger = _twins_and_strangers(search)
     rows = np.flatnonzero(twin >= 0)
-    of_twins, of_others = ((labels[one[rows]] != labels[rows]).sum() for one in (twin, stranger))
+    of_twins, of_others = (
+        (labels[other[rows]] != labels[rows]).sum() for other in (twin, stranger)
+    )
     return bool(of_twins >= max(10, 0.7 * of_others))
 
 

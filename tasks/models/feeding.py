@@ -104,7 +104,10 @@ def categories_in(training: Features, schema: Schema, form: Form) -> dict[str, l
     Only values in its training rows are listed, or the list would leak the validation rows.
     """
     if form == "coded":
-        return {str(own.name): listing(own, None, only_present=True) for own in texts_of(training)}
+        return {
+            str(column.name): listing(column, None, only_present=True)
+            for column in texts_of(training)
+        }
     return {
         name: listing(pd.Series(training[name]), native, only_present=True)
         for name, native in schema.natives.items()

@@ -163,7 +163,7 @@ def _with_own_code(estimator: Any) -> Packed:
 
     already = cloudpickle.list_registry_pickle_by_value()
     with ExitStack() as stack, suppress(Exception):  # such code may hold what cannot be pickled
-        for module in (one for one in own_modules() if one.__name__ not in already):
+        for module in (loaded for loaded in own_modules() if loaded.__name__ not in already):
             cloudpickle.register_pickle_by_value(module)
             stack.callback(cloudpickle.unregister_pickle_by_value, module)
         return pickled(estimator)

@@ -82,7 +82,8 @@ def class_indices(values: NDArray, classes: tuple[str, ...]) -> Labels:
     places = {meaning_of(name): place for place, name in enumerate(classes)}
     texts = map(text_of, distinct)
     found = [
-        classes.index(one) if one in classes else places.get(meaning_of(one), -1) for one in texts
+        classes.index(text) if text in classes else places.get(meaning_of(text), -1)
+        for text in texts
     ]
     return np.array(found, np.int16)[codes]
 

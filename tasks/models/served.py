@@ -188,7 +188,7 @@ class Model:
         spans = {name: column.model_dump() for name, column in self.profile.items()}
         secret = bytes.fromhex(digest(self.choices, spans))
         hashes = b"".join(
-            hashlib.blake2b(one.encode(), digest_size=8, key=secret).digest() for one in keys
+            hashlib.blake2b(key.encode(), digest_size=8, key=secret).digest() for key in keys
         )
         return np.frombuffer(hashes, "<i8") % _DRAWS
 

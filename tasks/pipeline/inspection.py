@@ -58,7 +58,9 @@ def inspect_table(plan: Plan) -> Inspection:
         numeric=schema.named("numeric"),
         categorical=schema.named("categorical"),
         identifiers=schema.named("identifier"),
-        left_out={one.name: one.kind for one in schema.columns if one.name not in features},
+        left_out={
+            column.name: column.kind for column in schema.columns if column.name not in features
+        },
         missing={str(column): int(count) for column, count in missing.items() if count},
         sha256=sha256,
         notices=notices,

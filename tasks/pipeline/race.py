@@ -69,7 +69,7 @@ def run_race(
     for place, heat in enumerate(heats, 1):
         is_sampled = heat.splits != main.splits.of_units
         # k-NN costs next to nothing, and loses the most from a sample.
-        running = [one for one in left if not (is_sampled and neighbour_options(one))]
+        running = [learner for learner in left if not (is_sampled and neighbour_options(learner))]
         if len(running) <= _FINALISTS and place < len(heats):
             continue
         held_out = workshop.held_out(heat.splits) if is_sampled else main
@@ -80,7 +80,7 @@ def run_race(
         rounds.append(Round(trained=heat.trained, splits=heat.count, losses=losses))
         ranked = sorted(running, key=losses.__getitem__)
         dropped = set(ranked[max(_FINALISTS, math.ceil(len(ranked) / 2)) :])
-        left = [one for one in left if one not in dropped]
+        left = [learner for learner in left if learner not in dropped]
     winner = min(left, key=rounds[-1].losses.__getitem__)
     return Race(by=by, rounds=tuple(rounds), winner=winner)  # pyright: ignore[reportArgumentType]
 
@@ -111,7 +111,9 @@ def _measure(plan: ResolvedPlan) -> str:
 
     While the threshold is open, the best learner is the one that ranks the rows best.
     """
-    if plan.threshold == "auto" or any(one.measure == AUC.name for one in plan.requirements):
+    if plan.threshold == "auto" or any(
+        requirement.measure == AUC.name for requirement in plan.requirements
+    ):
         return AUC.name
     return ERROR.name if plan.cost is None else COST.name
 

@@ -107,7 +107,7 @@ def _points(recipe: Recipe, shape: Shape, route: Route) -> list[ResolvedPlan]:
     }
     axes = {
         "validation": shares,
-        "learner": [(one,) for one in recipe.learner] if each_learner else [recipe.learner],
+        "learner": [(learner,) for learner in recipe.learner] if each_learner else [recipe.learner],
         "select": recipe.tried("select"),
         "splits": sorted(recipe.tried("splits")) or [scheme.default_splits(usual, shares)],
     }

@@ -36,9 +36,11 @@ def best_point(selections: list[Selection], domain: Domain) -> tuple[Selection, 
     """
     if selections[0].plan.sweep is None:
         return selections[0], None
-    priced = [(one, *_priced(one, domain)) for one in selections]
+    priced = [(point, *_priced(point, domain)) for point in selections]
     best = min(priced, key=lambda point: point[1])[0]
-    largest = {_curve(one): one for one in sorted(selections, key=lambda one: one.plan.splits)}
+    largest = {
+        _curve(point): point for point in sorted(selections, key=lambda point: point.plan.splits)
+    }
     runs = (
         SweepPoint(
             **one.plan.model_dump(include={"splits", "select", "validation", "learner"}),

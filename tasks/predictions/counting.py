@@ -86,7 +86,7 @@ class Truth:
     def kinds(self) -> tuple[NDArray, NDArray]:
         """Rows of one group, class and slices are of one kind. A row of each, and each row's."""
         kind = self.labels.astype(np.int64) + 1
-        leading = [own.codes for own in self.slices.values()]
+        leading = [slicing.codes for slicing in self.slices.values()]
         for codes in leading if self.groups is None else (*leading, self.groups):
             kind = np.unique(codes.astype(np.int64) * (kind.max() + 1) + kind, return_inverse=True)[
                 1
@@ -103,7 +103,7 @@ def count(topics: Sequence[Topic], truth: Truth, members: Iterable[Predictions])
     for block in _blocks(truth, members):
         for topic, entries in zip(topics, found, strict=True):
             if topic.kind.ranks:
-                entries += (_wrong_pairs(topic, truth, one) for one in block.members)
+                entries += (_wrong_pairs(topic, truth, member) for member in block.members)
             else:
                 labels = range(truth.classes) if topic.kind.averages_classes else [topic.label]
                 parts = [_entries(block, truth, topic, label) for label in labels]

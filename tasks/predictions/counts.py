@@ -60,7 +60,7 @@ class Counts(Record, frozen=True):
     def histograms(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         """Every value of `losses`, and a row of counts for each member."""
         assert self.losses is not None
-        values = sorted({value for own in self.losses for value, _ in own})
+        values = sorted({value for histogram in self.losses for value, _ in histogram})
         table = np.zeros((len(self.losses), len(values)))
         for row, own in zip(table, self.losses, strict=True):
             np.add.at(

@@ -46,9 +46,9 @@ def schema_for(model: Any, cells: Cells, plan: Plan) -> tuple[Cells, Schema, lis
                 f"The model needs {listed(taken)}, so it cannot be dropped, a group or the target."
             )
         others = [
-            one.model_copy(update={"kind": "dropped"})
-            for one in schema.columns
-            if one.name not in wanted
+            column.model_copy(update={"kind": "dropped"})
+            for column in schema.columns
+            if column.name not in wanted
         ]
         columns = (*(kinds[name] for name in wanted), *others)
         schema = schema.model_copy(update={"columns": columns})

@@ -23,7 +23,10 @@ def slice_columns(recipe: Recipe, schema: Schema) -> list[str]:
 
     Raises InputError for one that the table lacks.
     """
-    asked = [*recipe.by, *(one.column for one in recipe.requirements if one.column)]
+    asked = [
+        *recipe.by,
+        *(requirement.column for requirement in recipe.requirements if requirement.column),
+    ]
     return sorted({_column(name, schema) for name in asked})
 
 
@@ -33,7 +36,7 @@ def in_table_terms(recipe: Named, schema: Schema) -> Named:
     Raises InputError for a class or a column that the table lacks.
     """
     classes = schema.classes
-    required = [_requirement(one, recipe, schema) for one in recipe.requirements]
+    required = [_requirement(requirement, recipe, schema) for requirement in recipe.requirements]
     costs = recipe.cost and {_class(label, classes): cost for label, cost in recipe.cost.items()}
     if costs and not any(costs.get(label, 1) for label in classes):
         raise InputError("Every cost is 0. Give --cost at least one class that matters.")
@@ -57,7 +60,9 @@ def _requirement(one: Requirement, recipe: Recipe, schema: Schema) -> Requiremen
 
 def _class(name: str, classes: tuple[str, ...]) -> str:
     meanings = {meaning_of(name), *_YAML_WORDS.get(name.lower(), ())}
-    alike = [name] if name in classes else [one for one in classes if meaning_of(one) in meanings]
+    alike = (
+        [name] if name in classes else [label for label in classes if meaning_of(label) in meanings]
+    )
     if len(alike) != 1:
         raise unknown("class", name, classes)
     return alike[0]
@@ -77,7 +82,7 @@ def _likely_positive(
 ) -> str:
     dearest = max(costs.get(label, 1) for label in classes)
     for candidates in (
-        {one.label for one in required if one.label is not None},
+        {wanted.label for wanted in required if wanted.label is not None},
         {label for label in classes if costs.get(label, 1) == dearest},
         {
             label

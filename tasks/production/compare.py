@@ -72,13 +72,14 @@ class Contest(Record, frozen=True):
         aim = "better than" if self.bound < 0 else aim
         bound = round_up(self.bound, 4)
         shown = f"{bound:+.2%}" if self.measure == "error" else f"{bound:+.4f}"
-        groups = f" in {self.units:,} groups" * (self.units != self.rows)
+        groups = f" in {self.units:,} groups" if self.units != self.rows else ""
+        looks = ", at every look" if self.growing else ""
         ours, theirs = map(self.amount, (self.challenger_estimate, self.champion_estimate))
         return [
             f"The challenger {'is' if self.better else 'was not shown to be'} {aim} the champion.",
             f"On {counted(self.rows, 'row')}{groups}, its {self.measure} is {ours} against "
             f"{theirs}. With {confidence_percent(self.confidence)} confidence"
-            f"{', at every look' * self.growing}, the difference is at most {shown}.",
+            f"{looks}, the difference is at most {shown}.",
         ]
 
 
@@ -104,7 +105,9 @@ def contest_on_new_rows(rivals: Rivals, plan: ComparePlan) -> Contest:
     _require_comparable(rivals)
     first = rivals.challenger.certificate
     cells = read_later_file(plan.source, first.data.columns, first.plan, given=plan)
-    usable = np.logical_and(*(with_labels(cells, one.certificate, plan.data) for one in rivals))
+    usable = np.logical_and(
+        *(with_labels(cells, bundle.certificate, plan.data) for bundle in rivals)
+    )
     if not usable.any():
         raise InputError("No block of time is over yet. Compare when there are later rows.")
     has_label = labels_of(cells, first.data.columns).notna().to_numpy()
@@ -157,16 +160,18 @@ def _contest(
         wrong.append(own.held_out(keys=map(str, row_keys(own.digests))).mistakes())
 
     truth, has_costs = read[0].truth, certificates[0].plan.cost is not None
-    groups = next((one.truth.groups for one in read if one.groups is not None), None)
+    groups = next((as_read.truth.groups for as_read in read if as_read.groups is not None), None)
     top = truth.costs.max()
     at_stake = np.append(truth.costs, truth.costs.min())[truth.labels]
     ours, theirs = (unit_means(own * at_stake / top, groups) for own in wrong)
     bound = top * paired_bound(ours - theirs, delta, growing=plan.growing)
     if rivals.challenger.sha256 == rivals.champion.sha256:
         notices.append("Both names stand for the same model.")
-    if any(one.rule.abstain is not None for one in certificates):
+    if any(certificate.rule.abstain is not None for certificate in certificates):
         notices.append("No answer counts as a mistake here.")
-    if not has_costs and any(one.rule.threshold is not None for one in certificates):
+    if not has_costs and any(
+        certificate.rule.threshold is not None for certificate in certificates
+    ):
         notices.append(
             "This compares errors, which a threshold gives up for recall. To weigh the classes, "
             "certify the challenger with --cost."

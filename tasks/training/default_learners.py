@@ -25,7 +25,9 @@ def with_candidates(plan: Plan, schema: Schema, rows: int) -> tuple[Plan, list[s
         return plan, []
     suits = _suitability(schema, rows, needs_scores=plan.needs_scores)
     chosen = [name for name in suits if suits[name]]
-    learners = (name for one in plan.learner for name in (chosen if one == AUTO else [one]))
+    learners = (
+        name for learner in plan.learner for name in (chosen if learner == AUTO else [learner])
+    )
     unsuited = ", ".join(name.partition(":")[0] for name in suits if not suits[name])
     notice = (
         f"Not tried, as unsuited to a table of this size: {unsuited}. --learner overrides that."

@@ -37,7 +37,7 @@ def libraries_of(estimators: Iterable[Any], container: Container) -> set[str]:
     modules = set(map(library_of, parts))
     if container == "polars":
         modules.add("polars")
-    for module in [one for name in modules for one in own_modules(name)]:
+    for module in [loaded for name in modules for loaded in own_modules(name)]:
         modules |= {_source_of(value) for value in vars(module).values()}
     installed = frozenset(name for name in modules - _ALWAYS_RECORDED if not own_modules(name))
     return set(_providers_of(installed))

@@ -55,7 +55,10 @@ def untrained_member(learner: Learner, schema: Schema, seed: int) -> Any:
 def _common_categories(table: Table, rows: Rows) -> dict[str, list[str]]:
     """Return the categories that many training rows have. A bootstrap's repeats count once."""
     distinct = np.unique(rows)
-    return {str(one.name): common_values(one.take(distinct)) for one in texts_of(table.features)}
+    return {
+        str(column.name): common_values(column.take(distinct))
+        for column in texts_of(table.features)
+    }
 
 
 def _in_a_form_that_fits(

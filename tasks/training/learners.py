@@ -127,7 +127,7 @@ def keeps_rows(name: str) -> bool | None:
 def is_on_allow_list(name: str) -> bool:
     """Return whether building this learner runs only our code and a known library's."""
     path = LearnerSpec.parse(name).name
-    known = (NEIGHBOURS, *BUILT_IN, *(one.path for one in BUILT_IN.values()))
+    known = (NEIGHBOURS, *BUILT_IN, *(built_in.path for built_in in BUILT_IN.values()))
     if path in known or path.startswith(GIVEN):
         return True
     from sklearn.utils import all_estimators
