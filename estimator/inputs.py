@@ -98,9 +98,9 @@ def labelled_of(
     frame, is_frame = frame_of(X), isinstance(X, pd.DataFrame)
     cells = cells_from_frame(pd.concat([frame, extras], axis="columns"))
     schema, notices = infer_schema(cells, plan, keep_all=are_objects or not is_frame)
-    own = [learner for learner in learners.values() if learner.may_take_given_columns]
-    if own and (is_frame or are_objects):
-        exact = sum(one.prepare == "none" for one in own) == len(plan.learner)
+    users_own = [learner for learner in learners.values() if learner.may_take_given_columns]
+    if users_own and (is_frame or are_objects):
+        exact = sum(learner.prepare == "none" for learner in users_own) == len(plan.learner)
         schema = as_given(schema, frame, given, plan, exact=exact)
     return labelled_by(schema, cells, plan, "X", notices)
 

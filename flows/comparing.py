@@ -41,7 +41,7 @@ def compare_tracked(plan: ComparePlan) -> Contest:
         def fetch() -> Rivals:
             names = (plan.challenger, plan.champion)
             rivals = Rivals(
-                *(stack.enter_context(opened_bundle(one, plan.experiment)) for one in names)
+                *(stack.enter_context(opened_bundle(name, plan.experiment)) for name in names)
             )
             if plan.promote:
                 contests.require_promotable(store, *rivals, plan.promote, plan.experiment)

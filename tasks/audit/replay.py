@@ -207,7 +207,7 @@ def _sampled_counts(bundle: Bundle, workshop: Workshop, sample: list[int]) -> li
         recorded = [evidence.entries(tally, member) for tally in tallies]
         actual = held_out.count([tally.topic for tally in tallies], [Member(learner, split)])
         stated, again = (
-            [_as_stored(bundle, one, set()) for one in own] for own in (recorded, actual)
+            [_as_stored(bundle, counts, set()) for counts in side] for side in (recorded, actual)
         )
         if any(differences(stated, again)):
             problems.append(

@@ -58,11 +58,11 @@ def other_models(
         for split in splits:
             where = "all rows" if split == FULL else f"split {split + 1}"
             try:
-                one, other = (
+                stored, again = (
                     own.answer(probe, scored=scored)(split, rows) for own in (theirs, ours)
                 )
-                same = np.array_equal(one.labels, other.labels) and (
-                    not scored or np.allclose(np.asarray(one.scores), np.asarray(other.scores))
+                same = np.array_equal(stored.labels, again.labels) and (
+                    not scored or np.allclose(np.asarray(stored.scores), np.asarray(again.scores))
                 )
             except Exception:  # a file from another model can fail in any way
                 same = False

@@ -135,7 +135,7 @@ def _by_splitting(
     likeliest = sorted(
         (candidate for candidate in candidates if scores[candidate.name] >= _LEAST_LIKENESS),
         # A measurement that is constant in each source serves as well, but makes a worse cure.
-        key=lambda one: (not one.is_text, -scores[one.name], one.name),
+        key=lambda column: (not column.is_text, -scores[column.name], column.name),
     )
     for candidate in likeliest[:_MOST_PROBED]:
         rows = samples[candidate.name]

@@ -43,17 +43,17 @@ def best_point(selections: list[Selection], domain: Domain) -> tuple[Selection, 
     }
     runs = (
         SweepPoint(
-            **one.plan.model_dump(include={"splits", "select", "validation", "learner"}),
-            hypotheses=len(one.evidence.members.sizes),
-            selected=len(one.evidence.selected),
+            **point.plan.model_dump(include={"splits", "select", "validation", "learner"}),
+            hypotheses=len(point.evidence.members.sizes),
+            selected=len(point.evidence.selected),
             bound=bound,
             validation_error=terms.validation_error,
             terms=terms,
-            chosen=one is best,
-            spread=_spread(one.plan, one.evidence, bound, largest[_curve(one)].evidence),
-            papers_bounds=papers_bounds(one.plan, one.evidence),
+            chosen=point is best,
+            spread=_spread(point.plan, point.evidence, bound, largest[_curve(point)].evidence),
+            papers_bounds=papers_bounds(point.plan, point.evidence),
         )
-        for one, _, bound, terms in priced
+        for point, _, bound, terms in priced
     )
     return best, Sweep(runs=tuple(runs))
 

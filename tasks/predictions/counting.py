@@ -166,10 +166,12 @@ def _blocks(truth: Truth, members: Iterable[Predictions]) -> Iterator[_Block]:
             held, member, example, Outcomes(truth.labels[example], keys % answers - 1), rows
         )
 
-    for one in members:
-        held.append(one)
-        found.append(np.unique(kinds[one.rows] * answers + one.answers + 1, return_counts=True))
-        if (size := size + len(one.rows)) > _BLOCK_ENTRIES:
+    for member in members:
+        held.append(member)
+        found.append(
+            np.unique(kinds[member.rows] * answers + member.answers + 1, return_counts=True)
+        )
+        if (size := size + len(member.rows)) > _BLOCK_ENTRIES:
             yield merged()
             held, found, size = [], [], 0
     if found:

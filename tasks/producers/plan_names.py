@@ -48,14 +48,14 @@ def in_table_terms(recipe: Named, schema: Schema) -> Named:
     return recipe.model_copy(update=named)
 
 
-def _requirement(one: Requirement, recipe: Recipe, schema: Schema) -> Requirement:
-    measure = MEASURES[one.measure]
-    if one.label is not None and not measure.takes_class:
-        raise InputError(f"{one.measure} is about all the classes. Leave out ({one.label}).")
+def _requirement(wanted: Requirement, recipe: Recipe, schema: Schema) -> Requirement:
+    measure = MEASURES[wanted.measure]
+    if wanted.label is not None and not measure.takes_class:
+        raise InputError(f"{wanted.measure} is about all the classes. Leave out ({wanted.label}).")
     if measure.is_costed and recipe.cost is None:
         raise InputError("A requirement on cost needs the costs, as in --cost Yes=5,No=1.")
-    label = None if one.label is None else _class(one.label, schema.classes)
-    return replace(one, label=label, column=one.column and _column(one.column, schema))
+    label = None if wanted.label is None else _class(wanted.label, schema.classes)
+    return replace(wanted, label=label, column=wanted.column and _column(wanted.column, schema))
 
 
 def _class(name: str, classes: tuple[str, ...]) -> str:

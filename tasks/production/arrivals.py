@@ -114,9 +114,12 @@ def _by_name(
 ) -> tuple[Keys, Mask, Mask, Counted]:
     """Return each row's unit, whether it is new, whether it is unverified, and the new memory."""
     groups, names = (
-        None if one is None else canonical_names(one) for one in (batch.rows.groups, batch.names)
+        None if given is None else canonical_names(given)
+        for given in (batch.rows.groups, batch.names)
     )
-    digests = content_digests(batch.rows, *(one for one in (groups, names) if one is not None))
+    digests = content_digests(
+        batch.rows, *(given for given in (groups, names) if given is not None)
+    )
     is_first = np.ones(len(digests), bool) if names is None else _is_first_copy(names, digests)
     units = _unit_keys(canonical_names(unit_names), are_groups=groups is not None)
     written = _unit_keys(unit_names, are_groups=groups is not None)  # as unlisted units have it

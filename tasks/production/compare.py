@@ -216,14 +216,14 @@ def _require_comparable(rivals: Rivals) -> None:
             f"The challenger predicts {ours.data.columns.target!r}, and the champion "
             f"{theirs.data.columns.target!r}. Compare two models for one job."
         )
-    spelt = [set(map(meaning_of, one.data.columns.classes)) for one in (ours, theirs)]
+    spelt = [set(map(meaning_of, run.data.columns.classes)) for run in (ours, theirs)]
     if spelt[0] - spelt[1] and spelt[1] - spelt[0]:
         raise InputError(
             f"The challenger answers {listed(ours.data.columns.classes)}, and the champion "
             f"{listed(theirs.data.columns.classes)}. Spell the labels alike, or if the classes "
             "have changed, give the alias with --register."
         )
-    groupings = {(one.data.columns.group, one.plan.block) for one in (ours, theirs)}
+    groupings = {(run.data.columns.group, run.plan.block) for run in (ours, theirs)}
     if len(groupings - {(None, None)}) > 1:
         raise InputError("The two models count different groups. Certify them with the same ones.")
 
