@@ -24,7 +24,7 @@ from gibbscert.bounds import clopper_pearson
 from gibbscert.configs import InputError, Plan
 from gibbscert.tasks.certificate.document import Certificate
 from gibbscert.tasks.data.cells import cells_from_frame
-from gibbscert.tasks.data.unlabeled import Unlabeled
+from gibbscert.tasks.data.table import Unlabeled
 from gibbscert.tasks.models.served import Model
 from gibbscert.tasks.pipeline.prepare import build_learners, prepare_rows
 from gibbscert.tasks.pipeline.steps import certify_prepared, open_workshop

@@ -8,7 +8,7 @@ from scipy.special import expit
 
 from gibbscert.configs import Plan
 from gibbscert.tasks.data.cells import Cells
-from gibbscert.tasks.data.columns import infer_schema
+from gibbscert.tasks.data.infer_schema import infer_schema
 from gibbscert.tasks.producers.labelled import Labelled, describe, table_of
 
 _POINTS = 2_000

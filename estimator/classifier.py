@@ -23,8 +23,7 @@ from ..tasks.bundle.folder import Bundle
 from ..tasks.data.cells import cells_from_frame
 from ..tasks.data.convert import groups_of, keys_of, labels_of
 from ..tasks.data.profile import as_trained, profile_of
-from ..tasks.data.table import Table
-from ..tasks.data.unlabeled import Unlabeled
+from ..tasks.data.table import Table, Unlabeled
 from ..tasks.models.scoring import Answers
 from ..tasks.models.served import Model
 from ..tasks.pipeline.bundles import load_bundled_model, write_bundle

@@ -17,9 +17,9 @@ from ..tasks.checks.check import require_no_objection
 from ..tasks.checks.table_checks import check_predictions
 from ..tasks.claims.evidence import Evidence
 from ..tasks.data.cells import Cells, cells_from_frame
-from ..tasks.data.columns import infer_schema
 from ..tasks.data.convert import labels_of
 from ..tasks.data.frames import as_pandas
+from ..tasks.data.infer_schema import infer_schema
 from ..tasks.data.readers.files import read_cells
 from ..tasks.data.schema import Column, Schema
 from ..tasks.data.table import Table, arrange, label_codes

@@ -15,10 +15,10 @@ from ..configs.phrases import counted, listed
 from ..configs.plan import Plan
 from ..tasks.checks.table_checks import run_checks
 from ..tasks.data.cells import cells_from_frame, check_size
-from ..tasks.data.columns import infer_schema, with_natives
 from ..tasks.data.convert import features_of, labels_of, required_groups
 from ..tasks.data.features import Features, shape_of, take
 from ..tasks.data.frames import as_pandas, container_of
+from ..tasks.data.infer_schema import infer_schema, with_natives
 from ..tasks.data.schema import Column, Schema
 from ..tasks.models.feeding import Fed
 from ..tasks.producers.labelled import Labelled, describe, labelled_by, make_table, require_usable

@@ -15,8 +15,7 @@ from ..claims.agenda import topic_of
 from ..claims.claim import Claim
 from ..claims.refuting import least_loss
 from ..claims.route_table import route_of
-from ..data.table import Table
-from ..data.unlabeled import Unlabeled
+from ..data.table import Table, Unlabeled
 from ..pipeline.new_rows import LaterRows, check_unseen, unknown_classes, with_labels
 from ..pipeline.prepare import read_later_file
 from ..predictions.counting import Predictions, Truth, count, mean_over_units

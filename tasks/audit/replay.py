@@ -17,8 +17,7 @@ from ..bundle.model_files import load_model
 from ..certificate.document import current_versions
 from ..checks.freshness import require_fresh
 from ..claims.route_table import route_of
-from ..data.table import Table
-from ..data.unlabeled import Unlabeled
+from ..data.table import Table, Unlabeled
 from ..models.feeding import Fed
 from ..models.members import FittedMembers
 from ..models.packing import Packed

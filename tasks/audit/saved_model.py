@@ -10,7 +10,7 @@ from ..bundle.folder import Bundle
 from ..checks.near_duplicates import scrambled
 from ..data.features import Features, row_count, shape_of, take, texts_of
 from ..data.fingerprint import row_digests
-from ..data.rare_values import common_values
+from ..data.profile import common_values
 from ..data.table import Table
 from ..models.members import Members, NeighbourMembers
 from ..producers.training import Trainer

@@ -8,8 +8,7 @@ from ...configs.errors import InputError
 from ...configs.phrases import listed
 from ..data.features import Rows
 from ..data.fingerprint import Digests, row_digests, table_sha256
-from ..data.table import Table
-from ..data.unlabeled import Unlabeled
+from ..data.table import Table, Unlabeled
 
 
 def require_fresh(rows: Unlabeled, table: Table | Unlabeled, role: str) -> None:

@@ -7,14 +7,13 @@ from numpy.typing import NDArray
 from ...configs.errors import InputError
 from ...configs.phrases import counted
 from ..data.cells import Cells
+from ..data.column_kinds import guess_kind
 from ..data.convert import features_of
 from ..data.features import Features, texts_of
 from ..data.fingerprint import row_digests
-from ..data.kinds import guess_kind
 from ..data.schema import Schema
 from ..data.spellings import category_of, spellings_of
-from ..data.table import Table
-from ..data.unlabeled import Unlabeled
+from ..data.table import Table, Unlabeled
 from .check import Check, notice, objection, passed, warning
 from .freshness import require_fresh
 from .probe import as_numbers, held_out_mistakes, linear

@@ -9,8 +9,7 @@ from scipy.special import bdtrc
 from ...bounds import clopper_pearson
 from ..data.fingerprint import Digests, row_digests
 from ..data.profile import as_trained, profile_of
-from ..data.table import Table
-from ..data.unlabeled import Unlabeled
+from ..data.table import Table, Unlabeled
 
 Hashes = NDArray[np.uint32]
 _HASHES = 2**32

@@ -1,4 +1,8 @@
-"""Cells into features, labels and groups, by the types that were fixed at training."""
+"""Convert cells to features, labels, groups, times and slices, as a schema says.
+
+The schema is fixed at training, so every later table is converted in the same way. Each function
+that takes `Cells` raises InputError if a column that it needs is absent.
+"""
 
 import difflib
 import re
@@ -16,8 +20,8 @@ from ..splits.time_cut import Clock
 from .cells import Cells, match_names
 from .dates import days_of
 from .domain import Slicing
+from .frames import texts_in, values_of
 from .numerals import numbers_of
-from .original_dtypes import texts_in, values_of
 from .schema import Native, Schema
 from .spellings import (
     BLANKS,
@@ -34,9 +38,13 @@ _DURATION = re.compile(r"(-?\d+ days?,? \+?)?\d+:\d\d:\d\d(\.\d+)?|-?P\d[\dDTHMS
 
 
 def features_of(cells: Cells, schema: Schema) -> pd.DataFrame:
-    """The schema's features as float64 and category columns, with NaN for what is missing."""
+    """Return the schema's features as float64 and category columns, with NaN for gaps.
+
+    Raises InputError if a cell does not fit its column's kind.
+    """
     numeric = set(schema.named("numeric"))
-    natives, features = schema.natives if schema.verbatim else {}, {}
+    natives = schema.natives if schema.verbatim else {}
+    features = {}
     for name, column in _columns(cells, schema, schema.features).items():
         if name in numeric:
             features[name] = _numeric(column, cells.decimal)
@@ -48,8 +56,8 @@ def features_of(cells: Cells, schema: Schema) -> pd.DataFrame:
 
 
 def labels_of(cells: Cells, schema: Schema) -> pd.Series:
-    """The labels as written, with NaN where a row has none."""
-    spellings = spellings_of(_columns(cells, schema, [schema.target])[schema.target])
+    """Return each row's label in the schema's spelling, with NaN where a row has none."""
+    spellings = spellings_of(_column(cells, schema, schema.target))
     classes = set(schema.classes)
     # A spreadsheet saves the class +1 as 1 and true as TRUE. They are still those classes.
     respelt: dict[str | float, list[str]] = {}
@@ -68,17 +76,36 @@ def labels_of(cells: Cells, schema: Schema) -> pd.Series:
 
 
 def groups_of(cells: Cells, schema: Schema) -> pd.Series:
-    """Each row's group, with NaN where it has none."""
+    """Return each row's group, or NaN. Raises InputError if the schema has no group column."""
     if schema.group is None:
         raise InputError("The table has no group column. Name one with --group.")
-    column = _columns(cells, schema, [schema.group])[schema.group]
+    column = _column(cells, schema, schema.group)
     return spellings_of(column).categories(category_of).rename(schema.group)
 
 
+def required_groups(
+    cells: Cells, schema: Schema, rows: np.ndarray | None = None
+) -> pd.Series | None:
+    """Return the groups of these rows (by default all), or None if the schema has no groups.
+
+    Raises InputError if one of the rows has no group.
+    """
+    if schema.group is None:
+        return None
+    groups = groups_of(cells, schema)
+    groups = groups if rows is None else groups.take(rows)
+    if missing := int(groups.isna().sum()):
+        raise InputError(
+            f"The group column {schema.group!r} is empty in {counted(missing, 'row')}. "
+            "Fill it in, with a value of its own for a row that stands alone."
+        )
+    return groups
+
+
 def clock_of(cells: Cells, schema: Schema) -> Clock:
-    """Each row's time, from dates or from numbers. Raises InputError if a row has none."""
+    """Return each row's time, from dates or numbers. Raises InputError if a row has none."""
     name = str(schema.time)
-    column = _columns(cells, schema, [name])[name]
+    column = _column(cells, schema, name)
     times, stray = numbers_of(column, cells.decimal)
     if stray.any():
         if (days := days_of(name, spellings_of(column))) is None:
@@ -95,7 +122,10 @@ def clock_of(cells: Cells, schema: Schema) -> Clock:
 
 
 def with_slice_words(schema: Schema, cells: Cells, names: list[str]) -> Schema:
-    """Give each word such as NA in these columns a slice of its own, as it may be North America."""
+    """Return the schema with a slice for each word such as NA in these columns.
+
+    A feature reads such a word as missing, but in a column of regions it may be North America.
+    """
     words = {
         name: tuple(sorted(found))
         for name, column in _columns(cells, schema, names).items()
@@ -107,7 +137,10 @@ def with_slice_words(schema: Schema, cells: Cells, names: list[str]) -> Schema:
 def slices_of(
     cells: Cells, schema: Schema, names: list[str], rows: np.ndarray
 ) -> dict[str, Slicing]:
-    """These rows' values in these columns. Rows with no value are the slice of the empty text."""
+    """Return, for each named column, the slice that each of these rows is in.
+
+    Rows with no value are in the slice "". Raises InputError if a column has too many values.
+    """
     slices = {}
     for name, column in _columns(cells, schema, names).items():
         slice_of = partial(_slice_of, words=schema.slice_words.get(name, ()))
@@ -122,7 +155,10 @@ def slices_of(
 
 
 def identifiers_of(cells: Cells, schema: Schema, name: str) -> list[str]:
-    """Each row's value in a column that tells rows or groups apart, spelt alike in every format."""
+    """Return each row's value in the key column `name`, spelt alike in every format.
+
+    Raises InputError if the column is the target or a feature, or if a row has no value.
+    """
     if not (found := match_names([name], cells.frame.columns)):
         raise unknown("key column", name, cells.frame.columns)
     if match_names([name], [*schema.features, schema.target]):
@@ -134,13 +170,17 @@ def identifiers_of(cells: Cells, schema: Schema, name: str) -> list[str]:
 
 
 def keys_of(column: pd.Series) -> list[str]:
-    """The same for a column on its own. Raises InputError if a row has no value."""
+    """Return a column's values as identifiers. Raises InputError if a row has no value."""
     keys = spellings_of(column).categories(category_of)
     if missing := int(keys.isna().sum()):
         raise InputError(
             f"The key {column.name!r} is empty in {counted(missing, 'row')}. Fill it in."
         )
     return keys.tolist()
+
+
+def _column(cells: Cells, schema: Schema, name: str) -> pd.Series:
+    return _columns(cells, schema, [name])[name]
 
 
 def _columns(cells: Cells, schema: Schema, names: list[str]) -> dict[str, pd.Series]:
@@ -173,7 +213,11 @@ def _texts(column: pd.Series, schema: Schema) -> pd.Series:
 
 
 def exact_texts(column: pd.Series, native: Native, is_typed: bool) -> pd.Series:
-    """Spelt one way for each value, whichever file or frame holds it."""
+    """Return the column as categories, with one spelling for each value of its original dtype.
+
+    `is_typed` says that the source tells an empty text from a gap. Raises InputError if a cell is
+    no value of that dtype.
+    """
     codes, written = encode(column)
     texts = [text for text in written.to_pylist() if text and text not in native.missing_words]
     spelt = dict(zip(texts, texts_in(values_of(texts, native, column.name)), strict=True))
@@ -192,7 +236,7 @@ def _numeric(column: pd.Series, decimal: str) -> np.ndarray:
 
 
 def _others_as_numbers(column: pd.Series, first_stray: int) -> np.ndarray:
-    """Dates, truths and durations, which `--numeric` can turn into numbers."""
+    """Convert dates, booleans and durations, which `--numeric` can turn into numbers."""
     name, spellings = str(column.name), spellings_of(column)
     if (days := days_of(name, spellings)) is not None:
         return days
@@ -207,19 +251,3 @@ def _others_as_numbers(column: pd.Series, first_stray: int) -> np.ndarray:
         f"{spellings.texts[spellings.codes[first_stray]][:60]!r}. Correct that cell or leave it "
         f"blank. If the column holds categories, certify with --categorical {shlex.quote(name)}."
     )
-
-
-def required_groups(
-    cells: Cells, schema: Schema, rows: np.ndarray | None = None
-) -> pd.Series | None:
-    """The groups of these rows, if the schema has any. Raises InputError if a row has none."""
-    if schema.group is None:
-        return None
-    groups = groups_of(cells, schema)
-    groups = groups if rows is None else groups.take(rows)
-    if missing := int(groups.isna().sum()):
-        raise InputError(
-            f"The group column {schema.group!r} is empty in {counted(missing, 'row')}. "
-            "Fill it in, with a value of its own for a row that stands alone."
-        )
-    return groups

@@ -1,4 +1,4 @@
-"""Dates: how to know one, and its value as a number of days."""
+"""Recognise dates in the ways that people write them, and convert them to numbers."""
 
 import re
 import warnings
@@ -29,14 +29,21 @@ _EPOCH = pd.Timestamp(0, unit="s", tz="UTC")
 
 
 def is_date(text: str) -> bool:
-    """Whether it is written like one. It need not be a real day."""
+    """Return whether a text is written like a date. It need not be a real day.
+
+    >>> is_date("31 Jan 2024"), is_date("2024-02-31"), is_date("2024")
+    (True, True, False)
+    """
     return bool(_DATE.fullmatch(text))
 
 
 def days_of(name: str, spellings: Spellings) -> np.ndarray | None:
-    """Each row's days since 1970, or None if this is not a column of dates."""
+    """Return each row's days since 1970, or None if this is not a column of dates.
+
+    Raises InputError if a date is no real day, or the dates could start with the day or the month.
+    """
     dates = sorted(text for text in spellings.texts if category_of(text) is not None)
-    if not dates or not all(is_date(text) or _MONTHS.fullmatch(text) for text in dates):
+    if not dates or not all(_is_date_or_month(text) for text in dates):
         return None
     readings = [_days(dates, layout) for layout in _layouts(dates[0])]
     readings = [days for days in readings if not np.isnan(days).any()]
@@ -55,9 +62,10 @@ def days_of(name: str, spellings: Spellings) -> np.ndarray | None:
 
 
 def times_of(name: str, column: pd.Series) -> np.ndarray | None:
-    """Numbers that put the rows in time order, with NaN for none. None unless it tells the time.
+    """Return numbers that put the rows in time order, or None if the column holds no times.
 
-    This only serves a check, so unlike `days_of` it takes the likeliest reading and never refuses.
+    A row with no time gets NaN. This only serves a check, so unlike `days_of` it takes the
+    likeliest reading and never refuses.
     """
     if _TIME_NAME.search(name) or _are_numbered_dates(name, column):
         numbers = np.asarray(pd.to_numeric(column.astype(object), errors="coerce"), np.float64)
@@ -68,12 +76,16 @@ def times_of(name: str, column: pd.Series) -> np.ndarray | None:
     codes, written = encode(column)
     present = column.loc[np.asarray(compute.not_equal(written, ""))[codes]]
     probe = spellings_of(present.iloc[:_PROBED_CELLS]).texts
-    dates = [text for text in probe if is_date(text) or _MONTHS.fullmatch(text)]
+    dates = [text for text in probe if _is_date_or_month(text)]
     if 2 * len(dates) <= len(probe):
         return None
     spellings = spellings_of(column)
     readings = [_days(spellings.texts, layout) for layout in (*_layouts(dates[0]), "mixed")[:2]]
     return min(readings, key=lambda days: np.isnan(days).sum())[spellings.codes]
+
+
+def _is_date_or_month(text: str) -> bool:
+    return is_date(text) or bool(_MONTHS.fullmatch(text))
 
 
 def _are_numbered_dates(name: str, column: pd.Series) -> bool:
@@ -89,7 +101,7 @@ def _are_numbered_dates(name: str, column: pd.Series) -> bool:
 
 
 def _layouts(date: str) -> list[str]:
-    """The formats that a column with this date could be written in."""
+    """Return the formats that a column with this date could be written in."""
     if date[:4].isdecimal():
         return ["ISO8601"]
     if short := re.fullmatch(r"\d\d?([-/ ])(\d\d?|[A-Za-z]{3})\1\d\d", date):
@@ -104,7 +116,7 @@ def _layouts(date: str) -> list[str]:
 
 
 def _days(dates: list[str], layout: str) -> np.ndarray:
-    """NaN for a text that does not fit the layout."""
+    """Return the days since 1970, with NaN for a text that does not fit the layout."""
     with warnings.catch_warnings(action="ignore"):
         moments = pd.to_datetime(dates, format=layout, utc=True, errors="coerce")
     return np.asarray((moments - _EPOCH) / pd.Timedelta(days=1), np.float64)

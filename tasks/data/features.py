@@ -1,4 +1,7 @@
-"""Typed features: a frame of float64 and category columns, or a sparse matrix of numbers."""
+"""Work with features, whichever of their two forms they have.
+
+Features are either a frame of float64 and category columns, or a sparse matrix of numbers.
+"""
 
 from typing import Any, cast
 
@@ -16,38 +19,38 @@ Labels = NDArray[np.int16]
 
 
 def shape_of(features: Features) -> tuple[int, int]:
-    """Rows and columns."""
+    """Return the numbers of rows and of columns."""
     return cast(tuple[int, int], features.shape)
 
 
 def row_count(features: Features) -> int:
-    """For a frame and a sparse matrix alike."""
+    """Return the number of rows. A sparse matrix has no `len`."""
     return shape_of(features)[0]
 
 
 def take(features: Features, rows: Rows) -> Features:
-    """These rows, numbered from 0 again."""
+    """Return these rows, numbered from 0 again."""
     if isinstance(features, pd.DataFrame):
         return features.take(rows).reset_index(drop=True)
     return features[rows]
 
 
 def numbers_of(features: Features) -> NDArray[np.float64]:
-    """The numeric columns, as a dense matrix."""
+    """Return the numeric columns as a dense matrix."""
     if isinstance(features, pd.DataFrame):
         return features.select_dtypes("number").to_numpy(np.float64)
     return features.toarray()
 
 
 def texts_of(features: Features) -> list[pd.Series]:
-    """The categorical columns."""
+    """Return the categorical columns. A sparse matrix has none."""
     if isinstance(features, pd.DataFrame):
         return [column for _, column in features.select_dtypes("category").items()]
     return []
 
 
 def for_learner(features: Features, container: Container) -> Any:
-    """The features as a learner gets them.
+    """Return the features in the container that a learner takes.
 
     Text goes as plain objects, because a category dtype would carry the vocabulary of the
     validation rows into training.

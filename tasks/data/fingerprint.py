@@ -1,4 +1,8 @@
-"""SHA-256 of a table's values, whatever their order, column names or file format."""
+"""The fingerprint of a table: a SHA-256 of its values.
+
+It ignores the order of rows and columns, the column names and the file format. Bundles store it and
+the seed comes from it, so no change here may alter a digest.
+"""
 
 import hashlib
 from collections.abc import Iterator
@@ -15,7 +19,10 @@ _BLOCK_CELLS = 1_000_000
 
 
 def row_digests(features: Features, *texts: pd.Series) -> Digests:
-    """Each row's SHA-256: of its numbers, then of the SHA-256 of each of its text cells."""
+    """Return each row's SHA-256, of its numbers followed by the SHA-256 of each text cell.
+
+    `texts` are further category columns, such as the labels, which come after the features.
+    """
     columns = [_cell_digests(column) for column in (*texts_of(features), *texts)]
     digests = bytearray()
     for rows in _blocks(shape_of(features)):
@@ -29,7 +36,7 @@ def row_digests(features: Features, *texts: pd.Series) -> Digests:
 
 
 def content_order(features: Features) -> NDArray[np.intp]:
-    """Columns sorted by what they hold, so that moving them about does not give a new seed."""
+    """Return the columns' indices sorted by content, so that moving one gives no new seed."""
     if isinstance(features, pd.DataFrame):
         keys = [_column_key(column) for _, column in features.items()]
     else:
@@ -39,7 +46,7 @@ def content_order(features: Features) -> NDArray[np.intp]:
 
 
 def table_sha256(digests: Digests) -> str:
-    """Of the rows' digests in any order."""
+    """Return the SHA-256 of the rows' digests, which is the same in whatever order they come."""
     return hashlib.sha256(np.sort(digests).tobytes()).hexdigest()
 
 

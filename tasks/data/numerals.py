@@ -1,4 +1,4 @@
-"""Numbers as people write them: 1234.5, 1,234.5, 1 234,5, $12, 7%, (12), 12-."""
+"""Read numbers as people write them: 1234.5, 1,234.5, 1 234,5, $12, 7%, (12) and 12-."""
 
 import re
 from collections.abc import Sequence
@@ -31,7 +31,7 @@ _NEGATIVES = (
 
 
 def _grammar(decimal: str) -> str:
-    """The pattern of a number with this decimal mark, for both `re` and Arrow."""
+    """Return the pattern of a number with this decimal mark, for both `re` and Arrow."""
     thousands = f"[{OTHER_MARK[decimal]} '’]"
     whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:{thousands}\d{{3}})+)"
     digits = rf"(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+)"
@@ -43,6 +43,8 @@ _EITHER_GRAMMAR = re.compile("|".join(GRAMMAR.values()))
 
 
 class Numbers(NamedTuple):
+    """A column read as numbers, with a mark on each cell that could not be."""
+
     values: np.ndarray
     """NaN where a cell is missing or stray. It may be read-only."""
     stray: np.ndarray
@@ -50,16 +52,22 @@ class Numbers(NamedTuple):
 
 
 def is_number(text: str) -> bool:
-    """Whether one cell is a number, with either decimal mark."""
+    """Return whether one cell is a number, with either decimal mark."""
     for negative, signed in _NEGATIVES:
         text = re.sub(negative, signed, text)
     return bool(_EITHER_GRAMMAR.match(re.sub(_CURRENCY, r"\1", text.strip()).lower()))
 
 
 def numbers_of(column: pd.Series, decimal: str) -> Numbers:
-    """The column's numbers, correctly rounded, so that every format gives the same bits.
+    """Return the column's numbers, correctly rounded so that every format gives the same bits.
 
-    A duration is its seconds.
+    A duration is read as its seconds.
+
+    >>> numbers = numbers_of(pd.Series(["1,234.5", "(12)", "7%", "NA", "many"]), ".")
+    >>> numbers.values.tolist()
+    [1234.5, -12.0, 0.07, nan, nan]
+    >>> numbers.stray.tolist()
+    [False, False, False, False, True]
     """
     if column.dtype.kind in "iuf":
         return Numbers(_widened(column), np.zeros(len(column), bool))
@@ -78,7 +86,10 @@ def numbers_of(column: pd.Series, decimal: str) -> Numbers:
 
 
 def _plain_numbers(column: pd.Series) -> np.ndarray | None:
-    """For measurements, which hardly repeat: to find their distinct texts first would be slow."""
+    """Cast a long column of plain numbers directly, or return None if it holds anything else.
+
+    Measurements hardly repeat, so finding their distinct texts first takes four times as long.
+    """
     if not isinstance(column.dtype, pd.StringDtype) or len(column) <= _PROBED_ROWS:
         return None
     texts = pa.array(column.array, pa.large_string())
@@ -118,7 +129,7 @@ def _parse(texts: pa.Array, decimal: str) -> Numbers:
 
 
 def _undecorated(texts: pa.Array) -> pa.Array:
-    """Without padding, currency signs and full-width digits, and with a plain minus sign first."""
+    """Remove padding, currency signs and full-width digits, and put a plain minus sign first."""
     if not compute.all(compute.string_is_ascii(texts)).as_py():
         # Normalising would turn 10² into 102, so such characters are made plainly unreadable.
         texts = compute.replace_substring_regex(texts, r"\p{No}", "^")
@@ -131,7 +142,11 @@ def _undecorated(texts: pa.Array) -> pa.Array:
 
 
 def find_decimal(columns: Sequence[pa.Array], separator: str) -> tuple[str, list[str]]:
-    """The decimal mark of a file, and notices. Cells that allow only one mark outvote the rest."""
+    """Return the decimal mark of a file's columns, and notices about it.
+
+    The cells that allow only one mark decide by majority. If there are none, a comma marks
+    thousands in a comma-separated file. In any other file it raises InputError.
+    """
     parts = [part for column in columns for part in getattr(column, "chunks", [column])]
     cells = pa.chunked_array(parts, pa.large_string())
     if separator != ";" and not compute.any(compute.match_substring(cells, ",")).as_py():

@@ -1,6 +1,7 @@
-"""What the training rows looked like, so that later rows are read alike, or get a warning.
+"""Record what the training features looked like, and warn when later rows are unlike them.
 
-A profile is stored with the model, so it holds no value that only a few rows have.
+A profile is stored with the model, so it must hold no value that is rare enough to point to a
+person. `common_values` is the rule for that, here and wherever else values are stored.
 """
 
 import math
@@ -12,8 +13,12 @@ import numpy as np
 import pandas as pd
 
 from .features import Features
-from .rare_values import common_values
 from .schema import ColumnProfile
+
+_FEWEST_ROWS = 10
+_FEWEST_ROWS_OF_A_SMALL_TABLE = 5  # where ten would hide ordinary categories
+_SMALL_TABLE = 500
+_TRUTHS = frozenset({"False", "True", "0", "1"})  # These say nothing about anyone.
 
 _MOST_WORDS = 1_000
 _MOST_UNLISTED = 0.1  # of the rows; with more, rows like the training rows would be a surprise
@@ -24,13 +29,29 @@ _TRUTH_SPELLINGS = ({"0": "False", "1": "True"}, {"False": "0", "True": "1"})
 _ADVICE = "Check the columns and their spellings: the bound may not cover these rows."
 
 
+def common_values(column: pd.Series) -> list[Any]:
+    """Return the values that enough rows share for them to be stored, sorted.
+
+    A replay applies this rule again, so it is part of the bundle's format.
+
+    >>> common_values(pd.Series(["Bern"] * 5 + ["ann@example.org"]))
+    ['Bern']
+    """
+    fewest = _FEWEST_ROWS_OF_A_SMALL_TABLE if len(column) < _SMALL_TABLE else _FEWEST_ROWS
+    counts = column.value_counts()
+    values: list[Any] = counts.index.tolist()
+    pairs = zip(values, counts.tolist(), strict=True)
+    return sorted(value for value, count in pairs if count >= (1 if value in _TRUTHS else fewest))
+
+
 def profile_of(features: Features) -> dict[str, ColumnProfile]:
-    """Empty for a sparse matrix."""
+    """Return each feature's share of gaps, and its range or words. A sparse matrix has none."""
     if not isinstance(features, pd.DataFrame):
         return {}
     profile = {}
     for name, column in features.iloc[:, :_MOST_COLUMNS].items():
-        present, span, words = column.dropna(), None, None
+        present = column.dropna()
+        span = words = None
         if column.dtype == "category":
             words = _usual_words(column)
         elif len(present):
@@ -41,7 +62,7 @@ def profile_of(features: Features) -> dict[str, ColumnProfile]:
 
 
 def as_trained(features: Any, profile: dict[str, ColumnProfile]) -> Features:
-    """True and false spelt as in training, where they come as 1 and 0, or the other way round."""
+    """Return the features with booleans spelt as in training: True and False, or 1 and 0."""
     for name, known in profile.items():
         for spelling in _TRUTH_SPELLINGS:
             if known.words and set(known.words) <= set(spelling.values()):
@@ -53,7 +74,7 @@ def as_trained(features: Any, profile: dict[str, ColumnProfile]) -> Features:
 def surprise(
     features: Features, profile: dict[str, ColumnProfile], *, quote_rare: bool = False
 ) -> str | None:
-    """How these rows plainly differ from the training rows, if they do.
+    """Return a warning of how these rows plainly differ from the training rows, or None.
 
     With `quote_rare`, which is for a message that is not stored, any value may be its example.
     """
@@ -62,14 +83,14 @@ def surprise(
 
 
 def _usual_words(column: pd.Series) -> tuple[str, ...] | None:
-    """None for a column in which other words than these would be nothing unusual."""
+    """Return the common words, or None if other words than these would be nothing unusual."""
     words = common_values(column)
     unlisted = column.notna() & ~column.isin(words)
     return tuple(words) if len(words) <= _MOST_WORDS and unlisted.mean() <= _MOST_UNLISTED else None
 
 
 def _rounded_outwards(low: float, high: float) -> tuple[float, float]:
-    """To about two digits of the range, since each end is a single row's value."""
+    """Widen a range to about two digits, since each end is a single row's value."""
     if not _SMALLEST_RANGE < high - low < math.inf:
         return low, high
     step = 10.0 ** (math.floor(math.log10(high - low)) - 1)
@@ -81,7 +102,8 @@ def _surprises(features: Any, profile: dict[str, ColumnProfile], quote_rare: boo
         column = features[name].array
         strange = np.flatnonzero(_is_strange(column, known))
         if len(strange) > _SURPRISING_SHARE * len(column):
-            share, values = len(strange) / len(column), pd.Series(column[strange])
+            share = len(strange) / len(column)
+            values = pd.Series(column[strange])
             examples = values.head(1).tolist() if quote_rare else common_values(values)
             such_as = f", such as {examples[0]!r}" if examples else ""
             yield f"{share:.0%} of {name!r} is unlike its training values{such_as}."
@@ -90,12 +112,16 @@ def _surprises(features: Any, profile: dict[str, ColumnProfile], quote_rare: boo
 
 
 def _is_strange(column: Any, known: ColumnProfile) -> np.ndarray:
-    """On arrays, since a step of pandas on each column would outweigh a prediction."""
+    """Mark the values that are new words, or lie far outside the training range.
+
+    It takes an array, since a step of pandas on each column would outweigh a prediction.
+    """
     if known.words is not None:
         words = set(known.words)
         is_new = [word not in words for word in column.categories.tolist()]
         return np.array([*is_new, False])[column.codes]  # the code of a gap is -1
     if known.span is None:
         return np.zeros(len(column), bool)
-    (low, high), values = known.span, np.asarray(column)
+    low, high = known.span
+    values = np.asarray(column)
     return (values < 2 * low - high) | (values > 2 * high - low)

@@ -70,21 +70,22 @@ class Schema(Record, frozen=True):
     """By column, the words such as NA that name a slice, though a feature reads them as missing."""
 
     def named(self, *kinds: Kind) -> list[str]:
-        """The names of the columns of these kinds, in the file's order."""
+        """Return the names of the columns of these kinds, in the file's order."""
         return [column.name for column in self.columns if column.kind in kinds]
 
     @property
     def features(self) -> list[str]:
+        """Return the names of the columns that a model reads."""
         return self.named("numeric", "categorical")
 
     @property
     def natives(self) -> dict[str, Native]:
-        """Of the features that have one."""
+        """Return the original dtype of each feature that has one recorded."""
         return {column.name: column.native for column in self.columns if column.native}
 
     @property
     def is_positional(self) -> bool:
-        """Whether the training table had no header, so that its names are 1, 2, 3 and so on."""
+        """Return whether the training table had no header, so that its names are 1, 2, 3, …."""
         names = {self.target, self.group, *(column.name for column in self.columns)} - {None}
         return names == {str(place + 1) for place in range(len(names))}
 

@@ -1,4 +1,7 @@
-"""A column as the distinct texts in it, so that each is interpreted once, whatever the format."""
+"""Read a column as text, and say which spellings are the same value or a missing one.
+
+A column is reduced to its distinct texts, so each is interpreted once, whatever the file's format.
+"""
 
 import datetime
 import unicodedata
@@ -29,23 +32,27 @@ PADDING = " \t\r\n\0\xa0\u200b\u202f\u3000\ufeff"
 
 @dataclass(frozen=True)
 class Spellings:
-    """Row `i` holds `texts[codes[i]]`. A cell with no value holds the empty text."""
+    """A column in which row `i` holds `texts[codes[i]]`. A gap holds the empty text."""
 
     codes: np.ndarray
     texts: list[str]
 
     @property
     def counts(self) -> np.ndarray:
+        """Return how many rows hold each of the texts."""
         return np.bincount(self.codes, minlength=len(self.texts))
 
     def categories(self, rename: Callable[[str], str | None]) -> pd.Series:
-        """The column as sorted categories. Texts renamed alike merge, and None is missing."""
+        """Return the column as sorted categories, each text under the name `rename` gives it.
+
+        Texts that are renamed alike merge, and one renamed to None is missing.
+        """
         renamed = pd.Categorical(pd.array([rename(text) for text in self.texts], dtype="str"))
         return pd.Series(renamed.take(self.codes))
 
 
 def spellings_of(column: pd.Series) -> Spellings:
-    """The column's texts, without the differences that cannot be seen: padding, accent forms."""
+    """Return the column's texts, less invisible differences such as padding and accent forms."""
     codes, written = encode(column)
     tidied = [
         unicodedata.normalize("NFC", text.strip(PADDING).replace("\xa0", " "))
@@ -56,7 +63,7 @@ def spellings_of(column: pd.Series) -> Spellings:
 
 
 def encode(column: pd.Series) -> tuple[np.ndarray, pa.Array]:
-    """Each row's index into an array of the texts as written."""
+    """Return each row's code, and the array of texts as written that the codes index."""
     if isinstance(column.dtype, pd.StringDtype):
         texts = pa.array(column.array, pa.large_string())
     elif column.dtype == object:
@@ -68,12 +75,16 @@ def encode(column: pd.Series) -> tuple[np.ndarray, pa.Array]:
         return codes, pa.array(map(text_of, pd.Index(values).array), pa.large_string())
     if isinstance(texts, pa.ChunkedArray):
         texts = texts.combine_chunks()
-    encoded = (texts.fill_null("") if texts.null_count else texts).dictionary_encode()
+    encoded = texts.fill_null("").dictionary_encode()
     return encoded.indices.to_numpy(), encoded.dictionary
 
 
 def text_of(value: object) -> str:
-    """A typed value as a text file would hold it."""
+    """Return a typed value as a text file would hold it.
+
+    >>> text_of(1.0), text_of(None), text_of(datetime.datetime(2024, 1, 31))
+    ('1', '', '2024-01-31')
+    """
     if isinstance(value, str):
         return value
     if value is None or value is pd.NA or value is pd.NaT:
@@ -89,7 +100,11 @@ def text_of(value: object) -> str:
 
 
 def meaning_of(text: str) -> str | float:
-    """What two spellings of one value have in common: `+1` and `True`, or `Yes` and `YES.`."""
+    """Return what all the spellings of one value have in common.
+
+    >>> meaning_of("+1") == meaning_of("True"), meaning_of("Yes") == meaning_of("YES.")
+    (True, True)
+    """
     try:
         return float(text)
     except ValueError:
@@ -98,7 +113,7 @@ def meaning_of(text: str) -> str | float:
 
 
 def look_alikes(texts: Iterable[str]) -> list[str]:
-    """The first set of texts that may be one value spelt in several ways, or none."""
+    """Return the first set of texts that may be one value spelt in several ways, or []."""
     alike: dict[str | float, list[str]] = {}
     for text in sorted(texts):
         alike.setdefault(meaning_of(text), []).append(text)
@@ -107,7 +122,11 @@ def look_alikes(texts: Iterable[str]) -> list[str]:
 
 
 def category_of(text: str) -> str | None:
-    """A feature's category: one name for the ways in which programs write the same value."""
+    """Return the category that a text stands for in a feature, or None if it is missing.
+
+    >>> [category_of(text) for text in ("1.0", "TRUE", "N/A", "Bern")]
+    ['1', 'True', None, 'Bern']
+    """
     if text in BLANKS or text in MISSING_WORDS:
         return None
     if text.capitalize() in TRUTHS:

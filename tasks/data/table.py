@@ -1,4 +1,7 @@
-"""The labelled rows of a run, in an order that the file has no say in."""
+"""The rows of a run, labelled and unlabeled, fingerprinted and put in order.
+
+The order depends only on the values and the seed, so sorting a file cannot change a result.
+"""
 
 import hashlib
 from collections.abc import Mapping
@@ -10,16 +13,19 @@ from numpy.typing import NDArray
 
 from ...configs.record import digest
 from ..splits.streams import Stream, permutation, seed_of
+from .cells import Cells
+from .convert import features_of, required_groups
 from .domain import Domain, Slicing
-from .features import Features, Labels, Rows, take
+from .features import Features, Labels, Rows, row_count, take
 from .fingerprint import Digests, content_order, row_digests, table_sha256
+from .profile import as_trained, profile_of
 from .schema import Schema
 from .timeline import Timeline, as_names
 
 
 @dataclass(frozen=True)
 class Table:
-    """Rows sorted by their SHA-256, then shuffled by the seed. This order also breaks k-NN ties."""
+    """Labelled rows, sorted by SHA-256 and shuffled by the seed. This order breaks k-NN ties."""
 
     schema: Schema
     features: Features
@@ -30,7 +36,7 @@ class Table:
     """Each row's place in the file."""
     sha256: str
     layout_sha256: str
-    """Of the columns' order, which `sha256` ignores and a learner does not."""
+    """A digest of the columns' order, which `sha256` ignores and a learner does not."""
     seed: int
     group_names: frozenset[str] = frozenset()
     slices: Mapping[str, Slicing] = field(default_factory=dict)
@@ -40,15 +46,17 @@ class Table:
 
     @property
     def rows(self) -> int:
+        """Return the number of rows."""
         return len(self.labels)
 
     @property
     def units(self) -> int:
+        """Return the number of independent units: the groups if there are any, else the rows."""
         return self.rows if self.groups is None else int(self.groups.max()) + 1
 
     @property
     def earlier(self) -> int:
-        """How many units are from before the window."""
+        """Return how many units are from before the window, or 0 if there is no timeline."""
         if self.timeline is None:
             return 0
         rows = self.rows - self.timeline.period.window_rows
@@ -56,24 +64,28 @@ class Table:
 
     @property
     def class_counts(self) -> dict[str, int]:
+        """Return the number of rows in each of the schema's classes."""
         counts = np.bincount(self.labels[self.labels >= 0], minlength=len(self.schema.classes))
         return dict(zip(self.schema.classes, counts.tolist(), strict=True))
 
     @property
     def slices_sha256(self) -> str | None:
-        """Of which row is in which slice."""
+        """Return a digest of which row is in which slice, or None if there are no slices."""
         named = {
-            name: (own.values, hashlib.sha256(own.codes.astype("<i4").data).hexdigest())
-            for name, own in self.slices.items()
+            name: (slicing.values, hashlib.sha256(slicing.codes.astype("<i4").data).hexdigest())
+            for name, slicing in self.slices.items()
         }
         return digest(named) if named else None
 
     @property
     def domain(self) -> Domain:
-        """Its classes and slices."""
-        return Domain(self.class_counts, {name: own.values for name, own in self.slices.items()})
+        """Return the classes and slices that claims can be made about."""
+        return Domain(
+            self.class_counts, {name: slicing.values for name, slicing in self.slices.items()}
+        )
 
     def grouped_by(self, keys: NDArray) -> "Table":
+        """Return the table with one group for each distinct key. `keys` has one for each row."""
         # Numbering by first appearance would put large groups first, among the reserved ones.
         codes, distinct = pd.factorize(keys)
         groups = permutation(self.seed, Stream.GROUPS, len(distinct))[codes]
@@ -93,7 +105,7 @@ def arrange(
     slices: Mapping[str, Slicing] | None = None,
     timeline: Timeline | None = None,
 ) -> Table:
-    """Fingerprint the rows, take the seed from them unless one is given, and shuffle them."""
+    """Return these rows as a shuffled Table. If `seed` is None, it comes from the fingerprint."""
     codes = label_codes(labels, schema)
     digests, columns = value_digests(features, codes, groups, timeline and as_names(timeline.times))
     sha256 = table_sha256(digests)
@@ -108,7 +120,9 @@ def arrange(
     table = Table(schema, take(features, order), codes[order], None, order, sha256, layout, seed)
     table = replace(
         table,
-        slices={name: Slicing(own.codes[order], own.values) for name, own in slices.items()},
+        slices={
+            name: Slicing(slicing.codes[order], slicing.values) for name, slicing in slices.items()
+        },
         timeline=timeline and timeline.take(order),
     )
     if groups is None:
@@ -120,14 +134,49 @@ def arrange(
 def value_digests(
     features: Features, labels: Labels, *others: pd.Series | None
 ) -> tuple[Digests, Rows]:
-    """Each row's part of a table's fingerprint, and the order in which that takes the columns."""
+    """Return each row's part of the fingerprint, and the order in which it takes the columns.
+
+    `others` are further category columns, such as the groups. One that is None is skipped.
+    """
     # Labels count by their rank, because formats respell them: a spreadsheet saves +1 as 1.
     ranks = pd.Series(labels, dtype="category").cat.rename_categories(str)
     columns = content_order(features)
     by_content = (features.iloc if isinstance(features, pd.DataFrame) else features)[:, columns]
-    return row_digests(by_content, ranks, *(one for one in others if one is not None)), columns
+    return row_digests(
+        by_content, ranks, *(column for column in others if column is not None)
+    ), columns
 
 
 def label_codes(labels: pd.Series, schema: Schema) -> Labels:
-    """Indices into the schema's classes, with -1 for a class that it does not have."""
+    """Return the labels as indices into the schema's classes, with -1 for any other label."""
     return labels.cat.set_categories(schema.classes).cat.codes.to_numpy(np.int16)
+
+
+@dataclass(frozen=True)
+class Unlabeled:
+    """Rows without labels, on which members are compared with the certified model."""
+
+    features: Features
+    groups: Rows | None
+    group_names: frozenset[str]
+    sha256: str
+
+    @property
+    def rows(self) -> int:
+        """Return the number of rows."""
+        return row_count(self.features)
+
+    @classmethod
+    def of(cls, features: Features, groups: pd.Series | None = None) -> "Unlabeled":
+        """Return these rows, fingerprinted and sorted by their SHA-256."""
+        digests = row_digests(features, *([] if groups is None else [groups]))
+        order = np.argsort(digests, kind="stable")
+        codes = None if groups is None else pd.factorize(groups.cat.codes.to_numpy()[order])[0]
+        names = frozenset(() if groups is None else groups.unique())
+        return cls(take(features, order), codes, names, table_sha256(digests))
+
+    @classmethod
+    def from_cells(cls, cells: Cells, table: Table) -> "Unlabeled":
+        """Return the rows of `cells`, read as `table` was. Raises InputError if they cannot be."""
+        features = as_trained(features_of(cells, table.schema), profile_of(table.features))
+        return cls.of(features, required_groups(cells, table.schema))

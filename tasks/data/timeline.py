@@ -1,5 +1,10 @@
-"""The rows of a table in time order: which of them train, and which validate."""
+"""Cut a table by time into earlier rows, which train, and a window, which validates.
 
+It also refuses the two flaws that would make such a cut mislead: labels that have not yet arrived,
+and a mistyped time stamp far after all the others.
+"""
+
+import time
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,56 +16,72 @@ from ...bounds import clopper_pearson
 from ...configs.errors import InputError
 from ...configs.phrases import counted
 from ...configs.plan import Recipe
+from ...configs.spans import moment_text, seconds_in
 from ..splits.time_cut import Clock, Period
 from .cells import Cells
-from .convert import clock_of
+from .convert import clock_of, labels_of
 from .features import Rows
 from .schema import Schema
 
-_FEWEST_EARLIER, _FEWEST_STEPS = 5, 2
+_FEWEST_EARLIER = 5
+_FEWEST_STEPS = 2
 _FALSE_ALARM = 1e-4
+
+ZONE_SLACK = 86_400
+"""The seconds by which an honest stamp can be ahead of this machine's clock."""
+_FEW_ROWS, _FEW_SHARE = 3, 0.02
+_TIMES_WIDER = 10
 
 
 @dataclass(frozen=True)
 class Timeline:
-    """For each row in use."""
+    """The time of each row in use, whether it is in the window, and the period they cover."""
 
     times: NDArray[np.float64]
     in_window: NDArray[np.bool_]
     period: Period
 
     def take(self, rows: Rows) -> "Timeline":
-        """In another order."""
+        """Return the timeline of these rows, in this order."""
         return Timeline(self.times[rows], self.in_window[rows], self.period)
 
     def blocks(self, recipe: Recipe) -> pd.Series | None:
-        """Each row's block as its group, if the plan has blocks."""
+        """Return each row's block of time as its group, or None if the plan has no blocks."""
         return blocks_of(Clock(self.times, self.period.is_calendar), recipe)
 
 
 def blocks_of(clock: Clock, recipe: Recipe) -> pd.Series | None:
-    """Named alike in every table."""
+    """Return each row's block, named alike in every table, or None if the plan has no blocks."""
     return None if recipe.block is None else as_names(clock.steps(recipe))
 
 
 def as_names(times: NDArray[np.float64]) -> pd.Series:
-    """Times as categories."""
+    """Return times as a category column, which can be hashed or used as groups."""
     return pd.Series(times + 0.0, dtype="category").cat.rename_categories(str)
 
 
 def timeline_of(
     cells: Cells, schema: Schema, recipe: Recipe, is_labelled: NDArray[np.bool_]
 ) -> tuple[Rows, Timeline]:
-    """The rows in use, with their timeline. Raises InputError if the plan's cut will not do."""
+    """Return the labelled rows that the plan's cut uses, and their timeline.
+
+    Raises InputError if either side has too few rows, or the window's newest labels are missing.
+    """
     clock = clock_of(cells, schema)
     earlier, window = clock.cut(recipe, clock.times[is_labelled].max(initial=-np.inf))
-    trained, validated = clock.times[earlier & is_labelled], clock.times[window & is_labelled]
+    trained = clock.times[earlier & is_labelled]
+    validated = clock.times[window & is_labelled]
     units = len(validated if recipe.block is None else np.unique(clock.steps(recipe)[window]))
     if len(trained) < _FEWEST_EARLIER or min(units, len(validated)) < _FEWEST_STEPS:
+        flags = ["--window"]
+        if recipe.gap:
+            flags.append("--gap")
+        if recipe.block:
+            flags.append("--block")
         raise InputError(
             f"The cut leaves {counted(len(trained), 'row')} to train on, and "
             f"{counted(units, 'row' if recipe.block is None else 'block')} in the window. "
-            f"Change --window{', --gap' * bool(recipe.gap)}{', --block' * bool(recipe.block)}."
+            f"Change {', '.join(flags)}."
         )
     period = Period(
         is_calendar=clock.is_calendar,
@@ -77,13 +98,18 @@ def timeline_of(
     return rows, Timeline(clock.times[rows], window[rows], period)
 
 
-def _usual_share(lacking: NDArray[np.bool_], of_late: NDArray[np.bool_]) -> float:
-    """Of rows that never get a label. A time before labelling began is no excuse."""
-    return min(float(lacking.mean()), clopper_pearson(int(of_late.sum()), len(of_late), 0.01))
+def _usual_share(lacking: NDArray[np.bool_], lacking_lately: NDArray[np.bool_]) -> float:
+    """Return the share of rows that never get a label.
+
+    The latest rows cap it, so that a time before labelling began excuses no gaps in the window.
+    """
+    return min(
+        float(lacking.mean()), clopper_pearson(int(lacking_lately.sum()), len(lacking_lately), 0.01)
+    )
 
 
 def _require_labels(times: NDArray, lacking: NDArray, usual_share: float, period: Period) -> None:
-    """No stretch at the window's end may lack labels more often than the earlier rows do."""
+    """Raise InputError if the window's end lacks labels more often than the earlier rows do."""
     newest_first = np.argsort(-times, kind="stable")
     so_far = np.cumsum(lacking[newest_first])
     ends = np.flatnonzero((np.diff(times[newest_first], append=-np.inf) < 0) & (so_far > 0))
@@ -95,3 +121,45 @@ def _require_labels(times: NDArray, lacking: NDArray, usual_share: float, period
             "The labels that come first are seldom a fair sample, so end the window where they "
             "are complete, with --until and a date, or a delay such as 30d."
         )
+
+
+def stray_times(clock: Clock) -> NDArray[np.bool_]:
+    """Return which rows come after a gap that nothing in the table explains.
+
+    The gap is far wider than any in the later half of the times before it. And either it leads into
+    the future, or it is longer than that whole half and only a few rows follow it.
+    """
+    times, copies = np.unique(clock.times, return_counts=True)
+    rows = len(clock.times)
+    middle = max(0, len(times) - 2) // 2
+    rows_after = (rows - copies.cumsum())[middle + 1 : -1]
+    times = times[middle:]
+    before, after = times[1:-1], times[2:]
+    gaps = after - before
+    widest_so_far = np.maximum.accumulate(np.diff(times))[:-1]
+    tomorrow = time.time() + ZONE_SLACK if clock.is_calendar else np.inf
+    is_into_future = (before <= tomorrow) & (after > tomorrow)
+    is_far_out = (gaps > before - times[0]) & (rows_after <= max(_FEW_ROWS, _FEW_SHARE * rows))
+    is_leap = (gaps > _TIMES_WIDER * widest_so_far) & (is_into_future | is_far_out)
+    return clock.times >= after[is_leap & (rows_after < rows / 2)].min(initial=np.inf)
+
+
+def require_no_stray_times(cells: Cells, schema: Schema, recipe: Recipe) -> None:
+    """Raise InputError for a stray time that would decide where the window ends."""
+    if schema.time is None:
+        return
+    clock = clock_of(cells, schema)
+    matters = is_stray = stray_times(clock)
+    if not seconds_in(recipe.until):  # a delay is measured from the newest row, labelled or not
+        matters = is_stray & clock.before_until(recipe) & labels_of(cells, schema).notna()
+    if not matters.any():
+        return
+    row = int(np.argmax(matters))
+    last = clock.times[~is_stray].max()
+    text = moment_text if clock.is_calendar else "{:.15g}".format
+    raise InputError(
+        f"In {schema.time!r}, data row {row + 1:,} has the time {text(clock.times[row])}, and all "
+        f"but {counted(int(is_stray.sum()), 'row')} end by {text(last)}. The window would end "
+        "there, and no row before then could count as later. Correct the time, or leave such rows "
+        "out with --until and the time at which to stop."
+    )

@@ -7,8 +7,7 @@ from typing import Any, Literal
 import pandas as pd
 
 from ..data.features import Features, for_learner, texts_of
-from ..data.frames import in_container
-from ..data.original_dtypes import listing, restored, with_gaps_filled
+from ..data.frames import in_container, listing, restored, with_gaps_filled
 from ..data.schema import Schema
 
 Form = Literal["plain", "given", "coded"]

@@ -5,8 +5,8 @@ from ...configs.plan import Plan
 from ...configs.record import Record
 from ...configs.source import source_name
 from ..checks.check import Check
-from ..data.columns import infer_schema
 from ..data.convert import features_of, labels_of
+from ..data.infer_schema import infer_schema
 from ..data.readers.files import read_cells
 from ..producers.labelled import read_labelled
 

@@ -17,9 +17,8 @@ from ..data.convert import clock_of, features_of, labels_of, required_groups, sl
 from ..data.features import Features, Rows, take
 from ..data.fingerprint import Digests, row_digests, table_sha256
 from ..data.profile import as_trained
-from ..data.stray_times import stray_times
 from ..data.table import label_codes, value_digests
-from ..data.timeline import as_names, blocks_of
+from ..data.timeline import as_names, blocks_of, stray_times
 from ..models.served import Model
 from ..predictions.counting import Truth
 from ..routes.route import scheme_of

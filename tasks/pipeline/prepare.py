@@ -27,8 +27,7 @@ from ..data.convert import features_of, required_groups
 from ..data.profile import profile_of, surprise
 from ..data.readers.files import read_cells
 from ..data.schema import Schema
-from ..data.table import Table
-from ..data.unlabeled import Unlabeled
+from ..data.table import Table, Unlabeled
 from ..producers.existing_model import (
     holdout_plan,
     load_existing,

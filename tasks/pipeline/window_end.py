@@ -13,7 +13,7 @@ from ..bundle.seen import read_seen
 from ..data.cells import Cells
 from ..data.convert import features_of
 from ..data.profile import as_trained
-from ..data.stray_times import ZONE_SLACK, stray_times
+from ..data.timeline import ZONE_SLACK, stray_times
 from ..splits.time_cut import Clock
 
 _UNCHECKED_FORMAT = 2

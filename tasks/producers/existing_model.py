@@ -16,8 +16,8 @@ from ..checks.check import Check
 from ..checks.memorised import memorised_check
 from ..checks.probe import Mistakes
 from ..data.cells import Cells, match_names
-from ..data.columns import infer_schema
 from ..data.features import Features, take
+from ..data.infer_schema import infer_schema
 from ..data.schema import Schema
 from ..data.spellings import text_of
 from ..data.table import Table

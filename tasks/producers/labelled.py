@@ -19,20 +19,17 @@ from ..checks.check import Check
 from ..checks.near_duplicates import repeat_groups
 from ..checks.probe import Mistakes
 from ..checks.table_checks import run_checks
-from ..data.cells import Cells
-from ..data.columns import infer_schema
+from ..data.cells import Cells, storable
 from ..data.convert import features_of, labels_of, required_groups, slices_of, with_slice_words
 from ..data.dates import times_of
 from ..data.domain import Slicing
 from ..data.features import Features, take
-from ..data.notices import storable
+from ..data.infer_schema import infer_schema
 from ..data.numerals import numbers_of
 from ..data.schema import Schema
 from ..data.spellings import category_of, spellings_of
-from ..data.stray_times import require_no_stray_times
-from ..data.table import Table, arrange
-from ..data.timeline import Timeline, timeline_of
-from ..data.unlabeled import Unlabeled
+from ..data.table import Table, Unlabeled, arrange
+from ..data.timeline import Timeline, require_no_stray_times, timeline_of
 from .plan_names import slice_columns
 
 FEWEST_UNITS = 5

@@ -9,9 +9,9 @@ from ...configs.errors import InputError
 from ...configs.phrases import listed
 from ...configs.reading import Reading
 from ..data.cells import Cells
-from ..data.columns import overridden_kinds
 from ..data.convert import exact_texts
-from ..data.original_dtypes import native_of, texts_in
+from ..data.frames import native_of, texts_in
+from ..data.infer_schema import overridden_kinds
 from ..data.schema import Column, Gap, Native, Schema
 from ..data.spellings import BLANKS, MISSING_WORDS, encode, meaning_of, spellings_of
 from ..training.estimators import LIBRARIES, library_of

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..data.features import Features, Labels, Rows, for_learner, take, texts_of
-from ..data.rare_values import common_values
+from ..data.profile import common_values
 from ..data.schema import Schema
 from ..data.table import Table
 from ..models.feeding import Fed, Form, categories_in, fed_elsewhere

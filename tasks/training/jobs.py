@@ -10,8 +10,7 @@ from threadpoolctl import ThreadpoolController
 from ...configs.errors import GibbscertError, InputError
 from ...configs.record import digest
 from ..data.features import take
-from ..data.table import Table
-from ..data.unlabeled import Unlabeled
+from ..data.table import Table, Unlabeled
 from ..models.packing import Packed, pack, pickled
 from ..models.row_by_row import FEW_ROWS, MANY_ROWS, require_row_by_row
 from ..models.scoring import Answers, answers_of

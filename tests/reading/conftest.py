@@ -5,8 +5,8 @@ import pytest
 
 from gibbscert.configs.reading import Reading
 from gibbscert.tasks.data.cells import Cells, cells_from_frame
-from gibbscert.tasks.data.columns import infer_schema
 from gibbscert.tasks.data.convert import features_of, labels_of
+from gibbscert.tasks.data.infer_schema import infer_schema
 from gibbscert.tasks.data.readers.files import read_cells
 from gibbscert.tasks.data.schema import Schema
 

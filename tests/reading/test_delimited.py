@@ -234,8 +234,8 @@ def test_paths_that_are_not_files(read, tmp_path):
 
 @pytest.mark.parametrize("name", ["gzip", "bzip2", "xz", "zstd", "zip"])
 def test_the_unpacking_limit(read, monkeypatch, name):
-    monkeypatch.setattr("gibbscert.tasks.data.readers.unpack.ALWAYS_UNPACKED_BYTES", 0)
-    monkeypatch.setattr("gibbscert.tasks.data.readers.unpack.MAX_UNPACKING", 2)
+    monkeypatch.setattr("gibbscert.tasks.data.readers.decoding.ALWAYS_UNPACKED_BYTES", 0)
+    monkeypatch.setattr("gibbscert.tasks.data.readers.decoding.MAX_UNPACKING", 2)
     data, archive = (HEADER + BODY * 100).encode(), io.BytesIO()
     with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as opened:
         opened.writestr("fruit", data)

@@ -7,7 +7,7 @@ import pytest
 from gibbscert.configs.errors import InputError
 from gibbscert.configs.reading import FileOptions
 from gibbscert.tasks.data.numerals import numbers_of
-from gibbscert.tasks.data.readers import delimited
+from gibbscert.tasks.data.readers import csv_files
 from gibbscert.tasks.data.readers.files import read_cells
 
 
@@ -41,6 +41,6 @@ def test_a_file_reads_alike_in_pieces_and_whole(tmp_path, monkeypatch, piece, en
         return cells.frame.to_dict("list"), cells.notices
 
     whole = outcome()
-    monkeypatch.setattr(delimited, "_PIECE", piece)
+    monkeypatch.setattr(csv_files, "_PIECE", piece)
     assert outcome() == whole
     assert isinstance(whole, str) == (note == '"open')

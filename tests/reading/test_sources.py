@@ -154,3 +154,11 @@ def test_a_drivers_own_connection_string_is_refused_unquoted(address):
 def test_an_address_whose_options_stayed_in_another_process_is_not_used_without_them(cli, fruit):
     assert cli("inspect", "sqlite:///shop.db?cached_statements=5", *ALL).status == 0
     assert "plan's YAML file" in cli("inspect", "sqlite:///shop.db?hidden=0123456789ab", *ALL).err
+
+
+def test_a_folder_follows_links_skips_hidden_folders_and_keeps_partitions_as_written(read, here):
+    for folder in ("lake/code=01", "lake/.trash", "elsewhere"):
+        (here / folder).mkdir(parents=True)
+        (here / folder / "rows.csv").write_text("x,label\n1.5,yes\n2.5,no\n")
+    (here / "lake" / "code=1").symlink_to(here / "elsewhere")
+    assert read(here / "lake").cells.frame["code"].tolist() == ["01", "01", "1", "1"]

@@ -11,7 +11,7 @@ from support import GIBBSCERT, ROOT, saved, timed_table
 
 from gibbscert.configs import ComparePlan, load_plan
 from gibbscert.tasks.bundle.folder import Bundle
-from gibbscert.tasks.data.stray_times import stray_times
+from gibbscert.tasks.data.timeline import stray_times
 from gibbscert.tasks.pipeline.prepare import prepare
 from gibbscert.tasks.production.contest import Rivals, contest_on_window
 from gibbscert.tasks.splits.time_cut import Clock

@@ -1,4 +1,4 @@
-"""The rows that a query gives."""
+"""Read the rows of an SQL query, through SQLAlchemy."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -20,7 +20,11 @@ _READ_ONLY = {"sqlite": "PRAGMA query_only = ON", "postgresql": "SET TRANSACTION
 
 
 def read_query(query: Query) -> Cells:
-    """In a transaction that is never committed. The text goes to the driver as it is."""
+    """Return the rows of a query, which is sent as written and never committed.
+
+    Raises InputError if the database cannot be reached or the query fails, and NoRows if it gives
+    no rows.
+    """
     from sqlalchemy.exc import SQLAlchemyError
 
     if not query.text:
@@ -34,7 +38,8 @@ def read_query(query: Query) -> Cells:
                 connection.exec_driver_sql(guard)
             as_written = connection.execution_options(no_parameters=True, stream_results=True)
             result = as_written.exec_driver_sql(query.text)
-            names, rows = unique_names(result.keys()), []
+            names = unique_names(result.keys())
+            rows = []
             for block in result.partitions(_BLOCK_ROWS):
                 rows += block
                 check_size(len(rows), len(names))
@@ -57,7 +62,8 @@ def _connect(query: Query) -> "Connection":
     url = make_url(query.whole_address)
     options: dict[str, Any] = {}
     if url.drivername in ("postgres", "postgresql", "postgresql+psycopg"):
-        url, options = url.set(drivername="postgresql+psycopg"), {"connect_timeout": PROBE_SECONDS}
+        url = url.set(drivername="postgresql+psycopg")
+        options["connect_timeout"] = PROBE_SECONDS
     if url.get_backend_name() == "sqlite" and not Path(url.database or "").is_file():
         raise InputError(
             "There is no such file. Write sqlite:///relative.db or sqlite:////full.db."

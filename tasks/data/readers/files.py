@@ -1,36 +1,56 @@
-"""Read a table from its source. A file's format is told by its content, and never by its name."""
+"""Read a table from a file, a folder, a glob, a query or a sample. Start at `read_cells`.
 
+A file's format is told by its content, and never by its name. The files of a folder or a glob are
+stacked into one table, with a column for each level of folders named `key=value`.
+"""
+
+import glob
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import unquote
+
+import numpy as np
+import pandas as pd
 
 from ....configs.errors import InputError, unknown
+from ....configs.phrases import counted, listed
 from ....configs.reading import FileOptions
 from ....configs.source import Query, Source
-from ..cells import Cells
+from ..cells import Cells, check_size, match_names, prefixed
+from ..numerals import numbers_of
 from ..schema import Schema
-from .arff import ARFF_START, read_arff
+from ..spellings import encode
+from .binary_formats import read_columnar, read_statistical
+from .csv_files import read_delimited
 from .database import read_query
-from .decoding import decode
-from .delimited import read_delimited
-from .libsvm import is_libsvm, read_libsvm
-from .many_files import files_of, has_decimal_points, joined
+from .decoding import decode, path_advice, read_bytes
 from .request import NoRows, Request
 from .spreadsheets import read_workbook
-from .statistical import read_statistical
-from .structured import JSON_START, read_columnar, read_json
-from .unpack import read_bytes
+from .text_formats import ARFF_START, JSON_START, is_libsvm, read_arff, read_json, read_libsvm
 
 SAMPLE_PREFIX = "sklearn:"
 SAMPLES = ("iris", "wine", "breast_cancer", "digits")
 
+_WILDCARD = re.compile(r"[*?[]")
+_HIDDEN = (".", "~$")  # The second is a spreadsheet's lock file.
+_DOCUMENT = re.compile(
+    r"((?i:readme|licen[cs]e)|(README|LICEN[CS]E)[-_][\w-]+)(?i:\.(md|txt|rst|html|pdf))?"
+)
+_NO_PARTITION = "__HIVE_DEFAULT_PARTITION__"
+
 
 def read_cells(source: Source, options: FileOptions, expected: Schema | None = None) -> Cells:
-    """The table in a file, a folder, a glob, a query, or a sample such as `sklearn:iris`.
+    """Return the table in a file, a folder, a glob, a query, or a sample such as `sklearn:iris`.
 
-    `expected` is the training table's schema, when these are later rows for the same model.
+    `expected` is the training table's schema, when these are later rows for the same model. Raises
+    InputError, which names the source, if it cannot be read, and NoRows if it is empty.
+
+    >>> read_cells("sklearn:iris", FileOptions()).frame.shape
+    (150, 5)
     """
     if str(source).startswith(SAMPLE_PREFIX):
         return _read_sample(str(source).removeprefix(SAMPLE_PREFIX))
@@ -40,14 +60,14 @@ def read_cells(source: Source, options: FileOptions, expected: Schema | None = N
         with _about(source):
             return read_query(source)
     path = Path(source).expanduser()
-    if (listing := files_of(path)) is not None:
-        return joined(_read_files(list(listing.partitions), options, expected), listing)
+    if (listing := _list_files(path)) is not None:
+        return _stack_files(_read_files(list(listing.partitions), options, expected), listing)
     return _read_file(path, options, expected)
 
 
 @contextmanager
 def _about(source: Source) -> Iterator[None]:
-    """A run can read several sources, so each complaint says which one it is about."""
+    """Put the source's name before any InputError, since a run can read several sources."""
     try:
         yield
     except RecursionError:
@@ -59,7 +79,7 @@ def _about(source: Source) -> Iterator[None]:
 def _read_files(
     paths: list[Path], options: FileOptions, expected: Schema | None
 ) -> dict[Path, Cells]:
-    """Those that have rows, since a quiet week or an idle worker leaves a file with none."""
+    """Read the files that have rows. A quiet week or an idle worker leaves a file with none."""
     parts = {}
     for path in paths:
         with suppress(NoRows):
@@ -69,7 +89,7 @@ def _read_files(
     if len({cells.decimal for cells in parts.values()}) > 1:
         marked = [path for path, cells in parts.items() if cells.decimal == ","]
         for path in parts.keys() - marked:
-            if has_decimal_points(parts[path].frame):
+            if _has_decimal_points(parts[path].frame):
                 raise InputError(
                     f"{marked[0]} has decimal commas, and {path} has points. Save them alike."
                 )
@@ -132,3 +152,114 @@ def _read_sample(name: str) -> Cells:
     sample = getattr(datasets, f"load_{name}")(as_frame=True)
     frame = sample.data.assign(label=sample.target_names[sample.target].astype(str))
     return Cells(frame, "scikit-learn sample", default_target="label")
+
+
+class _Listing(NamedTuple):
+    partitions: dict[Path, dict[str, str]]
+    """The files to read, in the order of their names, each with its partition."""
+    left_out: list[str]
+    """The files that are taken for no table, by their names alone."""
+
+
+def _list_files(place: Path) -> _Listing | None:
+    """Return the files of a folder or a glob, or None if `place` names just one file."""
+    if place.is_dir():
+        root, pattern = place, "**"
+    elif _WILDCARD.search(str(place)) and not place.exists():
+        depth = next(at for at, part in enumerate(place.parts) if _WILDCARD.search(part))
+        root = Path(*place.parts[:depth])
+        pattern = str(place.relative_to(root))
+    else:
+        return None
+    # fsspec's glob would drop the rows in a linked folder, and add those in hidden folders.
+    # Path's finds no file with **.
+    names = sorted(map(Path, glob.glob(pattern, root_dir=root, recursive=True)))  # noqa: PTH207
+    files = [
+        name for name in names if (root / name).is_file() and not name.name.startswith(_HIDDEN)
+    ]
+    found = {root / name: _partition(name) for name in files if _may_be_table(name)}
+    if not found:
+        error = NoRows if place.is_dir() else InputError
+        raise error(f"{place}: No table is there. {path_advice()}")
+    return _Listing(found, [str(name) for name in files if root / name not in found])
+
+
+def _stack_files(parts: Mapping[Path, Cells], listing: _Listing) -> Cells:
+    """Put the files one below the other. Raises InputError unless they have the same columns."""
+    frames = {}
+    for path, cells in parts.items():
+        partition = listing.partitions[path]
+        added = {key: value for key, value in partition.items() if key not in cells.frame}
+        frames[path] = cells.frame.assign(**added)
+    first = next(iter(parts))
+    names = list(frames[first].columns)
+    check_size(sum(map(len, frames.values())), len(names))
+    aligned = [_with_names(frame, names, path, first) for path, frame in frames.items()]
+    columns = {name: _stack_column([pd.Series(frame[name]) for frame in aligned]) for name in names}
+    formats = "; ".join(dict.fromkeys(cells.format for cells in parts.values()))
+    return replace(
+        parts[first],
+        frame=pd.DataFrame(columns),
+        format=f"{counted(len(parts), 'file')} of {formats}",
+        notices=tuple(dict.fromkeys(_folder_notices(parts, listing))),
+    )
+
+
+def _with_names(frame: pd.DataFrame, names: list[str], path: Path, first: Path) -> pd.DataFrame:
+    """Respell the columns of the file at `path` as the first file's `names`."""
+    found = match_names(names, frame.columns)
+    differences = []
+    if lacking := [name for name in names if name not in found]:
+        differences.append(f"lacks {listed(lacking)}")
+    if extra := [name for name in frame.columns if name not in found.values()]:
+        differences.append(f"adds {listed(extra)}")
+    if differences:
+        raise InputError(
+            f"The files' columns differ: beside {first}, {path} {' and '.join(differences)}. "
+            "Give them the same columns, or name only the files that belong together."
+        )
+    return frame.rename(columns={written: name for name, written in found.items()})
+
+
+def _folder_notices(parts: Mapping[Path, Cells], listing: _Listing) -> Iterator[str]:
+    for path, cells in parts.items():
+        yield from (prefixed(f"{path.name}: ", notice) for notice in cells.notices)
+    if empty := [path.name for path in listing.partitions if path not in parts]:
+        yield f"Left out {listed(empty, 3)}, with no rows of data."
+    if listing.left_out:
+        yield (
+            f"Left out {listed(listing.left_out)}. READMEs, licences and names that start with _ "
+            "are taken for no table. If one holds rows, rename it."
+        )
+
+
+def _has_decimal_points(frame: pd.DataFrame) -> bool:
+    """Return whether some column of numbers has a fraction, when a point is the mark."""
+    columns = (numbers_of(column, ".") for _, column in frame.items())
+    return any(
+        not stray.any() and (values[np.isfinite(values)] % 1).any() for values, stray in columns
+    )
+
+
+def _stack_column(pieces: list[pd.Series]) -> pd.Series:
+    """Join a column's pieces, as text if their dtypes differ: pandas would round or recast."""
+    if len({piece.dtype for piece in pieces}) > 1:
+        encoded = map(encode, pieces)
+        pieces = [pd.Series(texts.take(codes).to_pandas(), dtype="str") for codes, texts in encoded]
+    return pd.concat(pieces, ignore_index=True)
+
+
+def _may_be_table(name: Path) -> bool:
+    """Spark and its kin keep their own records under names such as _SUCCESS and _delta_log."""
+    is_record = any(part.startswith("_") and "=" not in part for part in name.parts)
+    return not is_record and not _DOCUMENT.fullmatch(name.name)
+
+
+def _partition(name: Path) -> dict[str, str]:
+    """Return the keys and values of the `key=value` folders above a file.
+
+    The values stay text, like any other cell. pyarrow.dataset would read `code=01` as the number 1,
+    and takes only one format in a folder.
+    """
+    pairs = (map(unquote, part.split("=", 1)) for part in name.parent.parts if "=" in part)
+    return {key: "" if value == _NO_PARTITION else value for key, value in pairs}

@@ -1,16 +1,23 @@
-"""Find where a table starts among its first rows: titles, then a header, units and the data."""
+"""Find the header among a table's first rows, or name the columns of a table that has none.
+
+A file may start with titles, then a header and a row of units, before its data.
+"""
 
 from collections import Counter
 from itertools import compress, zip_longest
 from statistics import median_high
 
+import numpy as np
+import pyarrow as pa
+
+from ....configs.errors import InputError
 from ....configs.phrases import counted
 from ....configs.reading import Reading, RowsToPredict
-from ..cells import TARGET_NAMES, folded
+from ..cells import TARGET_NAMES, folded, quoting
 from ..dates import is_date
-from ..notices import quoting
 from ..numerals import NO_NUMBER, is_number
-from ..spellings import PADDING
+from ..schema import Schema
+from ..spellings import BLANKS, PADDING, meaning_of
 from .request import NoRows, Request
 
 HEAD_ROWS = 100  # How many rows the layout is judged by.
@@ -20,7 +27,7 @@ _BEYOND_CHANCE = 8
 
 
 def known_names(request: Request) -> set[str]:
-    """The folded names that the header should hold. A number could as well be data."""
+    """Return the folded names that the header should hold, except any that could be data."""
     target = request.options.target if isinstance(request.options, Reading) else None
     names = [target] if target and not target.isdecimal() else TARGET_NAMES
     if request.expected:
@@ -29,7 +36,10 @@ def known_names(request: Request) -> set[str]:
 
 
 def find_layout(rows: dict[int, list[str]], request: Request) -> tuple[int | None, int]:
-    """The numbers of the header, if any, and of the first row of data. Rows count from 1."""
+    """Return the number of the header row, or None, and that of the first row of data.
+
+    `rows` has the file's first rows by their numbers, from 1. Raises NoRows if none is data.
+    """
     head = _Head(rows, request)
     header = None if request.options.header is False else head.header()
     if header is None:
@@ -39,7 +49,8 @@ def find_layout(rows: dict[int, list[str]], request: Request) -> tuple[int | Non
         # Judged without the titles, so that skipping them on request gives the same answer.
         table = _Head({row: rows[row] for row in rows if row >= header}, request)
         last = below if below and table.reads_as_units(below) else header
-        start, data = header, next((row for row in rows if row > last), None)
+        start = header
+        data = next((row for row in rows if row > last), None)
     if data is None:
         raise NoRows("The file has no rows of data. If its one row is data, pass --no-header.")
     if skipped := [row for row in head.filled if row < data and row != header]:
@@ -74,25 +85,27 @@ class _Head:
         body = (self.rows[row][:_HEAD_COLUMNS] for row in self.wide[1:])
         columns = list(zip_longest(*body, fillvalue=""))
         self.counts = [Counter(column) for column in columns]
-        self.numeric = [sum(map(_is_value, one)) > sum(map(_is_word, one)) for one in columns]
+        self.numeric = [sum(map(_is_value, cells)) > sum(map(_is_word, cells)) for cells in columns]
 
     def has_words_over_numbers(self, row: int) -> bool:
+        """Return whether the row has mostly words in the columns that hold numbers."""
         cells = list(compress(self.rows[row], self.numeric))
         return sum(map(_is_word, cells)) > sum(map(_is_value, cells))
 
     def recurs(self, row: int) -> bool:
-        """Whether a cell comes again in its column, as a category does and a name does not."""
+        """Return whether a cell comes again in its column, as a category does but no name."""
         cells = zip(self.counts, self.rows[row], strict=False)
         return any(cell and counts[cell] > (row in self.wide[1:]) for counts, cell in cells)
 
     def fits(self, row: int) -> bool:
-        """Whether a row above the first wide one is data with many gaps, and not a title."""
+        """Return whether a row above the first wide one is data with gaps, and not a title."""
         same_length = len(self.rows[row]) == len(self.rows[self.wide[0]])
         return same_length and (self.recurs(row) or _is_value(self.rows[row][0]))
 
     def header(self) -> int | None:
-        """The row with the names we know, or else the fullest row of words above the numbers."""
-        names, first, above = known_names(self.request), self.starts[0], []
+        """Return the row with the known names, or else the fullest row of words over numbers."""
+        names = known_names(self.request)
+        first = self.starts[0]
         for row in self.starts:
             if row != first and self.recurs(row) and not self.has_words_over_numbers(row):
                 break
@@ -100,6 +113,7 @@ class _Head:
             enough = min(len(names), self.sizes[row]) / 2 if self.request.expected else 1
             if found and found >= enough:
                 return row
+        above = []
         for row in self.starts:
             if self.has_words_over_numbers(row):
                 above.append(row)
@@ -109,8 +123,9 @@ class _Head:
         return max(above, key=lambda row: len(set(self.rows[row]) - {""}), default=fallback)
 
     def reads_as_names(self, row: int) -> bool:
-        """The last resort, for names that are numbers and for tables with no numbers."""
-        cells, expected = list(filter(None, self.rows[row])), self.request.expected
+        """Return whether a row is a header of numbers, or of a table that has no numbers."""
+        cells = list(filter(None, self.rows[row]))
+        expected = self.request.expected
         if not expected and len(cells) > 3 and cells == [str(at) for at in range(len(cells))]:
             return True  # What pandas calls columns that have no names.
         if expected and set(expected.features) <= set(cells):
@@ -120,7 +135,7 @@ class _Head:
         return can_tell and not any(map(_is_value, cells)) and not self.recurs(row)
 
     def reads_as_units(self, row: int) -> bool:
-        """Words over the numbers and no data beside them, unlike a row with a typo."""
+        """Return whether a row has words over the numbers and, unlike a typo, no data."""
         if isinstance(self.request.options, RowsToPredict) and not self.has_words_over_numbers(row):
             return False  # Dashes may be gaps.
         if any(map(_is_value, self.rows[row])) or len(self.rows[row]) == 1:
@@ -129,3 +144,38 @@ class _Head:
         cells = compress(zip(self.rows[row], self.counts, strict=False), self.numeric)
         units = sum(_is_word(cell) or (cell == "-" and seen["-"] <= 1) for cell, seen in cells)
         return units == self.sizes[row] or (units > 1 and not self.recurs(row))
+
+
+def name_by_position(columns: list[pa.Array], used: np.ndarray, schema: Schema | None) -> list[str]:
+    """Return names for columns that have no header: 1, 2, 3, … or those of the `schema`.
+
+    `used` marks the columns that hold anything, and empty ones at the end may go unnamed. Raises
+    InputError if the number of columns does not fit the schema.
+    """
+    least = int(np.flatnonzero(used).max(initial=0)) + 1
+    if schema is None:
+        return [str(at + 1) for at in range(least)]
+    others = [column.name for column in schema.columns]
+    target = schema.target
+    if schema.is_positional:
+        positions = [str(at + 1) for at in range(len(others) + 1 + (schema.group is not None))]
+        orders = [positions, [name for name in positions if name != target]]
+    else:
+        # The schema does not say where the target stood, so only its values can.
+        candidates = enumerate(columns[: len(others) + 1])
+        places = [at for at, column in candidates if _is_target(column, schema)]
+        orders = [[*others[:at], target, *others[at:]] for at in places if len(places) == 1]
+    orders += [others, schema.features]
+    if not (fitting := [names for names in orders if least <= len(names) <= len(columns)]):
+        cause = f"Its {least} columns do not match the {len(schema.features)} features of the model"
+        raise InputError(f"{cause} by position. Add a header row, or pass --header if it has one.")
+    # An empty last column is a value left blank, or else a separator that ends each row.
+    for names in fitting:
+        if target not in names or _is_target(columns[names.index(target)], schema):
+            return names
+    return fitting[0]
+
+
+def _is_target(column: pa.Array, schema: Schema) -> bool:
+    written = {text.strip(PADDING) for text in column.unique().to_pylist()} - BLANKS
+    return set(map(meaning_of, written)) <= set(map(meaning_of, schema.classes))

@@ -1,6 +1,11 @@
-"""Excel and OpenDocument workbooks."""
+"""Read a sheet of an Excel or OpenDocument workbook."""
 
 import io
+import re
+from collections import Counter, defaultdict
+from contextlib import suppress
+from xml.etree import ElementTree
+from zipfile import BadZipFile, ZipFile
 
 import pyarrow as pa
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
@@ -9,14 +14,18 @@ from ....configs.errors import InputError, unknown
 from ....configs.phrases import listed
 from ..cells import Cells, check_size, folded, match_names
 from ..spellings import text_of
-from .error_cells import error_notices, errors_in_sheet
-from .grid import columns_of, tidy_frame
+from .grid import columns_of, error_notices, tidy_frame
 from .header import HEAD_ROWS, find_layout, known_names
 from .request import Request
 
+_ERROR_CELL = re.compile(rb'<c r="([A-Z]+)\d+"[^>]* t="e"[^>]*>(?:<f[^>]*/>|<f.*?</f>)?<v>([^<]*)')
+
 
 def read_workbook(data: bytes, request: Request) -> Cells:
-    """One sheet, as the text that its CSV twin would hold."""
+    """Return one sheet of a workbook, as the text that it would hold if saved as CSV.
+
+    Raises InputError if the workbook is damaged, or it is unclear which sheet is meant.
+    """
     try:
         sheet = _choose_sheet(CalamineWorkbook.from_filelike(io.BytesIO(data)), request)
     except CalamineError as error:
@@ -27,7 +36,9 @@ def read_workbook(data: bytes, request: Request) -> Cells:
     skip = max(request.options.skip_rows or 0, margin)
     if not (values := sheet.to_python()[skip - margin :]):
         raise InputError(f"Sheet {sheet.name!r} has no rows. Check --sheet and --skip-rows.")
-    typed = pa.array([v for row in values for v in row if isinstance(v, str)], pa.large_string())
+    typed = pa.array(
+        [cell for row in values for cell in row if isinstance(cell, str)], pa.large_string()
+    )
     decimal = request.settle_decimal([typed], ",")
     request.settled["sheet"] = sheet.name
     rows = [[_text(value, decimal) for value in row] for row in values]
@@ -37,7 +48,7 @@ def read_workbook(data: bytes, request: Request) -> Cells:
     frame = tidy_frame(head[header] if header else None, columns, request)
     names = head[header] if header else [str(at + 1) for at in range(sheet.width)]
     named = dict(enumerate(names, start=sheet.start[1] if sheet.start else 0))
-    errors = errors_in_sheet(data, sheet.name)
+    errors = _errors_in_sheet(data, sheet.name)
     request.notices.extend(
         error_notices({named[at]: errors[at] for at in errors if at in named}, len(frame))
     )
@@ -55,7 +66,9 @@ def _choose_sheet(book: CalamineWorkbook, request: Request) -> CalamineSheet:
         if name := (by_position | match_names([asked], book.sheet_names)).get(asked):
             return book.get_sheet_by_name(name)
         raise unknown("sheet", asked, book.sheet_names)
-    visible = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
+    visible = [
+        sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible
+    ]
     sheets = [sheet for sheet in map(book.get_sheet_by_name, visible) if sheet.height]
     if len(sheets) <= 1:
         return sheets[0] if sheets else book.get_sheet_by_index(0)
@@ -70,3 +83,27 @@ def _choose_sheet(book: CalamineWorkbook, request: Request) -> CalamineSheet:
 def _mentions(sheet: CalamineSheet, names: set[str]) -> bool:
     rows = sheet.to_python(nrows=HEAD_ROWS)
     return sheet.width > 1 and any(folded(str(value)) in names for row in rows for value in row)
+
+
+def _errors_in_sheet(workbook: bytes, sheet: str) -> dict[int, Counter[str]]:
+    """Count the failed formulas in each column of an .xlsx sheet, by its position from 0.
+
+    Calamine gives them as empty cells, so they are looked up in the sheet's XML.
+    """
+    found: dict[int, Counter[str]] = defaultdict(Counter)
+    with suppress(BadZipFile, KeyError), ZipFile(io.BytesIO(workbook)) as archive:
+        cells = archive.read(_member_of(archive, sheet))
+        for letters, error in _ERROR_CELL.findall(cells) if b't="e"' in cells else ():
+            place = sum(26**power * (letter - 64) for power, letter in enumerate(letters[::-1]))
+            found[place - 1][error.decode()] += 1
+    return found
+
+
+def _member_of(archive: ZipFile, sheet: str) -> str:
+    """Return the name of the file in the archive that holds this sheet."""
+    links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+    sheets = ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind("{*}sheets/*")
+    attributes = {element.attrib["name"]: element.attrib for element in sheets}[sheet]
+    link = {key.rpartition("}")[2]: value for key, value in attributes.items()}["id"]
+    target = {element.attrib["Id"]: element.attrib["Target"] for element in links}[link]
+    return target[1:] if target.startswith("/") else f"xl/{target}"

@@ -1,4 +1,4 @@
-"""Decide what each column is for: the target, the group, a feature, or nothing."""
+"""Infer a training table's schema: its target, its classes, and what each column is for."""
 
 import shlex
 
@@ -8,8 +8,8 @@ from ...configs.errors import InputError, unknown
 from ...configs.phrases import counted, listed
 from ...configs.reading import Reading
 from .cells import TARGET_NAMES, Cells, cells_from_frame, folded, match_names
-from .kinds import Guess, guess_feature, guess_kind
-from .original_dtypes import is_numeric, native_of
+from .column_kinds import Guess, guess_feature, guess_kind
+from .frames import is_numeric, native_of
 from .schema import Column, Kind, Native, Schema
 from .spellings import BLANKS, MISSING_WORDS, look_alikes, spellings_of
 
@@ -21,9 +21,10 @@ _FLOAT = Native(dtype="float64", holds="number")
 def infer_schema(
     cells: Cells, reading: Reading, *, keep_all: bool = False
 ) -> tuple[Schema, list[str]]:
-    """The schema of a training table, and notices of what was guessed.
+    """Return the schema of a training table, and notices of what was guessed.
 
-    With `keep_all`, every column that the plan does not drop is numeric or categorical.
+    With `keep_all`, every column that the plan does not drop is numeric or categorical. Raises
+    InputError if the target cannot be found, or a named column is absent or has two roles.
     """
     target = _find_target(cells, reading.target)
     group = None if reading.group is None else _find_column(cells, reading.group, "group column")
@@ -38,15 +39,20 @@ def infer_schema(
     if time is not None:
         overrides.setdefault(time, "date")
 
-    judge = guess_feature if keep_all else guess_kind
+    guess_from_values = guess_feature if keep_all else guess_kind
     columns, notices = [], []
     for label, column in cells.frame.items():
         name = str(label)
         if name in (target, group):
             continue
-        guess = Guess(overrides[name]) if name in overrides else judge(name, column, cells.decimal)
+        guess = (
+            Guess(overrides[name])
+            if name in overrides
+            else guess_from_values(name, column, cells.decimal)
+        )
         columns.append(Column(name=name, kind=guess.kind))
-        notices += [guess.notice] if guess.notice else []
+        if guess.notice:
+            notices.append(guess.notice)
 
     classes, label_notices = _find_classes(cells, target, overrides.get(target) == "categorical")
     schema = Schema(columns=tuple(columns), target=target, classes=classes, group=group, time=time)
@@ -54,23 +60,25 @@ def infer_schema(
 
 
 def with_natives(schema: Schema, frame: pd.DataFrame, reading: Reading, *, exact: bool) -> Schema:
-    """For a learner that takes `frame`'s columns as they are.
+    """Return the schema with `frame`'s own dtypes, for a learner that takes them as they are.
 
-    With `exact`, a column's type decides how it is kept, and its values do not.
+    With `exact`, a column's dtype decides its kind, unless the plan names a kind for it.
     """
-    told, columns = {*reading.numeric, *reading.categorical}, []
+    overridden = {*reading.numeric, *reading.categorical}
     given = dict(zip(cells_from_frame(frame.iloc[:0]).frame.columns, frame.items(), strict=True))
+    columns = []
     for column in schema.columns:
         if column.name in given and column.kind in ("numeric", "categorical"):
             native = native_of(*given[column.name])
-            kind = "numeric" if is_numeric(native) else "categorical"
-            kind = kind if exact and column.name not in told else column.kind
+            kind = column.kind
+            if exact and column.name not in overridden:
+                kind = "numeric" if is_numeric(native) else "categorical"
             column = Column(
                 name=column.name, kind=kind, native=None if native == _FLOAT else native
             )
         columns.append(column)
-    found = {"columns": tuple(columns), "as_given": True, "verbatim": exact or schema.verbatim}
-    return schema.model_copy(update=found)
+    changes = {"columns": tuple(columns), "as_given": True, "verbatim": exact or schema.verbatim}
+    return schema.model_copy(update=changes)
 
 
 def _find_target(cells: Cells, asked: str | None) -> str:
@@ -89,6 +97,7 @@ def _find_target(cells: Cells, asked: str | None) -> str:
 
 
 def _find_column(cells: Cells, asked: str, role: str) -> str:
+    """Find a column by its name, by another spelling of it, or by its position from 1."""
     names = cells.frame.columns
     if asked in names:
         return asked
@@ -105,7 +114,10 @@ def _find_column(cells: Cells, asked: str, role: str) -> str:
 
 
 def overridden_kinds(cells: Cells, reading: Reading) -> dict[str, Kind]:
-    """The kinds that the plan gives to columns, by their names in the table."""
+    """Return the kinds that the plan gives to columns, by their names in the table.
+
+    Raises InputError if a column is absent, or is given two kinds.
+    """
     requests: dict[Kind, tuple[str, ...]] = {
         "numeric": reading.numeric,
         "categorical": reading.categorical,
@@ -123,10 +135,14 @@ def overridden_kinds(cells: Cells, reading: Reading) -> dict[str, Kind]:
 
 
 def _find_classes(cells: Cells, target: str, as_written: bool) -> tuple[tuple[str, ...], list[str]]:
-    """NA is a class, unless it is uncommon and the other columns use it for their gaps too."""
+    """Return the sorted classes, and notices about them.
+
+    A word such as NA is a class, unless it is uncommon and other columns use it for gaps too.
+    """
     labels = spellings_of(pd.Series(cells.frame[target]))
     counts = dict(zip(labels.texts, labels.counts.tolist(), strict=True))
-    classes, notices = set(counts) - BLANKS, []
+    classes = set(counts) - BLANKS
+    notices = []
     for word in [] if as_written else sorted(classes & MISSING_WORDS):
         found = f"The target is {word!r} in {counted(counts[word], 'row')}"
         uncommon = counts[word] <= MOST_MISSING_LABELS * len(labels.codes)

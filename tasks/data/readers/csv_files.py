@@ -1,4 +1,8 @@
-"""CSV and its relatives. Arrow reads the regular files, and `csv` those that need a closer look."""
+"""Read CSV and its relatives, with any separator.
+
+Arrow reads a regular file quickly. One with ragged rows, notes or doubtful quotes goes through
+Python's `csv`, which lets a message name the line at fault.
+"""
 
 import csv
 import re
@@ -13,13 +17,11 @@ import pyarrow.csv
 
 from ....configs.errors import InputError
 from ....configs.phrases import counted
-from ..cells import Cells, check_size, folded
-from ..notices import quoting
+from ..cells import Cells, check_size, folded, quoting
 from ..numerals import is_number
 from ..schema import Schema
 from ..spellings import compute
-from .error_cells import error_notices, errors_in_text
-from .grid import columns_of, tidy_frame
+from .grid import columns_of, error_notices, errors_in_text, tidy_frame
 from .header import HEAD_ROWS, find_layout
 from .request import NoRows, Request
 
@@ -33,36 +35,49 @@ _PIECE = 1 << 25
 
 
 def read_delimited(text: str, request: Request) -> Cells:
-    """Text with a row on each line. Its line ends are plain newlines."""
+    """Return the table in a text that has a row on each line, and plain newlines as line ends.
+
+    Raises InputError if a row has too many cells, a quote is left open or the last line is cut
+    short.
+    """
     csv.field_size_limit(_MOST_CELL_CHARACTERS)
-    declared = re.match(r'(?im)"?sep=(.)"?\1*$', text)  # A first line that Excel understands.
-    skip = max(request.options.skip_rows or 0, bool(declared))
-    if (given := request.options.separator) is None:
-        given = declared[1] if declared else _guess_separator(_lines(text, skip), request.expected)
-    separator = _SEPARATOR_WORDS.get(given.lower().removesuffix("s"), given)
-    if len(separator) != 1 or separator in '"\r\n':
-        raise InputError(f"--separator must be one character, `tab` or `space`, not {given!r}.")
+    separator, skip = _find_separator(text, request)
     request.settled["separator"] = separator
     if not (head := dict(islice(_rows(text, separator, skip), HEAD_ROWS))):
         raise NoRows("The file is empty. Export it again, or lower any --skip-rows.")
-    start, first = find_layout(head, request)
-    rows = [cells for line, cells in head.items() if line >= first]
-    header = _header(head[start], rows) if start else None
+    header_line, first_line = find_layout(head, request)
+    rows = [cells for line, cells in head.items() if line >= first_line]
+    header = _header(head[header_line], rows) if header_line else None
     width = len(header) if header else max(multimode(map(len, rows)))
-    check_size(0 if '"' in text else text.count("\n") - first + 1, width)
+    check_size(0 if '"' in text else text.count("\n") - first_line + 1, width)
     # A row may stop short of the columns that have no name.
     needed = max((at + 1 for at, name in enumerate(header or []) if name.strip()), default=width)
     fits = needed <= len(rows[0]) <= width
-    if not fits or not (columns := _read_regular(text, separator, first - 1, len(rows[0]))):
-        body = dict(_rows(text, separator, first - 1))
-        columns = columns_of(_evened(body, needed, width, text[-1] == "\n", request.notices), width)
+    columns = _read_regular(text, separator, first_line - 1, len(rows[0])) if fits else []
+    if not columns:
+        body = dict(_rows(text, separator, first_line - 1))
+        columns = columns_of(
+            _data_rows(body, needed, width, text[-1] == "\n", request.notices), width
+        )
     frame = tidy_frame(header, columns, request)
     if "#" in text:
         request.notices.extend(error_notices(errors_in_text(frame), len(frame)))
     name = _SEPARATORS.get(separator, f"separator {separator!r}")
     mark = ", decimal comma" if request.settle_decimal(columns, separator) == "," else ""
-    where = f"header on line {start}" if start else "no header"
+    where = f"header on line {header_line}" if header_line else "no header"
     return Cells(frame, f"CSV, {name}{mark}, {where}")
+
+
+def _find_separator(text: str, request: Request) -> tuple[str, int]:
+    """Return the separator, and how many lines to skip before looking for the table."""
+    declared = re.match(r'(?im)"?sep=(.)"?\1*$', text)  # A first line that Excel understands.
+    skip = max(request.options.skip_rows or 0, 1 if declared else 0)
+    if (given := request.options.separator) is None:
+        given = declared[1] if declared else _guess_separator(_lines(text, skip), request.expected)
+    separator = _SEPARATOR_WORDS.get(given.lower().removesuffix("s"), given)
+    if len(separator) != 1 or separator in '"\r\n':
+        raise InputError(f"--separator must be one character, `tab` or `space`, not {given!r}.")
+    return separator, skip
 
 
 def _lines(text: str, skip: int) -> Iterator[str]:
@@ -76,7 +91,7 @@ def _reader(lines: Iterable[str], separator: str, strict: bool = False) -> Any:
 
 
 def _guess_separator(text: Iterable[str], expected: Schema | None) -> str:
-    """The separator that cuts the most lines into the same number of cells."""
+    """Return the separator that cuts the most lines into the same number of cells."""
     lines = list(islice(filter(str.strip, text), HEAD_ROWS))
     if not lines or (expected and [folded(lines[0])] == list(map(folded, expected.features))):
         return "\t"  # One column, in which commas and spaces are part of the values.
@@ -96,7 +111,7 @@ def _guess_separator(text: Iterable[str], expected: Schema | None) -> str:
 
 
 def _rows(text: str, separator: str, skip: int) -> Iterator[tuple[int, list[str]]]:
-    """Each row after its line number, but for blank lines and the code fences of pasted text."""
+    """Yield each row with its line number. Blank lines and pasted code fences are skipped."""
     line = skip + 1
     parsed, again = tee(_lines(text, skip))
     reader = _reader(parsed, separator)
@@ -114,6 +129,7 @@ def _rows(text: str, separator: str, skip: int) -> Iterator[tuple[int, list[str]
 
 
 def _header(names: list[str], rows: list[list[str]]) -> list[str]:
+    """Return the names of the columns, with one added if the rows start with a row name."""
     names = [names[0].removeprefix("# "), *names[1:]]  # NumPy saves a header as a comment.
     one_longer = all(len(row) == len(names) + 1 for row in rows) and any(row[-1] for row in rows)
     row_names = {row[0] for row in rows if row[0].isdecimal() or not is_number(row[0])}
@@ -129,8 +145,8 @@ def _header(names: list[str], rows: list[list[str]]) -> list[str]:
 
 
 def _read_regular(text: str, separator: str, skip: int, width: int) -> list[pa.Array]:
-    """The columns if every row has `width` cells and nothing is in doubt, and otherwise none."""
-    quotes = text.count('"') if '"' in text else 0
+    """Return the columns if every row has `width` cells and nothing is in doubt, or else []."""
+    quotes = text.count('"')
     spaced = separator == " " or (quotes and f'{separator} "' in text)
     if spaced or width == 1 or not separator.isascii() or quotes % 2:
         return []
@@ -146,12 +162,14 @@ def _read_regular(text: str, separator: str, skip: int, width: int) -> list[pa.A
         )
     except pa.ArrowInvalid:
         return []
-    breaks = (compute.any(compute.match_substring(one, "\n")).as_py() for one in table.columns)
+    breaks = (
+        compute.any(compute.match_substring(column, "\n")).as_py() for column in table.columns
+    )
     return [] if quotes and any(breaks) else table.columns  # A quote may have been left open.
 
 
 def _pieces(text: str, skip: int) -> Iterator[bytes]:
-    """Whole lines, so that there is never a second copy of all the text."""
+    """Yield the text in pieces of whole lines, so that there is never a second copy of it all."""
     start = sum(map(len, islice(_lines(text, 0), skip)))
     while start < len(text):
         end = text.find("\n", start + _PIECE) + 1 or len(text)
@@ -159,10 +177,14 @@ def _pieces(text: str, skip: int) -> Iterator[bytes]:
         start = end
 
 
-def _evened(
+def _data_rows(
     rows: dict[int, list[str]], needed: int, width: int, ends_whole: bool, notices: list[str]
 ) -> list[list[str]]:
-    """The rows of data, without comments and closing notes. None is longer than `width`."""
+    """Return the rows of data, without comments and closing notes.
+
+    A row may have from `needed` to `width` cells. A shorter one gets a notice, and a longer one
+    raises InputError. `ends_whole` says that the file ends with a line break.
+    """
     if width > 1:
         last = max((at for at in rows if len(rows[at]) > 1 or not ends_whole), default=min(rows))
         lone = [line for line in rows if len(rows[line]) == 1]

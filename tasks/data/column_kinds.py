@@ -1,4 +1,7 @@
-"""What kind of column is this? Judged by its name and its values, in whatever order they come."""
+"""Guess a column's kind: numeric, categorical, identifier, date, text, list or empty.
+
+A guess depends on the column's name and values, and never on the order of the rows.
+"""
 
 import re
 import shlex
@@ -8,10 +11,10 @@ import numpy as np
 import pandas as pd
 
 from ...configs.phrases import counted, listed
+from .cells import quoting
 from .dates import is_date
-from .notices import quoting
 from .numerals import numbers_of
-from .rare_values import common_values
+from .profile import common_values
 from .schema import Kind
 from .spellings import TRUTHS, category_of, look_alikes, spellings_of
 
@@ -38,12 +41,20 @@ _QUANTITY = re.compile(r"-?\d[\d.,]* ?([^\d\s]{1,6})")
 
 
 class Guess(NamedTuple):
+    """A column's kind, with a notice if it is left out or something in it is in doubt."""
+
     kind: Kind
     notice: str | None = None
 
 
 def guess_kind(name: str, column: pd.Series, decimal: str) -> Guess:
-    """The column's kind, with a notice if it is left out or something in it is in doubt."""
+    """Return the likeliest kind of a column whose numbers have this decimal mark.
+
+    >>> guess_kind("price", pd.Series(["$12", "$7.50", "NA"]), ".").kind
+    'numeric'
+    >>> guess_kind("customer_id", pd.Series([17, 4, 230]), ".").kind
+    'identifier'
+    """
     if isinstance(column.dtype, pd.CategoricalDtype):
         return _guess_from_text(name, column)
     if column.dtype == object and isinstance(next(iter(column.dropna()), None), list | np.ndarray):
@@ -63,7 +74,7 @@ def guess_kind(name: str, column: pd.Series, decimal: str) -> Guess:
 
 
 def guess_feature(name: str, column: pd.Series, decimal: str) -> Guess:
-    """Numeric or categorical, for a user's own pipeline, which expects every column."""
+    """Guess only numeric or categorical, for a user's pipeline, which expects every column."""
     guess = guess_kind(name, column, decimal)
     if guess.kind == "numeric":
         return guess
@@ -89,7 +100,7 @@ def _are_serial_numbers(name: str, column: pd.Series, values: np.ndarray) -> boo
 
 
 def _restarts(name: str, values: np.ndarray) -> bool:
-    """Whether these number the rows of several tables, which were then put one below the other.
+    """Return whether these are the row numbers of several tables, put one below the other.
 
     The high numbers then give away which table, and often which class, a row came from.
     """
