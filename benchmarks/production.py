@@ -19,7 +19,7 @@ from measuring import print_table
 from scipy import special
 from scipy.stats import binom
 
-from gibbscert.bounds.stakes import bet_above
+from gibbscert.bounds.betting import bet_above
 from gibbscert.configs.plan import CHECKS
 from gibbscert.estimator import CertifiedClassifier
 from gibbscert.tasks.production.contest import paired_bound

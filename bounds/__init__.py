@@ -8,14 +8,13 @@
 
 from .gaffke import gaffke_bound, pooled_gaffke
 from .gibbs import GibbsBound, gibbs_bound
-from .limit import pooled_limit
 from .methods import METHODS, epsilon
 from .one_classifier import clopper_pearson, kl_bound
 from .optimal import optimal_schedule
 from .pac_bayes import pac_bayes_kl
-from .pooled_mean import pooled_from_mean
+from .pooled_mean import pooled_from_mean, pooled_limit
+from .problem import Margin, Schedule
 from .rounding import round_up
-from .schedule import Margin, Schedule
 
 __all__ = [
     "METHODS",

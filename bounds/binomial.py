@@ -1,4 +1,7 @@
-"""Binomial probabilities that neither underflow nor cancel, for 0 ≤ k < n and 0 < p < 1."""
+"""Compute binomial probabilities that neither underflow nor cancel.
+
+Each function takes arrays of k errors in n rows at a true error p, with 0 ≤ k < n and 0 < p < 1.
+"""
 
 import math
 
@@ -13,7 +16,7 @@ _FRACTION_TERMS = 12
 
 
 def divergence(k: Floats, n: Floats, p: Floats) -> Floats:
-    """n × kl(k/n ‖ p)."""
+    """Return n × kl(k/n ‖ p), where kl is the divergence between two coins."""
     excess = n * p - k
     # The floor only keeps the quotient finite where its factor k is next to nothing.
     wrong = xlog1py(k, excess / np.maximum(k, 1e-200))
@@ -22,12 +25,15 @@ def divergence(k: Floats, n: Floats, p: Floats) -> Floats:
 
 
 def log_peak_mass(k: Floats, n: Floats) -> Floats:
-    """ln P(Bin(n, k/n) = k). Less the divergence, this is the log mass at any other p."""
+    """Return ln P(Bin(n, k/n) = k). Less the divergence, it is the log mass at any other p."""
     return _log_factorial_rest(n) - _log_factorial_rest(k) - _log_factorial_rest(n - k)
 
 
 def tail_to_mass(k: Floats, n: Floats, p: Floats, log_mass: Floats) -> Floats:
-    """P(Bin(n, p) ≤ k) / P(Bin(n, p) = k). It needs 1 − p to be exact."""
+    """Return P(Bin(n, p) ≤ k) / P(Bin(n, p) = k).
+
+    `log_mass` is the log of the denominator. 1 − p must be exact in floating point.
+    """
     ratio = betainc(n - k, k + 1, 1 - p) * np.exp(-np.maximum(log_mass, _DEEP_TAIL))
     deep = log_mass < _DEEP_TAIL
     if deep.any():
@@ -36,7 +42,7 @@ def tail_to_mass(k: Floats, n: Floats, p: Floats, log_mass: Floats) -> Floats:
 
 
 def _log_factorial_rest(x: Floats) -> Floats:
-    """ln x! − (x ln x − x). For large x, Stirling's series avoids the cancellation."""
+    """Return ln x! − (x ln x − x). For large x, Stirling's series avoids the cancellation."""
     small, large = np.clip(x, 1, 30), np.maximum(x, 30)
     direct = gammaln(small + 1) - small * np.log(small) + small
     square = large**2
@@ -46,7 +52,7 @@ def _log_factorial_rest(x: Floats) -> Floats:
 
 
 def _continued_fraction(k: Floats, n: Floats, p: Floats) -> Floats:
-    """Gauss's fraction for the ratio, which is 2F1(−k, 1; n − k + 1; 1 − 1/p), for p ≫ k/n."""
+    """Sum Gauss's fraction for the ratio, which is 2F1(−k, 1; n − k + 1; 1 − 1/p), for p ≫ k/n."""
     odds = (1 - p) / p
     rest = np.ones_like(p)
     for term in reversed(range(_FRACTION_TERMS)):

@@ -23,13 +23,20 @@ _SLACK = 1e-12  # of the size of a sum's terms
 
 
 def pattern_weight(dropped: int, voters: int, withheld: int, pool: int) -> Fraction:
-    """Of a vote that drops so many rows of the pool, and has so many of them as voters."""
+    """Return the weight of one vote in a corrected loss.
+
+    The vote drops `dropped` rows of the pool, and has `voters` of its rows as voters. Each member
+    withholds `withheld` of the `pool` rows.
+    """
     rising = (-1) ** dropped * math.perm(withheld + dropped - 1, dropped)
     return Fraction(rising * math.perm(pool, voters), math.perm(pool - withheld, voters + dropped))
 
 
 def loss_range(k: int, order: int, withheld: int, pool: int) -> tuple[Fraction, Fraction]:
-    """No corrected loss is outside it. It needs pool − withheld ≥ k + order."""
+    """Return the limits that no corrected loss is outside, for a series cut off at `order`.
+
+    It needs pool − withheld ≥ k + order.
+    """
     terms = [
         math.comb(k + dropped - 1, dropped) * pattern_weight(dropped, k, withheld, pool)
         for dropped in range(order + 1)
@@ -40,7 +47,9 @@ def loss_range(k: int, order: int, withheld: int, pool: int) -> tuple[Fraction, 
 def series_bound(
     losses: ArrayLike, counts: ArrayLike, draws: int, size: int, top: float, delta: float
 ) -> float:
-    """P(the mean, over all subsets, of the members' true mean loss > bound) ≤ delta.
+    """Return a bound on the mean, over all subsets, of the members' true mean loss.
+
+    P(that mean > bound) ≤ delta.
 
     Every row of the pool has had equally many of the `draws`, each of an independent member that
     withholds it among `size` rows. `counts` of them had these `losses`, and the rest had none. No
@@ -49,9 +58,10 @@ def series_bound(
     losses, counts = np.asarray(losses, float), np.asarray(counts, float)
     if (losses > top).any() or -size * math.log1p(-_MOST_AT_STAKE) > draws:
         raise checks.refusal("draws", "over three times the size, with no loss above top", draws)
-    level, boldest = -math.log(checks.delta(delta)), _MOST_AT_STAKE / top
-    meekest = min(math.sqrt(2 * max(level, 1) / (size * _WIDEST_VARIANCE)), boldest / 2)
-    bets = np.geomspace(meekest, boldest, _BETS)
+    level = -math.log(checks.delta(delta))
+    largest_bet = _MOST_AT_STAKE / top
+    smallest_bet = min(math.sqrt(2 * max(level, 1) / (size * _WIDEST_VARIANCE)), largest_bet / 2)
+    bets = np.geomspace(smallest_bet, largest_bet, _BETS)
     factors = np.log1p(size / draws * np.log1p(-np.outer(bets, losses)))
     # Losses below zero can be lucky, but they never certify less than no loss at all would.
     wealth = np.minimum(factors @ counts - _SLACK * (np.abs(factors) @ counts + 1), 0)
@@ -63,5 +73,8 @@ def series_bound(
     low, high = 0.0, 1.0
     for _ in range(_HALVINGS):
         middle = (low + high) / 2
-        low, high = (low, middle) if is_refuted(middle) else (middle, high)
+        if is_refuted(middle):
+            high = middle
+        else:
+            low = middle
     return outward(high)

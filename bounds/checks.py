@@ -1,5 +1,10 @@
-"""Argument checks. Each returns the value in the type that the mathematics expects."""
+"""Check the arguments of the public bounds.
 
+Each check returns its value in the type that the mathematics expects, or raises a ValueError that
+names the argument, its rule and its value.
+"""
+
+import math
 from collections.abc import Collection
 from difflib import get_close_matches
 from numbers import Integral, Real
@@ -7,22 +12,27 @@ from numbers import Integral, Real
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .integers import brief
-
 Floats = NDArray[np.float64]
 
 # The allowance for numerical error grows with the size, and has been checked up to here.
 MAX_SIZE = 10**10
 
 
+def brief(value: object) -> str:
+    """Return `repr(value)`, but a power of ten for an integer too large for Python to print."""
+    if isinstance(value, int) and value.bit_length() > 64:
+        return f"{'-' if value < 0 else ''}10**{math.log10(abs(value)):.2f}"
+    return repr(value)
+
+
 def refusal(name: str, rule: str, value: object) -> ValueError:
-    """The error that names the argument, its rule and its value."""
+    """Return the ValueError that says that the argument `name` must be `rule`."""
     shown = value.item() if isinstance(value, np.generic) else value
     return ValueError(f"{name} must be {rule}, got {brief(shown)}")
 
 
 def whole(name: str, value: float, *, least: int, most: int | None = None) -> int:
-    """An integer within these limits, both included."""
+    """Return the value as an int. Raises ValueError unless it is whole and within the limits."""
     is_whole = isinstance(value, Integral) or (isinstance(value, float) and value.is_integer())
     if isinstance(value, bool) or not is_whole:
         raise refusal(name, "a whole number", value)
@@ -34,19 +44,19 @@ def whole(name: str, value: float, *, least: int, most: int | None = None) -> in
 
 
 def between(name: str, value: float, least: float, most: float) -> float:
-    """A number within these limits, both included."""
+    """Return the value as a float. Raises ValueError unless least ≤ value ≤ most."""
     if not (_is_number(value) and least <= value <= most):
         raise refusal(name, f"a number from {least} to {most}", value)
     return float(value)
 
 
 def size(value: int, name: str = "size") -> int:
-    """A number of rows that the numerical allowance covers."""
+    """Return a number of rows. Raises ValueError unless it is whole, and from 0 to MAX_SIZE."""
     return whole(name, value, least=0, most=MAX_SIZE)
 
 
 def hypotheses(value: int, selected: int) -> int:
-    """No fewer than were selected."""
+    """Return the number of members tried. Raises ValueError if it is less than `selected`."""
     value = whole("hypotheses", value, least=1)
     if value < selected:
         raise refusal("hypotheses", f"at least the number selected, {brief(selected)}", value)
@@ -54,26 +64,26 @@ def hypotheses(value: int, selected: int) -> int:
 
 
 def delta(value: float) -> float:
-    """A chance strictly between 0 and 1."""
+    """Return a probability of failure. Raises ValueError unless 0 < value < 1."""
     if not (_is_number(value) and 0 < value < 1):
         raise refusal("delta", "strictly between 0 and 1", value)
     return float(value)
 
 
 def fraction(value: float) -> float:
-    """A share above 0, and up to 1."""
+    """Return a share of the members. Raises ValueError unless 0 < value ≤ 1."""
     if not (_is_number(value) and 0 < value <= 1):
         raise refusal("fraction", "above 0 and at most 1", value)
     return float(value)
 
 
 def side(value: str) -> str:
-    """Upper or lower."""
+    """Return the side of a bound. Raises ValueError unless it is "upper" or "lower"."""
     return choice("side", value, ("upper", "lower"))
 
 
 def choice(name: str, value: str, choices: Collection[str]) -> str:
-    """One of the choices. A refusal offers the nearest."""
+    """Return the value. Raises ValueError, suggesting the nearest choice, if it is not one."""
     if isinstance(value, str) and value in choices:
         return value
     message = str(refusal(name, f"one of {', '.join(choices)}", value))
@@ -83,7 +93,11 @@ def choice(name: str, value: str, choices: Collection[str]) -> str:
 
 
 def per_member(name: str, values: ArrayLike, *, members: int | None = None) -> Floats:
-    """One finite, non-negative number for each selected member."""
+    """Return an array with a number for each selected member.
+
+    Raises ValueError unless all are finite and at least 0, and there are `members` of them if that
+    is given.
+    """
     try:
         array = np.asarray(values, dtype=np.float64)
     except (TypeError, ValueError, OverflowError):
@@ -97,7 +111,7 @@ def per_member(name: str, values: ArrayLike, *, members: int | None = None) -> F
 
 
 def each(name: str, values: Floats, holds: NDArray[np.bool_], rule: str) -> None:
-    """Refuse the first entry for which the rule does not hold."""
+    """Raise ValueError for the first of the values at which `holds` is false."""
     if not holds.all():
         index = int(np.argmin(holds))
         value = float(values[index])

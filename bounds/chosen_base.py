@@ -10,11 +10,10 @@ import math
 import numpy as np
 
 from .checks import Floats
-from .contact import informative, touch
 from .one_classifier import member_bounds
 from .pooled import level_and_budget
 from .rounding import outward
-from .surprise import ExactSurprise, MidPSurprise
+from .surprise import ExactSurprise, MidPSurprise, informative, touch
 
 _FOR_INTERVALS = 0.1
 _LEAST_BASE = 1e-300  # so that a base that may be empty still has a slope to aim for
@@ -30,7 +29,9 @@ def pooled_on_chosen_base(
     fraction: float | None = None,
     most_hypotheses: int | None = None,
 ) -> float:
-    """P(the Gibbs ensemble's error among the rows in its base > bound) ≤ delta.
+    """Return a bound on the Gibbs ensemble's error among the rows in its base.
+
+    P(that error > bound) ≤ delta.
 
     A selected member had `bases` of its `sizes` validation rows in its base, and `errors` among
     them. Assumes what `gibbs_bound` does. A sweep gives its largest m as `most_hypotheses`.
@@ -41,7 +42,8 @@ def pooled_on_chosen_base(
         hypotheses, len(errors), (1 - _FOR_INTERVALS) * delta, fraction
     )
     members, copies = np.unique(np.column_stack([errors, bases, sizes]), axis=0, return_counts=True)
-    (errors, bases, sizes), copies = members.T.astype(np.float64), copies.astype(np.float64)
+    errors, bases, sizes = members.T.astype(np.float64)
+    copies = copies.astype(np.float64)
     each_side = math.log(2 * (most_hypotheses or hypotheses) / (_FOR_INTERVALS * delta))
     low = 1 - member_bounds(ExactSurprise, sizes - bases, sizes, each_side) - 1e-15
     ends = np.maximum([low, member_bounds(ExactSurprise, bases, sizes, each_side)], _LEAST_BASE)
@@ -72,11 +74,12 @@ def pooled_on_chosen_base(
 
 
 def _least_rate(cost: float, worth: Floats, bases: Floats) -> float:
-    """The t at which cost + Σ max over the two rows of (worth − t × bases) is zero, or 1.
+    """Return the t at which cost + Σ max over the two rows of (worth − t × bases) is zero, or 1.
 
     Each step takes the ends that are worst at t, whose own ratio is then higher, until none is.
     """
-    t, members = 0.0, np.arange(worth.shape[1])
+    members = np.arange(worth.shape[1])
+    t = 0.0
     while t < 1:
         worst = (worth - t * bases).argmax(axis=0)
         higher = (cost + math.fsum(worth[worst, members])) / math.fsum(bases[worst, members])

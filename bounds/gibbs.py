@@ -1,4 +1,4 @@
-"""The front door: bound a Gibbs classifier's error from its members' validation counts."""
+"""Bound a Gibbs classifier's error from its members' validation counts. Start here."""
 
 import math
 from dataclasses import dataclass, fields, replace
@@ -7,13 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import checks
-from .checks import Floats
-from .integers import brief
+from .checks import Floats, brief
 from .methods import Method, honouring, resolve
-from .problem import Problem
+from .problem import Problem, Schedule
 from .rounding import complement
-from .schedule import Schedule
-from .tails import TAILS
+from .telescoping import TAILS
 
 
 @dataclass(frozen=True, repr=False)
@@ -24,7 +22,7 @@ class GibbsBound:
     validation_error: float
     """The (weighted) mean rate of the members that have validation rows; 0 if none has."""
     method: str
-    """Never "auto", but what it stood for."""
+    """The method that was used. It is never "auto", but what that stood for."""
     side: str
     delta: float
     hypotheses: int

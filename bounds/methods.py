@@ -4,22 +4,27 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from . import checks
-from .design import Design
-from .ideal import ideal
 from .one_classifier import chosen_alone
 from .optimal import optimal
 from .pac_bayes import pac_bayes
 from .pooled import pooled
-from .problem import Problem, Solution
+from .problem import Design, Margin, Problem, Solution, margin_of
 from .rounding import outward
-from .schedule import Margin, margin_of
-from .tails import scheduled_bound
-from .telescoping import closed_form, telescoping
-from .uniform import nearly_uniform, nearly_uniform_observed, uniform
+from .telescoping import (
+    closed_form,
+    ideal,
+    nearly_uniform,
+    nearly_uniform_observed,
+    scheduled_bound,
+    telescoping,
+    uniform,
+)
 
 
 @dataclass(frozen=True)
 class Method:
+    """One way to bound a Gibbs classifier's error, as `gibbs_bound` calls it."""
+
     solve: Callable[[Problem], Solution]
     options: tuple[str, ...] = ()
     """Which of tail, schedule, fraction and weights it honours."""
@@ -28,6 +33,8 @@ class Method:
 
 
 def _additive(margin: Callable[[Design], float]) -> Method:
+    """Return the method that adds this margin to the mean validation error."""
+
     def solve(problem: Problem) -> Solution:
         return Solution(outward(problem.mean_rate + margin(problem.design)))
 
@@ -35,9 +42,12 @@ def _additive(margin: Callable[[Design], float]) -> Method:
 
 
 def _scheduled(plan: Callable[[Design], Margin], *options: str) -> Method:
+    """Return the method that follows the user's schedule, or else the one that `plan` makes."""
+
     def solve(problem: Problem) -> Solution:
-        given, design = problem.schedule, problem.design
-        return scheduled_bound(problem, plan(design) if given is None else margin_of(given, design))
+        if problem.schedule is None:
+            return scheduled_bound(problem, plan(problem.design))
+        return scheduled_bound(problem, margin_of(problem.schedule, problem.design))
 
     return Method(solve, ("tail", *options), lambda design: plan(design).epsilon)
 
@@ -58,7 +68,10 @@ METHODS = ("auto", *_NAMED)
 
 
 def resolve(name: str, problem: Problem) -> tuple[str, Method]:
-    """The method that `name` stands for. What `auto` picks never depends on the errors."""
+    """Return the method that `name` stands for, after the name to report for it.
+
+    What "auto" picks never depends on the errors. Raises ValueError for an unknown name.
+    """
     if checks.choice("method", name, METHODS) == "auto":
         if problem.schedule is not None:
             name = "telescoping"
@@ -70,12 +83,12 @@ def resolve(name: str, problem: Problem) -> tuple[str, Method]:
 
 
 def honouring(option: str) -> list[str]:
-    """The methods that take this option."""
+    """Return the names of the methods that take this option."""
     return [name for name, method in _NAMED.items() if option in method.options]
 
 
 def epsilon(method: str, hypotheses: int, selected: int, size: int, delta: float = 0.05) -> float:
-    """An additive method's margin: P(Gibbs error > mean validation error + ε) ≤ delta.
+    """Return an additive method's margin: P(Gibbs error > mean validation error + ε) ≤ delta.
 
     Assumes that `selected` is fixed in advance, and that every hypothesis had at least `size`
     i.i.d. rows that did not shape it. Both counts may be huge integers.

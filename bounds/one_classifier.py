@@ -1,4 +1,4 @@
-"""Bounds on one classifier's error."""
+"""Bound one classifier's error: exactly by Clopper-Pearson, or by the kl inequality."""
 
 import math
 from collections.abc import Callable
@@ -7,19 +7,18 @@ import numpy as np
 
 from . import checks
 from .checks import Floats
-from .contact import informative, touch
 from .problem import Problem, Solution
 from .rounding import complement, outward
-from .surprise import ExactSurprise, KlSurprise, Surprise
+from .surprise import ExactSurprise, KlSurprise, Surprise, informative, touch
 
 Kind = Callable[[Floats, Floats], Surprise]
 
 
 def clopper_pearson(errors: int, size: int, delta: float = 0.05, *, side: str = "upper") -> float:
-    """The exact binomial bound: P(true error > bound) ≤ delta, or `<` for the lower side.
+    """Return the exact binomial bound: P(true error > bound) ≤ delta, or `<` for the lower side.
 
-    Assumes that `errors` is Binomial(size, true error): the rows are i.i.d., and played no part
-    in making or choosing the classifier.
+    Assumes that `errors` is Binomial(size, true error): the rows are i.i.d., and played no part in
+    making or choosing the classifier.
 
     >>> round(clopper_pearson(0, 1000), 6)
     0.002991
@@ -30,9 +29,10 @@ def clopper_pearson(errors: int, size: int, delta: float = 0.05, *, side: str = 
 
 
 def kl_bound(rate: float, size: int, delta: float = 0.05, *, side: str = "upper") -> float:
-    """The furthest p with size × kl(rate ‖ p) ≤ ln(1/delta), so P(true mean > bound) ≤ delta.
+    """Return the furthest p with size × kl(rate ‖ p) ≤ ln(1/delta).
 
-    For the lower side read `<`. Assumes that `rate` is the mean of `size` i.i.d. losses in [0, 1].
+    P(true mean > bound) ≤ delta. For the lower side read `<`. Assumes that `rate` is the mean of
+    `size` i.i.d. losses in [0, 1].
 
     >>> round(kl_bound(0.1, 1000), 4)
     0.1248
@@ -42,14 +42,14 @@ def kl_bound(rate: float, size: int, delta: float = 0.05, *, side: str = "upper"
 
 
 def chosen_alone(problem: Problem) -> Solution:
-    """The one selected member's own bound, at δ/m."""
+    """Return the bound of the only selected member, at δ/m since it was chosen from m."""
     kind = KlSurprise if problem.grouped else ExactSurprise
     level = math.log(problem.hypotheses) - math.log(problem.delta)
     return Solution(outward(member_bounds(kind, problem.errors, problem.sizes, level)[0]))
 
 
 def member_bounds(kind: Kind, errors: Floats, sizes: Floats, level: float) -> Floats:
-    """For each member, the p beyond which its surprise exceeds `level`; at most 1."""
+    """Return, for each member, the p beyond which its surprise exceeds `level`, or else 1."""
     bounds = np.ones_like(errors)
     solvable = informative(errors, sizes)
     if math.isfinite(level):
@@ -59,7 +59,7 @@ def member_bounds(kind: Kind, errors: Floats, sizes: Floats, level: float) -> Fl
 
 
 def member_bound(kind: Kind, errors: float, size: int, level: float) -> float:
-    """`member_bounds` for one member, rounded outward."""
+    """Return what `member_bounds` gives for a single member, rounded outward."""
     return outward(
         member_bounds(kind, np.array([errors], float), np.array([size], float), level)[0]
     )

@@ -11,11 +11,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from .checks import Floats
-from .design import Design
-from .integers import portion
-from .schedule import Margin, Schedule, margin_of
-from .telescoping import telescoping
-from .uniform import nearly_uniform
+from .problem import Design, Margin, Schedule, margin_of
+from .rounding import portion
+from .telescoping import nearly_uniform, telescoping
 
 _GRID_POINTS = 256
 _LEAST_SHARE = 1e-10  # Of the selected members. To count fewer as always wrong costs nothing.
@@ -23,7 +21,7 @@ _PRICE_FACTORS = (0.5, 0.7, 0.85, 1.0, 1.2)
 
 
 def optimal_schedule(hypotheses: int, selected: int, size: int, delta: float = 0.05) -> Margin:
-    """The best telescoping schedule found, and its ε.
+    """Return the best telescoping schedule found, and its ε.
 
     P(Gibbs error > mean validation error + ε) ≤ delta. Assumes that `selected` is fixed in advance,
     and that every hypothesis had at least `size` i.i.d. rows that did not shape it.
@@ -36,7 +34,7 @@ def optimal_schedule(hypotheses: int, selected: int, size: int, delta: float = 0
 
 
 def optimal(design: Design) -> Margin:
-    """The least margin of the search's schedules and the paper's. No data enters the choice."""
+    """Return the least margin among the search's schedules and the paper's. It uses no data."""
     schedules = [nearly_uniform(design).schedule, telescoping(design).schedule]
     if design.size:
         schedules.extend(_search(design))
@@ -59,7 +57,7 @@ def _search(design: Design) -> Iterator[Schedule]:
 
 
 def _grid(selected: int) -> list[int]:
-    """Allowed counts from 0 to s: all of them for small s, else geometrically spaced."""
+    """Return allowed counts from 0 to s: all of them for small s, else geometrically spaced."""
     if selected <= _GRID_POINTS:
         return list(range(selected + 1))
     shares = np.geomspace(max(1 / selected, _LEAST_SHARE), 1, _GRID_POINTS).tolist()
@@ -67,7 +65,7 @@ def _grid(selected: int) -> list[int]:
 
 
 def _step_costs(shares: Floats, levels: Floats, size: int, price: float) -> Floats:
-    """costs[a, b], for b < a: the margin of a step from count a to b, plus its delta's price."""
+    """Return costs[a, b], for b < a: a step's margin from a to b, plus its delta's price."""
     widths = np.maximum(shares[:, None] - shares, 1e-300)
     parts = np.ones_like(widths)
     for _ in range(3):
@@ -77,8 +75,9 @@ def _step_costs(shares: Floats, levels: Floats, size: int, price: float) -> Floa
 
 
 def _shortest_path(costs: Floats) -> list[int]:
-    """The cheapest way down from the last index to 0, without its start."""
-    totals, following = np.zeros(len(costs)), [0]
+    """Return the cheapest way down from the last index to 0, without its start."""
+    totals = np.zeros(len(costs))
+    following = [0]
     for index in range(1, len(costs)):
         options = costs[index, :index] + totals[:index]
         following.append(int(options.argmin()))
@@ -90,14 +89,14 @@ def _shortest_path(costs: Floats) -> list[int]:
 
 
 def _divisions(widths: Floats, levels: Floats) -> Iterator[Floats]:
-    """The best parts of delta for a path: with a paid last step, and with a trivial one."""
+    """Yield the best parts of delta for a path: with a paid last step, and with a trivial one."""
     yield _balance(widths, levels)
     if len(widths) > 1:
         yield np.append(_balance(widths[:-1], levels[:-1]), 0.0)
 
 
 def _balance(widths: Floats, levels: Floats) -> Floats:
-    """Parts of delta at which every step would gain as much from a little more."""
+    """Return parts of delta at which every step would gain as much from a little more."""
     parts = widths
     for _ in range(12):
         parts = widths / np.sqrt(levels - np.log(parts))

@@ -3,16 +3,17 @@
 import math
 
 from . import checks
-from .design import Design
 from .one_classifier import member_bound
-from .problem import Problem, Solution
+from .problem import Design, Problem, Solution
 from .surprise import KlSurprise
 
 
 def pac_bayes_kl(
     rate: float, hypotheses: int, selected: int, size: int, delta: float = 0.05
 ) -> float:
-    """The largest G with size × kl(rate ‖ G) ≤ ln(hypotheses/selected) + ln(2 sqrt(size)/delta).
+    """Return the PAC-Bayes-kl bound on the Gibbs error.
+
+    It is the largest G with size × kl(rate ‖ G) ≤ ln(hypotheses/selected) + ln(2 sqrt(size)/delta).
 
     P(Gibbs error > bound) ≤ delta. Assumes that `rate` is the selected members' mean validation
     error, and that every hypothesis had at least `size` i.i.d. rows that did not shape it.
@@ -25,7 +26,7 @@ def pac_bayes_kl(
 
 
 def pac_bayes(problem: Problem) -> Solution:
-    """`pac_bayes_kl` at the members' mean rate and least size."""
+    """Return what `pac_bayes_kl` gives at the members' mean rate and least size."""
     return Solution(_bound(problem.mean_rate, problem.design))
 
 

@@ -11,17 +11,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .checks import Floats
-from .contact import informative, touch
-from .integers import log_ratio
 from .problem import Problem, Solution
-from .rounding import outward
-from .surprise import KlSurprise, MidPSurprise, Surprise, Tangent
+from .rounding import log_ratio, outward
+from .surprise import KlSurprise, MidPSurprise, Surprise, Tangent, informative, touch
 
 _LOG_BOUNDLESS = 200.0  # A budget this large already buys an error of 1 for every member.
 
 
 def pooled(problem: Problem) -> Solution:
-    """The greatest weighted mean of true errors whose surprises keep to the budget."""
+    """Return the greatest weighted mean of true errors whose surprises keep to the budget."""
     level, budget = level_and_budget(
         problem.hypotheses, problem.selected, problem.delta, problem.fraction
     )
@@ -44,7 +42,7 @@ def pooled(problem: Problem) -> Solution:
 def worst_mean(
     surprise: Surprise, weights: Floats, copies: NDArray[np.intp], level: float, budget: float
 ) -> float:
-    """At least the greatest Σ copies × weights × p whose spending keeps to the budget."""
+    """Return at least the greatest Σ copies × weights × p whose spending keeps to the budget."""
 
     def spend_the_budget(leaves_at: Floats, gain: Floats) -> Floats:
         # At the optimum, every member that spends has a slope in proportion to its weight.
@@ -57,7 +55,10 @@ def worst_mean(
 def level_and_budget(
     hypotheses: int, selected: int, delta: float, fraction: float | None
 ) -> tuple[float, float]:
-    """ln(1/(δf)) and f m. With no planned fraction, f is the share that was selected."""
+    """Return the level ln(1/(δf)) up to which surprise is free, and the budget f m beyond it.
+
+    With no planned `fraction`, f is the share of the hypotheses that was selected.
+    """
     if fraction is None:
         return log_ratio(hypotheses, selected) - math.log(delta), selected
     log_budget = min(math.log(fraction) + math.log(hypotheses), _LOG_BOUNDLESS)
@@ -65,7 +66,7 @@ def level_and_budget(
 
 
 def _water_line(floors: Floats, widths: Floats, volume: float) -> float:
-    """The x at which Σ widths × max(0, x − floors) is `volume`."""
+    """Return the x at which Σ widths × max(0, x − floors) is `volume`."""
     order = np.argsort(floors)
     floors, widths = floors[order], widths[order]
     return float(np.min((volume + np.cumsum(widths * floors)) / np.cumsum(widths)))
@@ -74,7 +75,7 @@ def _water_line(floors: Floats, widths: Floats, volume: float) -> float:
 def _knapsack(
     tangent: Tangent, weights: Floats, copies: NDArray[np.intp], level: float, budget: float
 ) -> float:
-    """The most weighted error that the budget buys, when each surprise is its tangent."""
+    """Return the most weighted error that the budget buys, when each surprise is its tangent."""
     free = np.minimum(tangent.crossing(level), 1.0)
     order = np.argsort(tangent.slope / weights, kind="stable")
     slopes, worth = tangent.slope[order], weights[order]

@@ -1,4 +1,4 @@
-"""The pooled bound when only the members' mean count is known.
+"""The pooled bound when only the members' mean count is known, and how low any could be.
 
 At a price μ for surprise, a member with k errors is worth v(k) = max over p of p − μ × (its
 surprise beyond the level). Any line above v bounds the members' mean worth by its height at their
@@ -6,19 +6,22 @@ mean count, and μ plus that height bounds the Gibbs error.
 """
 
 import math
+from bisect import bisect_left
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import betaincc
 
 from . import checks
 from .checks import Floats
-from .contact import touch
 from .rounding import outward
-from .surprise import MidPSurprise
+from .surprise import MidPSurprise, touch
 
 _GRID_POINTS = 96
 _PRICE_HALVINGS = 22
 _PIECES = 8  # Into which a gap between counts is cut, while it holds the line up.
+
+_LIMIT_HALVINGS = 70
 
 
 class _Worths(NamedTuple):
@@ -33,7 +36,7 @@ class _Worths(NamedTuple):
 def pooled_from_mean(
     mean_errors: float, size: int, *, fraction: float = 1.0, delta: float = 0.05
 ) -> float:
-    """The pooled bound for the worst counts with this mean: P(Gibbs error > bound) ≤ delta.
+    """Return the pooled bound at the worst counts with this mean: P(Gibbs error > bound) ≤ delta.
 
     Assumes that every hypothesis had exactly `size` i.i.d. rows that did not shape it, that
     `fraction` was fixed in advance, and that at least that fraction of them was selected.
@@ -58,7 +61,7 @@ def pooled_from_mean(
 
 
 def _first_counts(mean: float, size: int) -> Floats:
-    """Counts from 0 to `size`, closest together around the mean."""
+    """Return counts from 0 to `size`, closest together around the mean."""
     offsets = np.geomspace(1, size, _GRID_POINTS)
     around = mean * np.geomspace(1 / 8, 8, _GRID_POINTS // 2)
     counts = np.concatenate([[0, mean, size - 1, size], mean - offsets, mean + offsets, around])
@@ -96,28 +99,31 @@ def _best_price(counts: Floats, mean: float, size: int, level: float) -> tuple[f
 
 
 def _chord(counts: Floats, values: Floats, mean: float) -> tuple[int, int, float]:
-    """The ends and slope of the highest chord over `mean`, found by swinging each end in turn."""
+    """Return the ends and slope of the highest chord over `mean`, swinging each end in turn."""
     split = int(np.searchsorted(counts, mean, side="right"))
-    left, right, slope = split - 1, split, 0.0
+    left, right = split - 1, split
+    slope = 0.0
     for _ in counts:
         rises = (values[split:] - values[left]) / (counts[split:] - counts[left])
         right = split + int(rises.argmax())
         rises = (values[right] - values[:split]) / (counts[right] - counts[:split])
-        previous, left, slope = left, int(rises.argmin()), float(rises.min())
+        previous = left
+        left = int(rises.argmin())
+        slope = float(rises.min())
         if left == previous:
             break
     return left, right, max(slope, 0.0)
 
 
 def _heights(worths: _Worths, mean: float, slope: float) -> Floats:
-    """How high a rising line must be at `mean` to clear each count and the gap before it."""
+    """Return how high a rising line must be at `mean` to clear each count and the gap before it."""
     # v rises with k, so a count's value also bounds those back to the previous count.
     first_covered = np.concatenate([[0], worths.counts[:-1] + 1])
     return worths.values + slope * (mean - first_covered)
 
 
 def _counts_to_add(worths: _Worths, mean: float, finest_gap: float) -> Floats:
-    """New counts inside the gaps that hold the line above the highest chord."""
+    """Return new counts inside the gaps that hold the line above the highest chord."""
     counts, values = worths.counts, worths.values
     left, _, slope = _chord(counts, values, mean)
     chord_height = values[left] + slope * (mean - counts[left])
@@ -130,3 +136,38 @@ def _counts_to_add(worths: _Worths, mean: float, finest_gap: float) -> Floats:
 def _merged(old: _Worths, new: _Worths) -> _Worths:
     order = np.argsort(np.concatenate([old.counts, new.counts]))
     return _Worths(*(np.concatenate(pair)[order] for pair in zip(old, new, strict=True)))
+
+
+def pooled_limit(errors: float, size: int, *, fraction: float = 1.0, delta: float = 0.05) -> float:
+    """Return the p at which the lowest delta × fraction of Binomial(size, p) has mean `errors`.
+
+    **This is not a bound, and guarantees nothing.** Dependent members can all fall in that tail at
+    once, so among many members no valid bound that knows only the mean count lies below it.
+
+    >>> round(pooled_limit(10, 1000), 4)
+    0.0182
+    """
+    size = checks.size(size)
+    errors = checks.between("errors", errors, 0, size)
+    mass = checks.between(
+        "delta × fraction", checks.delta(delta) * checks.fraction(fraction), 1e-200, 1
+    )
+    low, high = 0.0, 1.0
+    for _ in range(_LIMIT_HALVINGS):
+        middle = (low + high) / 2
+        if _tail_mean(size, middle, mass) <= errors:
+            low = middle
+        else:
+            high = middle
+    return low
+
+
+def _tail_mean(size: int, p: float, mass: float) -> float:
+    """Return the mean of the lowest `mass` of Binomial(size, p)."""
+    edge = bisect_left(range(size), mass, key=lambda count: _at_most(count, size, p))
+    shortfall = edge * _at_most(edge - 1, size, p) - size * p * _at_most(edge - 2, size - 1, p)
+    return edge - shortfall / mass
+
+
+def _at_most(count: int, size: int, p: float) -> float:
+    return float(betaincc(count + 1, size - count, p)) if count >= 0 else 0.0

@@ -46,7 +46,7 @@ def bound(
 ) -> None:
     """Bound a Gibbs ensemble's error from its members' validation counts."""
     from ..bounds import gibbs_bound
-    from ..bounds.printing import bound_percent, confidence_percent
+    from ..bounds.rounding import bound_percent, confidence_percent
 
     sizes = _numbers("--size", ",".join(size))
     try:

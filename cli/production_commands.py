@@ -119,7 +119,7 @@ def _look(plan: "MonitorPlan", announced: list[str]) -> "Looked":
 
 
 def _show(looked: "Looked") -> None:
-    from ..bounds.printing import bound_percent
+    from ..bounds.rounding import bound_percent
     from ..configs.phrases import counted
     from ..tasks.certificate.claim_words import value_text
     from ..tasks.production.watch_page import MEANING, evidence_text

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from ..bounds.printing import bound_percent
+from ..bounds.rounding import bound_percent
 from ..tasks.bundle.folder import REPORT, Bundle
 from ..tasks.certificate import sweep_words, wording
 from ..tasks.certificate.claim_words import bound_text, claim_name, limit_text, value_text

@@ -144,7 +144,7 @@ def _say_where_the_password_is() -> None:
 
 
 def _list(past: list["PastRun"]) -> None:
-    from ..bounds.printing import confidence_percent
+    from ..bounds.rounding import confidence_percent
     from ..tasks.certificate.wording import history_note
 
     highest = max(run.metrics.get("bound", 0) for run in past) or 1
@@ -173,7 +173,7 @@ def _list(past: list["PastRun"]) -> None:
 
 
 def _compare(first: "PastRun", second: "PastRun") -> None:
-    from ..bounds.printing import bound_percent
+    from ..bounds.rounding import bound_percent
     from ..tasks.certificate.wording import percent
 
     pair, rows = (first, second), []

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from ...bounds.printing import bound_percent
+from ...bounds.rounding import bound_percent
 from ...configs.phrases import listed
 from ..bundle.folder import CERTIFICATE, EVIDENCE, REPORT, SIGNATURE, Bundle, litter_in
 from ..bundle.signing import fingerprint, is_signed_by, public_key

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from fractions import Fraction
 
-from ...bounds.printing import bound_percent, confidence_percent
+from ...bounds.rounding import bound_percent, confidence_percent
 from ...configs.plan import SettledPlan
 from ..claims.claim import Claim
 

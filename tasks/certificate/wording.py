@@ -2,7 +2,7 @@
 
 import math
 
-from ...bounds.printing import bound_percent, confidence_percent
+from ...bounds.rounding import bound_percent, confidence_percent
 from ..checks.check import Check, objections_among
 from ..claims.claim import Claim, Comparison
 from ..claims.route_table import route_of

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ...bounds.stakes import bet_above
+from ...bounds.betting import bet_above
 from ...configs.errors import InputError
 from ...configs.phrases import counted
 from ..bundle.folder import Bundle

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...bounds import gaffke_bound, round_up
-from ...bounds.printing import confidence_percent
-from ...bounds.stakes import bound_at_every_look
+from ...bounds.betting import bound_at_every_look
+from ...bounds.rounding import confidence_percent
 from ...configs.errors import InputError
 from ...configs.later_plans import ComparePlan
 from ...configs.phrases import counted, listed

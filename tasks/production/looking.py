@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from ...bounds.stakes import bet_above
+from ...bounds.betting import bet_above
 from ...configs.errors import InputError
 from ...configs.later_plans import MonitorPlan
 from ...configs.measures import Topic

@@ -7,7 +7,7 @@ from mlflow.entities import Run
 from mlflow.entities.model_registry import ModelVersion
 from mlflow.exceptions import MlflowException
 
-from ...bounds.printing import bound_percent
+from ...bounds.rounding import bound_percent
 from ...configs.errors import InputError
 from ...configs.plan_values import registry_name
 from ...configs.record import Record

@@ -22,10 +22,8 @@ from gibbscert.bounds import (
     pooled_from_mean,
     round_up,
 )
-from gibbscert.bounds.contact import touch
-from gibbscert.bounds.integers import log_ratio
-from gibbscert.bounds.rounding import outward
-from gibbscert.bounds.surprise import MidPSurprise
+from gibbscert.bounds.rounding import log_ratio, outward
+from gibbscert.bounds.surprise import MidPSurprise, touch
 
 COUNTS = [(0, 1), (0, 1000), (1, 2), (3, 20), (19, 20), (150, 1000), (4000, 200_000), (7, 10**7)]
 A_LITTLE_LESS = 1 - 1e-7

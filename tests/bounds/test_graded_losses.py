@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from scipy.optimize import brentq
 from scipy.stats import beta, binom, multinomial
 
-from gibbscert.bounds import dirichlet_tail, gaffke_bound, gibbs_bound, kl_bound, pooled_gaffke
+from gibbscert.bounds import gaffke, gaffke_bound, gibbs_bound, kl_bound, pooled_gaffke
 from gibbscert.bounds.chosen_base import pooled_on_chosen_base
 
 
@@ -61,7 +61,7 @@ def test_on_zero_and_one_it_is_clopper_pearson_even_deep_in_the_tail(size, rate)
 def test_an_integral_in_doubt_only_loosens_the_bound(monkeypatch):
     values, counts = [0, 0.2, 1], [1656, 552, 92]
     sharp = gaffke_bound(values, counts), pooled_gaffke(values, [counts])
-    monkeypatch.setattr(dirichlet_tail, "_MOST_CELLS", 0)
+    monkeypatch.setattr(gaffke, "_MOST_CELLS", 0)
     assert sharp[0] < gaffke_bound(values, counts) < kl_bound(0.088, 2300)
     assert sharp[1] < pooled_gaffke(values, [counts]) < 0.11
 

@@ -4,7 +4,7 @@ import matplotlib.image
 import pytest
 from scipy.stats import beta
 
-from gibbscert.bounds.printing import bound_percent, confidence_percent
+from gibbscert.bounds.rounding import bound_percent, confidence_percent
 
 
 def test_bound_gives_the_reference_value(cli):

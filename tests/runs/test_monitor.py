@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from support import later, predictions, read_json, saved, signal_table, timed_table
 
-from gibbscert.bounds.stakes import bet_above
+from gibbscert.bounds.betting import bet_above
 
 
 def test_each_row_counts_once_in_batches_windows_and_growing_files(certified, look):

@@ -10,7 +10,7 @@ from production import BOUND, YEAR, first_alarm, promotes
 from scipy.stats import binom
 from validity import most_failures
 
-from gibbscert.bounds.stakes import STAKES, bet_above, bound_at_every_look
+from gibbscert.bounds.betting import STAKES, bet_above, bound_at_every_look
 
 
 def test_the_fortune_is_the_mixture_over_stakes_and_starts_however_the_rows_are_batched():
