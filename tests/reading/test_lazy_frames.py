@@ -10,7 +10,7 @@ from support import signal_table
 
 from gibbscert.estimator import CertifiedClassifier, certify_holdout, certify_predictions, load
 
-ROWS = pl.from_pandas(signal_table())
+ROWS = pl.from_pandas(signal_table().dropna())
 X, y = ROWS.drop("label"), ROWS["label"]
 
 

@@ -162,3 +162,12 @@ def test_a_folder_follows_links_skips_hidden_folders_and_keeps_partitions_as_wri
         (here / folder / "rows.csv").write_text("x,label\n1.5,yes\n2.5,no\n")
     (here / "lake" / "code=1").symlink_to(here / "elsewhere")
     assert read(here / "lake").cells.frame["code"].tolist() == ["01", "01", "1", "1"]
+
+
+def test_mixed_decimal_marks_name_the_first_file_of_each_kind(read, here):
+    (here / "weeks").mkdir()
+    (here / "weeks" / "0.csv").write_text("x;label\n1,5;yes\n2,5;no\n")
+    for week in range(1, 10):
+        (here / "weeks" / f"{week}.csv").write_text("x,label\n1.5,yes\n2.5,no\n")
+    with pytest.raises(InputError, match=r"0\.csv has decimal commas, and .*1\.csv has points"):
+        read(here / "weeks")

@@ -146,7 +146,7 @@ def _header(names: list[str], rows: list[list[str]]) -> list[str]:
 
 def _read_regular(text: str, separator: str, skip: int, width: int) -> list[pa.Array]:
     """Return the columns if every row has `width` cells and nothing is in doubt, or else []."""
-    quotes = text.count('"')
+    quotes = text.count('"') if '"' in text else 0
     spaced = separator == " " or (quotes and f'{separator} "' in text)
     if spaced or width == 1 or not separator.isascii() or quotes % 2:
         return []

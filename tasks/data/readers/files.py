@@ -88,7 +88,7 @@ def _read_files(
         raise NoRows(f"{paths[0].parent}: None of the files has a row. Export them again.")
     if len({cells.decimal for cells in parts.values()}) > 1:
         marked = [path for path, cells in parts.items() if cells.decimal == ","]
-        for path in parts.keys() - marked:
+        for path in [path for path in parts if path not in marked]:
             if _has_decimal_points(parts[path].frame):
                 raise InputError(
                     f"{marked[0]} has decimal commas, and {path} has points. Save them alike."
@@ -172,7 +172,7 @@ def _list_files(place: Path) -> _Listing | None:
     else:
         return None
     # fsspec's glob would drop the rows in a linked folder, and add those in hidden folders.
-    # Path's finds no file with **.
+    # Path.glob finds only folders with **.
     names = sorted(map(Path, glob.glob(pattern, root_dir=root, recursive=True)))  # noqa: PTH207
     files = [
         name for name in names if (root / name).is_file() and not name.name.startswith(_HIDDEN)
@@ -250,7 +250,7 @@ def _stack_column(pieces: list[pd.Series]) -> pd.Series:
 
 
 def _may_be_table(name: Path) -> bool:
-    """Spark and its kin keep their own records under names such as _SUCCESS and _delta_log."""
+    """Return False for documents, and for records such as Spark's _SUCCESS and _delta_log."""
     is_record = any(part.startswith("_") and "=" not in part for part in name.parts)
     return not is_record and not _DOCUMENT.fullmatch(name.name)
 

@@ -42,8 +42,7 @@ def tidy_frame(header: list[str] | None, columns: list[pa.Array], request: Reque
     What is skipped or guessed adds a notice to `request`. Raises NoRows if no row is left.
     """
     check_size(len(columns[0]), len(columns))
-    trimmed = (compute.utf8_trim(column, PADDING) for column in columns)
-    filled = np.array([compute.not_equal(column, "") for column in trimmed])
+    filled = np.array([_is_filled(column) for column in columns])
     keep = _rows_to_keep(header, columns, filled, request)
     if not keep.any():
         raise NoRows("The file has no rows of data, only empty ones. Export it again.")
@@ -75,6 +74,10 @@ def error_notices(errors: Mapping[str, Counter[str]], rows: int) -> Iterator[str
                 f"In column {name!r}, {counts.total():,} of {rows:,} cells are "
                 f"{' or '.join(counts)}. A feature reads them as missing. Mend the formula."
             )
+
+
+def _is_filled(column: pa.Array) -> pa.Array:
+    return compute.not_equal(compute.utf8_trim(column, PADDING), "")
 
 
 def _rows_to_keep(

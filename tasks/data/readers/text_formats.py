@@ -75,7 +75,7 @@ def _flattened(nest: dict[str, Any] | list[Any], prefix: str = "") -> Iterator[t
 
 
 def _encodable(text: str) -> str:
-    """JSON can hold half an emoji, where a text was cut short, and Arrow cannot."""
+    """Replace half an emoji, which JSON can hold where a text was cut, and Arrow cannot."""
     return text if text.isascii() else text.encode(errors="replace").decode()
 
 
