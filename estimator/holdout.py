@@ -19,7 +19,7 @@ from ..tasks.certificate.document import Certificate
 from ..tasks.checks.check import Objection
 from ..tasks.data.cells import Cells, cells_from_frame, match_names
 from ..tasks.data.convert import features_of
-from ..tasks.data.frames import as_pandas, in_container
+from ..tasks.data.frames import as_pandas, collected, in_container
 from ..tasks.data.schema import Schema
 from ..tasks.models.feeding import Fed
 from ..tasks.models.packing import pickled
@@ -89,6 +89,7 @@ def certify_holdout(
     also in `trained_on` are refused. That, `save`, and options that need columns or scores need X
     to be a table. Raises InputError if a check objects.
     """
+    X = collected(X)
     settings = {"confidence": confidence, "max_error": max_error} | (options or {})
     in_a_bundle = partial(_as_table, model, X, y, trained_on, settings)
     if trained_on is not None or not settings.keys() <= _WITHOUT_A_TABLE:

@@ -13,10 +13,10 @@ from ..configs.errors import InputError, counted, listed
 from ..configs.learner import GIVEN
 from ..configs.plan import Plan
 from ..tasks.data.cells import cells_from_frame, check_size
-from ..tasks.data.columns import infer_schema, with_natives
 from ..tasks.data.convert import features_of, labels_of, required_groups
 from ..tasks.data.features import Features, shape_of, take
 from ..tasks.data.frames import as_pandas, container_of
+from ..tasks.data.infer_schema import infer_schema, with_natives
 from ..tasks.data.schema import Column, Schema
 from ..tasks.models.feeding import Fed
 from ..tasks.producers.labelled import Labelled, describe, labelled_by, make_table, require_usable
@@ -169,7 +169,7 @@ def features_like(X: Any, schema: Schema) -> Features:
 
 def is_one_text_column(X: Any) -> bool:
     """Return whether X is one column of text, as a vectoriser takes it."""
-    X = X if hasattr(X, "columns") else as_pandas(X)
+    X = as_pandas(X) if container_of(X) == "array" else X
     if isinstance(X, list | tuple):
         return bool(X) and all(isinstance(item, str) for item in X)
     return isinstance(X, pd.Series | np.ndarray) and X.ndim == 1 and X.dtype.kind in "OUT"

@@ -14,13 +14,12 @@ from ..claims.agenda import topic_of
 from ..claims.claim import Claim
 from ..claims.conclude import is_refuted
 from ..claims.route_table import route_of
-from ..data.table import Table
-from ..data.unlabeled import Unlabeled
+from ..data.readers.files import read_later_file
+from ..data.table import Table, Unlabeled
 from ..pipeline.new_rows import NewRows, check_unseen, unknown_classes, with_labels
 from ..predictions.counting import mean_over_units
 from ..predictions.counts import Counts
 from ..predictions.held_out import ONLY_MEMBER, HeldOut
-from ..producers.later_files import read_later_file
 from ..routes.ensemble import one_model_bound
 from ..running.workspace import Workspace
 from ..splits.schemes import scheme_of

@@ -16,8 +16,8 @@ from ..certificate.document import current_versions
 from ..checks.freshness import require_fresh
 from ..claims.evidence import overall_evidence, with_every_claim
 from ..claims.route_table import route_of
-from ..data.table import Table
-from ..data.unlabeled import Unlabeled
+from ..data.readers.files import read_later_file
+from ..data.table import Table, Unlabeled
 from ..knn.options import neighbour_options
 from ..models.feeding import Fed
 from ..models.packing import Packed
@@ -26,7 +26,6 @@ from ..pipeline.steps import Validated, validate_point
 from ..predictions.held_out import Member
 from ..producers.existing_model import EXISTING, ExistingModel
 from ..producers.labelled import Labelled
-from ..producers.later_files import read_later_file
 from ..producers.model_file import FittedModel
 from ..producers.producer import Producer, Workshop, temporary_workplace
 from ..producers.records import LearnerRecord

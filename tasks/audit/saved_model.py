@@ -8,7 +8,7 @@ from scipy import sparse
 
 from ..bundle.folder import Bundle
 from ..data.features import Features, row_count, shape_of, take, texts_of
-from ..data.rare_values import common_values
+from ..data.profile import common_values
 from ..data.table import Table
 from ..knn.members import NeighbourMembers
 from ..knn.near_duplicates import scrambled

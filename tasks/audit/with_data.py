@@ -17,12 +17,11 @@ from ..checks.check_table import check_before_training
 from ..checks.repeats import copies_check
 from ..claims.route_table import route_of
 from ..data.cells import Cells
-from ..data.readers.files import read_cells
+from ..data.readers.files import read_cells, read_later_file
 from ..data.table import Table
 from ..predictions.counting import Predictions, Truth, count
 from ..predictions.held_out import HeldOut
 from ..producers.labelled import describe, table_of
-from ..producers.later_files import read_later_file
 from ..routes.selection import member_at
 from ..splits.schemes import scheme_of
 from ..splits.splits import RowSplits

@@ -19,8 +19,7 @@ from ...configs.errors import InputError
 from ..data.features import Features
 from ..data.fingerprint import Digests, row_digests
 from ..data.profile import as_trained, profile_of
-from ..data.table import Table
-from ..data.unlabeled import Unlabeled
+from ..data.table import Table, Unlabeled
 from ..running.workspace import Workspace
 from .folder import SEEN, Bundle
 

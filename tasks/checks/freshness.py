@@ -8,8 +8,7 @@ from ...configs.errors import InputError, listed
 from ..data.features import Rows
 from ..data.fingerprint import Digests, row_digests, table_sha256
 from ..data.profile import profile_of, surprise
-from ..data.table import Table
-from ..data.unlabeled import Unlabeled
+from ..data.table import Table, Unlabeled
 from .check import BeforeTraining, Result, passed, warning
 
 

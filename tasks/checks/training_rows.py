@@ -8,14 +8,13 @@ from numpy.typing import NDArray
 
 from ...configs.errors import InputError, counted
 from ..data.cells import Cells
+from ..data.column_kinds import guess_kind
 from ..data.convert import features_of
 from ..data.features import Features, take, texts_of
 from ..data.fingerprint import row_digests
-from ..data.kinds import guess_kind
 from ..data.schema import Schema
 from ..data.spellings import category_of, spellings_of
-from ..data.table import Table
-from ..data.unlabeled import Unlabeled
+from ..data.table import Table, Unlabeled
 from ..producers.answered_rows import AnsweredRows
 from ..producers.existing_model import ExistingModel
 from .check import BeforeTraining, Result, notice, objection, passed, warning

@@ -78,10 +78,10 @@ def conclude(plan: ResolvedPlan, evidence: Evidence, domain: Domain) -> Conclusi
         terms=terms,
         classes=tuple(
             ClassClaim(
-                label=label, bound=losses[one], validation_error=ensemble.estimate(tallies[one])
+                label=label, bound=losses[topic], validation_error=ensemble.estimate(tallies[topic])
             )
-            for label, one in zip(domain.classes, recalls(len(domain.classes)), strict=True)
-            if one in losses
+            for label, topic in zip(domain.classes, recalls(len(domain.classes)), strict=True)
+            if topic in losses
         ),
         comparisons=comparisons(plan, evidence, overall, aside) if first.topic == OVERALL else (),
         baseline_error=domain.guessing(),
@@ -91,7 +91,7 @@ def conclude(plan: ResolvedPlan, evidence: Evidence, domain: Domain) -> Conclusi
     )
 
 
-def headline(plan: ResolvedPlan, evidence: Evidence, domain: Domain) -> tuple[float, Terms]:
+def overall_bound(plan: ResolvedPlan, evidence: Evidence, domain: Domain) -> tuple[float, Terms]:
     """Return the first claim's bound and terms from the errors alone. The rule must be fixed."""
     route = route_of(plan)
     delta = agenda(plan, domain)[0].delta

@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 from ...configs.measures import Outcomes, Topic
 from ...configs.plan import ResolvedPlan
 from ..data.features import Rows, take
-from ..data.table import Table
-from ..data.unlabeled import Unlabeled
+from ..data.table import Table, Unlabeled
 from ..models.scoring import Answers
 from ..predictions.counts import Counts
 from ..predictions.held_out import HeldOut, Member

@@ -9,7 +9,7 @@ from ...configs.plan import ResolvedPlan
 from ..certificate.document import Sweep, SweepPoint
 from ..claims.agenda import claim_delta
 from ..claims.claim import Terms
-from ..claims.conclude import conclude, headline, papers_bounds
+from ..claims.conclude import conclude, overall_bound, papers_bounds
 from ..claims.evidence import Evidence, with_every_claim
 from ..claims.route_table import route_of
 from ..data.domain import Domain
@@ -66,7 +66,7 @@ def _priced(point: Selection, domain: Domain) -> tuple[tuple[bool, float], float
     """Return a point's rank, bound and terms. Most sweeps need only the first claim for that."""
     plan = point.plan
     if not (plan.require or plan.cost or plan.needs_scores or plan.max_class_error is not None):
-        bound, terms = headline(plan, point.evidence, domain)
+        bound, terms = overall_bound(plan, point.evidence, domain)
         return (False, bound), bound, terms
     found = conclude(plan, with_every_claim(point.evidence, plan, point.held_out, domain), domain)
     return (found.meets_limit is False, found.deciding_bound), found.bound, found.terms

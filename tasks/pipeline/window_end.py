@@ -13,7 +13,7 @@ from ..bundle.row_hashes import read_seen
 from ..data.cells import Cells
 from ..data.convert import features_of
 from ..data.profile import as_trained
-from ..data.stray_times import ZONE_SLACK, stray_times
+from ..data.timeline import ZONE_SLACK, stray_times
 from ..splits.time_cut import Clock
 
 _MOST_REPEATED = 0.25  # of the table's rows, for a known hash to mean a known row

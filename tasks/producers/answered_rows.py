@@ -17,8 +17,8 @@ from scipy import sparse
 
 from ...configs.plan import Plan, ResolvedPlan
 from ..data.cells import cells_from_frame
-from ..data.columns import infer_schema, with_natives
 from ..data.features import Labels, Rows
+from ..data.infer_schema import infer_schema, with_natives
 from ..models.rule import Rule
 from ..models.scoring import Answers, class_indices
 from ..predictions.counting import Predictions, Truth

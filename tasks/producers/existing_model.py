@@ -17,9 +17,9 @@ from ...configs.source import source_name
 from ..data.cells import Cells
 from ..data.convert import features_of, required_groups
 from ..data.features import Rows, take
-from ..data.readers.files import read_cells
+from ..data.readers.files import read_cells, read_later_file
 from ..data.schema import Schema
-from ..data.unlabeled import Unlabeled
+from ..data.table import Unlabeled
 from ..models.feeding import Fed
 from ..models.packing import pickled
 from ..models.rule import Rule
@@ -33,7 +33,6 @@ from ..splits.splits import Peeks, RowSplits, Splits
 from ..training.describing import kind_of
 from ..training.estimators import member_seed, repeatable
 from .labelled import labelled_by
-from .later_files import read_later_file
 from .model_file import FittedModel, load_model_file
 from .model_inputs import as_recorded, schema_for
 from .producer import Choices, Producer, Workplace, Workshop

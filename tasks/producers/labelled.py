@@ -12,19 +12,17 @@ from ...configs.errors import InputError, counted
 from ...configs.limits import MAX_CLASSES
 from ...configs.plan import Recipe, ResolvedPlan
 from ...configs.record import digest
-from ..data.cells import Cells
-from ..data.columns import infer_schema
+from ..data.cells import Cells, storable
 from ..data.convert import features_of, labels_of, required_groups, slices_of, with_slice_words
 from ..data.dates import times_of
 from ..data.domain import Slicing
 from ..data.features import Features, take
-from ..data.notices import storable
+from ..data.infer_schema import infer_schema
 from ..data.numerals import numbers_of
 from ..data.schema import Schema
 from ..data.spellings import category_of, spellings_of
-from ..data.stray_times import require_no_stray_times
 from ..data.table import Table, arrange
-from ..data.timeline import Timeline, timeline_of
+from ..data.timeline import Timeline, require_no_stray_times, timeline_of
 from ..knn.near_duplicates import repeat_groups
 from .plan_names import slice_columns
 from .records import Data

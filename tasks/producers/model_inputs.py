@@ -12,9 +12,9 @@ from ...configs.errors import InputError, listed
 from ...configs.plan import Plan
 from ...configs.settings import Reading
 from ..data.cells import Cells, match_names
-from ..data.columns import infer_schema, overridden_kinds
 from ..data.convert import exact_texts
-from ..data.original_dtypes import native_of, texts_in
+from ..data.frames import native_of, texts_in
+from ..data.infer_schema import infer_schema, overridden_kinds
 from ..data.schema import Column, Gap, Native, Schema
 from ..data.spellings import BLANKS, MISSING_WORDS, encode, meaning_of, spellings_of, text_of
 from ..models.scoring import class_indices

@@ -15,8 +15,8 @@ from ...configs.learner import GIVEN
 from ...configs.plan import Plan, ResolvedPlan
 from ...configs.settings import Reading
 from ..data.cells import Cells
-from ..data.columns import infer_schema
 from ..data.convert import labels_of
+from ..data.infer_schema import infer_schema
 from ..data.schema import Column, Schema
 from ..data.table import Table, arrange, label_codes
 from ..predictions.counting import Predictions, Truth

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Self
 
 from ...configs.plan import Plan, ResolvedPlan
 from ..data.features import Features, Rows, take
-from ..data.unlabeled import Unlabeled
+from ..data.table import Unlabeled
 from ..models.served import Members, Model
 from ..predictions.counting import Predictions, Truth
 from ..predictions.held_out import HeldOut, Member

@@ -12,8 +12,8 @@ from ...configs.errors import InputError
 from ...configs.learner import AUTO, GIVEN, NEIGHBOURS
 from ...configs.plan import Plan, ResolvedPlan
 from ...configs.source import source_name
-from ..data.readers.files import read_cells
-from ..data.unlabeled import Unlabeled
+from ..data.readers.files import read_cells, read_later_file
+from ..data.table import Unlabeled
 from ..knn.options import neighbour_options
 from ..knn.predictions import HeldOutOfAllSubsets, Neighbours
 from ..models.packing import Packed
@@ -31,7 +31,6 @@ from ..training.jobs import Workload
 from ..training.learners import Learner, build_learner
 from ..training.workers import dask_pool, local_pool
 from .labelled import read_labelled
-from .later_files import read_later_file
 from .producer import Choices, Producer, Workplace, Workshop
 from .records import LearnerRecord
 

@@ -20,6 +20,7 @@ from ..data.convert import features_of, groups_of, identifiers_of
 from ..data.features import Rows
 from ..data.fingerprint import Digests, row_digests
 from ..data.profile import surprise
+from ..data.readers.files import read_later_file
 from ..data.readers.request import NoRows
 from ..data.schema import Schema
 from ..data.spellings import meaning_of
@@ -33,7 +34,6 @@ from ..pipeline.new_rows import (
     unknown_classes,
     written_labels,
 )
-from ..producers.later_files import read_later_file
 
 _NUMBER = re.compile(r"[+-]?(\d+|\d{1,3}(,\d{3})+)(\.0+)?|\d(\.\d+)?[eE]\+\d\d?", re.ASCII)
 _UUID = re.compile(r"[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}", re.IGNORECASE)

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ...bounds.stakes import bet_above
+from ...bounds.betting import bet_above
 from ...configs.errors import InputError, counted
 from ..bundle.folder import Bundle
 from ..certificate.document import Certificate

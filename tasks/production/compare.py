@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...bounds import gaffke_bound, round_up
-from ...bounds.printing import confidence_percent
-from ...bounds.stakes import bound_at_every_look
+from ...bounds.betting import bound_at_every_look
+from ...bounds.rounding import confidence_percent
 from ...configs.errors import InputError, counted, listed
 from ...configs.job_plans import ComparePlan
 from ...configs.record import Record
@@ -20,6 +20,7 @@ from ..data.convert import labels_of
 from ..data.features import Rows
 from ..data.fingerprint import table_sha256
 from ..data.profile import surprise
+from ..data.readers.files import read_later_file
 from ..data.spellings import meaning_of
 from ..pipeline.bundles import load_bundled_model
 from ..pipeline.new_rows import (
@@ -34,7 +35,6 @@ from ..pipeline.new_rows import (
 from ..predictions.counting import unit_means
 from ..predictions.counts import GROUP_STEPS
 from ..producers.labelled import Labelled
-from ..producers.later_files import read_later_file
 
 _MOST_WITHOUT_LABEL = 0.02  # of the rows
 

@@ -7,8 +7,7 @@ import numpy as np
 
 from ...configs.errors import GibbscertError, InputError
 from ..data.features import take
-from ..data.table import Table
-from ..data.unlabeled import Unlabeled
+from ..data.table import Table, Unlabeled
 from ..models.packing import Packed, pack, pickled
 from ..models.scoring import FEW_ROWS, MANY_ROWS, Answers, answers_of, require_row_by_row
 from ..splits.splits import FULL, Peeks, Splits, per_row

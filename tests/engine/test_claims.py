@@ -13,7 +13,7 @@ from gibbscert.bounds import gibbs_bound, pooled_from_mean
 from gibbscert.configs import load_plan
 from gibbscert.estimator import load
 from gibbscert.tasks.claims.agenda import claim_delta
-from gibbscert.tasks.claims.conclude import headline
+from gibbscert.tasks.claims.conclude import overall_bound
 from gibbscert.tasks.claims.evidence import Evidence
 from gibbscert.tasks.data.domain import Domain
 from gibbscert.tasks.pipeline.resolve_plan import resolve_plan
@@ -227,7 +227,7 @@ def test_a_sweeps_best_point_survives_the_worst_coupling():
                 holdout=Holdout(member=0, errors=errors, size=200),
                 splits_sha256=None,
             )
-            return headline(own, evidence, TWO_CLASSES)[0] if errors < 60 else 1.0
+            return overall_bound(own, evidence, TWO_CLASSES)[0] if errors < 60 else 1.0
 
         return bound_of
 
