@@ -1,4 +1,4 @@
-"""The commands, and the exit status of each way to end."""
+"""The `gibbscert` program: its list of commands, and the exit status of each way to end."""
 
 import atexit
 import errno
@@ -7,9 +7,12 @@ import io
 import os
 import signal
 import sys
+from collections import Counter
 from collections.abc import Callable
+from typing import Any
 
 import typer
+from typer.core import TyperCommand
 
 from ..configs.environment import redacted
 from ..configs.errors import GibbscertError, InputError, ServerLost
@@ -23,7 +26,21 @@ from . import (
     workspace_commands,
 )
 from .output import Exit, Stopped, complain
-from .repeated_flags import NoticingRepeats
+
+
+class NoticingRepeats(TyperCommand):
+    """A command that says so when a flag that takes one value is given several times."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Print a notice for each such flag, and then parse as usual: the last value counts."""
+        values, _, given = self.make_parser(ctx).parse_args(list(args))
+        for flag, times in Counter(given).items():
+            if times > 1 and not flag.multiple and not isinstance(values[flag.name], bool):
+                complain(
+                    f"Notice: {flag.opts[0]} was given {times} times. The last one counts.", ""
+                )
+        return super().parse_args(ctx, args)
+
 
 app = typer.Typer(
     help="Train a classifier on a table, with proven bounds on how it will do on new data.",
@@ -32,7 +49,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
-for panel, commands in {
+_COMMANDS_BY_PANEL = {
     "Certify": [
         certify_commands.certify,
         certify_commands.sweep,
@@ -52,7 +69,8 @@ for panel, commands in {
         workspace_commands.schedule,
         workspace_commands.log,
     ],
-}.items():
+}
+for panel, commands in _COMMANDS_BY_PANEL.items():
     for command in commands:
         app.command(cls=NoticingRepeats, rich_help_panel=panel)(command)
 
@@ -63,12 +81,13 @@ def _on_stop_signal(handler: Callable[..., None]) -> None:
 
 
 def _wind_up(*_: object) -> None:
+    """Stop in good order at the first signal, and at once at the second."""
     _on_stop_signal(_leave)
     raise Stopped
 
 
 def _leave(*_: object) -> None:
-    """An exception could land where nothing catches it. Servers and workers end by themselves."""
+    """Exit at once, as an exception might go uncaught. Servers and workers end by themselves."""
     os._exit(Exit.OTHER)
 
 

@@ -1,4 +1,4 @@
-"""bound and figures, which need no data."""
+"""The commands `bound` and `figures`, which calculate from counts and need no data."""
 
 import math
 import re
@@ -91,17 +91,22 @@ def figures(
     confidence: Annotated[float, typer.Option(min=0.64, help="The bounds' confidence.")] = 0.95,
 ) -> None:
     """Redraw the figures of Bax and Kooti's paper: margin against selectivity, and variety."""
-    from ..tasks.report.figures import draw_figures
+    from ..tasks.report.paper_figures import draw_figures
 
     for path in draw_figures(out, size, delta_of(confidence)):
         say(path)
 
 
 def delta_of(confidence: float) -> float:
-    """Raises InputError unless some risk, but not all, is left."""
-    if not 0 < round(1 - confidence, 15) < 1:
+    """Return the risk δ that this confidence leaves. Raises InputError unless 0 < δ < 1.
+
+    >>> delta_of(0.95)
+    0.05
+    """
+    delta = round(1 - confidence, 15)
+    if not 0 < delta < 1:
         raise InputError(f"--confidence is between 0 and 1, such as 0.95, not {confidence:g}.")
-    return round(1 - confidence, 15)
+    return delta
 
 
 def _numbers(flag: str, text: str) -> list[float]:

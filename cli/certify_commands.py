@@ -11,8 +11,7 @@ from ..configs.errors import InputError
 from . import options
 from .options import Json, option, put_first, with_flags
 from .output import Exit, print_json
-from .tracked import head_start, show_announced, with_servers
-from .watching import watching
+from .watching import head_start, show_announced, watching, with_servers
 
 if TYPE_CHECKING:
     from ..configs.plan import Plan

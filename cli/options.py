@@ -16,7 +16,7 @@ NO_VALUE = " "
 def option(
     kind: Any, help_text: str, *names: str, metavar: str | None = None, panel: str | None = None
 ) -> Any:
-    """An optional flag. It is None when it is not given, which leaves the plan's value alone."""
+    """Return the annotation of a flag that is None unless given, which leaves the plan's value."""
     metavar = NO_VALUE if kind is bool else metavar
     settings = typer.Option(
         *names, help=help_text, metavar=metavar, rich_help_panel=panel, show_default=False
@@ -25,35 +25,43 @@ def option(
 
 
 def with_flags(*groups: Flags) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    """Give a command these flags, which it receives as its **flags."""
+    """Return a decorator that gives a command these flags, which it receives as its **flags."""
 
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
         signature = inspect.signature(command)
-        own = [one for one in signature.parameters.values() if one.kind != one.VAR_KEYWORD]
+        declared = [
+            parameter
+            for parameter in signature.parameters.values()
+            if parameter.kind != parameter.VAR_KEYWORD
+        ]
         added = [
             inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=kind)
             for group in groups
             for name, kind in group.items()
         ]
-        command.__signature__ = signature.replace(parameters=own + added)  # pyright: ignore[reportFunctionMemberAccess]
+        command.__signature__ = signature.replace(parameters=declared + added)  # pyright: ignore[reportFunctionMemberAccess]
         return command
 
     return decorate
 
 
 def put_first(title: str, names: Sequence[str], *groups: Flags) -> Flags:
-    """All of these flags, with the named ones moved to a panel at the top of the help."""
+    """Return all of these flags, with the named ones moved to a panel at the top of the help."""
     flags = {name: flag for group in groups for name, flag in group.items()}
     first = {}
     for name in names:
         kind, settings = get_args(flags.pop(name))
-        first[name] = Annotated[kind, settings := copy(settings)]
+        settings = copy(settings)  # other commands keep the flag in its usual panel
         settings.rich_help_panel = title
+        first[name] = Annotated[kind, settings]
     return first | flags
 
 
 def _panel(title: str, **flags: tuple[Any, ...]) -> Flags:
-    """Each flag is a type, a help text and, but for a switch, a word for its value."""
+    """Return one panel of the help.
+
+    Each flag is given as a type, a help text and, unless it is a switch, a word for its value.
+    """
     return {
         name: option(kind, text, _flag(name), metavar=value[0] if value else None, panel=title)
         for name, (kind, text, *value) in flags.items()

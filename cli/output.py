@@ -1,4 +1,7 @@
-"""Results go to standard output and all else to standard error. Users' text is never markup."""
+"""Print results to standard output, and all else to standard error.
+
+Text that comes from a user is never read as markup.
+"""
 
 import json
 import re
@@ -16,6 +19,8 @@ _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
 
 class Exit(IntEnum):
+    """The exit statuses other than success. Scripts rely on their numbers."""
+
     OTHER = 1
     BAD_INPUT = 2
     ABOVE_LIMIT = 3
@@ -27,27 +32,31 @@ class Stopped(BaseException):
 
 
 def plain(text: object, style: str = "") -> Text:
-    """Text that can hold no markup and no control character."""
+    """Return the text in this style, with no markup read and control characters replaced.
+
+    >>> plain("[bold]Yes").plain
+    '[bold]Yes'
+    """
     return Text(_CONTROL.sub("\ufffd", str(text)), style)
 
 
 def say(text: object = "", style: str = "") -> None:
-    """One result, on standard output."""
+    """Print a result on standard output."""
     Console().print(plain(text, style), soft_wrap=True)
 
 
 def complain(text: object, style: str = "red") -> None:
-    """One message, on standard error."""
+    """Print a message on standard error."""
     Console(stderr=True).print(plain(text, style), soft_wrap=True)
 
 
 def print_json(value: Any) -> None:
-    """All that a command prints with --json."""
+    """Print the value as JSON, which is all that a command prints with --json."""
     sys.stdout.write(json.dumps(value, indent=1) + "\n")
 
 
 def print_table(rows: Iterable[Sequence[object]], align: str, header: Sequence[str] = ()) -> None:
-    """`align` has < or > for each column."""
+    """Print the rows as an indented table. `align` has `<` or `>` for each column."""
     table = Table(box=None, show_header=bool(header), pad_edge=False, header_style="dim")
     for place, side in enumerate(align):
         name = plain(header[place] if header else "")

@@ -1,15 +1,15 @@
-"""compare and monitor."""
+"""The commands `compare` and `monitor`, which test certified models on new rows."""
 
 import math
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from ..configs.errors import InputError
 from . import options
 from .options import MODEL_HELP, Json, with_flags
 from .output import Exit, print_json, say
-from .tracked import show_announced, with_servers
-from .watching import watching
+from .watching import show_announced, watching, with_servers
 
 if TYPE_CHECKING:
     from ..configs.later_plans import ComparePlan, MonitorPlan
@@ -64,7 +64,7 @@ def monitor(
                 "alarm": looked.is_refuted,
                 "alarms": watch.alarms,
                 "level": watch.level,
-                "looks": [one.model_dump(mode="json", exclude={"sha256"}) for one in watch.looks],
+                "looks": [look.model_dump(mode="json", exclude={"sha256"}) for look in watch.looks],
                 "notices": looked.notices,
                 "report": str(looked.page),
             }
@@ -77,9 +77,7 @@ def monitor(
 
 
 def _compare(plan: "ComparePlan", announced: list[str]) -> "Contest":
-    from ..configs.errors import InputError
-
-    _ = plan.source
+    _ = plan.source  # it raises if no data is named, before any server starts
     if plan.promote and plan.untracked:
         raise InputError("--promote needs MLflow. Leave out --untracked.")
     with watching() as watch:
@@ -100,7 +98,7 @@ def _compare(plan: "ComparePlan", announced: list[str]) -> "Contest":
 
 
 def _look(plan: "MonitorPlan", announced: list[str]) -> "Looked":
-    _ = plan.source
+    _ = plan.source  # it raises if no data is named, before any server starts
     with watching() as watch:
         if plan.untracked:
             watch("Look")
@@ -124,13 +122,15 @@ def _show(looked: "Looked") -> None:
     from ..tasks.certificate.claim_words import value_text
     from ..tasks.production.watch_page import MEANING, evidence_text
 
-    watch, certificate = looked.watch, looked.certificate
+    watch = looked.watch
+    certificate = looked.certificate
     say(f"\n{looked.standing}", f"bold {'red' if looked.is_refuted else 'green'}")
     if watch.looks or looked.is_refuted:
         say(MEANING[looked.is_refuted])
     if looked.new_rows:
         last = watch.looks[-1]
-        reached, needed = map(evidence_text, (last.evidence, -math.log10(watch.level)))
+        reached = evidence_text(last.evidence)
+        needed = evidence_text(-math.log10(watch.level))
         say(
             f"On {counted(last.new_rows, 'new row')} the error is "
             f"{value_text(certificate.claims[0], last.error)}, against a bound of "

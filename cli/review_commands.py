@@ -1,4 +1,4 @@
-"""audit and keygen."""
+"""The commands `audit` and `keygen`, with which a reviewer checks a run and its signature."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -8,8 +8,7 @@ import typer
 from . import options
 from .options import Json, with_flags
 from .output import Exit, plain, print_json, print_table, say
-from .tracked import show_announced, with_servers
-from .watching import watching
+from .watching import show_announced, watching, with_servers
 
 if TYPE_CHECKING:
     from ..configs.plan import AuditPlan
@@ -33,13 +32,13 @@ def audit(
     plan = load_audit_plan(source, **flags)
     announced: list[str] = []
     audits = _run(plan, announced)
-    passed = sum(one.verdict == "passed" for one in audits)
+    passed = sum(result.verdict == "passed" for result in audits)
     if as_json:
-        records = [one.model_dump(mode="json") for one in audits]
+        records = [result.model_dump(mode="json") for result in audits]
         print_json({"audits": records} if plan.all else records[0])
     else:
-        for one in audits:
-            _show(one)
+        for result in audits:
+            _show(result)
         if plan.all:
             say(f"\n{passed:,} of {len(audits):,} runs passed.", "bold")
     show_announced(announced, as_json=as_json)
@@ -62,7 +61,7 @@ def _run(plan: "AuditPlan", announced: list[str]) -> list["Audit"]:
     from ..tasks.audit.levels import audit_bundle, check_audit_plan
     from ..tasks.bundle.folder import Bundle, names_a_folder
     from ..tasks.production.refutations import local_refutation, noting_refutation
-    from ..tasks.running.workspace import Workspace
+    from ..tasks.workspace import Workspace
 
     check_audit_plan(plan)
     name = plan.audit or ""
@@ -75,7 +74,7 @@ def _run(plan: "AuditPlan", announced: list[str]) -> list["Audit"]:
             from ..tasks.tracking.audits import audits_of
             from ..tasks.tracking.store import Store
 
-            return [one for one, _ in audits_of(Store.open(Workspace()), plan, watch)]
+            return [result for result, _ in audits_of(Store.open(Workspace()), plan, watch)]
 
         with with_servers("auditing", watch, announced):
             from .. import flows
@@ -96,7 +95,8 @@ def _show(audit: "Audit") -> None:
         show_claims(audit.certificate)
     say()
     rows = (
-        (plain(one.outcome, _STYLES[one.outcome]), one.name, one.message) for one in audit.findings
+        (plain(found.outcome, _STYLES[found.outcome]), found.name, found.message)
+        for found in audit.findings
     )
     print_table(rows, "<<<")
     ending = "is inconclusive" if audit.verdict == "inconclusive" else audit.verdict

@@ -1,4 +1,4 @@
-"""A certificate in the terminal."""
+"""Print a certificate, its checks and a sweep in the terminal."""
 
 from collections.abc import Iterable
 
@@ -16,7 +16,7 @@ _MOST_CLAIMS = 24
 
 
 def show_certificate(bundle: Bundle) -> None:
-    """The claims and the verdict, then what explains and qualifies them."""
+    """Print the claims and the verdict, and then what explains and qualifies them."""
     certificate = bundle.certificate
     say()
     say(wording.headline(certificate), "bold")
@@ -32,16 +32,17 @@ def show_certificate(bundle: Bundle) -> None:
     say()
     if period := wording.period_note(certificate):
         say(period)
-    show_checks(certificate.data.notices, (one for one in certificate.checks if not one.warns))
+    show_checks(
+        certificate.data.notices, (check for check in certificate.checks if not check.warns)
+    )
     if race := bundle.evidence.race:
         say(race_note(certificate, race))
     if certificate.contains_training_rows:
         say("The model contains training rows, so guard the bundle as you do the table.")
     say(wording.attempts_note(certificate), "yellow" if certificate.attempts.count > 1 else "dim")
-    for note in filter(
-        None, (sweep_words.sweep_note(certificate), wording.subject_note(certificate))
-    ):
-        say(note, "dim")
+    for note in (sweep_words.sweep_note(certificate), wording.subject_note(certificate)):
+        if note:
+            say(note, "dim")
     say(f"\nBundle: {bundle.path}\nReport: {bundle.path / REPORT}")
 
 
@@ -52,14 +53,15 @@ def _show_how_the_bound_is_made(certificate: Certificate) -> None:
 
     say("\nFor comparison, not certified:")
     compared = [
-        (wording.comparison_title(one), bound_percent(one.bound)) for one in certificate.comparisons
+        (wording.comparison_title(other), bound_percent(other.bound))
+        for other in certificate.comparisons
     ]
     guessing = ("always guessing the commonest class", percent(certificate.baseline_error))
     print_table([*compared, guessing], "<>")
 
 
 def show_verdict(certificate: Certificate) -> None:
-    """The gate's result, never without the run's warnings."""
+    """Print whether the run passed its gate, always together with its warnings."""
     if verdict := wording.verdict_reason(certificate):
         passed = "yellow" if certificate.warnings else "green"
         say(
@@ -71,10 +73,10 @@ def show_verdict(certificate: Certificate) -> None:
 
 
 def show_claims(certificate: Certificate) -> None:
-    """The requirements, then as many other claims as are easy to read, and which hold together."""
+    """Print the requirements, as many other claims as are easy to read, and notes on them."""
     others = [claim for claim in certificate.claims if claim.limit is None]
     if len(others) > _MOST_CLAIMS // 2:
-        of_slices = [one for one in others if one.slice and one.label is None]
+        of_slices = [claim for claim in others if claim.slice and claim.label is None]
         others = [*wording.leading_claims(certificate), *of_slices]
     shown = [*certificate.required[:_MOST_CLAIMS], *others[:_MOST_CLAIMS]]
     rows = (
@@ -95,15 +97,14 @@ def show_claims(certificate: Certificate) -> None:
         say(f"  … and {hidden:,} more, in the report and with --json.", "dim")
     say(wording.joint_note(certificate), "dim")
     say(wording.class_mix_note(certificate))
-    for note in filter(
-        None,
-        (wording.rule_note(certificate), certificate.plan.cost and wording.costs_note(certificate)),
-    ):
-        say(note)
+    if rule := wording.rule_note(certificate):
+        say(rule)
+    if certificate.plan.cost and (costs := wording.costs_note(certificate)):
+        say(costs)
 
 
 def show_checks(notices: Iterable[str], checks: Iterable[Check]) -> None:
-    """All but the checks that passed."""
+    """Print the notices, and the advice of each check that did not pass."""
     for notice in notices:
         say(f"Notice: {notice}")
     for check in checks:
@@ -113,7 +114,7 @@ def show_checks(notices: Iterable[str], checks: Iterable[Check]) -> None:
 
 
 def show_sweep(sweep: Sweep) -> None:
-    """A line for each point."""
+    """Print a line for each point of the sweep, and what can be learnt from them."""
     header = (
         "",
         "splits",
@@ -135,7 +136,7 @@ def show_sweep(sweep: Sweep) -> None:
             percent(point.terms.selectivity_price),
             bound_percent(point.bound),
             " to ".join(map(percent, point.spread or ())),
-            "best" * point.chosen,
+            "best" if point.chosen else "",
         )
         for point in sweep.runs
     )

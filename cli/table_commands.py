@@ -1,18 +1,24 @@
-"""predict and inspect."""
+"""The commands `predict` and `inspect`, which read a table and certify nothing."""
 
 import csv
 import io
 import re
 import sys
 import warnings
-from itertools import chain
-from typing import Annotated, Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from . import options
 from .options import Json, with_flags
 from .output import complain, print_json, print_table, say
+
+if TYPE_CHECKING:
+    import numpy as np
+
+_MOST_CLASSES = 30
+_MOST_COLUMNS = 200
 
 # A sign alone, or a number, is a label. Anything else that starts so is a spreadsheet's formula.
 _FORMULA = re.compile(r"[=@\t\r]|[+-](?!\d*\.?\d*(\d[eE][+-]?\d+)?\Z)", re.ASCII)
@@ -70,21 +76,31 @@ def predict(
         del cells  # twice as large as the features
         with warnings.catch_warnings(record=True, action="always", category=UserWarning) as raised:
             answers = model.answer_watchfully(*read, scored=scores)
-    notices += dict.fromkeys(str(one.message) for one in raised)
-    as_text = {label: f"'{label}" for label in model.schema.classes if _FORMULA.match(label)}
-    if as_text:
+    notices += dict.fromkeys(str(warning.message) for warning in raised)
+    classes = model.schema.classes
+    if any(_FORMULA.match(label) for label in classes):
         notices.append("Labels that a spreadsheet would run as formulas start with an apostrophe.")
-    header, written = ["prediction"], [*(as_text.get(one, one) for one in model.schema.classes), ""]
-    rows = ([written[label]] for label in answers.labels.tolist())
     if answers.scores is not None:
         notices.append(SCORES_NOTE)
-        header += (f"score_{label}" for label in model.schema.classes)
-        rows = (row + own.tolist() for row, own in zip(rows, answers.scores, strict=True))
     for notice in notices:
         complain(f"Notice: {notice}", "")
+    _print_csv(classes, answers.labels, answers.scores)
+
+
+def _print_csv(classes: Sequence[str], labels: "np.ndarray", scores: "np.ndarray | None") -> None:
+    """Print each row's class, which `labels` gives by its position, and its scores if any."""
+    written = [f"'{label}" if _FORMULA.match(label) else label for label in classes]
+    written.append("")  # for a row on which the model abstains
+    header = ["prediction"]
+    rows = ([written[label]] for label in labels.tolist())
+    if scores is not None:
+        header += [f"score_{label}" for label in classes]
+        rows = (row + row_scores.tolist() for row, row_scores in zip(rows, scores, strict=True))
     if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
         sys.stdout.reconfigure(encoding="utf-8")  # a file must hold every label as it was written
-    csv.writer(sys.stdout, lineterminator="\n").writerows(chain([header], rows))
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    writer.writerow(header)
+    writer.writerows(rows)
 
 
 @with_flags(options.COLUMNS, options.TIME, options.FILE)
@@ -104,7 +120,7 @@ def inspect(
         return
     say(f"{found.name}: {found.format}", "bold")
     say(f"{found.rows:,} labelled rows, {len(found.classes):,} classes in {found.target!r}\n")
-    commonest = sorted(found.classes.items(), key=lambda pair: -pair[1])[:30]
+    commonest = sorted(found.classes.items(), key=lambda pair: -pair[1])[:_MOST_CLASSES]
     print_table(((name, f"{count:,}") for name, count in commonest), "<>", ("class", "rows"))
     say()
     roles = {"numeric": found.numeric, "categorical": found.categorical}
@@ -114,9 +130,13 @@ def inspect(
         for name in names
     ]
     left_out = [(name, f"left out: {kind}", "") for name, kind in found.left_out.items()]
-    print_table([*columns[:200], *left_out[:200]], "<<>", ("column", "read as", "missing"))
-    if len(columns) > 200:
-        say(f"  … and {len(columns) - 200:,} more; --json lists all.")
+    print_table(
+        [*columns[:_MOST_COLUMNS], *left_out[:_MOST_COLUMNS]],
+        "<<>",
+        ("column", "read as", "missing"),
+    )
+    if len(columns) > _MOST_COLUMNS:
+        say(f"  … and {len(columns) - _MOST_COLUMNS:,} more; --json lists all.")
     say()
     show_checks(found.notices, found.checks)
     if passed := [check.name for check in found.checks if check.outcome == "passed"]:

@@ -1,4 +1,4 @@
-"""runs, log, schedule and ui, which work on the workspace."""
+"""The commands `runs`, `log`, `schedule` and `ui`, which work on the workspace."""
 
 import signal
 import sys
@@ -17,7 +17,14 @@ if TYPE_CHECKING:
     from ..tasks.tracking.history import PastRun
 
 Experiment = Annotated[str, typer.Option(help="The MLflow experiment.")]
-_BAR = 20
+_BAR_CHARACTERS = 20
+_COMPARED_METRICS = (
+    "bound",
+    "validation_error",
+    "sampling_margin",
+    "selectivity_price",
+    "subject_price",
+)
 
 
 def runs(
@@ -30,9 +37,9 @@ def runs(
     """List earlier runs with their bounds, or compare two of them."""
     if compared and len(compared) != 2:
         raise InputError("Name two runs to compare them, or none to list all.")
-    from ..tasks.running.workspace import Workspace
     from ..tasks.tracking.history import PastRun, certified_runs, find_run
     from ..tasks.tracking.store import Store
+    from ..tasks.workspace import Workspace
 
     store = Store.open(Workspace())
     found = [find_run(store, name, experiment)[0] for name in compared or ()]
@@ -57,10 +64,10 @@ def log(
     """Log a bundle that was made untracked, or while MLflow was away."""
     from ..tasks.bundle.folder import Bundle
 
-    opened = Bundle.open(bundle)
-    from ..tasks.running.workspace import Workspace
+    opened = Bundle.open(bundle)  # a wrong path is reported before MLflow's slow import
     from ..tasks.tracking.store import Store
     from ..tasks.tracking.tracker import log_bundle
+    from ..tasks.workspace import Workspace
     from .showing import show_verdict
 
     run_id, registration = log_bundle(Store.open(Workspace()), opened, experiment, register)
@@ -103,7 +110,7 @@ def schedule(
     elif isinstance(job, AuditPlan):
         check_audit_plan(job)
     else:
-        _ = job.source
+        _ = job.source  # it raises if no data is named
     with suppress(Stopped), session(preload=".scheduling") as address:
         from ..flows.scheduling import serve
 
@@ -120,9 +127,9 @@ def ui(
     ] = True,
 ) -> None:
     """Open the workspace in MLflow and in Prefect, until you stop this command."""
-    from ..flows.pages import mlflow_pages
+    from ..flows.servers import mlflow_pages
     from ..flows.session import session
-    from ..tasks.running.workspace import Workspace
+    from ..tasks.workspace import Workspace
 
     workspace = Workspace()
     say("Starting both servers …", "dim")
@@ -130,14 +137,15 @@ def ui(
         say(f"MLflow:  {mlflow}\nPrefect: {prefect}", "bold")
         _say_where_the_password_is()
         say("Ctrl-C stops both.")
-        for address in (mlflow, prefect) if browser and sys.stdout.isatty() else ():
-            webbrowser.open(address)
+        if browser and sys.stdout.isatty():
+            webbrowser.open(mlflow)
+            webbrowser.open(prefect)
         while True:
             signal.pause()
 
 
 def _say_where_the_password_is() -> None:
-    from ..tasks.running.workspace import Workspace
+    from ..tasks.workspace import Workspace
 
     if (secret := Workspace().home / "prefect" / "secret").exists():
         say(f"The workspace's Prefect asks for a password: the text in {secret}")
@@ -156,10 +164,8 @@ def _list(past: list["PastRun"]) -> None:
             run.params["subject"],
             confidence_percent(run.metrics["confidence"]),
             run.bound_text,
-            {1.0: "met", 0.0: "missed"}.get(run.metrics.get("meets_limit", -1), "")
-            if "bound" in run.metrics
-            else "",
-            "█" * round(_BAR * run.metrics.get("bound", 0) / highest),
+            _limit_text(run),
+            "█" * round(_BAR_CHARACTERS * run.metrics.get("bound", 0) / highest),
             plain(", ".join(run.warnings), "yellow"),
         )
         for run in past
@@ -172,25 +178,22 @@ def _list(past: list["PastRun"]) -> None:
     say(f"\n{history_note([run.metrics['confidence'] for run in past])}", "dim")
 
 
+def _limit_text(run: "PastRun") -> str:
+    if "bound" not in run.metrics or "meets_limit" not in run.metrics:
+        return ""
+    return "met" if run.metrics["meets_limit"] else "missed"
+
+
 def _compare(first: "PastRun", second: "PastRun") -> None:
     from ..bounds.printing import bound_percent
     from ..tasks.certificate.wording import percent
 
-    pair, rows = (first, second), []
-    for key in (
-        "bound",
-        "validation_error",
-        "sampling_margin",
-        "selectivity_price",
-        "subject_price",
-    ):
-        shown = bound_percent if key == "bound" else percent
-        rows.append(
-            (
-                key.replace("_", " "),
-                *(shown(run.metrics[key]) if key in run.metrics else "" for run in pair),
-            )
-        )
+    pair = (first, second)
+    rows = []
+    for key in _COMPARED_METRICS:
+        as_text = bound_percent if key == "bound" else percent
+        values = [as_text(run.metrics[key]) if key in run.metrics else "" for run in pair]
+        rows.append((key.replace("_", " "), *values))
     for key in sorted(first.params.keys() | second.params.keys()):
         values = [run.params.get(key, "") for run in pair]
         if values[0] != values[1] or key == "subject":

@@ -1,10 +1,8 @@
-"""The flow that audits."""
+"""The Prefect flow that audits bundles and runs, and logs each verdict to MLflow."""
 
 from functools import partial
-from pathlib import Path
 
 from prefect import flow
-from prefect.runtime import flow_run
 
 from ..configs.errors import GibbscertError
 from ..configs.loading import load_audit_plan
@@ -12,8 +10,8 @@ from ..configs.plan import AuditPlan
 from ..tasks.audit.findings import Audit
 from ..tasks.audit.levels import check_audit_plan
 from ..tasks.tracking.audits import audits_of, log_audit
-from .handles import announce, progress, step, without_braces
-from .ledger import tracked
+from .flow_runs import run_name, tracked
+from .handles import announce, progress, step
 
 
 class AuditFailed(GibbscertError):
@@ -28,10 +26,7 @@ class AuditFailed(GibbscertError):
         return " ".join(f"{audit.audited}: {audit.objections[0]}" for audit in failed)
 
 
-def _run_name() -> str:
-    plan = flow_run.parameters["plan"]
-    name = plan.audit or f"all of {plan.experiment}" if isinstance(plan, AuditPlan) else plan
-    return without_braces(f"audit {Path(name).name}")
+_run_name = run_name("audit", lambda plan: plan.audit or f"all of {plan.experiment}")
 
 
 @flow(flow_run_name=_run_name, persist_result=False)
@@ -41,15 +36,15 @@ def audit(plan: AuditPlan | str) -> list[Audit]:
 
 
 def audit_tracked(plan: AuditPlan) -> list[Audit]:
-    """The body of `audit`, for use inside another flow run."""
+    """Do the work of `audit` inside the current flow run, as a schedule's firing does."""
     check_audit_plan(plan)
     with tracked(plan.experiment) as (store, tags):
         found = step("Audit", lambda: list(audits_of(store, plan, progress.get())))()
-        for one, run in found.value:
-            log = partial(log_audit, store, one, run, plan.experiment, tags)
+        for result, run in found.value:
+            log = partial(log_audit, store, result, run, plan.experiment, tags)
             for line in step("Log the verdict", log, talks_to_server=True)(wait_for=[found]).value:
                 announce(line)
-    audits = [one for one, _ in found.value]
-    if any(one.verdict != "passed" for one in audits):
+    audits = [result for result, _ in found.value]
+    if any(result.verdict != "passed" for result in audits):
         raise AuditFailed(audits)
     return audits

@@ -18,11 +18,11 @@ from ..tasks.pipeline.bundles import write_planned_bundle
 from ..tasks.pipeline.prepare import Prepared
 from ..tasks.pipeline.resuming import scratch_for
 from ..tasks.tracking.entry import prepare_plan
-from ..tasks.tracking.summary import as_markdown
+from ..tasks.tracking.run_fields import as_markdown
 from ..tasks.tracking.tracker import RunTracker
 from .comparing import promote_if_better
+from .flow_runs import tracked
 from .handles import Handle, announce, progress, step, without_braces
-from .ledger import tracked
 
 
 class LimitMissed(GibbscertError):

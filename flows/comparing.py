@@ -18,8 +18,8 @@ from ..tasks.tracking import contests
 from ..tasks.tracking.entry import opened_bundle
 from ..tasks.tracking.registry import holder_of
 from ..tasks.tracking.store import Store
+from .flow_runs import tracked
 from .handles import Handle, announce, step, without_braces
-from .ledger import tracked
 
 
 def _run_name() -> str:

@@ -12,7 +12,7 @@ from prefect.cache_policies import NO_CACHE
 from prefect.runtime import task_run
 
 from ..configs.errors import ServerLost, StoreFailed
-from ..tasks.running.progress import Progress, silent
+from ..tasks.workspace import Progress, silent
 
 Value = TypeVar("Value")
 

@@ -1,11 +1,9 @@
-"""The flow that watches a certificate's claims."""
+"""The Prefect flow that tests a certificate's claims on newly labelled rows."""
 
 from contextlib import ExitStack
 from functools import partial
-from pathlib import Path
 
 from prefect import flow
-from prefect.runtime import flow_run
 
 from ..configs.errors import GibbscertError
 from ..configs.later_plans import MonitorPlan
@@ -14,13 +12,16 @@ from ..tasks.bundle.folder import Bundle
 from ..tasks.production.looking import Looked, look
 from ..tasks.tracking.entry import opened_bundle
 from ..tasks.tracking.history import any_refutation, run_of
-from ..tasks.tracking.watches import log_looks
-from .handles import announce, step, without_braces
-from .ledger import tracked
+from ..tasks.tracking.monitors import log_looks
+from .flow_runs import run_name, tracked
+from .handles import announce, step
 
 
 class AlarmRaised(GibbscertError):
-    """At this look or an earlier one, or by an audit or another monitor. The look was logged."""
+    """The model is refuted: by this look, an earlier one, an audit or another monitor.
+
+    The look was logged all the same, and `looked` holds its result.
+    """
 
     def __init__(self, looked: Looked) -> None:
         super().__init__(looked)
@@ -30,20 +31,14 @@ class AlarmRaised(GibbscertError):
         return self.looked.standing
 
 
-def _run_name() -> str:
-    plan = flow_run.parameters["plan"]
-    name = plan.monitor if isinstance(plan, MonitorPlan) else plan
-    return without_braces(f"monitor {Path(name).name}")
-
-
-@flow(flow_run_name=_run_name, persist_result=False)
+@flow(flow_run_name=run_name("monitor", lambda plan: plan.monitor), persist_result=False)
 def monitor(plan: MonitorPlan | str) -> Looked:
     """One look, by a plan or its YAML file. An alarm raises AlarmRaised."""
     return monitor_tracked(plan if isinstance(plan, MonitorPlan) else load_monitor_plan(plan))
 
 
 def monitor_tracked(plan: MonitorPlan) -> Looked:
-    """The body of `monitor`, for use inside another flow run."""
+    """Do the work of `monitor` inside the current flow run, as a schedule's firing does."""
     with tracked(plan.experiment) as (store, tags), ExitStack() as stack:
 
         def fetch() -> Bundle:

@@ -1,4 +1,7 @@
-"""A plan on a schedule."""
+"""Serve a plan on a schedule, and run each firing of it.
+
+Stored deployments name the flow `scheduled` by this module, so it must stay here.
+"""
 
 import os
 import re
@@ -25,12 +28,12 @@ from ..configs.plan import AuditPlan
 from ..configs.record import digest
 from ..configs.timing import Timing
 from ..tasks.certificate.wording import history_note, in_brief
-from ..tasks.running.workspace import Workspace
 from ..tasks.tracking.history import PastRun, certified_runs
+from ..tasks.tracking.run_fields import as_markdown
 from ..tasks.tracking.store import Store
-from ..tasks.tracking.summary import as_markdown
 from ..tasks.tracking.tracker import Unchanged
 from ..tasks.training.workers import end_workers
+from ..tasks.workspace import Workspace
 from .auditing import audit_tracked
 from .certification import NotPromoted, certify_tracked
 from .comparing import compare_tracked
@@ -63,7 +66,10 @@ def scheduled(plan_file: str, print_result: bool = False) -> State[Any]:
 
 
 def serve(plan_file: Path, timing: Timing) -> None:
-    """Serve the deployment until the process is stopped, which pauses its schedule."""
+    """Serve the deployment until the process is stopped, which pauses its schedule.
+
+    Raises InputError if Prefect refuses the timing.
+    """
     try:
         if timing.cron:
             schedule = Cron(timing.cron, timezone=timing.timezone)
@@ -71,7 +77,8 @@ def serve(plan_file: Path, timing: Timing) -> None:
             schedule = Interval(timedelta(seconds=timing.seconds), timezone=timing.timezone)
     except ValueError as error:
         raise InputError(f'{error} A cron line has five fields, as in "0 6 * * MON".') from None
-    path, stem = str(plan_file.resolve()), re.sub(r"\W", "-", plan_file.stem)
+    path = str(plan_file.resolve())
+    stem = re.sub(r"\W", "-", plan_file.stem)
     with _children_complain_to(Workspace().folder("prefect") / "firings.log"):
         scheduled.serve(
             # A deployment replaces any other of its name, from whichever folder or machine.
@@ -86,16 +93,20 @@ def serve(plan_file: Path, timing: Timing) -> None:
 
 @contextmanager
 def _children_complain_to(log: Path) -> Iterator[None]:
-    """Each firing is a process of Prefect's, which prints a traceback when it is stopped."""
-    with log.open("ab") as file, os.fdopen(os.dup(2), "w") as own, redirect_stderr(own):
+    """Send the standard error of child processes to the log, and keep our own where it is.
+
+    Each firing is a process of Prefect's, which prints a traceback when it is stopped.
+    """
+    with log.open("ab") as file, os.fdopen(os.dup(2), "w") as stderr, redirect_stderr(stderr):
         os.dup2(file.fileno(), 2)
         try:
             yield
         finally:
-            os.dup2(own.fileno(), 2)
+            os.dup2(stderr.fileno(), 2)
 
 
 def _fire_alone(path: Path) -> State[Any]:
+    """Run the plan in this file, unless its previous firing is still running."""
     try:
         # Not Prefect's concurrency limit, which a killed run would go on holding.
         with Workspace().lock(f"schedule-{digest(str(path))[:16]}").acquire(blocking=False):
@@ -107,6 +118,7 @@ def _fire_alone(path: Path) -> State[Any]:
 
 
 def _fire(plan: Job) -> State[Any]:
+    """Run a job of any kind, and return the state that Prefect shows for the firing."""
     if isinstance(plan, MonitorPlan):
         looked = monitor_tracked(plan)
         name = "Completed" if looked.new_rows else "Unchanged"
@@ -118,7 +130,7 @@ def _fire(plan: Job) -> State[Any]:
         return Completed(name="Completed" if contest.better else "Kept", message=said)
     if isinstance(plan, AuditPlan):
         audits = audit_tracked(plan)
-        noted = (f"{one.audited}: {one.reservations}" for one in audits if one.reservations)
+        noted = [f"{audit.audited}: {audit.reservations}" for audit in audits if audit.reservations]
         return Completed(message=" ".join([f"Audits passed: {len(audits)}.", *noted]))
     try:
         bundle = certify_tracked(plan.model_copy(update={"out": None}), skip_unchanged=True)
@@ -134,6 +146,7 @@ def _fire(plan: Job) -> State[Any]:
 
 
 def _show_history(experiment: str) -> None:
+    """Publish the experiment's latest bounds as a table among Prefect's artifacts."""
     runs = [PastRun.of(run) for run in certified_runs(Store.open(Workspace()), experiment)]
     lines = ["| started (UTC) | data | subject | bound | warnings |", "|" + " --- |" * 5]
     for run in runs[-_HISTORY_ROWS:]:

@@ -9,17 +9,16 @@ import httpx
 
 from ..configs.environment import redacted, split_credentials
 from ..configs.errors import GibbscertError
-from ..tasks.running.health import probe
-from ..tasks.running.workspace import Workspace
-from ..tasks.tracking.address import require_reachable
-from .chosen_server import chosen_server, profiles_file
-from .server import Server, has_database, leased_server, leases, secret_file, wait_until_ready
+from ..tasks.addresses import chosen_server, probe, profiles_file, require_reachable
+from ..tasks.workspace import Workspace
+from .servers import Server, has_database, leased_server, leases, secret_file, wait_until_ready
 
 
 def head_start() -> AbstractContextManager[Server | None]:
-    """Our own server, starting while the caller reads its input.
+    """Return a context that starts the workspace's server while the caller reads its input.
 
-    Not in a new workspace, where a mistake in that input must leave nothing behind.
+    It starts none if the user has chosen a server, or in a new workspace, where a mistake in that
+    input must leave nothing behind.
     """
     workspace = Workspace()
     is_wanted = has_database(workspace) and not chosen_server()
@@ -28,9 +27,11 @@ def head_start() -> AbstractContextManager[Server | None]:
 
 @contextmanager
 def session(*, preload: str | None = None, started: Server | None = None) -> Iterator[str]:
-    """Yields the server's address. `preload` is a module to import while the server starts.
+    """Connect to Prefect for the length of the block, and yield the server's address.
 
-    Enter it before Prefect is imported, which is when Prefect reads its settings.
+    `preload` is a module to import while the server starts, and `started` is from `head_start`.
+    Enter the block before Prefect is imported, which is when Prefect reads its settings. Raises
+    GibbscertError if Prefect or MLflow cannot be reached.
     """
     workspace = Workspace()
     require_reachable()
@@ -38,18 +39,24 @@ def session(*, preload: str | None = None, started: Server | None = None) -> Ite
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
     os.environ.setdefault("PREFECT_LOGGING_INTERNAL_LEVEL", "CRITICAL")
     chosen = chosen_server()
-    with _named_server(*chosen) if chosen else _own_server(workspace, preload, started) as address:
-        from . import upkeep
+    with (
+        _named_server(*chosen)
+        if chosen
+        else _workspace_server(workspace, preload, started) as address
+    ):
+        from . import flow_runs
 
         try:
             yield address
         finally:
             with suppress(Exception):
-                upkeep.send_all()
+                flow_runs.send_all()
 
 
 @contextmanager
-def _own_server(workspace: Workspace, preload: str | None, started: Server | None) -> Iterator[str]:
+def _workspace_server(
+    workspace: Workspace, preload: str | None, started: Server | None
+) -> Iterator[str]:
     with nullcontext(started) if started else leased_server(workspace) as server:
         if profiles_file().exists():  # its other settings still count, though PREFECT_HOME moves
             os.environ["PREFECT_PROFILES_PATH"] = str(profiles_file())
@@ -61,7 +68,7 @@ def _own_server(workspace: Workspace, preload: str | None, started: Server | Non
         }
         # All that is slow happens now, while the server is starting.
         from ..tasks.tracking.store import Store
-        from . import upkeep
+        from . import flow_runs
 
         if preload:
             import_module(preload, __package__)
@@ -70,7 +77,7 @@ def _own_server(workspace: Workspace, preload: str | None, started: Server | Non
         def close_stranded_runs() -> None:
             with workspace.lock("prefect"):
                 if leases(workspace) == 1:
-                    upkeep.crash_all_open()
+                    flow_runs.crash_all_open()
 
         wait_until_ready(server, workspace)
         close_stranded_runs()
@@ -78,7 +85,7 @@ def _own_server(workspace: Workspace, preload: str | None, started: Server | Non
             yield server.url
         finally:
             with suppress(Exception):
-                upkeep.wait_until_stored()
+                flow_runs.wait_until_stored()
                 close_stranded_runs()
 
 

@@ -23,7 +23,7 @@ from ..predictions.counting import Predictions, Truth, count, mean_over_units
 from ..predictions.counts import Counts
 from ..routes.ensemble import one_model_bound
 from ..routes.route import scheme_of
-from ..running.workspace import Workspace
+from ..workspace import Workspace
 from .findings import Finding, first_few, judge, note
 
 LEVEL = 0.01

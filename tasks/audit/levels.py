@@ -7,7 +7,7 @@ from ...configs.plan import AuditPlan
 from ...configs.reading import FileOptions
 from ...configs.source import source_of
 from ..bundle.folder import Bundle
-from ..running.progress import Progress
+from ..workspace import Progress
 from .findings import Audit, Finding, judge, note
 from .offline import check_claims, check_seal
 

@@ -31,12 +31,12 @@ from ..producers.existing_model import as_learner
 from ..producers.training import Workshop
 from ..routes.route import fixed_rule, scheme_of
 from ..routes.selection import learner_and_split
-from ..running.progress import Progress
 from ..training.checkpoints import Checkpoints
 from ..training.jobs import Workload
 from ..training.learner_record import LearnerRecord
 from ..training.learners import BuiltIn, Learner, build_learner, is_on_allow_list
 from ..training.workers import local_pool
+from ..workspace import Progress
 from .consistency import splits_of
 from .findings import Finding, differences, first_few, judge, note
 from .saved_model import other_models

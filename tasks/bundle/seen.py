@@ -16,7 +16,7 @@ from ...configs.errors import InputError
 from ..checks.row_hashes import Hashes, SeenRows, has_repeats, seen_again
 from ..data.features import Features
 from ..data.fingerprint import Digests, row_digests
-from ..running.workspace import Workspace
+from ..workspace import Workspace
 from .folder import SEEN, Bundle
 
 _FIRST_KEYED_FORMAT = 3

@@ -24,7 +24,7 @@ from ..data.features import take
 from ..data.table import Table
 from ..predictions.counting import Predictions, Truth, count
 from ..producers.labelled import Labelled, describe, table_of
-from ..running.progress import Progress
+from ..workspace import Progress
 from .prepare import Prepared
 from .steps import Certified, certify_prepared, open_workshop
 

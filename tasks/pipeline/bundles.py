@@ -21,7 +21,7 @@ from ..bundle.signing import fingerprint, private_key
 from ..models.packing import pack
 from ..models.served import Model
 from ..report.page import report_html
-from ..running.workspace import Workspace
+from ..workspace import Workspace
 from .steps import Certified
 
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from ...configs.record import digest
 from ..certificate.document import current_versions
-from ..running.workspace import Workspace
 from ..training.learners import is_on_allow_list
+from ..workspace import Workspace
 from .prepare import Prepared
 
 

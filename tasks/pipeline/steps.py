@@ -18,11 +18,11 @@ from ..producers.training import Trainer, Workshop
 from ..routes.route import fixed_rule
 from ..routes.selection import counted_members, learner_and_split
 from ..routes.validation import Race
-from ..running.progress import Progress, silent
 from ..splits.splits import Splits
 from ..training.checkpoints import Checkpoints
 from ..training.jobs import Workload
 from ..training.workers import dask_pool, local_pool
+from ..workspace import Progress, silent
 from .gathering import Selection
 from .issuing import issue_certificate
 from .prepare import Prepared

@@ -1,7 +1,7 @@
 """A run with no Prefect and no MLflow."""
 
 from ..bundle.folder import Bundle
-from ..running.progress import Progress
+from ..workspace import Progress
 from .backtest import backtested
 from .bundles import write_planned_bundle
 from .prepare import Prepared

@@ -23,11 +23,11 @@ from ..models.members import FittedMembers, Members, NeighbourMembers, StoredRow
 from ..models.rule import Rule
 from ..predictions.counting import Predictions, Truth
 from ..routes.route import ExtraRows
-from ..running.progress import Progress
 from ..splits.splits import FULL, SCHEMES, Copies, Splits, per_row, split_digest
 from ..training.checkpoints import Checkpoints
 from ..training.jobs import Job, Outcome, Workload
 from ..training.workers import Pool
+from ..workspace import Progress
 
 _MOST_JOBS = 400  # each costs a message to a worker
 _MOST_REMEMBERED = 5_000_000  # answers; any more are worked out again when they are wanted

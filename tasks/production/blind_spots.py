@@ -11,7 +11,7 @@ from ...configs.phrases import counted
 from ..bundle.folder import Bundle
 from ..certificate.document import Certificate
 from ..data.features import Labels, Rows
-from ..running.workspace import Workspace
+from ..workspace import Workspace
 from .arrivals import Arrivals, Miscounted
 from .batch import Batch
 from .watch import Memory, standing

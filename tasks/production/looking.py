@@ -24,7 +24,7 @@ from ..models.served import Model
 from ..pipeline.bundles import load_bundled_model
 from ..pipeline.new_rows import LaterRows, check_unseen
 from ..predictions.counting import unit_losses
-from ..running.workspace import Workspace
+from ..workspace import Workspace
 from .arrivals import Arrivals, Miscounted, arrivals_of
 from .batch import Batch, read_batch
 from .blind_spots import require_no_monitor_nearby, require_not_plainly_bad, require_whole_groups

@@ -4,7 +4,7 @@ import os
 
 from ..audit.findings import Audit, note
 from ..bundle.folder import Bundle
-from ..running.workspace import Workspace
+from ..workspace import Workspace
 from .watch import Memory, standing
 
 

@@ -18,7 +18,7 @@ from ...configs.errors import GibbscertError
 from ...configs.phrases import counted
 from ...configs.record import Record
 from ..bundle.folder import Bundle
-from ..running.workspace import Workspace
+from ..workspace import Workspace
 
 Keys = NDArray[np.uint64]
 _NO_KEYS: Keys = np.empty(0, np.uint64)

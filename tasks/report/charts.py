@@ -1,7 +1,8 @@
-"""The report's charts, as SVG text."""
+"""Draw the report's charts as SVG text: members, sweeps, backtests and claims by slice."""
 
 import io
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import groupby
 from typing import Any
@@ -12,13 +13,20 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator, PercentFormatter
 
+from ...configs.phrases import counted
+from ..certificate.claim_words import measure_name
 from ..certificate.document import Certificate, Sweep, SweepPoint
 from ..certificate.sweep_words import curve_name
+from ..claims.claim import Claim
 from ..claims.evidence import Evidence
 from ..routes.selection import counted_members
 
 COLOURS = ("#1f5fa8", "#d1691f", "#2c8a5b", "#8a4fa8", "#b03a48", "#6b7280")
+_MET = COLOURS[0]
+_MISSED = COLOURS[4]
 _MOST_DOTS = 300
+_MOST_SLICE_CHARTS = 6
+_MOST_SLICES = 25
 
 STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
@@ -35,10 +43,11 @@ STYLE: dict[Any, Any] = {
 
 
 def members_chart(certificate: Certificate, evidence: Evidence) -> str:
-    """A dot for each member's validation error."""
-    counted = counted_members(certificate.plan, evidence.race)
+    """Return a chart with a dot for each member's validation error."""
+    members = counted_members(certificate.plan, evidence.race)
     learners = (evidence.race.winner,) if evidence.race else certificate.plan.learner
-    rate, selected = evidence.members.of(counted).rates, np.isin(counted, evidence.selected)
+    rate = evidence.members.of(members).rates
+    selected = np.isin(members, evidence.selected)
     shown = np.arange(min(len(rate), _MOST_DOTS * len(learners)))
     height = shown % len(learners) + np.random.default_rng(0).uniform(-0.2, 0.2, len(shown))
     with chart(1.2 + 0.45 * len(learners)) as (axes, svg):
@@ -57,7 +66,7 @@ def members_chart(certificate: Certificate, evidence: Evidence) -> str:
                     alpha=0.7,
                     label=label,
                 )
-        axes.set_yticks(range(len(learners)), [short(name) for name in learners])
+        axes.set_yticks(range(len(learners)), [_short(name) for name in learners])
         axes.set_ylim(len(learners) - 0.5, -0.5)
         if np.ptp(rate) == 0:  # or the axis would zoom in on one value
             axes.set_xlim(0, min(1.0, 2 * rate[0] + 0.01))
@@ -68,53 +77,61 @@ def members_chart(certificate: Certificate, evidence: Evidence) -> str:
 
 
 def split_count_chart(sweep: Sweep) -> str:
-    """A curve of bounds over the split counts, with their spread, for each other setting."""
+    """Return a chart of bounds by split count, with a curve and its spread for each setting."""
 
     def curve(point: SweepPoint) -> str:
         return curve_name(sweep, point)
 
     with chart(3.8) as (axes, svg):
-        for place, (name, points) in enumerate(groupby(sorted(sweep.runs, key=curve), curve)):
-            own = sorted(points, key=lambda point: point.splits)
-            _draw(axes, [point.splits for point in own], own, short(name) or "bound", place)
-            if spreads := {point.splits: point.spread for point in own if point.spread}:
+        for place, (name, group) in enumerate(groupby(sorted(sweep.runs, key=curve), curve)):
+            points = sorted(group, key=lambda point: point.splits)
+            splits = [point.splits for point in points]
+            _draw_curve(axes, splits, points, _short(name) or "bound", place)
+            if spreads := {point.splits: point.spread for point in points if point.spread}:
                 low, high = zip(*spreads.values(), strict=True)
-                shade: dict[str, Any] = {
-                    "color": COLOURS[place % len(COLOURS)],
-                    "alpha": 0.16,
-                    "lw": 0,
-                }
-                axes.fill_between(list(spreads), low, high, **shade)
+                colour = COLOURS[place % len(COLOURS)]
+                axes.fill_between(list(spreads), low, high, color=colour, alpha=0.16, lw=0)
         counts = sorted({point.splits for point in sweep.runs})
-        _finish(axes, "splits", counts, [f"{count:,}" for count in counts])
+        _label_sweep_axes(axes, "splits", counts, [f"{count:,}" for count in counts])
         return svg()
 
 
 def selectivity_chart(sweep: Sweep) -> str:
-    """At the largest split count, for the chosen validation share and learners."""
+    """Return a chart of bounds by the share of members that is selected.
+
+    It is drawn at the largest split count, for the chosen validation share and learners.
+    """
     best = next(point for point in sweep.runs if point.chosen)
-    key = (max(point.splits for point in sweep.runs), best.validation, best.learner)
-    points = [one for one in sweep.runs if (one.splits, one.validation, one.learner) == key]
+    splits = max(point.splits for point in sweep.runs)
+    points = [
+        point
+        for point in sorted(sweep.runs, key=lambda point: point.selected)
+        if (point.splits, point.validation, point.learner)
+        == (splits, best.validation, best.learner)
+    ]
+    curves = {
+        "lowest errors": [point for point in points if point.select != "best-learner"],
+        "best learner": [point for point in points if point.select == "best-learner"],
+    }
     with chart(3.2) as (axes, svg):
-        for place, name in enumerate(("lowest errors", "best learner")):
-            own = [one for one in points if (one.select == "best-learner") == bool(place)]
-            own.sort(key=lambda point: point.selected)
-            if own:
-                _draw(axes, [one.selected / one.hypotheses for one in own], own, name, place)
-        shares = sorted({point.selected / point.hypotheses for point in points})
-        label = f"share of the members that is selected, at {key[0]:,} splits"
-        _finish(axes, label, shares, [f"{100 * share:.3g}%" for share in shares])
+        for place, (name, curve) in enumerate(curves.items()):
+            if curve:
+                shares = [point.selected / point.hypotheses for point in curve]
+                _draw_curve(axes, shares, curve, name, place)
+        ticks = sorted({point.selected / point.hypotheses for point in points})
+        label = f"share of the members that is selected, at {splits:,} splits"
+        _label_sweep_axes(axes, label, ticks, [f"{100 * share:.3g}%" for share in ticks])
         return svg()
 
 
-def _draw(axes: Axes, places: list, points: list[SweepPoint], label: str, index: int) -> None:
+def _draw_curve(axes: Axes, places: list, points: list[SweepPoint], label: str, index: int) -> None:
     colour = COLOURS[index % len(COLOURS)]
     axes.plot(places, [point.bound for point in points], "o-", color=colour, label=label)
     errors = [point.validation_error for point in points]
     axes.plot(places, errors, "o:", color=colour, mfc="white", ms=4)
 
 
-def _finish(axes: Axes, label: str, ticks: list, names: list[str]) -> None:
+def _label_sweep_axes(axes: Axes, label: str, ticks: list, names: list[str]) -> None:
     axes.set_xscale("log")
     axes.set_xticks(ticks, names)
     axes.xaxis.set_minor_locator(NullLocator())
@@ -126,14 +143,14 @@ def _finish(axes: Axes, label: str, ticks: list, names: list[str]) -> None:
     axes.legend(loc="upper left", bbox_to_anchor=(1, 1))
 
 
-def short(name: str) -> str:
-    """For a label, which must leave room for the data."""
+def _short(name: str) -> str:
+    """Return the name in at most 40 characters, so that a label leaves room for the data."""
     return name if len(name) <= 40 else f"{name[:19]}…{name[-20:]}"
 
 
 @contextmanager
 def chart(height: float) -> Iterator[tuple[Axes, Callable[[], str]]]:
-    """Axes in the report's style, and a function that gives them as SVG."""
+    """Yield axes in the report's style, and a function that returns them as SVG text."""
     with rc_context(STYLE):
         figure = Figure(figsize=(8, height), layout="constrained")
 
@@ -144,3 +161,80 @@ def chart(height: float) -> Iterator[tuple[Axes, Callable[[], str]]]:
             return text.getvalue()[text.getvalue().index("<svg") :]
 
         yield figure.subplots(), svg
+
+
+def backtest_chart(certificate: Certificate) -> str:
+    """Return a chart of the bound at each cut in time, and the error in the window after it.
+
+    The last cut is the certificate's own.
+    """
+    cuts = certificate.backtest
+    period = certificate.data.period
+    assert period is not None
+    bounds = [*(cut.bound for cut in cuts), 0 if certificate.is_withheld else certificate.bound]
+    with chart(3.0) as (axes, svg):
+        axes.bar(range(len(bounds)), bounds, 0.5, color=COLOURS[0], alpha=0.25, label="bound")
+        for is_refuted, label, colour in (
+            (False, "error in the next window", COLOURS[0]),
+            (True, "the same, where a claim was refuted", COLOURS[4]),
+        ):
+            if places := [at for at, cut in enumerate(cuts) if bool(cut.refuted) == is_refuted]:
+                errors = [cuts[at].later_error or 0 for at in places]
+                axes.plot(places, errors, "o", ms=8, color=colour, label=label, clip_on=False)
+        periods = [*(cut.period for cut in cuts), period]
+        ends = [span.text(span.window_until) for span in periods]
+        last = "withheld" if certificate.is_withheld else "this certificate"
+        axes.set_xticks(range(len(bounds)), [*ends[:-1], f"{ends[-1]}\n({last})"])
+        axes.set_xlabel("end of the validation window")
+        axes.set_ylim(bottom=0)
+        axes.xaxis.grid(False)
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=3, borderaxespad=0)
+        return svg()
+
+
+def slice_charts(certificate: Certificate) -> dict[str, str]:
+    """Return charts by title: for each column, of its requirements and its error and cost."""
+    panels: dict[str, list[Claim]] = defaultdict(list)
+    for claim in sorted(certificate.claims, key=lambda claim: claim.limit is None):
+        if claim.slice and (claim.limit is not None or claim.label is None):
+            name = measure_name(claim, certificate.plan)
+            panels[f"{name[0].upper()}{name[1:]}, by {', '.join(claim.slice)}"].append(claim)
+    sizes = certificate.data.slices
+    return {
+        title: _slice_chart(claims, sizes)
+        for title, claims in list(panels.items())[:_MOST_SLICE_CHARTS]
+    }
+
+
+def _slice_chart(claims: list[Claim], sizes: Mapping[str, Mapping[str, int]]) -> str:
+    """Return a chart of the worst slices, each with its estimate and a line out to its bound."""
+    is_lower = claims[0].side == "lower"
+    shown = sorted(claims, key=lambda claim: claim.bound, reverse=not is_lower)[:_MOST_SLICES]
+    with chart(1.0 + 0.28 * len(shown)) as (axes, svg):
+        for place, claim in enumerate(shown):
+            colour = _MISSED if claim.meets_limit is False else _MET
+            axes.plot(claim.bound, place, "|", ms=13, mew=2.5, color=colour, clip_on=False)
+            if claim.estimate is not None:
+                axes.plot([claim.estimate, claim.bound], [place, place], color=colour)
+                axes.plot(claim.estimate, place, "o", color=colour, mfc="white", clip_on=False)
+        axes.plot([], [], "o", color=_MET, mfc="white", label="estimate")
+        axes.plot(
+            [], [], "|", ms=11, mew=2.5, color=_MET, label="at least" if is_lower else "at most"
+        )
+        if (limit := shown[0].limit) is not None:
+            axes.axvline(limit, color="#1c2430", linestyle="--", linewidth=1, label="limit")
+        names = [
+            f"{_short(value or '(missing)')} ({counted(sizes[column][value], 'row')})"
+            for claim in shown
+            for column, value in (claim.slice or {}).items()
+        ]
+        axes.set_yticks(range(len(shown)), names)
+        axes.set_ylim(len(shown) - 0.5, -0.5)
+        axes.set_xlim(0, 1 if is_lower else None)
+        if shown[0].measure != "cost":
+            axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0 if is_lower else None))
+        if len(shown) < len(claims):
+            axes.set_xlabel(f"the worst {len(shown)} of {len(claims):,} slices")
+        axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=3, borderaxespad=0)
+        return svg()

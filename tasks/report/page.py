@@ -1,4 +1,4 @@
-"""report.html: one self-contained page, with no script and no link to anything outside."""
+"""Render report.html: one self-contained page, with no script and no link to outside."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -17,34 +17,31 @@ def report_html(
     sweep: Sweep | None,
     seal: Mapping[str, str] | None = None,
 ) -> str:
-    """The page for a reviewer. All of the user's text in it is escaped."""
-    from . import backtest_chart, charts, slices
+    """Return the page for a reviewer. All of the user's text in it is escaped."""
+    from . import charts  # Matplotlib is slow to import, and not every importer draws
 
     drawn = {}
     # A sweep, the members and the slices are all drawn against their bounds.
     shows_bounds = not certificate.is_withheld
     sweep = sweep if shows_bounds else None
     if certificate.backtest:
-        drawn["backtest"] = backtest_chart.backtest_chart(certificate)
+        drawn["backtest"] = charts.backtest_chart(certificate)
     if certificate.hypotheses != 1 and shows_bounds:
         drawn["members"] = charts.members_chart(certificate, evidence)
     if sweep and len({point.splits for point in sweep.runs}) > 1:
         drawn["splits"] = charts.split_count_chart(sweep)
     if sweep and len({point.select for point in sweep.runs}) > 1:
         drawn["selectivity"] = charts.selectivity_chart(sweep)
-    page, plan = (
-        templates_in(Path(__file__).parent).get_template("report.html.jinja"),
-        certificate.plan,
-    )
+    page = templates_in(Path(__file__).parent).get_template("report.html.jinja")
     return page.render(
         c=certificate,
         race_words=race_words,
         sweep_words=sweep_words,
         summary=summary_html(certificate, seal),
-        route=route_of(plan),
-        scheme=scheme_of(plan),
+        route=route_of(certificate.plan),
+        scheme=scheme_of(certificate.plan),
         evidence=evidence,
         sweep=sweep,
         charts=drawn,
-        slice_charts=slices.slice_charts(certificate) if shows_bounds else {},
+        slice_charts=charts.slice_charts(certificate) if shows_bounds else {},
     )

@@ -1,4 +1,4 @@
-"""The only importer of MLflow."""
+"""Log runs and models to MLflow, and find them again. No other package imports MLflow."""
 
 from ...configs.environment import set_library_defaults
 

@@ -1,4 +1,4 @@
-"""A comparison as an MLflow run, and the promotion that it may earn."""
+"""Log a comparison of two models to MLflow, and promote a challenger that has won."""
 
 from collections.abc import Mapping
 from functools import partial
@@ -12,11 +12,13 @@ from ..production.refutations import refuted_text
 from .failures import explained
 from .history import any_refutation
 from .registry import holder_of, register
+from .run_fields import BUNDLE, KIND, NOTE, as_note
 from .store import Store
-from .summary import BUNDLE, KIND, NOTE, as_markdown
-from .tracker import log_bundle, log_values
+from .tracker import log_bundle
 
-_CHALLENGER, _CHAMPION, _ROWS = (f"gibbscert.{name}" for name in ("challenger", "champion", "rows"))
+_CHALLENGER = "gibbscert.challenger"
+_CHAMPION = "gibbscert.champion"
+_ROWS = "gibbscert.rows"
 
 
 class AliasMoved(InputError):
@@ -28,7 +30,7 @@ def require_promotable(
 ) -> None:
     """Raise InputError unless a win would let the challenger take the alias from the champion."""
     holder = holder_of(store, target)
-    rivals = [one.sha256 for one in (challenger, champion) if one]
+    rivals = [bundle.sha256 for bundle in (challenger, champion) if bundle]
     if holder and holder.tags.get(BUNDLE) not in rivals:
         raise AliasMoved(
             f"{target} is version {holder.version}, which is not this champion. Name {target} as "
@@ -46,7 +48,10 @@ def require_promotable(
 def promote(
     store: Store, challenger: Bundle, champion: Bundle | None, target: str, experiment: str
 ) -> str:
-    """Give it the alias, and log it first if need be. Raises AliasMoved if a third model has it."""
+    """Give the challenger the alias, and return a sentence that says so.
+
+    It is logged first, if need be. Raises AliasMoved if a third model has the alias.
+    """
     check = partial(require_promotable, store, challenger, champion, target, experiment)
     run_id, _ = log_bundle(store, challenger, experiment, None)
     with explained("Cannot register the model in MLflow"):
@@ -54,7 +59,7 @@ def promote(
 
 
 def staying(store: Store, champion: Bundle, target: str, experiment: str) -> str:
-    """That the alias has not moved, and what to do if its holder should not keep it."""
+    """Return a message that the alias has not moved, with advice if its holder is refuted."""
     if not (reason := any_refutation(store, champion, experiment)):
         return f"{target} stays where it is."
     return (
@@ -66,47 +71,50 @@ def staying(store: Store, champion: Bundle, target: str, experiment: str) -> str
 def with_earlier_tries(
     store: Store, contest: Contest, rivals: Rivals, plan: ComparePlan
 ) -> Contest:
-    """With a notice if other comparisons with this champion have spent some of its confidence."""
+    """Return the contest, with notices if earlier comparisons have spent some confidence."""
     with explained("Cannot read MLflow's runs"):
         runs = store.runs(
             plan.experiment, f"tags.`{_CHAMPION}` = '{rivals.champion.sha256}'", deleted_too=True
         )
-    own = (rivals.challenger.sha256, contest.rows_sha256)
-    tries = {own, *((run.data.tags[_CHALLENGER], run.data.tags[_ROWS]) for run in runs)}
-    looks, challengers = (sum(one[part] == own[part] for one in tries) for part in (0, 1))
-    notices = {
-        f"These two have now been compared on {looks} sets of rows. Sooner or later one of them "
-        "says `better` by luck: for rows that grow, use --growing.": (
-            looks > plan.attempts and not plan.growing
-        ),
-        f"{challengers} challengers have now been tried on these rows, which multiplies the risk "
-        f"of a lucky one. Divide it with --attempts {challengers}.": challengers > plan.attempts,
-    }
-    found = (text for text, applies in notices.items() if applies)
-    return contest.model_copy(update={"notices": (*contest.notices, *found)})
+    tries = {(run.data.tags[_CHALLENGER], run.data.tags[_ROWS]) for run in runs}
+    tries.add((rivals.challenger.sha256, contest.rows_sha256))
+    looks = sum(challenger == rivals.challenger.sha256 for challenger, _ in tries)
+    challengers = sum(rows == contest.rows_sha256 for _, rows in tries)
+    notices = list(contest.notices)
+    if looks > plan.attempts and not plan.growing:
+        notices.append(
+            f"These two have now been compared on {looks} sets of rows. Sooner or later one of "
+            "them says `better` by luck: for rows that grow, use --growing."
+        )
+    if challengers > plan.attempts:
+        notices.append(
+            f"{challengers} challengers have now been tried on these rows, which multiplies the "
+            f"risk of a lucky one. Divide it with --attempts {challengers}."
+        )
+    return contest.model_copy(update={"notices": tuple(notices)})
 
 
 def log_contest(
     store: Store, contest: Contest, rivals: Rivals, experiment: str, tags: Mapping[str, str]
 ) -> None:
-    """As a run of its own."""
-    client, values = store.client, contest.model_dump(exclude={"notices", "rows_sha256"})
-    own = {
+    """Log the comparison as a run of its own."""
+    client = store.client
+    run_tags = {
+        **tags,
         KIND: "comparison",
         _CHALLENGER: rivals.challenger.sha256,
         _CHAMPION: rivals.champion.sha256,
         _ROWS: contest.rows_sha256,
-        NOTE: as_markdown("\n\n".join([*contest.in_brief, *contest.notices]))[:5000],
+        NOTE: as_note(*contest.in_brief, *contest.notices),
     }
+    values = contest.model_dump(exclude={"notices", "rows_sha256"})
     params = {key: values.pop(key) for key in ("challenger", "champion", "measure", "growing")}
     # Not `bound`, under which MLflow would chart it among the certificates.
     values["difference_bound"] = values.pop("bound")
     with explained("Cannot log the comparison to MLflow"):
         name = f"comparison: {'better' if contest.better else 'not better'}"
-        run = client.create_run(
-            store.experiment_id(experiment), tags={**tags, **own}, run_name=name
-        )
+        run = client.create_run(store.experiment_id(experiment), tags=run_tags, run_name=name)
         metrics = {key: float(value) for key, value in values.items()}
-        log_values(store, run.info.run_id, as_params(params), metrics)
+        store.log_values(run.info.run_id, as_params(params), metrics)
         client.log_text(run.info.run_id, contest.model_dump_json(indent=1), "comparison.json")
         client.set_terminated(run.info.run_id)

@@ -1,4 +1,4 @@
-"""Calls to MLflow that fail: wait for a busy server, and otherwise name the cause and its cure."""
+"""Handle failed calls to MLflow: wait for a busy server, or name the cause and its cure."""
 
 import logging
 import re
@@ -52,7 +52,10 @@ logging.getLogger("mlflow.store.db.utils").setLevel(logging.CRITICAL)
 
 @contextmanager
 def explained(failure: str, cure: str = "") -> Iterator[None]:
-    """Say what MLflow could not do, with no traceback and no password."""
+    """Raise StoreFailed if the store fails in this block, with no traceback and no password.
+
+    The message is `failure`, which says what could not be done, then the cause, and then `cure`.
+    """
     try:
         yield
     except (MlflowException, SQLAlchemyError, sqlite3.Error, ImportError, OSError) as error:
@@ -64,13 +67,13 @@ def explained(failure: str, cure: str = "") -> Iterator[None]:
 
 
 def is_absence(error: MlflowException) -> bool:
-    """Whether the store answered, and has no such thing."""
+    """Return whether the error means that the store answered, and has no such thing."""
     return error.error_code in _ABSENT
 
 
 @contextmanager
 def unless_it_exists() -> Iterator[None]:
-    """Around making what another command may have made first."""
+    """Ignore the error that another command has already created what this block creates."""
     try:
         yield
     except MlflowException as error:
@@ -79,7 +82,10 @@ def unless_it_exists() -> Iterator[None]:
 
 
 def patiently(call: Callable[Arguments, Value]) -> Callable[Arguments, Value]:
-    """Waits out a 429. MLflow's own retries are few, since they also wait for a dead server."""
+    """Return a version of `call` that retries for two minutes while the server answers 429.
+
+    MLflow's own retries are set to few, because they would wait as long for a dead server.
+    """
 
     def waiting(*arguments: Arguments.args, **named: Arguments.kwargs) -> Value:
         for seconds in _WAIT_SECONDS:
@@ -95,7 +101,7 @@ def patiently(call: Callable[Arguments, Value]) -> Callable[Arguments, Value]:
 
 
 class Patient:
-    """A client, all of whose calls wait out a 429."""
+    """A wrapper around a client, which makes each of its calls `patiently`."""
 
     def __init__(self, client: object) -> None:
         self._client = client

@@ -1,4 +1,4 @@
-"""A scikit-learn model or a bundle in MLflow's store, as files."""
+"""Download a scikit-learn model or a bundle from MLflow into a temporary folder."""
 
 import os
 import tempfile
@@ -6,28 +6,30 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from mlflow.artifacts import download_artifacts
 from mlflow.exceptions import MlflowException
 from mlflow.models import Model
 
 from ...configs.errors import InputError
+from ..addresses import TRACKING
 from ..bundle.folder import Bundle
-from ..running.workspace import Workspace
-from .address import TRACKING
-from .failures import explained, is_absence, patiently
+from ..workspace import Workspace
+from .failures import explained, is_absence
 from .history import any_refutation, find_run, refutation_of
+from .run_fields import BUNDLE
 from .store import Store
-from .summary import BUNDLE
 
 
 @contextmanager
 def fetched_model(address: str) -> Iterator[Path]:
-    """Of `models:/…` or `runs:/…`. Nothing that is stored with it is run."""
+    """Yield the file of the model at `models:/…` or `runs:/…`. Nothing stored with it is run.
+
+    Raises InputError if there is no such model, or if `mlflow.sklearn` did not log it.
+    """
     store = Store.open(Workspace())
     with tempfile.TemporaryDirectory(prefix="gibbscert-") as scratch:
         with explained(f"Cannot fetch the model {address}"), _as_default(store):
             try:
-                folder = Path(patiently(download_artifacts)(address, dst_path=scratch))
+                folder = store.download(address, scratch)
                 logged = Model.load(folder)
             except MlflowException as error:
                 if not is_absence(error):
@@ -46,17 +48,17 @@ def fetched_model(address: str) -> Iterator[Path]:
 
 @contextmanager
 def fetched_bundle(name: str, experiment: str) -> Iterator[Bundle]:
-    """Of a run, or of a registered version's run."""
+    """Yield the bundle of a run, or of a registered version's run.
+
+    Raises InputError if the run has no bundle, or if its bundle is not the one that was logged.
+    """
     store = Store.open(Workspace())
     run, _ = find_run(store, name, experiment)
     if BUNDLE not in run.data.tags:
         raise InputError(f"The run of {name} has no bundle. `gibbscert runs` lists those that do.")
     with tempfile.TemporaryDirectory(prefix="gibbscert-") as scratch:
         with explained(f"Cannot fetch the bundle of {name}"):
-            address = f"{run.info.artifact_uri}/bundle"
-            folder = patiently(download_artifacts)(
-                address, dst_path=scratch, tracking_uri=store.address
-            )
+            folder = store.download(f"{run.info.artifact_uri}/bundle", scratch)
         if (bundle := Bundle.open(folder)).sha256 != run.data.tags[BUNDLE]:
             raise InputError(f"The bundle of {name} was changed in MLflow. Audit that run.")
         yield bundle
@@ -71,7 +73,7 @@ def fetched_refutation(name: str, bundle: Bundle, experiment: str) -> str | None
 
 @contextmanager
 def _as_default(store: Store) -> Iterator[None]:
-    """MLflow looks `models:/…` up in its default store, whichever store the call names."""
+    """Make this MLflow's default store, which is the only one where it looks `models:/…` up."""
     named = os.environ.pop(TRACKING, None)
     os.environ[TRACKING] = store.address
     try:

@@ -1,4 +1,4 @@
-"""Earlier runs: list them, and find one by its id or its name in the registry."""
+"""Look up earlier runs and registered versions in MLflow, and whether they were refuted."""
 
 import re
 from datetime import UTC, datetime
@@ -14,11 +14,13 @@ from ...configs.record import Record
 from ..bundle.folder import Bundle
 from ..production.refutations import local_refutation, refuted_text
 from .failures import explained, is_absence
+from .run_fields import BUNDLE, REFUTED, WARNINGS
 from .store import Store
-from .summary import BUNDLE, REFUTED, WARNINGS
 
 
 class PastRun(Record, frozen=True):
+    """A certified run, as `gibbscert runs` and a schedule's history list it."""
+
     run_id: str
     started: datetime
     params: dict[str, str]
@@ -27,20 +29,21 @@ class PastRun(Record, frozen=True):
 
     @classmethod
     def of(cls, run: Run) -> "PastRun":
-        started = datetime.fromtimestamp(run.info.start_time / 1000, UTC)
-        metrics = {key: value for key, value in run.data.metrics.items() if "/" not in key}
+        """Return the summary of an MLflow run. A refutation counts as its first warning."""
         warnings = run.data.tags.get(WARNINGS, "").replace(",", " ").split()
+        if REFUTED in run.data.tags:
+            warnings.insert(0, "refuted")
         return cls(
             run_id=run.info.run_id,
-            started=started,
+            started=datetime.fromtimestamp(run.info.start_time / 1000, UTC),
             params=run.data.params,
-            metrics=metrics,
-            warnings=(*["refuted"] * (REFUTED in run.data.tags), *warnings),
+            metrics={key: value for key, value in run.data.metrics.items() if "/" not in key},
+            warnings=tuple(warnings),
         )
 
     @property
     def bound_text(self) -> str:
-        """The bound on the error. A run whose certificate was withheld has logged none."""
+        """Return the bound on the error as a percentage, or "withheld" if the run has none."""
         return bound_percent(self.metrics["bound"]) if "bound" in self.metrics else "withheld"
 
 
@@ -62,30 +65,32 @@ def any_refutation(store: Store, bundle: Bundle, experiment: str) -> str | None:
 
 
 def versions_of(store: Store, bundle_sha256: str) -> list[ModelVersion]:
-    """Under any name, the newest last."""
+    """Return the bundle's versions in the registry, under any name, oldest first."""
     with explained("Cannot read MLflow's registry"):
         found = store.client.search_model_versions(f"tags.`{BUNDLE}` = '{bundle_sha256}'")
     return sorted(found, key=lambda version: version.creation_timestamp)
 
 
 def certified_runs(store: Store, experiment: str) -> list[Run]:
-    """Oldest first."""
+    """Return the experiment's finished runs that have a bundle, oldest first."""
     with explained("Cannot read MLflow's runs"):
         return store.runs(experiment, f"tags.`{BUNDLE}` != '' AND attributes.status = 'FINISHED'")
 
 
 def run_of(store: Store, bundle: Bundle, experiment: str) -> Run | None:
-    """The run that logged this bundle: in this experiment, or else a registered version's."""
+    """Return the run that logged this bundle in this experiment, or else a version's run."""
     where = f"tags.`{BUNDLE}` = '{bundle.sha256}'"
     with explained("Cannot read MLflow's runs"):
         if runs := store.runs(experiment, f"{where} AND attributes.status = 'FINISHED'"):
             return runs[-1]
-        runs = (_run_behind(store, one) for one in reversed(versions_of(store, bundle.sha256)))
-        return next(filter(None, runs), None)
+        for version in reversed(versions_of(store, bundle.sha256)):
+            if run := _run_behind(store, version):
+                return run
+    return None
 
 
 def _run_behind(store: Store, version: ModelVersion) -> Run | None:
-    """`mlflow gc` removes a deleted run for good, and leaves its versions."""
+    """Return the version's run, or None if `mlflow gc` has removed it and left the version."""
     try:
         return store.client.get_run(str(version.run_id))
     except MlflowException as error:
@@ -95,8 +100,13 @@ def _run_behind(store: Store, version: ModelVersion) -> Run | None:
 
 
 def find_run(store: Store, name: str, experiment: str) -> tuple[Run, str | None]:
-    """By its id, the start of one, NAME, NAME@ALIAS or NAME/VERSION. Also a version's source."""
-    client, name = store.client, name.removeprefix("models:/")
+    """Return the run that a user names, and for a registered version its model's address too.
+
+    The name is a run's id, the start of one, NAME, NAME@ALIAS or NAME/VERSION. Raises InputError
+    if there is no such run.
+    """
+    client = store.client
+    name = name.removeprefix("models:/")
     if re.fullmatch("[0-9a-f]{6,31}", name):
         matches = [
             run for run in certified_runs(store, experiment) if run.info.run_id.startswith(name)

@@ -27,7 +27,7 @@ class Predictor:
     model: Model
 
     def __call__(self, data: Any, params: dict[str, Any] | None = None) -> Any:
-        """Labels as text, or with the parameter `scores` a table that has those too."""
+        """Return the labels as text, or with the parameter `scores` a table with the scores too."""
         scored = bool((params or {}).get("scores"))
         answers = self.model.read_and_answer(data, None, scored=scored)
         labels = np.append(self.model.classes_, "")[answers.labels].astype(object)
@@ -38,17 +38,17 @@ class Predictor:
 
     @property
     def classes_(self) -> np.ndarray:
-        """As numbers or truths if they all are, and sorted as scikit-learn would."""
+        """Return the sorted classes, as numbers or booleans if all of them are such."""
         return np.sort(class_values(self.model.schema))
 
     def predict(self, data: Any) -> np.ndarray:
-        """Values of `classes_`, or text if the model may abstain."""
+        """Return one of `classes_` for each row, or text if the model may abstain."""
         if self.model.rule.abstain is not None:
             return self(data)
         return class_values(self.model.schema)[self.model.read_and_answer(data, None).labels]
 
     def predict_proba(self, data: Any) -> np.ndarray:
-        """In the order of `classes_`. Scores are not certified."""
+        """Return each row's scores, in the order of `classes_`. Scores are not certified."""
         return self.model.predict_proba(data)[:, np.argsort(class_values(self.model.schema))]
 
     def __setstate__(self, state: dict[str, str]) -> None:
@@ -58,9 +58,12 @@ class Predictor:
 
 @dataclass(frozen=True)
 class _FirstPredictor:
+    """The model that MLflow gets from `_load_pyfunc`, which models of release 0.1 name."""
+
     model: Model
 
     def predict(self, model_input: pd.DataFrame, params: Any = None) -> np.ndarray:
+        """Return the labels as text."""
         return Predictor(self.model)(model_input)
 
 

@@ -1,4 +1,7 @@
-"""Versions and aliases in MLflow's registry. Each change is returned as a sentence."""
+"""Register models in MLflow, move their aliases, and tag them as refuted.
+
+Each function that changes the registry returns what it did, in sentences for the user.
+"""
 
 from collections.abc import Callable
 
@@ -11,9 +14,9 @@ from ..bundle.folder import Bundle
 from ..certificate.wording import in_brief
 from .failures import explained, unless_it_exists
 from .history import any_refutation, versions_of
-from .models import claim_tags
+from .logged_model import claim_tags
+from .run_fields import MAX_TAG_CHARACTERS, MODEL_ID, REFUTED, as_note
 from .store import Store
-from .summary import MODEL_ID, REFUTED, as_markdown
 
 
 def register(
@@ -37,22 +40,24 @@ def register(
 
 
 def _create_version(store: Store, run: Run, bundle: Bundle, name: str) -> ModelVersion:
-    client, run_id, model_id = store.client, run.info.run_id, run.data.tags[MODEL_ID]
+    client = store.client
+    model_id = run.data.tags[MODEL_ID]
     with unless_it_exists():
         client.create_registered_model(name)
     refuted = any_refutation(store, bundle, client.get_experiment(run.info.experiment_id).name)
     return client.create_model_version(
         name,
         client.get_logged_model(model_id).artifact_location,
-        run_id,
-        tags=claim_tags(bundle) | ({REFUTED: refuted[:5000]} if refuted else {}),
-        description=as_markdown("\n\n".join(in_brief(bundle.certificate)))[:5000],
+        run.info.run_id,
+        tags=claim_tags(bundle) | ({REFUTED: refuted[:MAX_TAG_CHARACTERS]} if refuted else {}),
+        description=as_note(*in_brief(bundle.certificate)),
         model_id=model_id,
     )
 
 
 def _move_alias(store: Store, target: str, version: ModelVersion) -> str:
-    (name, alias), before = registry_name(target), holder_of(store, target)
+    name, alias = registry_name(target)
+    before = holder_of(store, target)
     if before and int(before.version) == int(version.version):
         return f"Version {version.version} has {target} already."
     store.client.set_registered_model_alias(name, alias, version.version)
@@ -61,7 +66,7 @@ def _move_alias(store: Store, target: str, version: ModelVersion) -> str:
 
 
 def holder_of(store: Store, target: str) -> ModelVersion | None:
-    """The version that has the alias, if any has."""
+    """Return the version that has the alias NAME@ALIAS, or None if none has."""
     name, alias = registry_name(target)
     with explained("Cannot read MLflow's registry"):
         models = store.client.search_registered_models(f"name = '{name}'")
@@ -70,14 +75,19 @@ def holder_of(store: Store, target: str) -> ModelVersion | None:
 
 
 def mark_refuted(store: Store, bundle_sha256: str, run: Run | None, reason: str) -> list[str]:
-    """Tag the bundle's run and its versions. No alias moves, since a server may rely on it."""
-    client, said = store.client, []
+    """Tag the bundle's run and its versions as refuted, and return a sentence for each version.
+
+    No alias moves, since a server may rely on it.
+    """
+    client = store.client
+    reason = reason[:MAX_TAG_CHARACTERS]
+    said = []
     with explained("Cannot tag the model in MLflow"):
-        for one in versions_of(store, bundle_sha256):
-            client.set_model_version_tag(one.name, one.version, REFUTED, reason[:5000])
-            aliases = client.get_model_version(one.name, one.version).aliases
+        for version in versions_of(store, bundle_sha256):
+            client.set_model_version_tag(version.name, version.version, REFUTED, reason)
+            aliases = client.get_model_version(version.name, version.version).aliases
             kept = f" It still has @{', @'.join(aliases)}: replace it." if aliases else ""
-            said.append(f"Version {one.version} of {one.name} is tagged {REFUTED}.{kept}")
+            said.append(f"Version {version.version} of {version.name} is tagged {REFUTED}.{kept}")
         if run and run.info.lifecycle_stage == "active":  # a deleted run takes no tag
-            client.set_tag(run.info.run_id, REFUTED, reason[:5000])
+            client.set_tag(run.info.run_id, REFUTED, reason)
     return said

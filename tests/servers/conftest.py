@@ -23,7 +23,7 @@ from support import (
     signal_table,
 )
 
-from gibbscert.tasks.running.workspace import sqlite_address
+from gibbscert.tasks.workspace import sqlite_address
 
 
 @dataclass

@@ -7,13 +7,13 @@ from support import later, saved
 
 from gibbscert.configs import InputError
 from gibbscert.tasks.bundle.folder import Bundle
-from gibbscert.tasks.running.workspace import Workspace
 from gibbscert.tasks.tracking.contests import AliasMoved, promote
 from gibbscert.tasks.tracking.history import run_of
 from gibbscert.tasks.tracking.registry import holder_of, mark_refuted
+from gibbscert.tasks.tracking.run_fields import BUNDLE
 from gibbscert.tasks.tracking.store import Store
-from gibbscert.tasks.tracking.summary import BUNDLE
 from gibbscert.tasks.tracking.tracker import log_bundle
+from gibbscert.tasks.workspace import Workspace
 
 pytestmark = pytest.mark.slow
 ALIAS, EXPERIMENT = "fruit@prod", "gibbscert"

@@ -14,7 +14,7 @@ from mlflow import MlflowClient
 from mlflow.store.db.utils import _get_alembic_config
 from support import processes_of, run
 
-from gibbscert.tasks.running.workspace import sqlite_address
+from gibbscert.tasks.workspace import sqlite_address
 
 pytestmark = pytest.mark.slow
 KNN = ("certify", "table.csv", "--learner", "knn")

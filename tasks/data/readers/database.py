@@ -8,7 +8,7 @@ import pandas as pd
 from ....configs.environment import redacted
 from ....configs.errors import InputError
 from ....configs.source import Query
-from ...running.health import PROBE_SECONDS
+from ...addresses import PROBE_SECONDS
 from ..cells import Cells, check_size, unique_names
 from .request import NoRows
 

@@ -1,4 +1,8 @@
-"""The folder that holds both stores, the bundles and the checkpoints of unfinished runs."""
+"""What a run is given to work with: a workspace on disk, and a way to report its progress.
+
+The workspace holds MLflow's and Prefect's stores, the bundles, and the checkpoints of unfinished
+runs. It is the folder that GIBBSCERT_HOME names, or else `.gibbscert` in the current folder.
+"""
 
 import errno
 import os
@@ -10,13 +14,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Protocol
 from urllib.parse import quote
 
 from filelock import AcquireReturnProxy, FileLock, Timeout
 
-from ...configs.errors import InputError
+from ..configs.errors import InputError
 
-_USUAL_NAME, _SECRETS = ".gibbscert", "row-keys"
+_USUAL_NAME = ".gibbscert"
+_SECRETS = "row-keys"
 _KEEP_CHECKPOINTS_SECONDS = 7 * 24 * 3600
 
 
@@ -25,20 +31,27 @@ def _home() -> Path:
 
 
 def _secret_in(file: Path) -> bytes:
-    """A secret that belongs to another user of the workspace is as good as absent."""
+    """Return the file's secret. One that belongs to another user is as good as absent."""
     return file.read_bytes().strip() if os.access(file, os.R_OK) else b""
 
 
 def sqlite_address(database: Path, scheme: str = "sqlite") -> str:
-    """Escaped, since SQLAlchemy gives `?` and `%` a meaning."""
+    """Return SQLAlchemy's address for this file, with characters such as `?` and `%` escaped.
+
+    >>> sqlite_address(Path("/runs/why?.db"))
+    'sqlite:////runs/why%3F.db'
+    """
     return f"{scheme}:///{quote(str(database))}"
 
 
 @dataclass(frozen=True)
 class Workspace:
+    """A workspace's folder. Nothing is created there until a part of it is asked for."""
+
     home: Path = field(default_factory=_home)
 
     def folder(self, name: str) -> Path:
+        """Return this subfolder, created if need be. Raises InputError if it is not writable."""
         path = self.home / name
         try:
             path.mkdir(parents=True, exist_ok=True)
@@ -56,10 +69,11 @@ class Workspace:
         return path
 
     def lock(self, name: str) -> FileLock:
-        """The system frees it when its holder dies, however that happens."""
+        """Return the lock of this name, which the system frees however its holder dies."""
         return FileLock(self.folder("locks") / f"{name}.lock", thread_local=False)
 
     def is_held(self, name: str) -> bool:
+        """Return whether the lock of this name is taken at this moment."""
         try:
             with self.lock(name).acquire(blocking=False):
                 return False
@@ -86,6 +100,7 @@ class Workspace:
         return self.home / "refuted" / f"{bundle_sha256[:32]}.txt"
 
     def record_refutation(self, bundle_sha256: str, reason: str) -> None:
+        """Write down that this bundle is refuted, for later commands to find without MLflow."""
         file = self.refutation_file(bundle_sha256)
         self.folder(file.parent.name)
         file.write_text(reason, encoding="utf-8")
@@ -105,15 +120,17 @@ class Workspace:
         return [Workspace(home) for home in dict.fromkeys([self.home, *existing])]
 
     def new_bundle_path(self, data_name: str) -> Path:
+        """Return an unused path for a bundle, named after its table and the time."""
         stem = re.sub(r"\W+", "-", data_name.split(".")[0]).strip("-")[:40] or "table"
-        return (
-            self.folder("bundles")
-            / f"{stem}-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
-        )
+        name = f"{stem}-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
+        return self.folder("bundles") / name
 
     @contextmanager
     def scratch(self, key: str | None) -> Iterator[Path]:
-        """A folder for checkpoints. With a key, an unfinished run leaves it for the next one."""
+        """Yield a folder for checkpoints, and remove it afterwards.
+
+        With a key, a run that is interrupted leaves the folder for the next run with that key.
+        """
         self._drop_old_checkpoints()
         name, held = self._first_free(key or f"once-{secrets.token_hex(8)}")
         with held:
@@ -130,7 +147,7 @@ class Workspace:
                     shutil.rmtree(folder, ignore_errors=True)
 
     def _first_free(self, key: str) -> tuple[str, AcquireReturnProxy]:
-        """Two runs of one plan at once get a folder each."""
+        """Return a folder's name and its held lock. Two runs of a plan at once get one each."""
         copy = 0
         while True:
             with suppress(Timeout):
@@ -144,3 +161,14 @@ class Workspace:
                 if old or folder.name.startswith("once-"):
                     with self.lock(folder.name).acquire(blocking=False):
                         shutil.rmtree(folder)
+
+
+class Progress(Protocol):
+    """A function through which a run says what it is doing."""
+
+    def __call__(self, step: str, done: int = 0, total: int | None = None) -> None:
+        """Report that this step has begun, or that `done` of its `total` parts are finished."""
+
+
+def silent(step: str, done: int = 0, total: int | None = None) -> None:
+    """Ignore the progress of a run that nobody watches."""

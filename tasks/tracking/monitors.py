@@ -1,4 +1,4 @@
-"""A monitor as one MLflow run, with a step for each look."""
+"""Log a monitor as one MLflow run, with a step for each look at new rows."""
 
 from collections.abc import Mapping
 
@@ -8,9 +8,8 @@ from ..bundle.folder import Bundle
 from ..production.looking import Looked
 from .failures import explained
 from .registry import mark_refuted
+from .run_fields import KIND, NOTE, PARENT, as_note
 from .store import Store
-from .summary import KIND, NOTE, as_markdown
-from .tracker import log_values
 
 _WATCH = "gibbscert.watch"
 
@@ -23,8 +22,13 @@ def log_looks(
     experiment: str,
     tags: Mapping[str, str],
 ) -> list[str]:
-    """All of them, so that one which was untracked or cut short is made up. Says what it tagged."""
-    client, watch = store.client, looked.watch
+    """Log every look so far, which makes up for any that was untracked or cut short.
+
+    `certified` is the bundle's run, if it has one. After an alarm the model is tagged as refuted,
+    and the sentences that say so are returned.
+    """
+    client = store.client
+    watch = looked.watch
     if not watch.looks:
         return []
     series: dict[str, list[tuple[int, float]]] = {}
@@ -36,16 +40,17 @@ def log_looks(
             if value is not None:
                 series.setdefault(key, []).append((step, float(value)))
     with explained("Cannot log the look to MLflow"):
-        own = {**tags, KIND: "monitor", _WATCH: watch.name}
-        own |= {"mlflow.parentRunId": certified.info.run_id} if certified else {}
         home = certified.info.experiment_id if certified else store.experiment_id(experiment)
-        earlier = client.search_runs([home], f"tags.`{_WATCH}` = '{watch.name}'")
-        name = f"monitor of {certified.info.run_name if certified else bundle.path.name}"
-        run_id = (
-            earlier[0] if earlier else client.create_run(home, tags=own, run_name=name)
-        ).info.run_id
+        if earlier := client.search_runs([home], f"tags.`{_WATCH}` = '{watch.name}'"):
+            run_id = earlier[0].info.run_id
+        else:
+            run_tags = {**tags, KIND: "monitor", _WATCH: watch.name}
+            if certified:
+                run_tags[PARENT] = certified.info.run_id
+            name = f"monitor of {certified.info.run_name if certified else bundle.path.name}"
+            run_id = client.create_run(home, tags=run_tags, run_name=name).info.run_id
         params = {"bundle_sha256": bundle.sha256, "alarm_level": repr(watch.level)}
-        log_values(store, run_id, params, {}, {NOTE: as_markdown(looked.standing)[:5000]}, series)
+        store.log_values(run_id, params, {}, {NOTE: as_note(looked.standing)}, series)
         client.log_artifact(run_id, str(looked.page))
         client.set_terminated(run_id, "FAILED" if raised else "FINISHED")
     if not raised:

@@ -1,4 +1,4 @@
-"""The two figures of Bax and Kooti's paper, with the optimal telescoping bound added."""
+"""Draw the two figures of Bax and Kooti's paper, and add the optimal telescoping bound."""
 
 from pathlib import Path
 
@@ -19,7 +19,7 @@ _CURVES = {
 
 
 def draw_figures(folder: Path, size: int, delta: float) -> list[Path]:
-    """For validation sets of this size. Returns the pictures' paths."""
+    """Write both figures for validation sets of `size` rows, and return the pictures' paths."""
     selected = np.unique(np.geomspace(1, 10**6, 37).round().astype(int)).tolist()
     figures = {
         "selectivity": (

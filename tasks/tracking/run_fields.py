@@ -1,0 +1,140 @@
+"""What an MLflow run shows of a bundle: its tags, params, metrics, note and data set.
+
+Logging writes these, and an audit computes them again to find edits.
+"""
+
+import json
+import re
+from pathlib import Path
+
+from mlflow.entities import Dataset, DatasetInput, InputTag
+
+from ...configs.plan import SettledPlan
+from ...configs.source import Query, Source
+from ..bundle.folder import CERTIFICATE, Bundle
+from ..bundle.v1.mlflow_values import as_key, as_params
+from ..certificate.document import Certificate, SweepPoint
+from ..certificate.sweep_words import curve_name
+from ..certificate.wording import verdict_reason
+from ..data.readers.files import SAMPLE_PREFIX
+from ..routes.route import scheme_of
+
+# The names of tags. Stored runs have them, so they cannot change.
+KIND = "gibbscert.kind"  # certificate, sweep, sweep point, audit, comparison or monitor
+TABLE = "gibbscert.table"  # the table's fingerprint, by which attempts are counted
+ATTEMPT = "gibbscert.attempt"  # with VARIANT, this tells the plans that were tried apart
+VARIANT = "gibbscert.variant"
+RISK = "gibbscert.risk"  # the δ that the attempt spent
+OWNER = "gibbscert.owner"  # the command that has the run open
+BUNDLE = "gibbscert.bundle"  # the bundle's SHA-256
+MODEL_ID = "gibbscert.model"
+AUDITED = "gibbscert.audited"  # the id of the run that an audit is about
+VERDICT = "gibbscert.verdict"
+REASON = "gibbscert.reason"
+WARNINGS = "gibbscert.warnings"
+ACCEPTED = "gibbscert.accepted"
+REFUTED = "gibbscert.refuted"
+NOTE = "mlflow.note.content"
+PARENT = "mlflow.parentRunId"
+
+MAX_TAG_CHARACTERS = 5000
+_DIGEST_CHARACTERS = 32  # MLflow's column holds no whole SHA-256; the params have that
+
+
+def values_of(bundle: Bundle) -> tuple[dict[str, str], dict[str, float]]:
+    """Return the run's params and metrics, as the bundle's own format defines them."""
+    stored = bundle.stored(CERTIFICATE)
+    return bundle.format.params(stored), bundle.format.metrics(stored)
+
+
+def verdict_tags(certificate: Certificate) -> dict[str, str]:
+    """Return the verdict and all that qualifies it, for a run and for its model's versions."""
+    tags = {
+        VERDICT: certificate.verdict,
+        REASON: verdict_reason(certificate),
+        WARNINGS: ", ".join(check.name for check in certificate.warnings),
+        ACCEPTED: ", ".join(sorted(certificate.plan.accepted)),
+    }
+    return {key: text for key, text in tags.items() if text}
+
+
+def series_of(bundle: Bundle) -> dict[str, list[tuple[int, float]]]:
+    """Return the metrics that have steps, as pairs of a step and a value.
+
+    They are each learner's validation errors by split, and a sweep's bounds by split count.
+    """
+    learners = bundle.certificate.plan.learner
+    rates = bundle.evidence.members.rates.tolist()
+    race = bundle.evidence.race
+    series = {
+        f"member_error/{place + 1} {as_key(learner)}": list(
+            enumerate(rates[place :: len(learners)], 1)
+        )
+        for place, learner in enumerate(learners)
+        if not race or learner == race.winner
+    }
+    if (sweep := bundle.sweep) and not bundle.certificate.is_withheld:
+        for point in sweep.runs:
+            key = f"bound_by_splits/{as_key(curve_name(sweep, point))}".rstrip("/")
+            series.setdefault(key, []).append((point.splits, point.bound))
+    return series
+
+
+def point_params(point: SweepPoint) -> dict[str, str]:
+    """Return the params of a sweep point's run, which say where it is in the grid."""
+    axes = point.model_dump(mode="json", include={"splits", "select", "validation", "learner"})
+    return as_params(axes)
+
+
+def point_metrics(point: SweepPoint) -> dict[str, float]:
+    """Return a sweep point's metrics. They repeat its axes, as MLflow cannot plot params."""
+    share = point.selected / point.hypotheses
+    axes = {
+        "splits": point.splits,
+        "selected_fraction": share,
+        "validation_share": point.validation,
+    }
+    papers = {f"papers_bound/{method}": bound for method, bound in point.papers_bounds.items()}
+    ends = dict(zip(("spread_low", "spread_high"), point.spread or (), strict=False))
+    return {"bound": point.bound, **point.terms.model_dump(), **axes, **papers, **ends}
+
+
+def as_markdown(text: str) -> str:
+    """Escape the text, so that a class's name stays text where a server shows it as Markdown.
+
+    >>> as_markdown("*vip*")
+    '&#42;vip&#42;'
+    """
+    return re.sub(r"[\\`*_\[\]<>#|!&~$:@]", lambda mark: f"&#{ord(mark[0])};", text)
+
+
+def as_note(*paragraphs: str) -> str:
+    """Return the paragraphs as the description of a run or a version, cut to MLflow's limit."""
+    return as_markdown("\n\n".join(paragraphs))[:MAX_TAG_CHARACTERS]
+
+
+def dataset_of(certificate: Certificate, source: Source | None) -> DatasetInput:
+    """Return MLflow's record of the table: its name, digest, size and place, but no values."""
+    data = certificate.data
+    place = {"uri": data.name}
+    if isinstance(source, Query):
+        place = {"uri": source.address, "query": source.text}
+    elif source is not None and not str(source).startswith(SAMPLE_PREFIX):
+        place = {"uri": str(Path(source).expanduser().resolve())}
+    dataset = Dataset(
+        name=data.name,
+        digest=data.sha256[:_DIGEST_CHARACTERS],
+        source_type="local",
+        source=json.dumps(place),
+        profile=json.dumps(
+            {"num_rows": data.rows, "num_elements": data.rows * len(data.columns.features)}
+        ),
+    )
+    use = "training" if scheme_of(certificate.plan).trains else "eval"
+    return DatasetInput(dataset, [InputTag("mlflow.data.context", use)])
+
+
+def source_tags(plan: SettledPlan) -> dict[str, str]:
+    """Return the tags that make MLflow show our command as the run's source."""
+    command = "sweep" if plan.sweep else "certify"
+    return {"mlflow.source.name": f"gibbscert {command}", "mlflow.source.type": "LOCAL"}
