@@ -1,0 +1,1 @@
+"""Draw report.html and the charts in it."""

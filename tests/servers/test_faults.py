@@ -64,7 +64,7 @@ def test_a_stopped_run_says_so_in_both_stores(shared_home, sent):
 
 
 def test_after_sigkill_the_next_command_tidies_up_and_resumes(home):
-    for stage in ("mlflow/partial.db", "prefect/prefect.db", "work/*/*-9.npy"):
+    for stage in ("mlflow/partial-*.db", "prefect/prefect.db", "work/*/*-9.npy"):
         with start(home.path, *LONG) as command:
             eventually(lambda: list(home.path.glob(stage)))  # noqa: B023
             command.kill()
