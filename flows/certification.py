@@ -4,23 +4,21 @@ from contextvars import ContextVar
 
 from prefect import flow
 from prefect.artifacts import create_markdown_artifact
-from prefect.runtime import flow_run
 
 from ..configs.errors import GibbscertError, InputError
 from ..configs.loading import load_plan
 from ..configs.plan import Plan
-from ..configs.source import source_name
 from ..tasks.bundle.folder import Bundle
 from ..tasks.certificate.document import Attempts
 from ..tasks.certificate.wording import in_brief
 from ..tasks.pipeline.prepare import Prepared
 from ..tasks.pipeline.run import certify_to_bundle
 from ..tasks.tracking.entry import prepare_plan
-from ..tasks.tracking.summary import as_markdown
+from ..tasks.tracking.run_fields import as_markdown
 from ..tasks.tracking.tracker import RunTracker
 from .comparing import promote_if_better
-from .handles import TaskRunner, announce, progress, without_braces
-from .ledger import tracked
+from .flow_runs import run_name, tracked
+from .handles import TaskRunner, announce, progress
 
 
 class LimitMissed(GibbscertError):
@@ -63,20 +61,13 @@ def _count_attempts(prepared: Prepared, tracker: RunTracker) -> Attempts:
     return tracker.begin(prepared.attempt)
 
 
-def _run_name() -> str:
-    plan = flow_run.parameters["plan"]
-    source = plan.data if isinstance(plan, Plan) else plan
-    name = without_braces(source_name(str(source)))
-    return f"{flow_run.flow_name} {name}"
-
-
-@flow(flow_run_name=_run_name, persist_result=False)
+@flow(flow_run_name=run_name("certify", lambda plan: plan.data), persist_result=False)
 def certify(plan: Plan | str) -> Bundle:
     """Certify a plan, or the YAML file that holds one. Raises LimitMissed unless it passes."""
     return certify_tracked(plan if isinstance(plan, Plan) else load_plan(plan))
 
 
-@flow(flow_run_name=_run_name, persist_result=False)
+@flow(flow_run_name=run_name("sweep", lambda plan: plan.data), persist_result=False)
 def sweep(plan: Plan | str) -> Bundle:
     """Run a plan's grid, and certify its best point. Raises LimitMissed unless it passes."""
     plan = plan if isinstance(plan, Plan) else load_plan(plan, sweep=True)

@@ -3,10 +3,8 @@
 from collections.abc import Mapping
 from contextlib import ExitStack
 from functools import partial
-from pathlib import Path
 
 from prefect import flow
-from prefect.runtime import flow_run
 
 from ..configs.job_plans import ComparePlan
 from ..configs.loading import load_compare_plan
@@ -18,17 +16,11 @@ from ..tasks.tracking import contests
 from ..tasks.tracking.entry import opened_bundle
 from ..tasks.tracking.registry import holder_of
 from ..tasks.tracking.store import Store
-from .handles import Handle, announce, step, without_braces
-from .ledger import tracked
+from .flow_runs import run_name, tracked
+from .handles import Handle, announce, step
 
 
-def _run_name() -> str:
-    plan = flow_run.parameters["plan"]
-    name = plan.challenger if isinstance(plan, ComparePlan) else plan
-    return without_braces(f"compare {Path(name).name}")
-
-
-@flow(flow_run_name=_run_name, persist_result=False)
+@flow(flow_run_name=run_name("compare", lambda plan: plan.challenger), persist_result=False)
 def compare(plan: ComparePlan | str) -> Contest:
     """Compare two models by a plan, or its YAML file. A champion that stays is no failure."""
     return compare_tracked(plan if isinstance(plan, ComparePlan) else load_compare_plan(plan))

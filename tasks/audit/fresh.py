@@ -21,8 +21,8 @@ from ..predictions.counting import mean_over_units
 from ..predictions.counts import Counts
 from ..predictions.held_out import ONLY_MEMBER, HeldOut
 from ..routes.ensemble import one_model_bound
-from ..running.workspace import Workspace
 from ..splits.schemes import scheme_of
+from ..workspace import Workspace
 from .findings import Finding, first_few, judge, note
 
 LEVEL = 0.01

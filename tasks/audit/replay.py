@@ -31,9 +31,9 @@ from ..producers.producer import Producer, Workshop, temporary_workplace
 from ..producers.records import LearnerRecord
 from ..producers.training import Training
 from ..routes.selection import member_at, shipped_members
-from ..running.progress import Progress
 from ..splits.schemes import scheme_of
 from ..training.learners import BuiltIn, Learner, build_learner, is_built_in, is_on_allow_list
+from ..workspace import Progress
 from .consistency import splits_of
 from .findings import Finding, differences, first_few, judge, note
 from .saved_model import other_models

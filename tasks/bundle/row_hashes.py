@@ -20,7 +20,7 @@ from ..data.features import Features
 from ..data.fingerprint import Digests, row_digests
 from ..data.profile import as_trained, profile_of
 from ..data.table import Table, Unlabeled
-from ..running.workspace import Workspace
+from ..workspace import Workspace
 from .folder import SEEN, Bundle
 
 _BLOCK_BYTES = 16

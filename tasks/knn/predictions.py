@@ -13,9 +13,9 @@ from ..data.table import Table, Unlabeled
 from ..models.scoring import Answers
 from ..predictions.counts import Counts
 from ..predictions.held_out import HeldOut, Member
-from ..running.progress import Progress
 from ..splits.schemes import SCHEMES
 from ..splits.splits import RowSplits, Splits, per_row
+from ..workspace import Progress
 from .all_subsets import error_probabilities, walk_depth
 from .corrected_losses import drawn_losses, series_depth
 from .distance import Distance

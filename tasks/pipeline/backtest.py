@@ -21,7 +21,7 @@ from ..predictions.counting import Truth
 from ..predictions.held_out import ONLY_MEMBER
 from ..producers.labelled import Labelled, describe, table_of
 from ..producers.producer import held_out_of, temporary_workplace
-from ..running.progress import Progress
+from ..workspace import Progress
 from .prepare import Prepared
 from .steps import Certified, certify_once
 

@@ -14,13 +14,18 @@ from ..bundle.folder import Bundle
 from ..certificate.document import Attempts, current_versions
 from ..checks.check import require_no_objection
 from ..producers.producer import Workplace, temporary_workplace
-from ..running.progress import Progress
-from ..running.workspace import Workspace
 from ..training.learners import is_on_allow_list
+from ..workspace import Progress, Workspace
 from .backtest import backtested
 from .bundles import write_bundle
 from .prepare import Prepared
 from .steps import Certified, RunStep, certify_once, run_quietly
+
+_SHOWN_STEPS = {
+    "Select members": "Select members, and bound the error",
+    "Write the bundle": "Write the bundle",
+}
+"""What an untracked run shows of its steps. The others are quick, or show their own progress."""
 
 
 def certify_to_bundle(
@@ -32,7 +37,8 @@ def certify_to_bundle(
     """Certify the run, and write its bundle at the plan's `out`, or else in the workspace."""
 
     def run_aloud(name: str, work: Callable[..., Any], *inputs: Any) -> Any:
-        progress(name)
+        if name in _SHOWN_STEPS:
+            progress(_SHOWN_STEPS[name])
         return work(*inputs)
 
     plan, run_step = prepared.plan, run_step or run_aloud

@@ -27,11 +27,11 @@ from ..models.scoring import MANY_ROWS, Answers, answers_of, require_row_by_row
 from ..models.served import FittedMembers, Members
 from ..predictions.counting import Predictions, Truth
 from ..predictions.held_out import HeldOut, Member
-from ..running.progress import Progress
 from ..splits.schemes import HoldoutRows
 from ..splits.splits import Peeks, RowSplits, Splits
 from ..training.describing import kind_of
 from ..training.estimators import member_seed, repeatable
+from ..workspace import Progress
 from .labelled import labelled_by
 from .model_file import FittedModel, load_model_file
 from .model_inputs import as_recorded, schema_for

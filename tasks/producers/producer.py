@@ -13,8 +13,8 @@ from ..data.table import Unlabeled
 from ..models.served import Members, Model
 from ..predictions.counting import Predictions, Truth
 from ..predictions.held_out import HeldOut, Member
-from ..running.progress import Progress, silent
 from ..splits.splits import Splits
+from ..workspace import Progress, silent
 from .labelled import Labelled
 from .records import LearnerRecord
 

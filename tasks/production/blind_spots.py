@@ -9,7 +9,7 @@ from ...configs.errors import InputError, counted
 from ..bundle.folder import Bundle
 from ..certificate.document import Certificate
 from ..data.features import Rows
-from ..running.workspace import Workspace
+from ..workspace import Workspace
 from .arrivals import Arrivals, Miscounted
 from .batch import Batch
 from .monitor_memory import Memory, standing

@@ -22,7 +22,7 @@ from ..pipeline.bundles import load_bundled_model
 from ..pipeline.new_rows import NewRows, check_unseen
 from ..predictions.counting import unit_losses
 from ..predictions.held_out import HeldOut
-from ..running.workspace import Workspace
+from ..workspace import Workspace
 from .arrivals import Arrivals, Miscounted, arrivals_of
 from .batch import Batch, read_batch
 from .blind_spots import require_no_monitor_nearby, require_not_plainly_bad, require_whole_groups

@@ -14,8 +14,8 @@ from ...configs.errors import GibbscertError
 from ...configs.record import digest
 from ..models.packing import Packed
 from ..models.scoring import Answers
-from ..running.progress import Progress
 from ..splits.splits import FULL, Splits
+from ..workspace import Progress
 from .jobs import Job, TrainedMember
 from .workers import Pool
 

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from support import RELEASE, editing, read_json, redo_hashes
 
-from gibbscert.estimator import Certificate, load
+from gibbscert.estimator import load
 from gibbscert.tasks.bundle.folder import Bundle
 from gibbscert.tasks.routes.ensemble import Ensemble
 
@@ -69,7 +69,7 @@ def test_it_is_read_as_the_list_of_claims_that_it_made(bundle):
     old, now = read_json(bundle / "certificate.json"), Bundle.open(bundle).certificate
     recalls = [1 - one["bound"] for one in old["classes"]]
     assert [claim.bound for claim in now.claims] == pytest.approx([old["bound"], *recalls])
-    assert Certificate.model_validate(old).bound == old["bound"]
+    assert now.bound == old["bound"]
 
 
 @each_bundle

@@ -1,7 +1,6 @@
 """The libraries that a certificate records."""
 
 from importlib import import_module
-from types import SimpleNamespace
 
 from gibbscert.tasks.training.describing import libraries_of
 
@@ -21,5 +20,4 @@ def test_a_library_that_is_installed_while_python_runs_is_recorded(tmp_path, mon
         "from sklearn.base import BaseEstimator\nclass Late(BaseEstimator): ...\n"
     )
     monkeypatch.syspath_prepend(installed)
-    learner = SimpleNamespace(estimator=import_module("latecomer").Late())
-    assert libraries_of([learner], "frame") == {"latecomer"}
+    assert libraries_of([import_module("latecomer").Late()], "frame") == {"latecomer"}

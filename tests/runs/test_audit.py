@@ -8,11 +8,9 @@ from scipy.stats import binom
 from support import RELEASE, ROOT, editing, read_json, redo_hashes, saved, signal_table
 
 from gibbscert.estimator import load
+from gibbscert.tasks.bundle import stored
 from gibbscert.tasks.bundle.folder import Bundle, Manifest
-from gibbscert.tasks.bundle.model_card import ModelCard
-from gibbscert.tasks.certificate.document import Certificate, Sweep
 from gibbscert.tasks.claims.conclude import conclude
-from gibbscert.tasks.claims.evidence import Evidence
 from gibbscert.tasks.report.page import report_html
 from gibbscert.tasks.training.learners import BUILT_IN, BuiltIn
 
@@ -313,10 +311,10 @@ def test_the_frozen_bundle_of_format_1_opens_whole(audit):
     ("name", "record"),
     [
         ("manifest", Manifest),
-        ("certificate", Certificate),
-        ("evidence", Evidence),
-        ("sweep", Sweep),
-        ("model/model", ModelCard),
+        ("certificate", stored.Certificate),
+        ("evidence", stored.Evidence),
+        ("sweep", stored.Sweep),
+        ("model/model", stored.ModelCard),
     ],
 )
 def test_the_published_schemas_are_current_and_fit_both_formats(name, record):

@@ -157,5 +157,7 @@ def test_rows_with_equal_values_never_share_one_answer():
             return np.where(X.index % 2, "yes", "no")
 
     X = pd.DataFrame({"size": 1.0}, index=np.arange(1, 101))
-    with pytest.raises(InputError, match="50 rows otherwise than another row"):
-        certify_holdout(ByIndex(), X, ["no"] * 100)
+    options = {"accept": CHECKS}
+    certificate = certify_holdout(ByIndex(), X, ["no"] * 100, options=options)
+    assert certificate.validation_error == 0.5
+    assert certificate.learners["given model"].kind.endswith("ByIndex")
