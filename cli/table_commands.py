@@ -47,7 +47,7 @@ def predict(
 ) -> None:
     """Apply a certified model to a table, and print the predictions as CSV."""
     from ..configs.errors import GibbscertError
-    from ..configs.settings import RowsToPredict
+    from ..configs.reading import RowsToPredict
     from ..configs.source import require_query_is_used, source_of
     from ..tasks.certificate.wording import SCORES_NOTE
     from ..tasks.data.readers.files import read_cells

@@ -8,8 +8,9 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from .errors import InputError, unknown
 from .plan_values import Alias, Attempts, Confidence, Margin, Share, seconds_in
+from .reading import FileOptions
 from .record import Record
-from .settings import FileOptions, JobSettings
+from .settings import JobSettings
 from .source import OnlyFiles, path_or_address
 
 

@@ -25,6 +25,7 @@ from .plan_values import (
     Span,
     SplitCount,
 )
+from .reading import Names, Reading
 from .record import Record, as_tuple
 from .requirement import Requirement, costs_of
 from .source import MLFLOW_ADDRESSES, OnlyFiles, Place, Source, require_query_is_used, source_of
@@ -35,7 +36,6 @@ SchemeName = Literal["random", "kfold", "bootstrap", "all-subsets", "forward"]
 RouteName = Literal[
     "direct", "local", "all-subsets", "series", "unlabeled", "transductive", "first-order", "tandem"
 ]
-Names = Annotated[tuple[str, ...], BeforeValidator(as_tuple)]
 
 
 STRATIFIED = (
@@ -43,32 +43,6 @@ STRATIFIED = (
     "labels, so a member's error count is no longer binomial. Use --scheme kfold or random; "
     "every certificate also bounds each class's error."
 )
-
-
-class FileOptions(Record, frozen=True, coerce_numbers_to_str=True):
-    """How to cut one file into cells."""
-
-    sheet: str | None = None
-    separator: str | None = None
-    encoding: str | None = None
-    decimal: Literal[".", ","] | None = None
-    header: bool | None = None
-    skip_rows: int | None = None
-
-
-class Reading(FileOptions, frozen=True):
-    """What each column is for."""
-
-    target: str | None = None
-    group: str | None = None
-    time: str | None = None
-    numeric: Names = ()
-    categorical: Names = ()
-    drop: Names = ()
-
-
-class RowsToPredict(FileOptions, frozen=True):
-    """A file in which every row needs an answer, so that none may be skipped on a guess."""
 
 
 class DataSettings(Reading, frozen=True):

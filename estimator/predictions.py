@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from ..configs.plan import Plan
-from ..configs.settings import Reading
+from ..configs.reading import Reading
 from ..tasks.certificate.document import Certificate
 from ..tasks.data.cells import cells_from_frame
 from ..tasks.data.frames import as_pandas

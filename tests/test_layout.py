@@ -141,7 +141,7 @@ def test_every_file_and_public_function_says_what_it_is_for():
 
 
 @pytest.mark.parametrize(
-    "module", [module_of(file) for file in SOURCES if ">>>" in (ROOT / file).read_text()]
+    "module", [module_of(file) for file in sorted(SOURCES) if ">>> " in (ROOT / file).read_text()]
 )
 def test_the_examples_in_docstrings_run(module):
     failed, tried = doctest.testmod(import_module(module))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from ...configs.errors import InputError
 from ...configs.job_plans import AuditPlan
-from ...configs.settings import FileOptions
+from ...configs.reading import FileOptions
 from ...configs.source import source_of
 from ..bundle.folder import Bundle
 from ..workspace import Progress

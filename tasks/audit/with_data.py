@@ -6,7 +6,7 @@ from contextlib import suppress
 import numpy as np
 
 from ...configs.errors import InputError
-from ...configs.settings import FileOptions
+from ...configs.reading import FileOptions
 from ...configs.source import Source
 from ..bundle.folder import SEEN, Bundle
 from ..bundle.row_hashes import read_seen

@@ -13,7 +13,7 @@ import pandas as pd
 
 from ...configs.errors import InputError
 from ...configs.limits import MAX_CELLS, MAX_COLUMNS, MAX_ROWS
-from ...configs.settings import FileOptions
+from ...configs.reading import FileOptions
 
 TARGET_NAMES = ("label", "target", "class")
 

@@ -5,7 +5,7 @@ import shlex
 import pandas as pd
 
 from ...configs.errors import InputError, counted, listed, unknown
-from ...configs.settings import Reading
+from ...configs.reading import Reading
 from .cells import TARGET_NAMES, Cells, cells_from_frame, folded, match_names
 from .column_kinds import Guess, guess_feature, guess_kind
 from .frames import is_numeric, native_of

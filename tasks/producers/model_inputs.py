@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ...configs.errors import InputError, listed
 from ...configs.plan import Plan
-from ...configs.settings import Reading
+from ...configs.reading import Reading
 from ..data.cells import Cells, match_names
 from ..data.convert import exact_texts
 from ..data.frames import native_of, texts_in

@@ -13,7 +13,7 @@ import pandas as pd
 from ...configs.errors import InputError, listed
 from ...configs.learner import GIVEN
 from ...configs.plan import Plan, ResolvedPlan
-from ...configs.settings import Reading
+from ...configs.reading import Reading
 from ..data.cells import Cells
 from ..data.convert import labels_of
 from ..data.infer_schema import infer_schema

@@ -4,8 +4,8 @@ from typing import Annotated
 
 from pydantic import Field
 
+from ...configs.reading import FileOptions
 from ...configs.record import Record
-from ...configs.settings import FileOptions
 from ..data.domain import Domain
 from ..data.schema import Schema
 from ..predictions.counts import Count

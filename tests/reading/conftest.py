@@ -3,7 +3,7 @@ from dataclasses import dataclass
 import pandas as pd
 import pytest
 
-from gibbscert.configs.settings import Reading
+from gibbscert.configs.reading import Reading
 from gibbscert.tasks.data.cells import Cells, cells_from_frame
 from gibbscert.tasks.data.convert import features_of, labels_of
 from gibbscert.tasks.data.infer_schema import infer_schema

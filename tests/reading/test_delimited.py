@@ -10,7 +10,7 @@ import pyarrow as pa
 import pytest
 
 from gibbscert.configs.errors import InputError
-from gibbscert.configs.settings import FileOptions
+from gibbscert.configs.reading import FileOptions
 
 HEADER = "weight,seeds,town,label\n"
 BODY = "1250.5,3,Zürich,pear\n0.1,14,Le Mans,plum\n-7.25,,Zürich,pear\n88.125,6,Le Mans,plum\n"

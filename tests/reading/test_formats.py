@@ -10,7 +10,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from gibbscert.configs.errors import InputError
-from gibbscert.configs.settings import FileOptions
+from gibbscert.configs.reading import FileOptions
 from gibbscert.tasks.data.readers.files import read_cells
 
 FRAME = pd.DataFrame(

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from gibbscert.configs.errors import InputError
-from gibbscert.configs.settings import FileOptions
+from gibbscert.configs.reading import FileOptions
 from gibbscert.tasks.data.numerals import numbers_of
 from gibbscert.tasks.data.readers import csv_files
 from gibbscert.tasks.data.readers.files import read_cells

@@ -1,5 +1,6 @@
 """Later jobs know the rows that a model has seen, and someone who has only its bundle does not."""
 
+import pickle
 import shutil
 
 import numpy as np
@@ -94,3 +95,14 @@ def test_bundles_that_python_saves_know_their_rows(cli, here, monkeypatch):
         assert "has seen 50 rows" in cli("monitor", bundle, "--data", part, "--untracked").err
     monkeypatch.setenv("GIBBSCERT_HOME", str(part / "no folder"))
     assert not np.isin(stored_hashes(fitted.save("apart")), stored_hashes(here / "fitted")).any()
+
+
+def test_a_pickled_classifier_holds_no_hash_that_a_guess_could_be_tested_on(cli, here):
+    rows = numbers(400, seed=0)
+    classifier = CertifiedClassifier("logistic", splits=2).fit(rows[FEATURES], rows["label"])
+    content = pickle.dumps(classifier)
+    assert not any(digest[:8] in content for digest in row_digests(rows[FEATURES]).tolist())
+
+    pickle.loads(content).save("b")
+    ended = cli("monitor", "b", "--data", saved(rows[:20], here / "rows.csv"), "--untracked")
+    assert (ended.status, "has seen 20 rows" in ended.err) == (2, True)

@@ -17,7 +17,7 @@ import numpy as np
 import pandas as pd
 
 from ....configs.errors import InputError, counted, listed, unknown
-from ....configs.settings import FileOptions
+from ....configs.reading import FileOptions
 from ....configs.source import Query, Source
 from ..cells import Cells, check_size, match_names, prefixed
 from ..numerals import numbers_of

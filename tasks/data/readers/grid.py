@@ -12,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 
 from ....configs.errors import counted
-from ....configs.settings import RowsToPredict
+from ....configs.reading import RowsToPredict
 from ..cells import check_size, quoting, unique_names
 from ..numerals import NO_NUMBER, is_number
 from ..spellings import FORMULA_ERRORS, PADDING, compute

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from ....configs.errors import InputError, counted
-from ....configs.settings import Reading, RowsToPredict
+from ....configs.reading import Reading, RowsToPredict
 from ..cells import TARGET_NAMES, folded, quoting
 from ..dates import is_date
 from ..numerals import NO_NUMBER, is_number

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ....configs.errors import InputError
-from ....configs.settings import FileOptions
+from ....configs.reading import FileOptions
 from ..numerals import find_decimal
 from ..schema import Schema
 

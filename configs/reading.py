@@ -1,0 +1,38 @@
+"""The settings for reading a table, each of which overrides a guess.
+
+They are apart from the other settings because a served model needs them, and ships with them.
+"""
+
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator
+
+from .record import Record, as_tuple
+
+Names = Annotated[tuple[str, ...], BeforeValidator(as_tuple)]
+
+
+class FileOptions(Record, frozen=True, coerce_numbers_to_str=True):
+    """How to cut one file into cells."""
+
+    sheet: str | None = None
+    separator: str | None = None
+    encoding: str | None = None
+    decimal: Literal[".", ","] | None = None
+    header: bool | None = None
+    skip_rows: int | None = None
+
+
+class Reading(FileOptions, frozen=True):
+    """What each column is for."""
+
+    target: str | None = None
+    group: str | None = None
+    time: str | None = None
+    numeric: Names = ()
+    categorical: Names = ()
+    drop: Names = ()
+
+
+class RowsToPredict(FileOptions, frozen=True):
+    """A file in which every row needs an answer, so that none may be skipped on a guess."""
