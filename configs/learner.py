@@ -20,6 +20,8 @@ AUTO = "auto"
 """Stands for the candidates that suit the table."""
 GIVEN = "given "
 """Starts the name of a learner that came as a Python object and has no import path."""
+EXISTING = f"{GIVEN}model"
+"""Stands for a model that was trained elsewhere."""
 
 _WORDS = {"none": None, "null": None, "true": True, "false": False}
 _BETWEEN_BARS = re.compile(r"""(?:'[^']*'|"[^"]*"|[^|])+""")

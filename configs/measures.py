@@ -8,6 +8,7 @@ its value here and its entry in `MEASURES`.
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -62,14 +63,27 @@ class Measure:
     of_group: Callable[[Any], Any] = _same
     """A group's loss, from the mean loss of its rows."""
     needs_class: bool = False
+    """It is always about one class. A requirement that names none is about each."""
     takes_class: bool = True
-    model_decides_base: bool = False
+    """A requirement may name a class."""
     is_costed: bool = False
     """Each loss is multiplied by the cost of the row's class, as a share of the highest cost."""
     averages_classes: bool = False
     """It is the mean, over the classes, of the loss on each."""
     ranks: bool = False
     """It is about pairs of rows and their scores, and not about answers."""
+
+    @cached_property
+    def model_decides_base(self) -> bool:
+        """Whether the answers have a say in which rows count, as they do for precision.
+
+        Most routes cannot prove such a claim. So this is found by trying every kind of row, and
+        is no flag that a new measure could forget.
+        """
+        truth, answer = np.mgrid[-1:3, -1:3]
+        rows = Outcomes(truth.ravel(), answer.ravel())
+        bases = (self.base(rows, label).reshape(truth.shape) for label in (None, 0, 1, 2))
+        return any((base != base[:, :1]).any() for base in bases)
 
     @property
     def higher_is_better(self) -> bool:
@@ -103,9 +117,7 @@ RECALL = Measure("recall", value=_one_less, needs_class=True)
 COST = Measure("cost", "cost per row", is_percentage=False, is_costed=True)
 AUC = Measure("auc", "AUC", is_percentage=False, value=_one_less, needs_class=True, ranks=True)
 ANSWERED = Measure("answered", "share answered", loss=lambda rows: rows.answer < 0, value=_one_less)
-PRECISION = replace(
-    RECALL, name="precision", base=lambda rows, label: rows.answer == label, model_decides_base=True
-)
+PRECISION = replace(RECALL, name="precision", base=lambda rows, label: rows.answer == label)
 F1 = replace(
     PRECISION,
     name="f1",
@@ -120,7 +132,6 @@ BALANCED_ERROR = Measure(
 ERROR_IF_ANSWERED = Measure(
     "error",
     base=lambda rows, label: _of_class(rows, label) & (rows.answer >= 0),
-    model_decides_base=True,
 )
 """What `error` means for a model that may abstain. Everywhere else, no answer is a miss."""
 

@@ -13,7 +13,9 @@ import skops.io
 from sklearn.linear_model import LogisticRegression
 from support import ROOT, saved, signal_table
 
+from gibbscert.configs.measures import MEASURES
 from gibbscert.estimator import classifier
+from gibbscert.tasks.checks.check_table import CHECKS
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 RELEASED = ROOT / "tests" / "frozen" / "release-0.2" / "programs"
@@ -93,3 +95,9 @@ def test_links(page):
             assert section in [
                 re.sub(r"[^\w -]", "", one.lower()).replace(" ", "-") for one in headings
             ]
+
+
+def test_the_manual_describes_every_check_and_measure():
+    checks, claims = ((ROOT / "docs" / page).read_text() for page in ("checks.md", "claims.md"))
+    assert not [name for name in CHECKS if f"`{name}`" not in checks]
+    assert not [name for name in MEASURES if f"`{name}" not in claims]

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ...configs.learner import EXISTING
 from ...configs.limits import MAX_ROWS
 from ...configs.measures import OVERALL, Topic
 from ...configs.plan import ResolvedPlan
@@ -120,6 +121,8 @@ def _of_record(bundle: Bundle) -> Iterator[str]:
         yield "The certificate does not list the assumptions that its plan makes."
     if certificate.attempts.joint_confidence > 1 - run_delta(plan) + 1e-12:
         yield "The confidence over all attempts is higher than this one's own."
+    if not scheme_of(plan).trains and plan.learner != (EXISTING,):
+        yield "The plan names a learner, but its model was trained elsewhere."
     if not scheme_of(plan).is_ours:
         yield "The members were trained elsewhere, so no bundle can vouch for their splits."
 

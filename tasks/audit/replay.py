@@ -8,7 +8,7 @@ from typing import Any
 
 from ...configs.errors import InputError
 from ...configs.job_plans import AuditPlan
-from ...configs.learner import GIVEN
+from ...configs.learner import EXISTING, GIVEN
 from ...configs.record import Record
 from ..bundle.folder import LEARNERS, MODEL, Bundle
 from ..bundle.model_files import load_model
@@ -24,7 +24,7 @@ from ..models.packing import Packed
 from ..models.served import FittedMembers, Model
 from ..pipeline.steps import Validated, validate_point
 from ..predictions.held_out import Member
-from ..producers.existing_model import EXISTING, ExistingModel
+from ..producers.existing_model import ExistingModel
 from ..producers.labelled import Labelled
 from ..producers.model_file import FittedModel
 from ..producers.producer import Producer, Workshop, temporary_workplace
@@ -68,9 +68,11 @@ def replay(bundle: Bundle, table: Table, audit: AuditPlan, progress: Progress) -
             if len(shipped) > 1:
                 shipped = [member_at(plan, number) for number in sample]
         retrained = workshop.served(splits, shipped)
-    strangers = first_few(
-        other_models(saved.members, retrained, shipped, table.features, scored=plan.needs_scores)
-    )
+        strangers = first_few(
+            other_models(
+                saved.members, retrained, shipped, table.features, scored=plan.needs_scores
+            )
+        )
 
     learners = list(producer.estimators())
     drift = _version_drift(certificate.versions)

@@ -47,9 +47,9 @@ def other_models(
     """Yield a sentence for each of these members that the saved model does not have."""
     probe = _probe(features)
     rows = np.arange(row_count(probe))
-    for learner, ours in retrained.items():
+    for learner in dict(members):
         splits = [member.split for member in members if member.learner == learner]
-        theirs = saved[learner]
+        theirs, ours = saved[learner], retrained[learner]
         if isinstance(ours, NeighbourMembers):
             # Stronger than comparing predictions, which a few changed rows would seldom move.
             if not ours.is_same_as(theirs):

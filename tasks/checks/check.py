@@ -119,7 +119,10 @@ class BeforeTraining:
 
     plan: Recipe
     table: "Table"
-    """The labelled rows, shuffled, so that its first rows are a random sample."""
+    """The labelled rows, shuffled, so that its first rows are a random sample.
+
+    Its features are a frame or a sparse matrix. `data/features.py` has functions that take both.
+    """
     cells: "Cells"
     """All that was read, with the rows and columns that the table leaves out."""
     held_out: HeldOut | None = None

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ...configs.errors import counted, listed
+from ...configs.measures import MEASURES
 from ..data.numerals import is_number, numbers_of
 from ..data.table import Table
 from .check import BeforeTraining, Result, notice, objection, passed, warning
@@ -13,7 +14,6 @@ from .likeness import chance_of_counts_so_even, likeness
 from .probe import MOST_COLUMNS, as_numbers, probe_size
 
 _FEWEST_ROWS_OF_A_CLASS = 20
-_MEASURES_OF_THE_MIX = ("precision", "f1", "cost")
 _TOO_EVEN = 0.005
 _FEWEST_ROWS_TO_BE_EQUAL = 50
 
@@ -72,7 +72,12 @@ def class_mix_check(run: BeforeTraining) -> Result:
     each = f"{counts[0]:,}" if is_equal else f"from {counts.min():,} to {counts.max():,}"
     found = f"The classes have {each} rows each, which is too equal for chance."
     required = {requirement.measure for requirement in run.plan.requirements}
-    if not (measures := [measure for measure in _MEASURES_OF_THE_MIX if measure in required]):
+    measures = [
+        name
+        for name, measure in MEASURES.items()
+        if name in required and (measure.is_costed or measure.model_decides_base)
+    ]
+    if not measures:
         return notice(f"{found} If new rows have another mix, only the recalls carry over.")
     return objection(
         f"{found} The requirement on {' and '.join(measures)} would be certified for that mix "

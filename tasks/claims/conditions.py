@@ -60,7 +60,7 @@ def broken_conditions(plan: ResolvedPlan, units: int, domain: Domain) -> Iterato
 
 
 def _of_splits(plan: ResolvedPlan, pool: int) -> Iterator[str]:
-    if pool < 2:
+    if pool < 2 and scheme_of(plan).is_ours:
         yield "The reserved rows leave too little to validate on."
         return
     yield from scheme_of(plan).objections(plan, pool)

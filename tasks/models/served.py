@@ -61,6 +61,10 @@ class FittedMembers:
 
         return predict
 
+    def read_files(self) -> None:
+        """Hold every member in memory from now on, so that it outlasts its file."""
+        self.packed = {split: Packed(own.format, own.read()) for split, own in self.packed.items()}
+
     def __getstate__(self) -> dict[str, Any]:
         return {"schema": self.schema, "packed": self.packed, "_loaded": {}}
 

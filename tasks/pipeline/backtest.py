@@ -66,14 +66,15 @@ def _cuts(plan: ResolvedPlan, prepared: Prepared) -> Iterator[EarlierCut]:
 
 
 def _held_against(then: Prepared, later: Table) -> EarlierCut:
+    truth = Truth.of(later, then.plan.cost)
+    window = truth.rightly().rows
+    keys = window.astype(str)
     with temporary_workplace(then.plan.workers) as workplace:
         certified = certify_once(then, workplace)
+        held_out = held_out_of(
+            certified.model, later.features, truth, window, keys, scored=then.plan.needs_scores
+        )
     certificate, plan = certified.certificate, certified.certificate.plan
-    truth = Truth.of(later, plan.cost)
-    window = truth.rightly().rows
-    held_out = held_out_of(
-        certified.model, later.features, truth, window, window.astype(str), scored=plan.needs_scores
-    )
     first = certificate.claims[0]
     claims = [first, *(claim for claim in certificate.required if claim != first)]
     topics = [topic_of(claim, plan, certificate.data.domain) for claim in claims]

@@ -13,6 +13,7 @@ from ...configs.record import digest
 from ..bundle.folder import Bundle
 from ..certificate.document import Attempts, current_versions
 from ..checks.check import require_no_objection
+from ..models.served import FittedMembers
 from ..producers.producer import Workplace, temporary_workplace
 from ..training.learners import is_on_allow_list
 from ..workspace import Progress, Workspace
@@ -52,6 +53,9 @@ def certify_in_memory(prepared: Prepared) -> Certified:
     """Certify the run, and leave no file behind. Raises Objection if it is withheld."""
     with temporary_workplace(prepared.plan.workers, dask=prepared.plan.dask) as workplace:
         certified = _certify(prepared, workplace, run_quietly, None)
+        for members in certified.model.members.values():
+            if isinstance(members, FittedMembers):
+                members.read_files()
     require_no_objection(certified.certificate.checks)
     return certified
 

@@ -63,7 +63,7 @@ class Certified:
     certificate: Certificate
     evidence: Evidence
     model: Model
-    """Unless the run was in memory, its fitted members last only as long as the scratch folder."""
+    """Its fitted members are files in the scratch folder, and last only as long as that."""
     sweep: Sweep | None
     given: dict[str, Any]
     """The learners that came as objects, which a replay could not rebuild from their names."""

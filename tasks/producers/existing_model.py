@@ -11,7 +11,7 @@ from typing import Any, Self
 import numpy as np
 
 from ...configs.errors import InputError
-from ...configs.learner import GIVEN
+from ...configs.learner import EXISTING
 from ...configs.plan import Plan, ResolvedPlan
 from ...configs.source import source_name
 from ..data.cells import Cells
@@ -37,9 +37,6 @@ from .model_file import FittedModel, load_model_file
 from .model_inputs import as_recorded, schema_for
 from .producer import Choices, Producer, Workplace, Workshop
 from .records import LearnerRecord
-
-EXISTING = f"{GIVEN}model"
-"""What stands for it in a plan's list of learners."""
 
 _CHECKED_ROWS = 20_000
 

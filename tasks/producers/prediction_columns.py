@@ -64,7 +64,7 @@ def _table(cells: Cells, schema: Schema) -> Table:
     """Return a table in which each member's predictions are read just as the labels are."""
     labels = labels_of(cells, schema)
     names = [column.name for column in schema.columns]
-    if not names or labels.isna().any():
+    if not names or labels.empty or labels.isna().any():
         raise InputError("Give a label in every row, and a column of predictions for each member.")
     columns = {name: labels_of(cells, schema.model_copy(update={"target": name})) for name in names}
     for name, column in columns.items():

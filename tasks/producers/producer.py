@@ -32,7 +32,7 @@ class Workplace:
     dask: str | None = None
     allow_pickle: bool = False
     in_memory: bool = False
-    """The model stays in this Python process, and must outlast `scratch`."""
+    """The members stay in this Python process, so they need no safe format until they are saved."""
 
 
 @contextmanager

@@ -16,7 +16,6 @@ from ..data.readers.files import read_cells, read_later_file
 from ..data.table import Unlabeled
 from ..knn.options import neighbour_options
 from ..knn.predictions import HeldOutOfAllSubsets, Neighbours
-from ..models.packing import Packed
 from ..models.rule import Rule
 from ..models.served import FittedMembers, Members
 from ..predictions.counting import Predictions, Truth
@@ -162,8 +161,7 @@ class _Trainer:
         by_split = {}
         for split in (split for name, split in choices if name == learner and split is not None):
             if packed := self.fitter.member(splits, learner, split).packed:
-                in_memory = self.workload.in_memory
-                by_split[split] = Packed(packed.format, packed.read()) if in_memory else packed
+                by_split[split] = packed
         return FittedMembers(self.workload.table.schema, by_split)
 
 

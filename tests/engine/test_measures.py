@@ -12,6 +12,7 @@ from support import claims_of, noise_table, read_json, saved, signal_table
 
 from gibbscert.bounds import gaffke_bound, gibbs_bound, kl_bound, pooled_from_mean, pooled_gaffke
 from gibbscert.bounds.chosen_base import pooled_on_chosen_base
+from gibbscert.configs.measures import MEASURES, Measure
 from gibbscert.estimator import certify_holdout
 
 EVERYTHING = ["f1(1)>=0", "auc>=0", "balanced-error<=1"]
@@ -203,3 +204,9 @@ def test_what_is_not_proved_is_refused_with_the_cure(certify, here, flags, reaso
     )
     assert (ended.status, reason in ended.err) == (2, True), ended.err
     assert "--subject single" in ended.err or "Leave that out" in ended.err
+
+
+def test_a_measure_cannot_hide_that_the_answers_decide_its_base():
+    flagged = Measure("ppv", base=lambda rows, label: rows.answer == label)
+    assert flagged.model_decides_base
+    assert [name for name, one in MEASURES.items() if one.model_decides_base] == ["precision", "f1"]

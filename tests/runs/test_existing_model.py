@@ -10,11 +10,21 @@ import pytest
 import skops.io
 from scipy.stats import beta
 from sklearn.compose import make_column_transformer
+from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
-from support import claims_of, noise_table, predictions, read_json, saved, signal_table
+from support import (
+    claims_of,
+    editing,
+    noise_table,
+    predictions,
+    read_json,
+    redo_hashes,
+    saved,
+    signal_table,
+)
 
 from gibbscert.configs import InputError
 from gibbscert.estimator import certify_holdout, load
@@ -183,3 +193,19 @@ def test_the_model_is_saved_as_it_was_when_it_was_certified(here):
     certificate = certify_holdout(model, X, y, options={"accept": "label-leak"})
     model.fit(X, y[::-1])
     assert (load(certificate.save("b")).predict(X) == y).all()
+
+
+def test_a_replay_cannot_be_sent_to_a_decoy_beside_the_served_model(certify, audit, files, here):
+    certify("holdout.csv", "--model", "m.skops", "--out", "b")
+    bundle, name = here / "b", "given classifier"
+    useless = DummyClassifier().fit([[0]], ["sour"])
+    skops.io.dump(useless, bundle / "model" / "learner-1-split-0.skops")
+    with editing(bundle / "model" / "model.json") as card:
+        card["learners"][name] = card["learners"]["given model"]
+        card["choices"] = [[name, 0]]
+    with editing(bundle / "certificate.json") as certificate:
+        certificate["plan"]["learner"] = [name]
+        certificate["leading_learner"] = name
+    redo_hashes(bundle)
+    ended = audit(bundle, "--data", "holdout.csv", "--replay")
+    assert (ended.status, "trained elsewhere" in ended.out) == (4, True)
