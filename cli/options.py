@@ -97,6 +97,7 @@ COLUMNS = _panel(
     allow_repeats=(bool, "Repeated rows really recur in new data."),
     numeric=(list[str], "Read this column as numbers.", "COL"),
     categorical=(list[str], "Read this column as categories.", "COL"),
+    text=(list[str], "Read this column as free text.", "COL"),
     drop=(list[str], "Leave this column out.", "COL"),
 )
 
@@ -167,6 +168,14 @@ EXISTING = _panel(
         "MODEL",
     ),
     trained_on=(str, "Its training rows, which DATA must not repeat.", "FILE"),
+    predictions=(
+        list[str],
+        "In place of a model: the columns of DATA with its answers, or several models', as "
+        "'judge_*'.",
+        "COL",
+    ),
+    score=(str, "In place of a model: the column with its scores for the positive class.", "COL"),
+    map=(str, "A model's answers in the labels' spelling, as 1=Yes,0=No.", "PAIRS"),
 )
 
 CLAIM = _panel(

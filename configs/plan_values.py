@@ -122,3 +122,29 @@ Margin = Annotated[float, Field(ge=0)]
 Alias = Annotated[str | None, AfterValidator(lambda name: name and "@".join(registry_name(name)))]
 SplitCount = Annotated[int, Field(ge=1, le=MAX_SPLITS)]
 Selection = Annotated[Literal["best-learner"] | float, BeforeValidator(_selection)]
+
+
+def spellings_from(written: Any) -> dict[str, str] | None:
+    """Return the class of each answer that a text or a mapping names.
+
+    >>> spellings_from("1=Yes,0=No")
+    {'0': 'No', '1': 'Yes'}
+    """
+    if written is None:
+        return None
+    if isinstance(written, dict):
+        pairs = [
+            (str(answer), "" if name is None else str(name)) for answer, name in written.items()
+        ]
+    else:
+        # A comma separates two pairs only if an equals sign follows it.
+        items = re.split(r",(?=[^=,]*=)", str(written))
+        pairs = [tuple(part.strip() for part in item.split("=")) for item in items]
+    if any(len(pair) != 2 or not pair[0] for pair in pairs) or len(
+        {pair[0] for pair in pairs}
+    ) < len(pairs):
+        raise InputError(
+            f"Cannot read the map {shown(written)}. Name each answer once, with its class as the "
+            "labels spell it: --map 1=Yes,0=No."
+        )
+    return {pair[0]: pair[1] for pair in sorted(pairs)}

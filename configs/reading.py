@@ -31,6 +31,7 @@ class Reading(FileOptions, frozen=True):
     time: str | None = None
     numeric: Names = ()
     categorical: Names = ()
+    text: Names = ()
     drop: Names = ()
 
 

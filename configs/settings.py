@@ -24,6 +24,7 @@ from .plan_values import (
     ShareUpToAll,
     Span,
     SplitCount,
+    spellings_from,
 )
 from .reading import Names, Reading
 from .record import Record, as_tuple
@@ -54,6 +55,17 @@ class DataSettings(Reading, frozen=True):
     gap: Span = None
     until: Span = None
     block: Span = None
+    predictions: Names = ()
+    """Names or globs of the columns that hold models' answers. Nothing is then trained."""
+    score: str | None = None
+    """The column that holds one model's scores for the positive class."""
+    map: Annotated[dict[str, str] | None, BeforeValidator(spellings_from)] = None
+    """For each answer that a model spells otherwise than the labels do, its class."""
+
+    @property
+    def is_of_predictions(self) -> bool:
+        """Whether the table holds the models' answers or scores, so that we have no model."""
+        return bool(self.predictions) or self.score is not None
 
     @property
     def grouped(self) -> bool:

@@ -37,6 +37,7 @@ class Reading(FileOptions, frozen=True):
     time: str | None = None
     numeric: Names = ()
     categorical: Names = ()
+    text: Names = ()
     drop: Names = ()
 
 
@@ -80,6 +81,9 @@ class Plan(Reading, frozen=True):
     gap: Span = None
     until: Span = None
     block: Span = None
+    predictions: Names = ()
+    score: str | None = None
+    map: dict[str, str] | None = None
     swept_learners: Names = ()
     raced_learners: Names = ()
     repeats_of_any_size: bool = False
@@ -111,6 +115,7 @@ class Schema(Record, frozen=True):
     verbatim: bool = False
     as_given: bool = False
     slice_words: dict[str, Names] = Field(default_factory=dict)
+    answer_map: dict[str, str] = Field(default_factory=dict)
 
 
 class Period(Record, frozen=True):

@@ -16,6 +16,7 @@ import pandas as pd
 from ...configs.errors import InputError, counted, listed, unknown
 from ...configs.limits import MAX_SLICES
 from ..splits.time_cut import Clock
+from .answers import answers_in
 from .cells import Cells, match_names
 from .dates import days_of
 from .domain import Slicing
@@ -47,6 +48,8 @@ def features_of(cells: Cells, schema: Schema) -> pd.DataFrame:
     for name, column in _columns(cells, schema, schema.features).items():
         if name in numeric:
             features[name] = _numeric(column, cells.decimal)
+        elif schema.container == "answers":
+            features[name] = answers_in(column, schema)
         elif name in natives:
             features[name] = exact_texts(column, natives[name], cells.is_typed)
         else:

@@ -7,7 +7,7 @@ from pydantic import Field
 from ...configs.record import Record
 
 Kind = Literal["numeric", "categorical", "identifier", "date", "text", "list", "empty", "dropped"]
-Container = Literal["frame", "array", "sparse", "column", "polars", "arrow"]
+Container = Literal["frame", "array", "sparse", "column", "polars", "arrow", "answers"]
 Holds = Literal[
     "text",
     "number",
@@ -59,7 +59,10 @@ class Schema(Record, frozen=True):
     time: str | None = Field(default=None, exclude_if=lambda time: time is None)
     """One of `columns`, by which the rows were put in order."""
     container: Container = "frame"
-    """What a user's own learner is handed: the kind of object that `fit` was given."""
+    """What a user's own learner is handed: the kind of object that `fit` was given.
+
+    With "answers" there is no learner, and the features are models' answers and scores.
+    """
     verbatim: bool = Field(default=False, exclude_if=lambda verbatim: not verbatim)
     """Texts stay as written, for a pipeline or a model that reads them itself."""
     as_given: bool = Field(default=False, exclude_if=lambda as_given: not as_given)
@@ -68,6 +71,8 @@ class Schema(Record, frozen=True):
         default_factory=dict, exclude_if=lambda words: not words
     )
     """By column, the words such as NA that name a slice, though a feature reads them as missing."""
+    answer_map: dict[str, str] = Field(default_factory=dict, exclude_if=lambda pairs: not pairs)
+    """The class that each of these answers of a model stands for. An empty one is no class."""
 
     def named(self, *kinds: Kind) -> list[str]:
         """Return the names of the columns of these kinds, in the file's order."""

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from scipy.special import softmax
 
 from ...configs.errors import GibbscertError, InputError
+from ..data.answers import classes_meant
 from ..data.features import Features, Labels, row_count, take
 from ..data.schema import Schema
 from ..data.spellings import meaning_of, text_of
@@ -73,14 +74,17 @@ def answers_to(member: Fed, rows: Any, schema: Schema, *, scored: bool) -> Answe
     return Answers(labels, _scores(member, rows, labels, schema) if scored else None)
 
 
-def class_indices(values: NDArray, classes: tuple[str, ...]) -> Labels:
+def class_indices(values: NDArray, schema: Schema) -> Labels:
     """Return each value's place among the classes, or −1 if it is no class.
 
     A model that was trained elsewhere may spell +1 as 1.0.
     """
     codes, distinct = pd.factorize(values, use_na_sentinel=False)
+    classes = schema.classes
     places = {meaning_of(name): place for place, name in enumerate(classes)}
-    texts = map(text_of, distinct)
+    written = list(map(text_of, distinct))
+    meant = classes_meant(written, schema)
+    texts = (meant.get(text, text) for text in written)
     found = [
         classes.index(text) if text in classes else places.get(meaning_of(text), -1)
         for text in texts
@@ -90,7 +94,7 @@ def class_indices(values: NDArray, classes: tuple[str, ...]) -> Labels:
 
 def _places(member: Fed, values: NDArray, schema: Schema) -> Labels:
     if member.classes is None:
-        return class_indices(values, schema.classes)
+        return class_indices(values, schema)
     return np.array(member.classes, np.int16)[values.astype(int)]
 
 

@@ -28,6 +28,7 @@ from .existing_model import ExistingModel
 from .labelled import labelled_by
 from .model_file import FittedModel
 from .model_inputs import with_classes
+from .plan_names import with_answer_map
 from .producer import Workplace, Workshop
 
 _SUMMARY_COLUMNS = 32
@@ -55,10 +56,11 @@ class AnsweredRows(ExistingModel):
         # An answer that is no row's label becomes a class of its own, and so a mistake.
         answers = np.where(pd.isna(answers), _NO_ANSWER, answers.astype(object))
         schema, notices = infer_schema(cells, plan, keep_all=True)
-        schema = with_classes(schema.model_copy(update={"verbatim": True}), pd.unique(answers))
+        schema = with_answer_map(schema.model_copy(update={"verbatim": True}), plan)
+        schema = with_classes(schema, pd.unique(answers))
         schema = with_natives(schema, summaries, plan, exact=True)
         labelled = labelled_by(schema, cells, plan, "X", notices)
-        in_order = class_indices(answers, schema.classes)[labelled.table.file_rows]
+        in_order = class_indices(answers, schema)[labelled.table.file_rows]
         return cls(labelled, model, answers=in_order)
 
     @contextmanager

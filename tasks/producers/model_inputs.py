@@ -20,6 +20,7 @@ from ..data.spellings import BLANKS, MISSING_WORDS, encode, meaning_of, spelling
 from ..models.scoring import class_indices
 from ..training.estimators import LIBRARIES, library_of
 from .model_records import records_of
+from .plan_names import with_answer_map
 
 # pandas.read_csv reads these as missing, and we read them as words.
 _MISSING_TO_PANDAS = frozenset(
@@ -38,7 +39,7 @@ def schema_for(model: Any, cells: Cells, plan: Plan) -> tuple[Cells, Schema, lis
         cells, frame=cells.frame.rename(columns={own: name for name, own in found.items()})
     )
     schema, notices = infer_schema(cells, plan, keep_all=True)
-    schema = schema.model_copy(update={"verbatim": True})
+    schema = with_answer_map(schema.model_copy(update={"verbatim": True}), plan)
     if wanted:
         kinds = {column.name: column for column in schema.columns}
         if taken := [name for name in wanted if name not in schema.features]:
@@ -67,11 +68,11 @@ def with_classes(schema: Schema, own: NDArray) -> Schema:
 
     Raises InputError if it has none of them.
     """
-    absent = [text_of(value) for value in own[class_indices(own, schema.classes) < 0]]
+    absent = [text_of(value) for value in own[class_indices(own, schema) < 0]]
     if len(own) and len(absent) == len(own):
         raise InputError(
             f"The model answers {listed(absent)}, and the table's labels are "
-            f"{listed(schema.classes)}. Spell the labels as the model does."
+            f"{listed(schema.classes)}. Say which is which, as in --map 1=Yes,0=No."
         )
     return schema.model_copy(update={"classes": tuple(sorted({*schema.classes, *absent}))})
 

@@ -48,6 +48,13 @@ def in_table_terms(recipe: Named, schema: Schema) -> Named:
     return recipe.model_copy(update=named)
 
 
+def with_answer_map(schema: Schema, recipe: Recipe) -> Schema:
+    """Return the schema with the plan's `map`. Raises InputError if that names an unknown class."""
+    pairs = (recipe.map or {}).items()
+    answer_map = {answer: name and _class(name, schema.classes) for answer, name in pairs}
+    return schema.model_copy(update={"answer_map": answer_map})
+
+
 def _requirement(wanted: Requirement, recipe: Recipe, schema: Schema) -> Requirement:
     measure = MEASURES[wanted.measure]
     if wanted.label is not None and not measure.takes_class:

@@ -42,6 +42,8 @@ class Training(Producer):
     """Those that are fitted. k-NN needs no fitting."""
 
     def with_learners(self, plan: Plan) -> tuple[Plan, Self]:
+        if plan.map:
+            raise InputError("--map is for the answers of a --model or of --predictions.")
         table = self.labelled.table
         chosen, notices = with_candidates(plan, table.schema, table.rows)
         added = build_learners([name for name in chosen.learner if name not in plan.learner])
