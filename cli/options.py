@@ -241,6 +241,14 @@ COMPARE = _panel(
     growing=(bool, "The rows keep growing, and you will compare again: a wider bound."),
 )
 
+COMPARE_COLUMNS = _panel(
+    "Two columns of answers",
+    target=(str, "The column of labels.", "COL"),
+    group=(str, "Rows that share this value, such as a query, count as one case.", "COL"),
+    map=(str, "The answers in the labels' spelling, as 1=Yes,0=No.", "PAIRS"),
+    cost=(str, "The cost of missing a row of each class, as Yes=5,No=1.", "COSTS"),
+    accept=(list[str], "Go on although these checks object.", "CHECK,..."),
+)
 MONITOR = _panel(
     "Monitoring",
     data=(str, "Labelled rows: the latest batch, or all so far.", "DATA"),

@@ -16,13 +16,14 @@ if TYPE_CHECKING:
     from ..tasks.production.compare import Contest
     from ..tasks.production.monitor import Looked
 
+_RIVAL_HELP = "A bundle's folder, a run id, NAME@ALIAS, or a column of answers in DATA."
 _OPERATION = {name: flag for name, flag in options.OPERATION.items() if name != "workers"}
 
 
-@with_flags(options.COMPARE, _OPERATION, options.FILE)
+@with_flags(options.COMPARE, options.COMPARE_COLUMNS, _OPERATION, options.FILE)
 def compare(
-    challenger: Annotated[str, typer.Argument(metavar="CHALLENGER|PLAN.yaml", help=MODEL_HELP)],
-    champion: Annotated[str | None, typer.Argument(metavar="CHAMPION", help=MODEL_HELP)] = None,
+    challenger: Annotated[str, typer.Argument(metavar="CHALLENGER|PLAN.yaml", help=_RIVAL_HELP)],
+    champion: Annotated[str | None, typer.Argument(metavar="CHAMPION", help=_RIVAL_HELP)] = None,
     as_json: Json = False,
     **flags: Any,
 ) -> None:
@@ -84,8 +85,11 @@ def _compare(plan: "ComparePlan", announced: list[str]) -> "Contest":
         if plan.untracked:
             watch("Compare")
             from ..tasks.production.compare import Rivals, contest_on_new_rows
+            from ..tasks.production.compare_columns import contest_of_columns, table_with_both
             from ..tasks.tracking.entry import opened_bundle
 
+            if cells := table_with_both(plan):
+                return contest_of_columns(cells, plan)[0]
             with (
                 opened_bundle(plan.challenger, plan.experiment) as challenger,
                 opened_bundle(plan.champion, plan.experiment) as champion,

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from ..bounds.rounding import bound_percent
 from ..tasks.bundle.folder import REPORT, Bundle
-from ..tasks.certificate import route_words, sweep_words, wording
+from ..tasks.certificate import leaderboard_words, route_words, sweep_words, wording
 from ..tasks.certificate.claim_words import bound_text, claim_name, limit_text, value_text
 from ..tasks.certificate.document import Certificate, Sweep
 from ..tasks.certificate.race_words import race_note
@@ -13,6 +13,7 @@ from ..tasks.checks.check import Check
 from .output import plain, print_table, say
 
 _MOST_CLAIMS = 24
+_MOST_MODELS = 10
 
 
 def show_certificate(bundle: Bundle) -> None:
@@ -22,6 +23,8 @@ def show_certificate(bundle: Bundle) -> None:
     say(wording.headline(certificate), "bold")
     show_verdict(certificate)
     show_claims(certificate)
+    if certificate.leaderboard:
+        _show_leaderboard(bundle)
     if not certificate.is_withheld:
         _show_how_the_bound_is_made(certificate)
     if certificate.backtest:
@@ -35,6 +38,8 @@ def show_certificate(bundle: Bundle) -> None:
     show_checks(
         certificate.data.notices, (check for check in certificate.checks if not check.warns)
     )
+    if certificate.plan.is_of_predictions:
+        say(f"Taken on trust: {wording.ASSUMPTIONS['models-fixed-in-advance']}")
     if race := bundle.evidence.race:
         say(race_note(certificate, race))
     if certificate.contains_training_rows:
@@ -44,6 +49,16 @@ def show_certificate(bundle: Bundle) -> None:
         if note:
             say(note, "dim")
     say(f"\nBundle: {bundle.path}\nReport: {bundle.path / REPORT}")
+
+
+def _show_leaderboard(bundle: Bundle) -> None:
+    certificate = bundle.certificate
+    lines = leaderboard_words.lines(certificate, bundle.evidence)
+    say()
+    print_table(lines[:_MOST_MODELS], "<>><<", leaderboard_words.header(certificate))
+    if (hidden := len(lines) - _MOST_MODELS) > 0:
+        say(f"  … and {hidden:,} more, in the report and with --json.", "dim")
+    say(leaderboard_words.leaderboard_note(certificate))
 
 
 def _show_how_the_bound_is_made(certificate: Certificate) -> None:

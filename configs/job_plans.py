@@ -7,9 +7,10 @@ from zoneinfo import available_timezones
 from pydantic import BeforeValidator, Field, model_validator
 
 from .errors import InputError, unknown
-from .plan_values import Alias, Attempts, Confidence, Margin, Share, seconds_in
-from .reading import FileOptions
+from .plan_values import Alias, Attempts, Confidence, Margin, Share, seconds_in, spellings_from
+from .reading import FileOptions, Names
 from .record import Record
+from .requirement import costs_of
 from .settings import JobSettings
 from .source import OnlyFiles, path_or_address
 
@@ -29,7 +30,7 @@ class AuditPlan(JobSettings, FileOptions, frozen=True):
 
 
 class ComparePlan(JobSettings, FileOptions, frozen=True):
-    """Which two models to compare, each a bundle's folder, an MLflow run id or a registry name."""
+    """Which two models to compare: bundles, by folder, run id or registry name, or two columns."""
 
     challenger: str
     champion: str
@@ -39,6 +40,13 @@ class ComparePlan(JobSettings, FileOptions, frozen=True):
     attempts: Attempts = 1
     growing: bool = False
     """The rows keep growing, and the bound must hold however often they are looked at."""
+
+    # These are only for two columns of answers. A bundle has its own.
+    target: str | None = None
+    group: str | None = None
+    map: Annotated[dict[str, str] | None, BeforeValidator(spellings_from)] = None
+    cost: Annotated[dict[str, float] | None, BeforeValidator(costs_of)] = None
+    accept: Names = ()
 
 
 class MonitorPlan(JobSettings, FileOptions, frozen=True):

@@ -19,7 +19,7 @@ NEIGHBOURS = "knn"
 AUTO = "auto"
 """Stands for the candidates that suit the table."""
 GIVEN = "given "
-"""Starts the name of a learner that came as a Python object and has no import path."""
+"""Starts the name of a learner that came as a Python object or as a column of answers."""
 EXISTING = f"{GIVEN}model"
 """Stands for a model that was trained elsewhere."""
 
@@ -90,6 +90,8 @@ def families_of(learners: tuple[str, ...]) -> Counter[str]:
 
 def _parts(text: str) -> tuple[str, dict[str, str]]:
     """Return the name, and each option as it is written."""
+    if text.startswith(GIVEN):  # it has no options, and may be a column's name with any mark
+        return text, {}
     name, _, rest = (part.strip() for part in text.partition(":"))
     attribute, _, after = rest.partition(":")
     if "=" not in attribute and attribute.isidentifier():  # the `module:attribute` spelling

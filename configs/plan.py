@@ -32,7 +32,7 @@ class Recipe(ClaimSettings, ModelSettings, DataSettings, frozen=True):
     def needs_scores(self) -> bool:
         """Whether some claim depends on the members' scores, and not just on their own answers."""
         ranks = any(MEASURES[required.measure].ranks for required in self.requirements)
-        return ranks or self.threshold is not None or self.abstain is not None
+        return ranks or (self.score, self.threshold, self.abstain) != (None, None, None)
 
 
 class Plan(Recipe, RunSettings, frozen=True):

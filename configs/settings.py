@@ -11,7 +11,7 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from ..bounds import METHODS
 from .errors import InputError, unknown
-from .learner import AUTO, candidates
+from .learner import AUTO, GIVEN, candidates
 from .limits import MAX_ROWS, MAX_WORKERS
 from .plan_values import (
     Alias,
@@ -66,6 +66,11 @@ class DataSettings(Reading, frozen=True):
     def is_of_predictions(self) -> bool:
         """Whether the table holds the models' answers or scores, so that we have no model."""
         return bool(self.predictions) or self.score is not None
+
+    @property
+    def column_learners(self) -> tuple[str, ...]:
+        """What stands for each column of `predictions` in the list of learners."""
+        return tuple(f"{GIVEN}{name}" for name in self.predictions or (self.score,))
 
     @property
     def grouped(self) -> bool:

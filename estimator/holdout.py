@@ -4,18 +4,15 @@ import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import joblib
 import numpy as np
 import pandas as pd
-from pydantic import PrivateAttr
 from scipy import sparse
 from sklearn.utils import _safe_indexing, check_consistent_length, indexable
 
 from ..configs.errors import InputError, counted
-from ..tasks.certificate.document import Certificate
 from ..tasks.checks.check import Objection
 from ..tasks.data.cells import Cells, cells_from_frame, match_names
 from ..tasks.data.convert import features_of
@@ -24,7 +21,6 @@ from ..tasks.data.schema import Schema
 from ..tasks.models.feeding import Fed
 from ..tasks.models.packing import pickled
 from ..tasks.models.scoring import MANY_ROWS, Answers, answers_to, require_row_by_row
-from ..tasks.pipeline.bundles import write_bundle
 from ..tasks.pipeline.prepare import prepare_rows
 from ..tasks.pipeline.run import certify_in_memory
 from ..tasks.pipeline.steps import Certified
@@ -34,43 +30,11 @@ from ..tasks.producers.model_file import FittedModel
 from ..tasks.training.learners import current_configuration
 from .in_memory import plan_in_memory, warn_of
 from .inputs import as_given, as_table, extras_of, frame_of
+from .savable import HoldoutCertificate
 
 _SINGLE_PRECISION = 1e-4  # of a score
 _WIDEST_SPARSE_TABLE = 1_000
 _WITHOUT_A_TABLE = {"confidence", "max_error", "accept", "allow_repeats", "group_repeats"}
-
-
-class _Source:
-    """The model and its rows. They are no part of a certificate's value, or of its pickle."""
-
-    certified: Callable[[], Certified] | None = None
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Source)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _Source, ()
-
-
-class HoldoutCertificate(Certificate, frozen=True):
-    """A certificate that remembers its model, so that both can be saved as a bundle."""
-
-    _source: _Source = PrivateAttr(default_factory=_Source)
-
-    def save(
-        self, path: str | Path, *, sign: str | Path | None = None, allow_pickle: bool = False
-    ) -> Path:
-        """Write the model and this certificate as a bundle. The rows must have been a table."""
-        if self._source.certified is None:
-            raise InputError("A copy of a certificate has no model. Call certify_holdout again.")
-        certified = self._source.certified()
-        if certified.certificate.validation_error != self.validation_error:
-            raise InputError(
-                "The model no longer answers as it did when it was certified. If it was fitted "
-                "again, call certify_holdout again."
-            )
-        key = None if sign is None else Path(sign)
-        return write_bundle(certified, Path(path), sign=key, allow_pickle=allow_pickle).path
 
 
 def certify_holdout(
@@ -99,9 +63,7 @@ def certify_holdout(
     source = in_a_bundle if certified is None else partial(replace, certified)
     certificate = (certified or _from_answers(model, X, y, settings)).certificate
     warn_of(certificate)
-    result = HoldoutCertificate(**dict(certificate))
-    result._source.certified = source
-    return result
+    return HoldoutCertificate.of(certificate, source)
 
 
 def _as_table_if_it_is_one(

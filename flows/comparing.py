@@ -1,6 +1,6 @@
 """The flow that compares a challenger with a champion, and may promote it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from functools import partial
 
@@ -11,7 +11,14 @@ from ..configs.loading import load_compare_plan
 from ..configs.plan import Plan
 from ..tasks.bundle.folder import Bundle
 from ..tasks.producers.labelled import Labelled
-from ..tasks.production.compare import Contest, Rivals, contest_on_new_rows, contest_on_window
+from ..tasks.production.compare import (
+    Contest,
+    RivalIds,
+    Rivals,
+    contest_on_new_rows,
+    contest_on_window,
+)
+from ..tasks.production.compare_columns import contest_of_columns, table_with_both
 from ..tasks.tracking import contests
 from ..tasks.tracking.entry import opened_bundle
 from ..tasks.tracking.registry import holder_of
@@ -29,6 +36,9 @@ def compare(plan: ComparePlan | str) -> Contest:
 def compare_tracked(plan: ComparePlan) -> Contest:
     """Compare two models and log the result, within a flow run."""
     with tracked(plan.experiment) as (store, tags), ExitStack() as stack:
+        if cells := table_with_both(plan):
+            found, ids = step("Compare", contest_of_columns)(Handle(cells), plan).value
+            return _record(store, tags, plan, ids, Handle(found), lambda contest: contest)
 
         def fetch() -> Rivals:
             names = (plan.challenger, plan.champion)
@@ -87,14 +97,27 @@ def _settle(
     found: Handle[Contest],
 ) -> Contest:
     def promote(contest: Contest) -> Contest:
-        contest = contests.with_earlier_tries(store, contest, rivals, plan)
         if plan.promote and contest.better:
             announce(contests.promote(store, *rivals, plan.promote, plan.experiment))
         elif plan.promote:
             announce(contests.staying(store, rivals.champion, plan.promote, plan.experiment))
         return contest.model_copy(update={"promoted": bool(plan.promote) and contest.better})
 
-    settled = step("Decide", promote, talks_to_server=True)(found)
+    return _record(store, tags, plan, rivals.ids, found, promote)
+
+
+def _record(
+    store: Store,
+    tags: Mapping[str, str],
+    plan: ComparePlan,
+    rivals: RivalIds,
+    found: Handle[Contest],
+    act_on: Callable[[Contest], Contest],
+) -> Contest:
+    def decide(contest: Contest) -> Contest:
+        return act_on(contests.with_earlier_tries(store, contest, rivals, plan))
+
+    settled = step("Decide", decide, talks_to_server=True)(found)
     log = partial(contests.log_contest, store, rivals=rivals, experiment=plan.experiment, tags=tags)
     step("Log the comparison", log, talks_to_server=True)(settled)
     return settled.value

@@ -13,6 +13,7 @@ from ..certificate.document import Certificate, assumptions_of
 from ..claims.agenda import other_topics, run_delta
 from ..claims.conditions import broken_conditions, unproved
 from ..claims.evidence import Evidence
+from ..claims.leaderboard import duel_misfits, has_leaderboard
 from ..claims.route_table import ROUTES, route_of
 from ..knn.options import neighbour_options
 from ..predictions.counting import is_graded
@@ -20,7 +21,7 @@ from ..predictions.counts import Counts
 from ..routes.member_evidence import Race
 from ..routes.one_model import rule_of
 from ..routes.selection import counted_members, drawn_member, select, shipped_members, subject_of
-from ..splits.schemes import scheme_of
+from ..splits.schemes import HoldoutRows, scheme_of
 from ..splits.splits import Splits
 from ..splits.streams import seed_of
 
@@ -121,10 +122,28 @@ def _of_record(bundle: Bundle) -> Iterator[str]:
         yield "The certificate does not list the assumptions that its plan makes."
     if certificate.attempts.joint_confidence > 1 - run_delta(plan) + 1e-12:
         yield "The confidence over all attempts is higher than this one's own."
-    if not scheme_of(plan).trains and plan.learner != (EXISTING,):
+    made_elsewhere = plan.column_learners if plan.is_of_predictions else (EXISTING,)
+    if not scheme_of(plan).trains and plan.learner != made_elsewhere:
         yield "The plan names a learner, but its model was trained elsewhere."
+    if not _reads_the_plans_answers(certificate):
+        yield "The plan, the table and the leaderboard do not agree on the columns of answers."
     if not scheme_of(plan).is_ours:
         yield "The members were trained elsewhere, so no bundle can vouch for their splits."
+
+
+def _reads_the_plans_answers(certificate: Certificate) -> bool:
+    plan, schema = certificate.plan, certificate.data.columns
+    if bool(certificate.leaderboard) != has_leaderboard(plan):
+        return False
+    if not plan.is_of_predictions:
+        return schema.container != "answers"
+    return (
+        schema.container == "answers"
+        and (plan.scheme, plan.splits) == (HoldoutRows.name, 1)
+        and schema.named("categorical") == list(plan.predictions)
+        and schema.named("numeric") == ([] if plan.score is None else [plan.score])
+        and not (has_leaderboard(plan) and (plan.score or plan.time))
+    )
 
 
 def _of_counts(bundle: Bundle) -> Iterator[str]:
@@ -161,6 +180,7 @@ def _of_counts(bundle: Bundle) -> Iterator[str]:
     summed = np.sum([counts.errors for counts in evidence.by_class], axis=0)
     if not plan.grouped and not np.allclose(summed, overall):
         yield "The selected members' errors are not the sums of their errors on each class."
+    yield from duel_misfits(plan, evidence, evidence.duels)
     drawn = drawn_member(evidence.selected, certificate.seed.value)
     errors = holdout.errors if is_exhaustive else members.errors[drawn]
     if (holdout.member, holdout.errors, holdout.size) != (drawn, errors, members.sizes[drawn]):

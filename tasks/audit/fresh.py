@@ -1,12 +1,14 @@
 """The fourth level of an audit: whether new labelled rows refute the certificate."""
 
+from dataclasses import replace
+
 import numpy as np
+import pandas as pd
 
 from ...configs.errors import InputError, listed
 from ...configs.measures import Topic
 from ...configs.source import Source
-from ..bundle.folder import MODEL, Bundle
-from ..bundle.model_files import load_model
+from ..bundle.folder import Bundle
 from ..certificate.claim_words import bound_text, claim_name, value_text
 from ..certificate.document import Certificate
 from ..checks.freshness import require_fresh
@@ -16,6 +18,7 @@ from ..claims.conclude import is_refuted
 from ..claims.route_table import route_of
 from ..data.readers.files import read_later_file
 from ..data.table import Table, Unlabeled
+from ..pipeline.bundles import model_for_new_rows
 from ..pipeline.new_rows import NewRows, check_unseen, unknown_classes, with_labels
 from ..predictions.counting import mean_over_units
 from ..predictions.counts import Counts
@@ -52,7 +55,7 @@ def _findings(
     cells = read_later_file(source, certificate.data.columns, plan)
     if not len(usable := np.flatnonzero(with_labels(cells, certificate, source))):
         raise InputError(f"No block of time in {source} is over yet. Give later rows too.")
-    model = load_model(bundle.path / MODEL, allow_pickle=allow_pickle)
+    model = model_for_new_rows(bundle, allow_pickle=allow_pickle)
     rows = NewRows.of(cells, bundle, model, usable)
     truth = rows.truth
     unlabeled = Unlabeled.of(rows.features, rows.groups)
@@ -61,6 +64,8 @@ def _findings(
         error, _ = mean_over_units(held_out.mistakes(), truth.groups)
         return _on_its_own_rows(bundle, unlabeled, error)
     if table is not None:
+        if isinstance(table.features, pd.DataFrame):  # of several models' answers, only its own
+            table = replace(table, features=table.features.loc[:, model.schema.features])
         require_fresh(unlabeled, table, "fresh")
     doubts = check_unseen(rows, bundle, "model")
     if table is None:

@@ -43,10 +43,18 @@ def audit_bundle(
     if plan.data is None and bundle.certificate.plan.fail_on:
         message = "The checks that the gate rests on are the author's word. --data FILE runs them."
         findings.append(note("gate", message))
-    if not plan.replay:
-        message = "The error counts are the author's word. --data FILE --replay tests them."
+    if not _replays(bundle, plan):
+        flags = (
+            "--data FILE" if bundle.certificate.plan.is_of_predictions else "--data FILE --replay"
+        )
+        message = f"The error counts are the author's word. {flags} tests them."
         findings.append(note("replay", message))
     return Audit.of(name, bundle.certificate, bundle.sha256, findings)
+
+
+def _replays(bundle: Bundle, plan: AuditPlan) -> bool:
+    """Return whether to count again. A table of predictions needs no training for that."""
+    return plan.replay or (plan.data is not None and bundle.certificate.plan.is_of_predictions)
 
 
 def _deeper(bundle: Bundle, plan: AuditPlan, progress: Progress, failed: set[str]) -> list[Finding]:
@@ -69,12 +77,12 @@ def _deeper(bundle: Bundle, plan: AuditPlan, progress: Progress, failed: set[str
             findings += check_splits(bundle, table) + check_spellings(bundle, table)
             findings += [] if "files" in failed else check_row_hashes(bundle, table)
             findings += check_gate(bundle, cells, table)
-    if plan.replay and table is not None and loadable:
+    if _replays(bundle, plan) and table is not None and loadable:
         try:
             findings += replay(bundle, table, plan, progress)
         except DependsOnBatch as error:
             findings += judge("replay", [str(error)], "")
-    elif plan.replay:
+    elif _replays(bundle, plan):
         findings.append(note("replay", "Not replayed, because of the failures above."))
     if plan.fresh is not None and bundle.certificate.is_withheld:
         findings.append(note("fresh", "The certificate is withheld, so there is no claim to test."))

@@ -37,7 +37,7 @@ def check_claims(bundle: Bundle) -> list[Finding]:
     except (ValueError, LookupError, AssertionError, ArithmeticError):
         wrong = ["The claims cannot be recomputed, because the evidence is not whole."]
     findings += judge("claims", wrong, "Every claim follows from the evidence.")
-    if not problems:
+    if not problems and not certificate.plan.is_of_predictions:
         findings += judge("model", model_misfits(bundle), "The model lists the claim's members.")
     findings += [note(*caveat) for caveat in bundle.format.caveats(certificate).items()]
     if certificate.attempts.count > 1 or not certificate.attempts.counted:

@@ -24,6 +24,7 @@ from ..models.packing import Packed
 from ..models.served import FittedMembers, Model
 from ..pipeline.steps import Validated, validate_point
 from ..predictions.held_out import Member
+from ..producers.answer_columns import AnswerColumns
 from ..producers.existing_model import ExistingModel
 from ..producers.labelled import Labelled
 from ..producers.model_file import FittedModel
@@ -44,6 +45,8 @@ _SHAPE_NO_MEMBER = ("python", "skops", "gibbscert")
 def replay(bundle: Bundle, table: Table, audit: AuditPlan, progress: Progress) -> list[Finding]:
     """Train again, never from a cache, and compare the counts and the model with the bundle's."""
     certificate, evidence, plan = bundle.certificate, bundle.evidence, bundle.certificate.plan
+    if plan.is_of_predictions:
+        return _recount(bundle, table)
     route, splits = route_of(plan), splits_of(certificate)
     saved = load_model(bundle.path / MODEL, allow_pickle=audit.allow_pickle)
     producer = _producer(bundle, table, audit, saved)
@@ -96,6 +99,21 @@ def replay(bundle: Bundle, table: Table, audit: AuditPlan, progress: Progress) -
         message = "The claim also rests on the run's unlabeled rows. Give them with --unlabeled."
         findings.append(Finding(name="disagreement", outcome="inconclusive", message=message))
     return findings
+
+
+def _recount(bundle: Bundle, table: Table) -> list[Finding]:
+    """Count a table of predictions again, and compare that with the evidence."""
+    certificate = bundle.certificate
+    producer = AnswerColumns(Labelled(table, certificate.data))
+    with (
+        temporary_workplace(1) as workplace,
+        producer.at_work(certificate.plan, workplace) as workshop,
+    ):
+        again = validate_point(
+            certificate.plan, workshop, splits_of(certificate), certificate.data.domain
+        )
+        wrong = _all_counts(bundle, again, producer)
+    return judge("replay", wrong, "Counted again, the table's answers gave the recorded counts.")
 
 
 def _producer(bundle: Bundle, table: Table, audit: AuditPlan, saved: Model) -> Producer:

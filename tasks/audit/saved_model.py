@@ -25,7 +25,9 @@ def check_spellings(bundle: Bundle, table: Table) -> list[Finding]:
 
     The model respells new rows by them. It may leave out the rare ones, and no others.
     """
-    listed = {name: one.words for name, one in bundle.model_card.profile.items() if one.words}
+    if bundle.certificate.plan.is_of_predictions:
+        return []
+    listed = {name: known.words for name, known in bundle.model_card.profile.items() if known.words}
     columns = {column.name: column for column in texts_of(table.features)}
     problems = (
         f"The saved model lists other categories of {name!r} than the table has."

@@ -21,7 +21,8 @@ from ..data.readers.files import read_cells, read_later_file
 from ..data.table import Table
 from ..predictions.counting import Predictions, Truth, count
 from ..predictions.held_out import HeldOut
-from ..producers.labelled import describe, table_of
+from ..producers.answer_columns import AnswerColumns
+from ..producers.labelled import Labelled, describe, table_of
 from ..routes.selection import member_at
 from ..splits.schemes import scheme_of
 from ..splits.splits import RowSplits
@@ -128,12 +129,15 @@ def check_gate(bundle: Bundle, cells: Cells, table: Table) -> list[Finding]:
     """
     certificate, plan = bundle.certificate, bundle.certificate.plan
     held_out = None
-    if not scheme_of(plan).trains:
+    if plan.is_of_predictions:
+        held_out = AnswerColumns(Labelled(table, certificate.data)).held_out_in_advance(plan)
+    elif not scheme_of(plan).trains:
         # Nothing is loaded here, so an existing model's own mistakes are not looked at again.
         truth = Truth.of(table, None)
         held_out = HeldOut.given(truth, [truth.rightly(np.arange(0))])
     run = BeforeTraining(plan, table, cells, held_out)
-    if (copies := run.once(copies_check)).objects and "repeated-rows" not in plan.accepted:
+    looks_for_copies = run.has_features and "repeated-rows" not in plan.accepted
+    if looks_for_copies and (copies := run.once(copies_check)).objects:
         return judge("data", [f"The run should have stopped: {copies.message}"], "")
     again = check_before_training(run)
     unrecorded = objections_among(again)

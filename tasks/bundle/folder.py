@@ -124,6 +124,15 @@ class Bundle:
             ),
         ]
 
+    def require_model(self) -> None:
+        """Raise InputError if the bundle is of a table of predictions, and so has no model."""
+        if self.certificate.plan.is_of_predictions:
+            raise InputError(
+                "This certificate was made from a table of predictions, so its bundle has no model "
+                "to run or register. Ask the model itself for answers. With their labels, "
+                "`gibbscert monitor` holds those against the certificate."
+            )
+
     def require_intact(self, part: str = "") -> None:
         """Raise InputError if a file whose name starts with `part` is missing or changed.
 

@@ -10,7 +10,7 @@ from ..claims.claim import Conclusions
 from ..claims.conclude import conclude
 from ..claims.evidence import Evidence
 from . import stored
-from .mlflow_values import claim_metrics, metrics_of, params_of
+from .mlflow_values import claim_metrics, leaderboard_metrics, metrics_of, params_of
 from .v1 import records as records_1
 from .v1.pricing import Pricing
 from .v1.reader import upgraded_certificate
@@ -75,6 +75,7 @@ class Format:
     def metrics(self, certificate: Stored) -> dict[str, float]:
         """Return the metrics that MLflow is given, and that an audit expects to find there."""
         metrics = metrics_of(certificate) | claim_metrics(certificate["claims"])
+        metrics |= leaderboard_metrics(certificate.get("leaderboard", []))
         if self.has_verdict and certificate["verdict"] == "withheld":
             # Whoever sorts runs by their bounds must not find one that is not certified.
             return {key: metrics[key] for key in _NO_BOUNDS}

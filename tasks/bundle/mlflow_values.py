@@ -82,6 +82,15 @@ def claim_metrics(claims: list[dict[str, Any]]) -> dict[str, float]:
     return metrics
 
 
+def leaderboard_metrics(standings: list[dict[str, Any]]) -> dict[str, float]:
+    """Return each model's standing, under names such as `leaderboard/judge_a/bound`."""
+    return {
+        f"leaderboard/{_part(standing['name'])}/{key}": float(standing[key])
+        for standing in standings
+        for key in ("estimate", "bound", "may_be_best")
+    }
+
+
 def _part(text: str) -> str:
     """Return the text as part of a key.
 

@@ -185,6 +185,13 @@ class Comparison(Record, frozen=True):
     bound: Rate
 
 
+class Standing(Record, frozen=True):
+    name: str
+    estimate: float | None
+    bound: float
+    may_be_best: bool
+
+
 class LearnerRecord(Record, frozen=True):
     kind: str
     prepare: str
@@ -221,7 +228,7 @@ class EarlierCut(Record, frozen=True):
 
 
 class Certificate(Record, frozen=True):
-    """certificate.json. `claims` is all that is certified, unless the verdict is withheld."""
+    """certificate.json. Its claims and its leaderboard are certified, unless it is withheld."""
 
     subject: str
     bound: Rate
@@ -241,6 +248,7 @@ class Certificate(Record, frozen=True):
     meets_limit: bool | None
     rule: Rule = Rule()
     claims: tuple[Claim, ...] = ()
+    leaderboard: tuple[Standing, ...] = ()
     format: Literal[1, 2, 3] = 3
     verdict: Literal["passed", "missed", "withheld"] = "withheld"
     plan: Plan
@@ -314,6 +322,11 @@ class Draws(Record, frozen=True):
     parts: tuple[Part, ...]
 
 
+class Duel(Record, frozen=True):
+    rival: Count
+    differences: tuple[tuple[int, Count], ...]
+
+
 class Evidence(Record, frozen=True):
     """evidence.json. Members are numbered split by split: member = split × learners + learner."""
 
@@ -334,6 +347,7 @@ class Evidence(Record, frozen=True):
     pairs: Counts | None = None
     choice: Choice | None = None
     series: Draws | None = None
+    duels: tuple[Duel, ...] = ()
 
 
 class SweepPoint(Record, frozen=True):

@@ -38,6 +38,7 @@ Assumption = Literal[
     "unlabeled-rows-fresh",
     "validation-as-reported",
     "model-made-without-these-rows",
+    "models-fixed-in-advance",
 ]
 
 
@@ -159,7 +160,8 @@ def assumptions_of(plan: ResolvedPlan) -> tuple[Assumption, ...]:
         "repeats-are-real": "repeated-rows" in plan.accepted,
         "repeats-are-groups": plan.group_repeats,
         "unlabeled-rows-fresh": route_of(plan).extra_rows is not None,
-        "model-made-without-these-rows": not scheme_of(plan).trains,
+        "model-made-without-these-rows": not scheme_of(plan).trains and not plan.is_of_predictions,
+        "models-fixed-in-advance": plan.is_of_predictions,
         "validation-as-reported": not scheme_of(plan).is_ours,
     }
     return tuple(name for name, holds in applies.items() if holds)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from . import claim_words, route_words, wording
+from . import claim_words, leaderboard_words, route_words, wording
 
 if TYPE_CHECKING:
     from .document import Certificate
@@ -21,7 +21,12 @@ def templates_in(*folders: Path) -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.globals.update(words=wording, claim_words=claim_words, route_words=route_words)
+    templates.globals.update(
+        words=wording,
+        claim_words=claim_words,
+        leaderboard_words=leaderboard_words,
+        route_words=route_words,
+    )
     templates.filters |= {
         "percent": wording.percent,
         "bound": wording.bound_percent,

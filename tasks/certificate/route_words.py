@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from ...configs.learner import GIVEN
 from ..claims.claim import Comparison
 from ..claims.route_table import route_of
 from ..knn.series_route import Series
@@ -53,6 +54,10 @@ _COMPARISONS = {
 def model_name(certificate: Certificate) -> str:
     """Return the model's name, such as "Gibbs ensemble of 24 tree members"."""
     plan, learner, count = certificate.plan, certificate.leading_learner, certificate.selected
+    if plan.is_of_predictions and count == 1:
+        return f"{learner.removeprefix(GIVEN)} model"
+    if plan.is_of_predictions:
+        return f"Gibbs ensemble of the best {count:,} of {len(plan.learner):,} models"
     is_ours = scheme_of(plan).is_ours
     if not scheme_of(plan).trains or (not is_ours and certificate.hypotheses == 1):
         return "model"
@@ -69,6 +74,8 @@ def model_name(certificate: Certificate) -> str:
 
 def model_origin(certificate: Certificate) -> str | None:
     """Say which model was trained elsewhere. Return None for one that we trained."""
+    if certificate.plan.is_of_predictions:
+        return f"The {model_name(certificate)}, known here only by its answers in the table."
     record = certificate.learners.get(certificate.leading_learner)
     if record is None or (fingerprint := record.settings.get("fingerprint")) is None:
         return None
@@ -89,6 +96,8 @@ def scope(certificate: Certificate) -> str:
 def named_terms(certificate: Certificate) -> list[tuple[str, float, str]]:
     """Return each term's name, size and meaning."""
     terms, route = certificate.terms, route_of(certificate.plan)
+    if certificate.plan.is_of_predictions:
+        return _terms_of_predictions(certificate)
     estimate = _ESTIMATES.get(route.name, "mistakes on rows withheld from training")
     named = [
         ("validation error", terms.validation_error, estimate),
@@ -111,4 +120,18 @@ def comparison_title(comparison: Comparison) -> str:
 
 def subject_note(certificate: Certificate) -> str | None:
     """Return the advice that goes with the certificate's subject, if there is any."""
+    if certificate.plan.is_of_predictions:
+        return None
     return SUBJECT_WORDS[certificate.subject].advice
+
+
+def _terms_of_predictions(certificate: Certificate) -> list[tuple[str, float, str]]:
+    terms = certificate.terms
+    named = [
+        ("measured error", terms.validation_error, "mistakes on the table's rows"),
+        ("sampling margin", terms.sampling_margin, "for luck in which rows the table has"),
+    ]
+    if models := len(certificate.leaderboard):
+        meaning = f"for having chosen among {models:,} models by these rows"
+        named.append(("price of the choice", terms.selectivity_price, meaning))
+    return named

@@ -39,6 +39,11 @@ ASSUMPTIONS: dict[Assumption, str] = {
     "repeats-are-groups": "Rows that look alike are copies of one case, and no others are.",
     "unlabeled-rows-fresh": "The unlabeled rows are a random sample that served for nothing else.",
     "model-made-without-these-rows": "No row here helped to train, tune or choose the model.",
+    "models-fixed-in-advance": (
+        "No model or prompt was trained, tuned or revised on these rows. Each column is one "
+        "model's answers, and every model that was tried on them has a column or is counted in "
+        "--attempts."
+    ),
     "validation-as-reported": (
         "Every member tried is listed, none saw its validation rows, "
         "and those rows were drawn without regard to their labels."
@@ -108,7 +113,7 @@ def headline(certificate: Certificate) -> str:
         return f"{sure} meets all {len(required):,} requirements on {rows}."
     name = claim_name(required[0], certificate.plan)
     bound = bound_text(required[0])
-    possessive = "'" if model.endswith("members") else "'s"
+    possessive = "'" if model.endswith(("members", "models")) else "'s"
     return f"{sure}{possessive} {name} is {bound} on {rows}."
 
 

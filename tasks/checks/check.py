@@ -18,6 +18,7 @@ from ...configs.record import Record
 from ..claims.claim import Conclusions
 from ..claims.evidence import Evidence
 from ..predictions.held_out import HeldOut
+from ..splits.schemes import External
 
 if TYPE_CHECKING:  # so that an audit can read a certificate without loading pandas
     from ..data.cells import Cells
@@ -135,7 +136,12 @@ class BeforeTraining:
     @property
     def has_features(self) -> bool:
         """False for a table of predictions, whose columns are answers."""
-        return self.producer is None or self.producer.has_features
+        return self.table.schema.container != "answers" and not self.has_external_splits
+
+    @property
+    def has_external_splits(self) -> bool:
+        """Whether an empty answer says that the member was trained on that row."""
+        return self.producer is not None and self.producer.scheme == External.name
 
     @property
     def mistakes(self) -> NDArray[np.bool_] | None:

@@ -51,7 +51,11 @@ def require_known_checks(recipe: Recipe) -> None:
 def check_before_training(run: BeforeTraining) -> list[Check]:
     """Return what each check of the table finds. An objection that the plan accepts is allowed."""
     target = run.once(continuous_target_check)
-    if target.objects and run.has_features and "continuous-target" not in run.plan.accepted:
+    if (
+        target.objects
+        and not run.has_external_splits
+        and "continuous-target" not in run.plan.accepted
+    ):
         return [target.named("continuous-target")]  # the others would only find its symptoms
     for name, check in BEFORE_TRAINING.items():
         if result := run.once(check):

@@ -45,7 +45,7 @@ _LEAST_EFFECT = 0.01  # excess of Pearson's statistic, for each row
 
 def drift_check(run: BeforeTraining) -> Result | None:
     """Look along each column of dates and the file's order, or in time order within the window."""
-    if not run.has_features:
+    if run.has_external_splits:
         return None
     table, cells = run.table, run.cells
     if table.timeline:

@@ -50,6 +50,8 @@ def leak_check(run: BeforeTraining) -> Result | None:
 
     A column of sources may well tell the label. Whether that is sound is another check's question.
     """
+    if run.table.schema.container == "answers":
+        return _copied_labels(run)
     # Among copies, any column that tells them apart predicts the label, and seems to leak it.
     if not run.has_features or objections_among(run.earlier_checks):
         return None
@@ -112,6 +114,16 @@ def leak_check(run: BeforeTraining) -> Result | None:
     if exact:
         return warning(f"The label can be read exactly from {listed(suspects)}. {cure}")
     return all_well
+
+
+def _copied_labels(run: BeforeTraining) -> Result:
+    """Warn of a column that is never wrong, since it may have been made from the labels."""
+    if (mistakes := run.mistakes) is None or mistakes.any() or len(mistakes) < _FEWEST_OTHERS:
+        return passed("No column of answers merely repeats the labels.")
+    return warning(
+        f"The best column is right in every one of {len(mistakes):,} rows. If it is a copy of the "
+        "labels, or they were made from it, the bound says nothing about the model."
+    )
 
 
 def _sample_with_rare_classes(table: Table) -> Rows:

@@ -31,7 +31,7 @@ _FALSE_ALARM = 1e-3
 def missing_labels_check(run: BeforeTraining) -> Result:
     """Try to tell the rows with no label from those with one, by their features."""
     table, cells = run.table, run.cells
-    if run.held_out and not run.has_features:
+    if run.held_out and run.has_external_splits:
         return blanks_check(run.held_out, table.schema.features)
     labelled, unlabelled = _rows_at_issue(table, cells)
     share = len(unlabelled) / (len(labelled) + len(unlabelled))

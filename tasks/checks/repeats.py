@@ -32,12 +32,12 @@ def repeated_rows_check(run: BeforeTraining) -> Result:
 
 def repeated_identifier_check(run: BeforeTraining) -> Result | None:
     """Look for a column that says which source each row came from."""
-    return run.once(sources_of).check if run.has_features else None
+    return None if run.has_external_splits else run.once(sources_of).check
 
 
 def sources_of(run: BeforeTraining) -> Sources:
     """Return what the search for a column of sources finds."""
-    has_copies = run.once(copies_check).objects
+    has_copies = run.has_features and run.once(copies_check).objects
     return find_sources(run.table, run.plan, run.cells, run.mistakes, has_copies=has_copies)
 
 
@@ -108,7 +108,7 @@ def stacked_rows_check(table: Table) -> Result:
     """Look for the one sign of copies that predictions show, since honest ones repeat as well."""
     counts = np.unique(value_digests(table.features, table.labels)[0], return_counts=True)[1]
     times = int(np.gcd.reduce(counts))
-    if times == 1 or len(counts) < _FEWEST_KINDS:
+    if times == 1 or len(counts) < _FEWEST_KINDS or table.groups is not None:
         return passed("The rows were not all repeated. Other copies cannot be seen here.")
     found = f"Each kind of row comes a multiple of {times:,} times, as if every case were repeated."
     return objection(f"{found} {_HARM}", "Give each case once.")

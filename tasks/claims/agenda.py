@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from ...configs.measures import (
     ANSWERED,
+    AUC,
     COST,
     ERROR,
     F1,
@@ -140,6 +141,9 @@ def _usual(plan: ResolvedPlan, domain: Domain) -> Iterator[Topic]:
             *(name for name in extras if extras[name] is not None),
         ):
             yield Topic(measure=measure, slice=where)
+        if plan.score is not None:
+            label = domain.classes.index(str(plan.positive))
+            yield Topic(measure=AUC.name, label=label, slice=where)
         for label in range(len(domain.classes)):
             yield from (
                 Topic(measure=measure.name, label=label, slice=where)

@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from ...configs.record import Record
 from ...configs.settings import RouteName, SubjectName
 from ..models.rule import Rule
@@ -52,8 +54,19 @@ class Comparison(Record, frozen=True):
     bound: Rate
 
 
+class Standing(Record, frozen=True):
+    """One of several models on the same rows: its error or, if the plan has costs, its cost."""
+
+    name: str
+    estimate: float | None
+    bound: float
+    """The bounds of all the models hold together."""
+    may_be_best: bool
+    """No other model was shown to be better."""
+
+
 class Conclusions(Record, frozen=True):
-    """`claims` is all that is certified. The keys before it repeat and explain some of them."""
+    """All that is certified is in `claims` and `leaderboard`. The other keys explain those."""
 
     subject: SubjectName
     bound: Rate
@@ -78,6 +91,7 @@ class Conclusions(Record, frozen=True):
     rule: Rule = Rule()
     """How the model turns scores into answers. Its `positive` is an index into the classes."""
     claims: tuple[Claim, ...] = ()
+    leaderboard: tuple[Standing, ...] = Field(default=(), exclude_if=lambda models: not models)
 
     @property
     def deciding_bound(self) -> float:

@@ -17,6 +17,7 @@ from ..routes.selection import GIBBS, MEMBER, leading_learner
 from .agenda import Item, agenda, claim_delta
 from .claim import Claim, ClassClaim, Comparison, Conclusions, Terms
 from .evidence import Evidence
+from .leaderboard import has_leaderboard, leaderboard
 from .route_table import route_of
 
 
@@ -88,6 +89,9 @@ def conclude(plan: ResolvedPlan, evidence: Evidence, domain: Domain) -> Conclusi
         meets_limit=all(verdicts.values()) if verdicts else None,
         rule=rule,
         claims=tuple(map(claim, items)),
+        leaderboard=leaderboard(plan, evidence, evidence.duels, domain)
+        if has_leaderboard(plan)
+        else (),
     )
 
 
@@ -153,7 +157,7 @@ def comparisons(
 ) -> tuple[Comparison, ...]:
     """Return what other methods make of the same members. A model that has no ensemble has none."""
     route, delta = route_of(plan), claim_delta(plan)
-    if route.subject.is_tuned:
+    if route.subject.is_tuned or plan.is_of_predictions:
         return ()
     gibbs = Ensemble(plan, evidence, route.sweeps_for_free(plan))
     figures = []

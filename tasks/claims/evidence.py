@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+from pydantic import Field
 
 from ...configs.measures import COST, Topic, recalls
 from ...configs.plan import ResolvedPlan
@@ -18,6 +19,7 @@ from ..routes.member_evidence import Holdout, MemberEvidence, Race, Tally
 from ..routes.selection import counted_members, drawn_member, member_at, select
 from ..routes.unlabeled_rows import Disagreement
 from .agenda import other_topics
+from .leaderboard import Duel, duels_of, has_leaderboard
 from .route_table import route_of
 
 _MOST_CONFUSED_CLASSES = 30
@@ -32,6 +34,8 @@ class Evidence(MemberEvidence, frozen=True):
     pairs: Counts | None = None
     choice: RuleChoice | None = None
     series: Draws | None = None
+    duels: tuple[Duel, ...] = Field(default=(), exclude_if=lambda duels: not duels)
+    """One for each model of a leaderboard."""
 
 
 def overall_evidence(
@@ -85,8 +89,15 @@ def with_every_claim(
     confusion = None
     if truth.classes <= _MOST_CONFUSED_CLASSES:
         confusion = _confusion(truth, map(held_out.answers, selected[:_MOST_CONFUSED_MEMBERS]))
-    added = {"by_class": tuple(counts[: len(by_class)]), "others": tallies, "confusion": confusion}
-    return evidence.model_copy(update=added)
+    duels = duels_of(plan, evidence, held_out) if has_leaderboard(plan) else ()
+    return evidence.model_copy(
+        update={
+            "by_class": tuple(counts[: len(by_class)]),
+            "others": tallies,
+            "confusion": confusion,
+            "duels": duels,
+        }
+    )
 
 
 def _confusion(truth: Truth, members: Iterable[Predictions]) -> tuple[tuple[float, ...], ...]:

@@ -56,7 +56,7 @@ def list_rules(
 ) -> tuple[Rule, ...]:
     """Return rules with values of the plan's open setting, from the surest to the most useful."""
     assert rehearsal.scores is not None and plan.searched
-    scores = rehearsal.scores
+    scores = np.nan_to_num(rehearsal.scores)
     seen = scores.max(axis=1) if plan.searched == "abstain" else scores[:, fixed.positive]
 
     levels = np.unique(seen)

@@ -48,7 +48,9 @@ def answers_in(column: pd.Series, schema: Schema) -> pd.Series:
             f"{listed(schema.classes)}. If those are the same, spell them alike, or certify with "
             f"--map {shlex.quote(pairs)}."
         )
-    return spellings.categories(lambda text: meant.get(text) or (None if _is_gap(text) else text))
+    return spellings.categories(
+        lambda text: meant.get(text, None if _is_gap(text) else text) or None
+    )
 
 
 def _value_of(text: str) -> object:

@@ -54,7 +54,8 @@ class Rule(Record, frozen=True):
             own = np.where(flagged, self.positive, others.argmax(axis=1))
         if self.abstain is not None:
             own = np.where(scores.max(axis=1) >= self.abstain, own, NO_ANSWER)
-        return own.astype(np.int16)
+        # A row that got no score gets no answer, at any threshold.
+        return np.where(np.isnan(scores[:, 0]), NO_ANSWER, own).astype(np.int16)
 
 
 class RuleChoice(Record, frozen=True):

@@ -17,9 +17,11 @@ from ..bundle.folder import (
 )
 from ..bundle.model_files import load_model, save_model
 from ..bundle.signing import fingerprint, private_key
+from ..models.column_model import column_model
 from ..models.packing import pack
 from ..models.served import Model
 from ..report.page import report_html
+from ..routes.selection import shipped_members
 from .steps import Certified
 
 
@@ -51,13 +53,25 @@ def write_bundle(
                 packed = pack(certified.given[learner], allow_pickle=allow_pickle)
                 (folder / LEARNERS).mkdir(exist_ok=True)
                 (folder / LEARNERS / f"{place}.{packed.format}").write_bytes(packed.read())
-        (folder / SEEN).write_bytes(certified.seen.keyed())
-        save_model(certified.model, folder / MODEL, allow_pickle=allow_pickle)
-        load_model(folder / MODEL, allow_pickle=True)  # each member was loaded as it was packed
+        if certified.seen is not None:
+            (folder / SEEN).write_bytes(certified.seen.keyed())
+        if not certificate.plan.is_of_predictions:
+            save_model(certified.model, folder / MODEL, allow_pickle=allow_pickle)
+            load_model(folder / MODEL, allow_pickle=True)  # each member was loaded as it was packed
     return Bundle.open(path)
 
 
 def load_bundled_model(bundle: Bundle, *, allow_pickle: bool = False) -> Model:
-    """Return the bundle's model. Raises InputError if its files are not as the manifest says."""
+    """Return the bundle's model. Raises InputError if it has none, or its files are damaged."""
+    bundle.require_model()
     bundle.require_intact(MODEL)
     return load_model(bundle.path / MODEL, allow_pickle=allow_pickle)
+
+
+def model_for_new_rows(bundle: Bundle, *, allow_pickle: bool) -> Model:
+    """Return the bundle's model or, for a table of predictions, one that reads its answers."""
+    certificate, plan = bundle.certificate, bundle.certificate.plan
+    if not plan.is_of_predictions:
+        return load_bundled_model(bundle, allow_pickle=allow_pickle)
+    shipped = shipped_members(plan, bundle.evidence)
+    return column_model(plan, certificate.data.columns, shipped, certificate.rule)

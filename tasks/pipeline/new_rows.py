@@ -17,11 +17,13 @@ from ..data.convert import clock_of, features_of, labels_of, required_groups, sl
 from ..data.features import Features, Rows, take
 from ..data.fingerprint import Digests, row_digests, table_sha256
 from ..data.profile import as_trained
+from ..data.spellings import category_of, spellings_of
 from ..data.table import label_codes, value_digests
 from ..data.timeline import as_names, blocks_of, stray_times
 from ..models.served import Model
 from ..predictions.counting import Truth
 from ..predictions.held_out import HeldOut
+from ..producers.labelled import source_sha256, table_of
 from ..producers.producer import held_out_of
 from ..splits.schemes import scheme_of
 from ..splits.time_cut import Clock
@@ -42,6 +44,10 @@ class NewRows:
     """With those of the certificate's slices whose columns are there."""
     is_later: NDArray[np.bool_]
     """Whether each is later than the certificate's window, as far as any time tells."""
+    other_cells: dict[str, pd.Series]
+    """For a table of predictions, its other columns, since answers cannot tell rows apart."""
+    is_the_certified_table: bool
+    """It is a table of predictions that is, as a whole, the certificate's own."""
 
     @classmethod
     def of(cls, cells: Cells, bundle: Bundle, model: Model, rows: Rows) -> "NewRows":
@@ -59,9 +65,17 @@ class NewRows:
             None if groups is None else groups.cat.codes.to_numpy(np.intp),
             slices_of(cells, schema, sorted(match_names(domain.slices, cells.frame.columns)), rows),
         )
-        features = as_trained(take(features_of(cells, schema), rows), model.profile)
+        features = as_trained(take(features_of(cells, model.schema), rows), model.profile)
         is_later = after_window(cells, bundle)[rows]
-        return cls(model, features, labels, groups, times, truth, is_later)
+        other_cells, is_own = {}, False
+        if certificate.plan.is_of_predictions:
+            present = match_names(schema.named("dropped"), cells.frame.columns)
+            other_cells = {
+                name: spellings_of(pd.Series(cells.frame[own]).take(rows)).categories(category_of)
+                for name, own in present.items()
+            }
+            is_own = _is_the_certified_table(cells, certificate)
+        return cls(model, features, labels, groups, times, truth, is_later, other_cells, is_own)
 
     def held_out(
         self, rows: Rows | None = None, keys: Iterable[str] | None = None, *, scored: bool = False
@@ -74,9 +88,8 @@ class NewRows:
     def digests(self) -> Digests:
         """The SHA-256 of each row's features, class and any time."""
         codes = as_names(self.truth.labels.astype(np.float64))
-        return row_digests(
-            self.features, codes, *([] if self.times is None else [as_names(self.times)])
-        )
+        times = [] if self.times is None else [as_names(self.times)]
+        return row_digests(self.features, codes, *times, *self.other_cells.values())
 
 
 def clock_for(cells: Cells, certificate: Certificate) -> Clock | None:
@@ -162,6 +175,8 @@ def check_unseen(rows: NewRows, bundle: Bundle, role: str) -> list[str]:
         wanted = f"later than {data.period.text(data.period.window_until)}"
     if seen is not None:  # a row that was stamped anew is still the same row
         again = again or seen.count_among(rows.features)
+    elif bundle.certificate.plan.is_of_predictions:
+        again = data.rows if rows.is_the_certified_table else again
     else:
         digests, _ = value_digests(rows.features, rows.truth.labels, rows.groups)
         again = data.rows if table_sha256(digests) == data.sha256 else again
@@ -205,3 +220,14 @@ def row_keys(digests: Digests) -> NDArray[np.uint64]:
         for pair in zip(copies, digests.tolist(), strict=True)
     )
     return np.frombuffer(b"".join(hashes), "<u8")
+
+
+def _is_the_certified_table(cells: Cells, certificate: Certificate) -> bool:
+    data = certificate.data
+    if len(cells.frame) != data.rows + data.rows_without_label:
+        return False
+    try:
+        table = table_of(cells, data.columns, certificate.plan)
+    except InputError:  # it lacks some of that table's columns
+        return False
+    return (table.sha256, source_sha256(cells, table)) == (data.sha256, data.source_sha256)

@@ -15,6 +15,7 @@ from ..checks.check import BeforeTraining, Check, require_no_objection
 from ..checks.check_table import check_before_training, require_known_checks
 from ..checks.freshness import require_fresh
 from ..data.table import Table
+from ..producers.answer_columns import read_answers
 from ..producers.existing_model import read_with_model
 from ..producers.labelled import Labelled
 from ..producers.plan_names import in_table_terms
@@ -25,6 +26,8 @@ from ..routes.selection import subject_of
 from .resolve_plan import resolve_plan
 
 PRODUCERS: dict[str, Callable[[Plan], Producer]] = {
+    "predictions": read_answers,
+    "score": read_answers,
     "model": read_with_model,
     "learner": read_for_training,
 }
@@ -69,7 +72,7 @@ def _check_table(plan: Plan, producer: Producer) -> list[Check]:
     labelled = producer.labelled
     assert labelled.cells is not None
     pa.default_memory_pool().release_unused()  # what parsing took, before the checks take more
-    held_out = producer.held_out_in_advance()
+    held_out = producer.held_out_in_advance(plan)
     return check_before_training(
         BeforeTraining(plan, labelled.table, labelled.cells, held_out, producer)
     )

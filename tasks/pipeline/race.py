@@ -19,6 +19,7 @@ from ..knn.options import neighbour_options
 from ..predictions.held_out import HeldOut, Member
 from ..producers.producer import Workshop
 from ..routes.member_evidence import Race, Round
+from ..splits.schemes import scheme_of
 from ..splits.splits import Peeks, Splits
 
 _SAMPLED_SHARES = (1 / 16, 1 / 4)  # of the training units
@@ -93,7 +94,7 @@ def race_ensemble(
     keeps_one_of_several = all(
         point.select == "best-learner" and len(point.learner) > 1 for point in points
     )
-    if not keeps_one_of_several or only_neighbours(plan):
+    if not keeps_one_of_several or only_neighbours(plan) or not scheme_of(plan).trains:
         return None
     assert held_out.splits is not None
     heats = heats_for(held_out.splits.of_units, most, len(plan.learner))

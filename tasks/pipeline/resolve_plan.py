@@ -68,7 +68,7 @@ def _route(recipe: Recipe, shape: Shape) -> Route:
         (route for route in routes if ROUTES[route].suits(recipe, shape)),
         routes[-1 if recipe.subject else 0],
     )
-    if shape.is_holdout and not route.subject.is_one_member:
+    if shape.is_holdout and len(recipe.learner) == 1 and not route.subject.is_one_member:
         raise InputError(
             "A model that already exists is one model. Leave out --subject and --route."
         )

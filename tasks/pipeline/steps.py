@@ -22,6 +22,7 @@ from ..claims.conclude import conclude
 from ..claims.evidence import Evidence, overall_evidence, with_every_claim
 from ..data.domain import Domain
 from ..data.profile import profile_of
+from ..models.column_model import column_model
 from ..models.served import Model
 from ..predictions.held_out import HeldOut, Member
 from ..producers.producer import Workplace, Workshop
@@ -67,7 +68,8 @@ class Certified:
     sweep: Sweep | None
     given: dict[str, Any]
     """The learners that came as objects, which a replay could not rebuild from their names."""
-    seen: SeenRows
+    seen: SeenRows | None
+    """None for a table of predictions, whose rows cannot be told from new ones."""
 
 
 def certify_once(
@@ -146,7 +148,7 @@ def bound_best(
     conclusions = conclude(plan, evidence, data.domain)
     late_checks = check_after_training(AfterTraining(plan, table, held_out, evidence, conclusions))
     shipped = shipped_members(plan, evidence)
-    holds_rows = {keeps_rows(learner) for learner, _ in shipped}
+    holds_rows = {keeps_rows(learner) for learner, _ in shipped if not plan.is_of_predictions}
     libraries = libraries_of(producer.estimators().values(), table.schema.container)
     certificate = Certificate(
         **dict(conclusions) | decide(conclusions, plan, [*prepared.checks, *late_checks]),
@@ -159,6 +161,9 @@ def bound_best(
         contains_training_rows=True in holds_rows or (None if None in holds_rows else False),
         versions=current_versions(libraries),
     )
+    if plan.is_of_predictions:
+        model = column_model(plan, table.schema, shipped, conclusions.rule)
+        return Certified(certificate, evidence, model, sweep, {}, None)
     members = workshop.served(Splits.of(plan, table.units, table.seed), shipped)
     profile = profile_of(table.features)
     model = Model(plan.subject, table.schema, members, shipped, profile, conclusions.rule)

@@ -222,11 +222,13 @@ def _entries(block: _Block, truth: Truth, topic: Topic, label: int | None) -> li
 def _wrong_pairs(topic: Topic, truth: Truth, member: Predictions) -> tuple[float, int]:
     """Return the mean number of wrongly ranked pairs, over all ways to pair the smaller class off.
 
-    A tie is half a wrong pair, and with no scores every pair is a tie.
+    A tie is half a wrong pair, and with no scores every pair is a tie. A row whose score is
+    NaN is wrong in every pair.
     """
     inside = truth.in_slice(topic, member.rows)
     scores = np.zeros(len(inside)) if member.scores is None else member.scores[:, topic.label]
     is_own = truth.labels[member.rows] == topic.label
+    scores = np.where(np.isnan(scores), np.where(is_own, -np.inf, np.inf), scores)
     own = np.sort(scores[inside & is_own])
     others = scores[inside & ~is_own]
     wrong = sum(int(np.searchsorted(own, others, side).sum()) for side in ("left", "right")) / 2  # pyright: ignore[reportArgumentType, reportCallIssue]

@@ -12,7 +12,7 @@ import numpy as np
 
 from ...configs.errors import InputError
 from ...configs.learner import EXISTING
-from ...configs.plan import Plan, ResolvedPlan
+from ...configs.plan import Plan, Recipe, ResolvedPlan
 from ...configs.source import source_name
 from ..data.cells import Cells
 from ..data.convert import features_of, required_groups
@@ -89,7 +89,7 @@ class ExistingModel(Producer):
 
         yield Workshop(partial(self._held_out, plan, workplace.progress), served)
 
-    def held_out_in_advance(self) -> HeldOut:
+    def held_out_in_advance(self, plan: Recipe) -> HeldOut:
         table = self.labelled.table
         rows = np.arange(min(table.rows, _CHECKED_ROWS))
         return HeldOut.given(Truth.of(table, None), [Predictions(rows, *self.ask(rows))])

@@ -69,7 +69,7 @@ def labelled_by(
     data = describe(table, name, cells.format).model_copy(
         update={
             "rows_without_label": dropped,
-            "source_sha256": digest(_cells_sha256(cells), sorted(table.class_counts.values())),
+            "source_sha256": source_sha256(cells, table),
             "reading": cells.options,
             "notices": tuple(map(storable, (*cells.notices, *notices))),
         }
@@ -177,6 +177,11 @@ def _require_enough(count: int, noun: str) -> None:
             f"Too few rows: the table has {counted(count, noun)}, and at least {FEWEST_UNITS} are "
             "needed. `gibbscert size` says how many a useful bound takes."
         )
+
+
+def source_sha256(cells: Cells, table: Table) -> str:
+    """Return the digest by which attempts on one table are counted, whichever columns they use."""
+    return digest(_cells_sha256(cells), sorted(table.class_counts.values()))
 
 
 def _cells_sha256(cells: Cells) -> str:

@@ -41,6 +41,8 @@ def in_table_terms(recipe: Named, schema: Schema) -> Named:
     if costs and not any(costs.get(label, 1) for label in classes):
         raise InputError("Every cost is 0. Give --cost at least one class that matters.")
     positive = None if recipe.positive is None else _class(recipe.positive, classes)
+    if positive is None and recipe.score is not None:
+        positive = _class_of_scores(classes)
     if positive is None and recipe.threshold is not None:
         positive = _likely_positive(required, costs or {}, classes)
     by = tuple(dict.fromkeys(_column(name, schema) for name in recipe.by))
@@ -82,6 +84,16 @@ def _column(name: str, schema: Schema) -> str:
     if match_names([name], [schema.target]):
         raise InputError(f"{name!r} is the target. Each class has its recall already: drop `by`.")
     raise unknown("column", name, names)
+
+
+def _class_of_scores(classes: tuple[str, ...]) -> str:
+    """Return the class that a column of scores is for. A requirement says nothing about that."""
+    usual = [label for label in classes if meaning_of(label) in _USUALLY_POSITIVE]
+    if len(usual) != 1:
+        raise InputError(
+            f"Which class is --score for? Pass --positive with one of {listed(classes)}."
+        )
+    return usual[0]
 
 
 def _likely_positive(

@@ -7,7 +7,7 @@ from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
-from ...configs.plan import Plan, ResolvedPlan
+from ...configs.plan import Plan, Recipe, ResolvedPlan
 from ..data.features import Features, Rows, take
 from ..data.table import Unlabeled
 from ..models.served import Members, Model
@@ -69,8 +69,6 @@ class Producer:
 
     scheme: ClassVar[str | None] = None
     """The scheme of members that were made elsewhere. With None, the plan chooses one."""
-    has_features: ClassVar[bool] = True
-    """False if the table's columns are answers, and not what the models were given."""
 
     def with_learners(self, plan: Plan) -> tuple[Plan, Self]:
         """Return the plan with the learners that will run, and this producer ready for them."""
@@ -80,7 +78,7 @@ class Producer:
         """Return the context within which the plan's members can be asked and served."""
         raise NotImplementedError
 
-    def held_out_in_advance(self) -> HeldOut | None:
+    def held_out_in_advance(self, plan: Recipe) -> HeldOut | None:
         """Return predictions for the checks to look at, if they can be had with no training."""
         return None
 

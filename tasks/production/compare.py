@@ -1,5 +1,6 @@
 """Whether a challenger does better than a champion, on rows that neither has seen."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
@@ -22,7 +23,7 @@ from ..data.fingerprint import table_sha256
 from ..data.profile import surprise
 from ..data.readers.files import read_later_file
 from ..data.spellings import meaning_of
-from ..pipeline.bundles import load_bundled_model
+from ..pipeline.bundles import model_for_new_rows
 from ..pipeline.new_rows import (
     NewRows,
     after_window,
@@ -32,7 +33,7 @@ from ..pipeline.new_rows import (
     unknown_classes,
     with_labels,
 )
-from ..predictions.counting import unit_means
+from ..predictions.counting import Truth, unit_means
 from ..predictions.counts import GROUP_STEPS
 from ..producers.labelled import Labelled
 
@@ -89,6 +90,18 @@ class Rivals(NamedTuple):
     challenger: Bundle
     champion: Bundle
 
+    @property
+    def ids(self) -> "RivalIds":
+        """The two bundles' SHA-256."""
+        return RivalIds(self.challenger.sha256, self.champion.sha256)
+
+
+class RivalIds(NamedTuple):
+    """What MLflow knows two models by, so that it can count their comparisons."""
+
+    challenger: str
+    champion: str
+
 
 def paired_bound(differences: NDArray[np.float64], delta: float, *, growing: bool) -> float:
     """Return b such that P(true mean > b) ≤ delta, for i.i.d. differences of losses in [0, 1]."""
@@ -111,7 +124,7 @@ def contest_on_new_rows(rivals: Rivals, plan: ComparePlan) -> Contest:
     if not usable.any():
         raise InputError("No block of time is over yet. Compare when there are later rows.")
     has_label = labels_of(cells, first.data.columns).notna().to_numpy()
-    cells = _with_notice_of_gaps(cells, has_label, "a period, or a random sample,")
+    cells = with_notice_of_gaps(cells, has_label, "a period, or a random sample,")
     delta = round(1 - plan.confidence, 15) / plan.attempts
     return _contest(rivals, plan, cells, np.flatnonzero(usable), delta, is_own_window=False)
 
@@ -134,7 +147,7 @@ def contest_on_window(rivals: Rivals, plan: ComparePlan, run: Labelled) -> Conte
     rows = np.flatnonzero(is_new & has_label & with_labels(cells, champion, run.data.name))
     if not len(rows):
         return None
-    cells = _with_notice_of_gaps(cells, has_label[is_new], "--window and --until for a period")
+    cells = with_notice_of_gaps(cells, has_label[is_new], "--window and --until for a period")
     delta = claim_delta(ours.plan) / (len(choice.rules) if choice else 1)
     return _contest(rivals, plan, cells, rows, delta, is_own_window=True)
 
@@ -151,7 +164,7 @@ def _contest(
     certificates = [rivals.challenger.certificate, rivals.champion.certificate]
     read, wrong, notices = [], [], [*cells.notices]
     for role, bundle in rivals._asdict().items():
-        model = load_bundled_model(bundle, allow_pickle=plan.allow_pickle)
+        model = model_for_new_rows(bundle, allow_pickle=plan.allow_pickle)
         read.append(own := NewRows.of(cells, bundle, model, rows))
         if not (is_own_window and role == "challenger"):
             notices += check_unseen(own, bundle, role) + _taken_on_trust(own, bundle, role)
@@ -161,10 +174,6 @@ def _contest(
 
     truth, has_costs = read[0].truth, certificates[0].plan.cost is not None
     groups = next((as_read.truth.groups for as_read in read if as_read.groups is not None), None)
-    top = truth.costs.max()
-    at_stake = np.append(truth.costs, truth.costs.min())[truth.labels]
-    ours, theirs = (unit_means(own * at_stake / top, groups) for own in wrong)
-    bound = top * paired_bound(ours - theirs, delta, growing=plan.growing)
     if rivals.challenger.sha256 == rivals.champion.sha256:
         notices.append("Both names stand for the same model.")
     if any(certificate.rule.abstain is not None for certificate in certificates):
@@ -176,13 +185,33 @@ def _contest(
             "This compares errors, which a threshold gives up for recall. To weigh the classes, "
             "certify the challenger with --cost."
         )
+    truth = replace(truth, groups=groups)
+    rows_sha256 = table_sha256(read[1].digests)
+    return contest_of(wrong, truth, plan, delta, rows_sha256, notices, has_costs=has_costs)
+
+
+def contest_of(
+    wrong: Sequence[NDArray[np.bool_]],
+    truth: Truth,
+    plan: ComparePlan,
+    delta: float,
+    rows_sha256: str,
+    notices: Sequence[str],
+    *,
+    has_costs: bool,
+) -> Contest:
+    """Return the verdict on which rows the challenger, and then the champion, gets `wrong`."""
+    top = truth.costs.max()
+    at_stake = np.append(truth.costs, truth.costs.min())[truth.labels]
+    ours, theirs = (unit_means(mistakes * at_stake / top, truth.groups) for mistakes in wrong)
+    bound = top * paired_bound(ours - theirs, delta, growing=plan.growing)
     return Contest(
         challenger=plan.challenger,
         champion=plan.champion,
         measure="cost" if has_costs else "error",
-        rows=len(rows),
+        rows=len(truth.labels),
         units=len(ours),
-        rows_sha256=table_sha256(read[1].digests),
+        rows_sha256=rows_sha256,
         challenger_estimate=top * ours.mean(),
         champion_estimate=top * theirs.mean(),
         difference=top * (ours - theirs).mean(),
@@ -196,7 +225,7 @@ def _contest(
     )
 
 
-def _with_notice_of_gaps(cells: Cells, has_label: NDArray[np.bool_], cure: str) -> Cells:
+def with_notice_of_gaps(cells: Cells, has_label: NDArray[np.bool_], cure: str) -> Cells:
     """Note any rows without a label. Raises InputError if they are enough to turn a verdict."""
     if not (lacking := int((~has_label).sum())):
         return cells

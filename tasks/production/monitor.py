@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...bounds.betting import bet_above
-from ...configs.errors import InputError, counted
+from ...configs.errors import InputError, counted, listed
 from ...configs.job_plans import MonitorPlan
 from ...configs.measures import Topic
 from ..bundle.folder import Bundle
@@ -18,7 +18,7 @@ from ..certificate.claim_words import claim_name
 from ..certificate.document import Certificate
 from ..claims.agenda import topic_of
 from ..claims.route_table import route_of
-from ..pipeline.bundles import load_bundled_model
+from ..pipeline.bundles import model_for_new_rows
 from ..pipeline.new_rows import NewRows, check_unseen
 from ..predictions.counting import unit_losses
 from ..predictions.held_out import HeldOut
@@ -92,7 +92,7 @@ def look(bundle: Bundle, plan: MonitorPlan, refutation: str | None) -> Looked:
             "those with `gibbscert audit --fresh`."
         )
     require_no_monitor_nearby(bundle)
-    model = load_bundled_model(bundle, allow_pickle=plan.allow_pickle)
+    model = model_for_new_rows(bundle, allow_pickle=plan.allow_pickle)
     with memory_of(bundle) as memory:
         before = watch = _continued(memory.watch(), plan)
         batch, notices = read_batch(bundle, model, plan, watch.key)
@@ -123,7 +123,18 @@ def _count(batch: Batch, bundle: Bundle, watch: Watch, memory: Memory) -> tuple[
             f"Earlier looks {'had' if watch.has_times else 'lacked'} the column "
             f"{rows.model.schema.time!r}, by which rows are told apart. Give the same columns."
         )
-    was_repeating = has_alike_rows(bundle)
+    # With a key or groups, the other columns play no part in telling rows apart.
+    if (
+        watch.looks
+        and batch.names is None
+        and rows.groups is None
+        and watch.other_columns != tuple(rows.other_cells)
+    ):
+        raise InputError(
+            f"Earlier looks told rows apart by {listed(watch.other_columns) or 'no column'} "
+            "besides the answers and the labels. Give the same columns."
+        )
+    was_repeating = certificate.plan.is_of_predictions or has_alike_rows(bundle)
     arrived = arrivals_of(batch, watch, memory.counted(), was_repeating=was_repeating)
 
     if arrived.new_rows:
@@ -215,6 +226,7 @@ def _bet(watch: Watch, certificate: Certificate, rows: NewRows, arrived: Arrival
         "looks": (*watch.looks, now),
         "has_repeats": watch.has_repeats or arrived.has_copies,
         "has_times": rows.times is not None,
+        "other_columns": tuple(rows.other_cells),
     }
     return watch.model_copy(update=found)
 

@@ -59,6 +59,8 @@ class Watch(Record, frozen=True):
     has_repeats: bool = False
     """Some look had rows that were alike."""
     has_times: bool = False
+    other_columns: tuple[str, ...] = Field(default=(), exclude_if=lambda names: not names)
+    """Those that tell the rows of a table of predictions apart."""
     bets: dict[int, Bet] = Field(default_factory=dict)
     """By the claim's place in the certificate."""
     looks: tuple[Look, ...] = ()

@@ -16,6 +16,7 @@ from matplotlib.ticker import NullLocator, PercentFormatter
 from ...configs.errors import counted
 from ..certificate.claim_words import measure_name
 from ..certificate.document import Certificate, Sweep, SweepPoint
+from ..certificate.leaderboard_words import ranking_claim
 from ..certificate.sweep_words import curve_name
 from ..claims.claim import Claim
 from ..claims.evidence import Evidence
@@ -24,6 +25,7 @@ from ..routes.selection import counted_members
 COLOURS = ("#1f5fa8", "#d1691f", "#2c8a5b", "#8a4fa8", "#b03a48", "#6b7280")
 _MET = COLOURS[0]
 _MISSED = COLOURS[4]
+_MOST_MODELS = 40
 _MOST_DOTS = 300
 _MOST_SLICE_CHARTS = 6
 _MOST_SLICES = 25
@@ -72,6 +74,30 @@ def members_chart(certificate: Certificate, evidence: Evidence) -> str:
             axes.set_xlim(0, min(1.0, 2 * rate[0] + 0.01))
         axes.set_xlabel("validation error")
         axes.xaxis.set_major_formatter(PercentFormatter(1))
+        axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, borderaxespad=0)
+        return svg()
+
+
+def leaderboard_chart(certificate: Certificate) -> str:
+    """Return a chart with a line from each of the best models' estimates to its bound."""
+    standings = certificate.leaderboard[:_MOST_MODELS]
+    with chart(1.1 + 0.22 * len(standings)) as (axes, svg):
+        for may_be_best, label, colour in (
+            (True, "may be the best", COLOURS[0]),
+            (False, "shown not to be", COLOURS[5]),
+        ):
+            places = [at for at, model in enumerate(standings) if model.may_be_best == may_be_best]
+            estimates = [standings[at].estimate or 0 for at in places]
+            bounds = [standings[at].bound for at in places]
+            if places:
+                axes.hlines(places, estimates, bounds, color=colour)
+                axes.plot(estimates, places, "o", ms=4.5, color=colour, label=label)
+                axes.plot(bounds, places, "|", ms=8, color=colour)
+        axes.set_yticks(range(len(standings)), [_short(model.name) for model in standings])
+        axes.set_ylim(len(standings) - 0.5, -0.5)
+        axes.set_xlabel(f"{ranking_claim(certificate).measure}, from the estimate to the bound")
+        if certificate.plan.cost is None:
+            axes.xaxis.set_major_formatter(PercentFormatter(1))
         axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, borderaxespad=0)
         return svg()
 

@@ -26,7 +26,9 @@ def report_html(
     sweep = sweep if shows_bounds else None
     if certificate.backtest:
         drawn["backtest"] = charts.backtest_chart(certificate)
-    if certificate.hypotheses != 1 and shows_bounds:
+    if certificate.leaderboard and shows_bounds:
+        drawn["leaderboard"] = charts.leaderboard_chart(certificate)
+    elif certificate.hypotheses != 1 and shows_bounds:
         drawn["members"] = charts.members_chart(certificate, evidence)
     if sweep and len({point.splits for point in sweep.runs}) > 1:
         drawn["splits"] = charts.split_count_chart(sweep)

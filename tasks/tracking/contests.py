@@ -7,7 +7,7 @@ from ...configs.errors import InputError
 from ...configs.job_plans import ComparePlan
 from ..bundle.folder import Bundle
 from ..bundle.mlflow_values import as_params
-from ..production.compare import Contest, Rivals
+from ..production.compare import Contest, RivalIds
 from ..production.refutations import refuted_text
 from .failures import explained
 from .history import any_refutation
@@ -29,6 +29,7 @@ def require_promotable(
     store: Store, challenger: Bundle, champion: Bundle | None, target: str, experiment: str
 ) -> None:
     """Raise InputError unless a win would let the challenger take the alias from the champion."""
+    challenger.require_model()
     holder = holder_of(store, target)
     rivals = [bundle.sha256 for bundle in (challenger, champion) if bundle]
     if holder and holder.tags.get(BUNDLE) not in rivals:
@@ -69,16 +70,16 @@ def staying(store: Store, champion: Bundle, target: str, experiment: str) -> str
 
 
 def with_earlier_tries(
-    store: Store, contest: Contest, rivals: Rivals, plan: ComparePlan
+    store: Store, contest: Contest, rivals: RivalIds, plan: ComparePlan
 ) -> Contest:
     """Return the contest, with notices if earlier comparisons have spent some confidence."""
     with explained("Cannot read MLflow's runs"):
         runs = store.runs(
-            plan.experiment, f"tags.`{_CHAMPION}` = '{rivals.champion.sha256}'", deleted_too=True
+            plan.experiment, f"tags.`{_CHAMPION}` = '{rivals.champion}'", deleted_too=True
         )
     tries = {(run.data.tags[_CHALLENGER], run.data.tags[_ROWS]) for run in runs}
-    tries.add((rivals.challenger.sha256, contest.rows_sha256))
-    looks = sum(challenger == rivals.challenger.sha256 for challenger, _ in tries)
+    tries.add((rivals.challenger, contest.rows_sha256))
+    looks = sum(challenger == rivals.challenger for challenger, _ in tries)
     challengers = sum(rows == contest.rows_sha256 for _, rows in tries)
     notices = list(contest.notices)
     if looks > plan.attempts and not plan.growing:
@@ -95,15 +96,15 @@ def with_earlier_tries(
 
 
 def log_contest(
-    store: Store, contest: Contest, rivals: Rivals, experiment: str, tags: Mapping[str, str]
+    store: Store, contest: Contest, rivals: RivalIds, experiment: str, tags: Mapping[str, str]
 ) -> None:
     """Log the comparison as a run of its own."""
     client = store.client
     run_tags = {
         **tags,
         KIND: "comparison",
-        _CHALLENGER: rivals.challenger.sha256,
-        _CHAMPION: rivals.champion.sha256,
+        _CHALLENGER: rivals.challenger,
+        _CHAMPION: rivals.champion,
         _ROWS: contest.rows_sha256,
         NOTE: as_note(*contest.in_brief, *contest.notices),
     }

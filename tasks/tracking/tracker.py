@@ -135,10 +135,11 @@ class RunTracker:
             store.client.log_inputs(run_id, [dataset_of(certificate, source)])
             store.client.log_artifacts(run_id, str(bundle.path), "bundle")
             store.client.log_artifact(run_id, str(bundle.path / REPORT))
-            model = self._once(
-                "model", lambda: log_model(store, self._experiment_id, run_id, bundle)
-            )
-            store.client.set_tag(run_id, MODEL_ID, model)
+            if not certificate.plan.is_of_predictions:
+                model = self._once(
+                    "model", lambda: log_model(store, self._experiment_id, run_id, bundle)
+                )
+                store.client.set_tag(run_id, MODEL_ID, model)
             if bundle.sweep and not certificate.is_withheld:
                 self._log_points(bundle.sweep)
             if (target := self._register_as) and certificate.verdict == "passed":
@@ -194,6 +195,8 @@ def log_bundle(
     Returns the run's id, and sentences on the registration if there was one.
     """
     bundle.require_intact()
+    if register_as:
+        bundle.require_model()
     certificate = bundle.certificate
     if run := run_of(store, bundle, experiment):
         run_id = run.info.run_id

@@ -1,6 +1,7 @@
-"""The producer for members that were trained elsewhere, each given as a column of predictions.
+"""The producer for members that were trained elsewhere on splits of this very table.
 
-A column is empty on the rows that its member was trained on. The splits are taken on trust.
+Each has a column of predictions, which is empty on the rows that it was trained on. The splits are
+taken on trust.
 """
 
 from contextlib import AbstractContextManager, nullcontext
@@ -12,7 +13,7 @@ import pandas as pd
 
 from ...configs.errors import InputError, listed
 from ...configs.learner import GIVEN
-from ...configs.plan import Plan, ResolvedPlan
+from ...configs.plan import Plan, Recipe, ResolvedPlan
 from ...configs.reading import Reading
 from ..data.cells import Cells
 from ..data.convert import labels_of
@@ -27,14 +28,13 @@ from .producer import Producer, Workplace, Workshop
 
 
 @dataclass(frozen=True)
-class PredictionColumns(Producer):
+class ExternalSplits(Producer):
     """A table whose features are the members' answers."""
 
     scheme = External.name
-    has_features = False
 
     @classmethod
-    def of(cls, cells: Cells, reading: Reading) -> "PredictionColumns":
+    def of(cls, cells: Cells, reading: Reading) -> "ExternalSplits":
         """Take every column but the target for a member's. Raises InputError if one cannot be."""
         table = _table(cells, infer_schema(cells, reading, keep_all=True)[0])
         return cls(Labelled(table, describe(table, "predictions", cells.format), cells))
@@ -49,9 +49,9 @@ class PredictionColumns(Producer):
         return plan.model_copy(update=members), self
 
     def at_work(self, plan: ResolvedPlan, workplace: Workplace) -> AbstractContextManager[Workshop]:
-        return nullcontext(Workshop(lambda splits: self.held_out_in_advance()))
+        return nullcontext(Workshop(lambda splits: self.held_out_in_advance(plan)))
 
-    def held_out_in_advance(self) -> HeldOut:
+    def held_out_in_advance(self, plan: Recipe) -> HeldOut:
         table, members = self.labelled.table, []
         assert isinstance(table.features, pd.DataFrame)
         for _, column in table.features.items():
