@@ -51,6 +51,22 @@ def timed_table(rows=1_000, seed=0, start="2025-01-01", flipped=0.0):
     return table.assign(label=label, day=days.strftime("%Y-%m-%d"))
 
 
+def answers_table(rows=600, seed=0):
+    """Labels, three judges that err on 10%, 12% and 30%, and the first one's scores."""
+    random = np.random.default_rng(seed)
+    is_yes = random.random(rows) < 0.4
+    score = 1 / (1 + np.exp(-2 * (np.where(is_yes, 1.28, -1.28) + random.normal(size=rows))))
+    says_yes = {
+        "label": is_yes,
+        "judge_a": score >= 0.5,
+        "judge_b": is_yes ^ (random.random(rows) < 0.12),
+        "judge_c": is_yes ^ (random.random(rows) < 0.3),
+    }
+    table = pd.DataFrame({name: np.where(own, "Yes", "No") for name, own in says_yes.items()})
+    region = random.choice(["north", "south"], rows)
+    return table.assign(id=np.arange(rows), region=region, score=score.round(4))
+
+
 def later(rows, seed, flipped=0.0):
     """Rows from after those of `timed_table`."""
     return timed_table(rows, seed, "2026-01-01", flipped)

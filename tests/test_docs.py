@@ -11,11 +11,15 @@ import pandas as pd
 import pytest
 import skops.io
 from sklearn.linear_model import LogisticRegression
-from support import ROOT, saved, signal_table
+from support import ROOT, answers_table, saved, signal_table
 
 from gibbscert.configs.measures import MEASURES
 from gibbscert.estimator import classifier
+from gibbscert.tasks.bundle.folder import Bundle
 from gibbscert.tasks.checks.check_table import CHECKS
+from gibbscert.tasks.tracking.history import run_of
+from gibbscert.tasks.tracking.store import Store
+from gibbscert.tasks.workspace import Workspace
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 RELEASED = ROOT / "tests" / "frozen" / "release-0.2" / "programs"
@@ -83,6 +87,24 @@ def test_the_job_of_an_existing_model(here, program):
     rows = pd.read_csv("train.csv")
     skops.io.dump(LogisticRegression().fit(rows[["size"]], rows["Churn"]), "model.skops")
     assert "takes the alias @prod from version 1" in run_script(program)
+
+
+@pytest.mark.slow
+def test_the_jobs_on_tables_of_predictions(here):
+    for seed, name in enumerate(("answers.csv", "next-week.csv")):
+        rows = answers_table(1_000, seed).assign(
+            id=lambda rows, seed=seed: rows["id"] + 1_000 * seed
+        )
+        answer = rows["judge_a"].map({"Yes": 1, "No": 0})
+        saved(rows[["id", "region", "label", "score"]].assign(answer=answer), here / name)
+    saved(answers_table(1_000).assign(query=lambda rows: rows["id"] // 10), here / "judged.csv")
+    said = run_script("\n".join(blocks("vendor.md", "sh") + blocks("judges.md", "sh")))
+    assert all(text in said for text in ("The audit passed", "No alarm", "is better than"))
+
+    store = Store.open(Workspace())
+    run = run_of(store, Bundle.open("best"), "gibbscert")
+    assert run.data.metrics["leaderboard/judge_c/may_be_best"] == 0
+    assert "The audit passed" in run_script(f"gibbscert audit {run.info.run_id} --untracked")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

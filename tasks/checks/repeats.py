@@ -9,7 +9,8 @@ import pandas as pd
 
 from ...configs.plan import Recipe
 from ..data.features import Labels, Rows
-from ..data.table import Table, value_digests
+from ..data.fingerprint import row_ranks
+from ..data.table import Table
 from ..knn.near_duplicates import large_sets_of_twins, one_row_of_each_unit, repeats_among
 from .check import BeforeTraining, Result, notice, objection, passed
 from .clumps import find_clumps
@@ -106,7 +107,9 @@ def copies_check(run: BeforeTraining) -> Result:
 
 def stacked_rows_check(table: Table) -> Result:
     """Look for the one sign of copies that predictions show, since honest ones repeat as well."""
-    counts = np.unique(value_digests(table.features, table.labels)[0], return_counts=True)[1]
+    assert isinstance(table.features, pd.DataFrame)
+    columns = [*(column for _, column in table.features.items()), pd.Series(table.labels)]
+    counts = np.unique(row_ranks(columns), return_counts=True)[1]
     times = int(np.gcd.reduce(counts))
     if times == 1 or len(counts) < _FEWEST_KINDS or table.groups is not None:
         return passed("The rows were not all repeated. Other copies cannot be seen here.")

@@ -51,13 +51,12 @@ def ranked_by(evidence: MemberEvidence) -> tuple[Topic, Counts]:
 def duels_of(plan: ResolvedPlan, evidence: MemberEvidence, held_out: HeldOut) -> tuple[Duel, ...]:
     """Return each model's duel. Any choice of rival is valid, so it is made for power."""
     truth = held_out.truth
-    at_stake = truth.costs[truth.labels] / truth.costs.max()
+    rows = held_out.answers(member_at(plan, 0)).rows  # all the models have the same
+    at_stake = truth.costs[truth.labels[rows]] / truth.costs.max()
+    groups = None if truth.groups is None else truth.groups[rows]
 
     def losses_of(number: int) -> NDArray[np.float64]:
-        member = member_at(plan, number)
-        rows = held_out.answers(member).rows
-        groups = None if truth.groups is None else truth.groups[rows]
-        return unit_means(held_out.mistakes(member) * at_stake[rows], groups)
+        return unit_means(held_out.mistakes(member_at(plan, number)) * at_stake, groups)
 
     best = np.argsort(ranked_by(evidence)[1].rates, kind="stable")[:_RIVALS]
     of_best = np.array([losses_of(number) for number in best])

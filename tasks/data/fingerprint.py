@@ -5,7 +5,7 @@ the seed comes from it, so no change here may alter a digest.
 """
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,7 @@ from .features import Features, numbers_of, shape_of, take, texts_of
 
 Digests = NDArray[np.bytes_]
 _BLOCK_CELLS = 1_000_000
+_MOST_RANKS = 2**62
 
 
 def row_digests(features: Features, *texts: pd.Series) -> Digests:
@@ -48,6 +49,47 @@ def content_order(features: Features) -> NDArray[np.intp]:
 def table_sha256(digests: Digests) -> str:
     """Return the SHA-256 of the rows' digests, which is the same in whatever order they come."""
     return hashlib.sha256(np.sort(digests).tobytes()).hexdigest()
+
+
+def row_ranks(columns: Iterable[pd.Series]) -> NDArray[np.int64]:
+    """Return numbers that sort rows by their values, column by column. Equal rows get equal ones.
+
+    Each category column must have its categories in sorted order.
+
+    >>> letters, numbers = pd.Series(["b", "a", "b"], dtype="category"), pd.Series([0.5, 0.9, 0.1])
+    >>> row_ranks([letters, numbers]).argsort().tolist()
+    [1, 2, 0]
+    """
+    ranks, size = np.zeros(1, np.int64), 1
+    for column in columns:
+        if column.dtype == "category":
+            codes, count = column.cat.codes.to_numpy(), len(column.cat.categories) + 1
+        else:
+            values, codes = np.unique(column.to_numpy(), return_inverse=True)
+            count = len(values)
+        if size * count >= _MOST_RANKS:
+            distinct, ranks = np.unique(ranks, return_inverse=True)
+            size = len(distinct)
+        ranks, size = ranks * count + codes, size * count
+    return ranks
+
+
+def sorted_sha256(columns: Iterable[pd.Series], order: NDArray[np.intp]) -> str:
+    """Return the SHA-256 of these columns, with their rows in an order that `row_ranks` gave.
+
+    This is the fingerprint of a table of answers. Its many short cells would take ten times as long
+    to hash row by row.
+    """
+    digests = []
+    for column in columns:
+        if column.dtype == "category":
+            codes, seen = pd.factorize(column.cat.codes.to_numpy()[order])
+            texts = [None if code < 0 else column.cat.categories[code] for code in seen]
+            cells = codes.astype("<u1" if len(seen) <= 256 else "<u4")
+        else:
+            texts, cells = [], np.nan_to_num(column.to_numpy()[order], nan=np.inf).astype("<f8")
+        digests.append((texts, hashlib.sha256(cells.data).hexdigest()))
+    return digest(digests)
 
 
 def _column_key(column: pd.Series) -> str:

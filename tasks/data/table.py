@@ -4,7 +4,7 @@ The order depends only on the values and the seed, so sorting a file cannot chan
 """
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -17,7 +17,7 @@ from .cells import Cells
 from .convert import features_of, required_groups
 from .domain import Domain, Slicing
 from .features import Features, Labels, Rows, row_count, take
-from .fingerprint import Digests, content_order, row_digests, table_sha256
+from .fingerprint import Digests, content_order, row_digests, row_ranks, sorted_sha256, table_sha256
 from .profile import as_trained, profile_of
 from .schema import Schema
 from .timeline import Timeline, as_names
@@ -107,13 +107,17 @@ def arrange(
 ) -> Table:
     """Return these rows as a shuffled Table. If `seed` is None, it comes from the fingerprint."""
     codes = label_codes(labels, schema)
-    digests, columns = value_digests(features, codes, groups, timeline and as_names(timeline.times))
-    sha256 = table_sha256(digests)
+    others = [groups, timeline and as_names(timeline.times)]
+    if schema.container == "answers":
+        keys, columns, sha256 = _fingerprint_of_answers(features, codes, others)
+    else:
+        keys, columns = value_digests(features, codes, *others)
+        sha256 = table_sha256(keys)
     seed = seed_of(sha256) if seed is None else seed
-    # Rows that differ only in a slice have one digest, and the file must not decide their order.
+    # Rows that differ only in a slice have one key, and the file must not decide their order.
     slices = slices or {}
-    ordered = np.lexsort([*(slices[name].codes for name in sorted(slices)), digests])
-    order = ordered[permutation(seed, Stream.ROWS, len(digests))]
+    ordered = np.lexsort([*(slices[name].codes for name in sorted(slices)), keys])
+    order = ordered[permutation(seed, Stream.ROWS, len(keys))]
     if timeline:
         order = order[np.argsort(timeline.in_window[order], kind="stable")]
     layout = digest(columns.tolist())
@@ -145,6 +149,21 @@ def value_digests(
     return row_digests(
         by_content, ranks, *(column for column in others if column is not None)
     ), columns
+
+
+def _fingerprint_of_answers(
+    features: Features, labels: Labels, others: Sequence[pd.Series | None]
+) -> tuple[NDArray[np.int64], Rows, str]:
+    """Return each row's place in a canonical order, the columns' order, and the SHA-256."""
+    assert isinstance(features, pd.DataFrame)
+    by_content = content_order(features)
+    columns = [
+        *(features.iloc[:, place] for place in by_content),
+        pd.Series(labels.astype(np.float64)),
+        *(column for column in others if column is not None),
+    ]
+    ranks = row_ranks(columns)
+    return ranks, by_content, sorted_sha256(columns, np.argsort(ranks))
 
 
 def label_codes(labels: pd.Series, schema: Schema) -> Labels:

@@ -6,7 +6,7 @@ ensemble of the best few. Each column is a member with one split, which withhold
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -49,6 +49,9 @@ class AnswerColumns(Producer):
         """Read the plan's columns of answers. Raises InputError if they cannot be those."""
         _require_sound_settings(plan)
         schema, notices = schema_of_answers(cells, plan)
+        # Each is read several times below, which is much quicker from categories.
+        texts = [name for name in schema.named("categorical") if cells.frame[name].dtype == "str"]
+        cells = replace(cells, frame=cells.frame.astype(dict.fromkeys(texts, "category")))
         labelled = labelled_by(schema, cells, plan, name, notices)
         return cls(labelled.with_notices(notices_of_unanswered(labelled.table)))
 
