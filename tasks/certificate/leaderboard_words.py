@@ -52,16 +52,15 @@ def leaderboard_note(certificate: Certificate) -> str:
         return "These estimates are for study."
     standings, sure = certificate.leaderboard, confidence_percent(certificate.confidence)
     left = [standing.name for standing in standings if standing.may_be_best]
-    best = f"the best model is one of the {len(left):,} marked"
+    best = f"Again with {sure} confidence, the best model is one of the {len(left):,} marked."
     if len(left) == 1:
-        best = f"{left[0]} is the best"
+        best = f"Again with {sure} confidence, {left[0]} is the best."
     elif len(left) == len(standings):
-        best = "any of them may be the best"
+        best = "No model was shown to be worse than another."
     price = 100 * certificate.terms.selectivity_price
     return (
-        f"With {sure} confidence, all {len(standings):,} bounds hold together. Again with {sure} "
-        f"confidence, {best}. Choosing by these same rows adds {price:.2f} points to the bound on "
-        "the error."
+        f"With {sure} confidence, all {len(standings):,} bounds hold together. {best} "
+        f"Choosing by these same rows adds {price:.2f} points to the bound on the error."
     )
 
 

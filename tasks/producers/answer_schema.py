@@ -91,7 +91,7 @@ def notices_of_unanswered(table: Table) -> list[str]:
     if empty.total():
         notices.append(f"Empty cells count as wrong: {_by_count(empty, 'in ')}.")
     if strange.total():
-        such_as = f" The commonest are {_by_count(common, 'times ')}." if common else ""
+        such_as = f" Among them: {_by_count(common, 'times ')}." if common else ""
         notices.append(
             f"Answers that are no class count as wrong: {_by_count(strange, 'in ')}.{such_as}"
         )
