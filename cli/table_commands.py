@@ -123,7 +123,11 @@ def inspect(
     commonest = sorted(found.classes.items(), key=lambda pair: -pair[1])[:_MOST_CLASSES]
     print_table(((name, f"{count:,}") for name, count in commonest), "<>", ("class", "rows"))
     say()
-    roles = {"numeric": found.numeric, "categorical": found.categorical}
+    roles = {
+        "numeric": found.numeric,
+        "categorical": found.categorical,
+        "free text": found.free_text,
+    }
     columns = [
         (name, kind, f"{found.missing[name]:,}" if name in found.missing else "")
         for kind, names in roles.items()

@@ -21,6 +21,7 @@ from ..tasks.data.schema import Column, Schema
 from ..tasks.models.feeding import Fed
 from ..tasks.producers.labelled import Labelled, describe, labelled_by, make_table, require_usable
 from ..tasks.producers.plan_names import slice_columns
+from ..tasks.training.learner_columns import schema_for_learners
 from ..tasks.training.learners import Learner
 
 _PROBED_ROWS = 200
@@ -97,7 +98,7 @@ def labelled_of(
         return _sparse_labelled(sparse.csr_array(X, dtype=np.float64), extras, plan)
     frame, is_frame = frame_of(X), isinstance(X, pd.DataFrame)
     cells = cells_from_frame(pd.concat([frame, extras], axis="columns"))
-    schema, notices = infer_schema(cells, plan, keep_all=are_objects or not is_frame)
+    schema, notices = schema_for_learners(cells, plan, keep_all=are_objects or not is_frame)
     users_own = [learner for learner in learners.values() if learner.may_take_given_columns]
     if users_own and (is_frame or are_objects):
         exact = sum(learner.prepare == "none" for learner in users_own) == len(plan.learner)

@@ -17,12 +17,13 @@ from .check import BeforeTraining, Result, objection, passed, warning
 from .probe import (
     MOST_COLUMNS,
     Mistakes,
-    as_numbers,
+    as_matrix,
     chances_from,
     forest,
     held_out_mistakes,
     probe_size,
     standard_error,
+    topics_of,
     units_of,
 )
 
@@ -39,6 +40,7 @@ Column = tuple[str, NDArray, bool]
 _PARTS = 5
 _FALSE_ALARM = 1e-4
 _MOST_CATEGORIES = 30
+_TOPICS = 4  # which give 16 kinds of text
 _FEWEST_IN_BIN = 15
 _LEAST_EFFECT = 0.01  # excess of Pearson's statistic, for each row
 
@@ -94,7 +96,7 @@ def _worse_later(
     rows = np.arange(probe_size(table) if mistakes is None else min(len(mistakes), _SAMPLE_ROWS))
     if len(rows) < 2 * _FEWEST_LATEST:
         return
-    matrix = as_numbers(table.features.take(rows))
+    matrix = as_matrix(table.features.take(rows), table.schema)
     labels = table.labels[rows]
     units = units_of(table, rows)
     usual = held_out_mistakes(forest, matrix, labels, units) if mistakes is None else mistakes[rows]
@@ -165,12 +167,21 @@ def _changes(
     columns = []
     if isinstance(table.features, pd.DataFrame):
         for name, column in table.features.iloc[rows[places], :MOST_COLUMNS].items():
+            if name in table.schema.free_text:
+                columns.append((str(name), _kinds_of_text(column), True))
+                continue
             is_text = column.dtype == "category"
             columns.append(
                 (str(name), (column.cat.codes if is_text else column).to_numpy(), is_text)
             )
     clocks = {clock: times[places] for clock, times in clocks.items()}
     return drifting(clocks, columns, table.schema.target, table.labels[rows[places]])
+
+
+def _kinds_of_text(column: pd.Series) -> NDArray[np.intp]:
+    """Return a code for each text, by which side of each main topic's median it is on."""
+    topics = topics_of(column.to_frame("text"), "text", _TOPICS)
+    return (topics > np.median(topics, axis=0)) @ 2 ** np.arange(topics.shape[1])
 
 
 def drifting(

@@ -20,7 +20,7 @@ def unlike_rows_check(run: BeforeTraining) -> Result | None:
     if run.producer is None or (rows := run.producer.extra_rows) is None:
         return None
     role = run.producer.extra_key
-    if found := surprise(rows.features, profile_of(run.table.features)):
+    if found := surprise(rows.features, profile_of(run.table.features, run.table.schema.free_text)):
         return warning(f"The {role} rows may not come from the table's source. {found}")
     return passed(f"The {role} rows look like the training rows.")
 

@@ -24,13 +24,14 @@ from .check import (
     warning,
 )
 from .probe import (
-    as_numbers,
+    as_matrix,
     forest,
     held_out_chances,
     held_out_mistakes,
     is_clearly_worse,
     linear,
     probe_size,
+    topics_of,
     units_of,
 )
 from .repeats import sources_of
@@ -43,6 +44,7 @@ _WORTH_PROBING, _EXACT, _LEAST_GAIN = 0.45, 0.015, 0.1
 _FEWEST_MISTAKES_OF_GUESSING, _FEWEST_OTHERS = 15, 200
 _ALIKE = 0.2  # of the best column's mistakes
 _WIDEST_SPARSE = 2_000
+_TOPICS = 100
 
 
 def leak_check(run: BeforeTraining) -> Result | None:
@@ -69,10 +71,16 @@ def leak_check(run: BeforeTraining) -> Result | None:
     if guessing * len(np.unique(units)) < _FEWEST_MISTAKES_OF_GUESSING:
         return passed("There are too few rows outside the commonest class to show a leak.")
 
-    matrix = as_numbers(features)
+    free_text = table.schema.free_text
+    if table.schema.features == free_text:
+        return passed("There is only free text, and no other column to hold it against.")
+    # Text that far outdoes the other columns is the usual case, so it is never a suspect.
+    all_well = _read_from_text(features, table, labels, units, guessing) or all_well
+    matrix = as_matrix(features, table.schema)
+    features = features.drop(columns=free_text)
     names = list(map(str, features.columns))
     is_text = [dtype == "category" for dtype in features.dtypes]
-    rough = np.array([_rough_error(*own, labels) for own in zip(matrix.T, is_text, strict=True)])
+    rough = np.array([_rough_error(matrix[:, at], text, labels) for at, text in enumerate(is_text)])
     answers = {
         place: held_out_chances(_one_column_tree, matrix[:, [place]], labels, units).argmax(axis=1)
         for place in np.argsort(rough, kind="stable")[:_MOST_PROBED]
@@ -112,6 +120,20 @@ def leak_check(run: BeforeTraining) -> Result | None:
     if exact:
         return warning(f"The label can be read exactly from {listed(suspects)}. {cure}")
     return all_well
+
+
+def _read_from_text(
+    features: pd.DataFrame, table: Table, labels: NDArray, units: Rows, guessing: float
+) -> Result | None:
+    """Return a warning if a column of free text all but states the label."""
+    for name in table.schema.free_text[:_MOST_PROBED]:
+        topics = topics_of(features, name, _TOPICS)
+        if held_out_mistakes(linear, topics, labels, units).mean() <= _EXACT * guessing:
+            return warning(
+                f"The label can be read exactly from the text in {name!r}. If that is only "
+                f"written after the outcome, leave it out with --drop {shlex.quote(name)}."
+            )
+    return None
 
 
 def _sample_with_rare_classes(table: Table) -> Rows:

@@ -19,7 +19,7 @@ from ..data.table import Table
 from ..predictions.held_out import HeldOut, Member
 from .check import BeforeTraining, Result, objection, passed, warning
 from .likeness import likeness
-from .probe import as_numbers, forest, held_out_chances, linear, probe_size
+from .probe import as_matrix, forest, held_out_chances, linear, probe_size
 
 _MANY, _FEWEST_ROWS = 0.05, 15
 _LEAST_AUC = 0.6
@@ -51,7 +51,7 @@ def missing_labels_check(run: BeforeTraining) -> Result:
         groups = groups_of(cells, table.schema).cat.codes.to_numpy()[rows]
         units = np.where(groups < 0, -1 - units, groups)
 
-    lacks, matrix = labels < 0, as_numbers(features.take(rows))
+    lacks, matrix = labels < 0, as_matrix(features.take(rows), table.schema)
     scores = (
         held_out_chances(forest, matrix, lacks.astype(int), units)[:, -1],
         # The cases that people leave undecided are often those that a model is unsure of.

@@ -12,7 +12,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ..data.features import Rows
+from ..data.schema import Schema
 from ..data.table import Table
+from ..models.feeding import documents_of
+from ..training.text_features import hashed_words
 
 Mistakes = NDArray[np.bool_]
 """For each row, whether a model got it wrong."""
@@ -23,6 +26,8 @@ MOST_COLUMNS = 500
 _MOST_ROWS = 3_000
 _MOST_ROWS_TIMES_CLASSES = 300_000  # every node of a tree has a count for each class
 _LARGEST = 1e30  # trees work in single precision
+_FEWEST_TOPICS, _MOST_TOPICS = 50, 150
+_BUCKETS, _MOST_CHARACTERS = 2**14, 2_000
 
 
 def probe_size(table: Table) -> int:
@@ -34,6 +39,34 @@ def as_numbers(features: pd.DataFrame) -> NDArray[np.float32]:
     """Return the features as a matrix, with a code for each category and NaN for a gap."""
     columns = [own.cat.codes if own.dtype == "category" else own for _, own in features.items()]
     return np.column_stack(columns).clip(-_LARGEST, _LARGEST).astype(np.float32)
+
+
+def as_matrix(features: pd.DataFrame, schema: Schema) -> NDArray[np.float32]:
+    """Return the features as `as_numbers` does, but with free text as its topics, which go last."""
+    if not schema.free_text:
+        return as_numbers(features)
+    others = features.drop(columns=schema.free_text)
+    count = min(max(_FEWEST_TOPICS, 2 * len(schema.classes)), _MOST_TOPICS)
+    topics = [topics_of(features, name, count) for name in schema.free_text]
+    return np.hstack([as_numbers(others), *topics] if others.shape[1] else topics)
+
+
+def topics_of(features: pd.DataFrame, name: str, count: int) -> NDArray[np.float32]:
+    """Return up to `count` numbers for each text: the main directions of its words' TF-IDF.
+
+    The codes of a column of free text would tell a model only the texts' alphabetical order.
+    """
+    from sklearn.feature_extraction.text import TfidfTransformer
+    from sklearn.utils.extmath import randomized_svd
+
+    texts = documents_of(features, name).str[:_MOST_CHARACTERS]
+    counts = hashed_words(_BUCKETS).transform(texts)
+    counts = counts[:, np.bincount(counts.indices, minlength=_BUCKETS) > 1]
+    if not counts.shape[1]:
+        return np.zeros((len(texts), 1), np.float32)
+    weights: Any = TfidfTransformer(sublinear_tf=True).fit_transform(counts.astype(np.float32))
+    directions = randomized_svd(weights, min(count, *weights.shape), n_iter=2, random_state=0)[2]  # pyright: ignore[reportArgumentType]
+    return (weights @ directions.T).astype(np.float32)
 
 
 def forest(columns: int) -> Any:

@@ -1,7 +1,7 @@
 """The checks `repeated-rows` and `repeated-identifier`: rows that are not independent cases.
 
 They go together, because what one finds explains away some of what the other would. The searches
-themselves are in `sources.py`, `clumps.py` and `knn/near_duplicates.py`.
+themselves are in `sources.py`, `clumps.py`, `copied_texts.py` and `knn/near_duplicates.py`.
 """
 
 import numpy as np
@@ -13,6 +13,7 @@ from ..data.table import Table, value_digests
 from ..knn.near_duplicates import large_sets_of_twins, one_row_of_each_unit, repeats_among
 from .check import BeforeTraining, Result, notice, objection, passed
 from .clumps import find_clumps
+from .copied_texts import copied_texts
 from .sources import Sources, find_sources
 
 _FEWEST_OF_A_CLASS = 30
@@ -46,6 +47,8 @@ def clumps_check(table: Table, recipe: Recipe) -> Result | None:
     if table.timeline:  # no clump is split, and the window's show as runs of mistakes
         return None
     features, labels = one_row_of_each_unit(table)
+    if features.empty:
+        return None
     classes = len(table.schema.classes)
     if found := _clumps_among(features, labels, classes, table, recipe):
         return found
@@ -92,14 +95,22 @@ def copies_check(run: BeforeTraining) -> Result:
     table = run.table
     if run.plan.group_repeats:
         return notice(f"Copies are split together, which leaves {table.units:,} groups to count.")
-    repeats = repeats_among(*one_row_of_each_unit(table), len(table.schema.classes))
-    share = f"{repeats.exact_share:.1%}" if repeats.exact_share >= 5e-4 else "Under 0.1%"
-    found = f"{share} of the rows repeat another row's features"
-    if repeats.suspicious:
-        if repeats.twin_share > 2 * repeats.exact_share + 0.02:
-            found = f"About {repeats.twin_share:.0%} of the rows have a near copy in the table"
-        return _objection_to_copies(found, table)
-    if repeats.exact_share > 0:
+    features, labels = one_row_of_each_unit(table)
+    share, what = 0.0, "features"
+    if not features.empty:
+        repeats = repeats_among(features, labels, len(table.schema.classes))
+        share = repeats.exact_share
+        if repeats.suspicious:
+            found = _repeating(share, "other features" if table.schema.free_text else what)
+            if repeats.twin_share > 2 * share + 0.02:
+                found = f"About {repeats.twin_share:.0%} of the rows have a near copy in the table"
+            return _objection_to_copies(found, table)
+    if table.schema.free_text:
+        (share, suspicious), what = copied_texts(table), "text"
+        if suspicious:
+            return _objection_to_copies(_repeating(share, what), table)
+    if share > 0:
+        found = _repeating(share, what)
         return notice(f"{found}, which looks like chance and does not flatter the result.")
     return passed("No rows were found to repeat each other.")
 
@@ -112,6 +123,11 @@ def stacked_rows_check(table: Table) -> Result:
         return passed("The rows were not all repeated. Other copies cannot be seen here.")
     found = f"Each kind of row comes a multiple of {times:,} times, as if every case were repeated."
     return objection(f"{found} {_HARM}", "Give each case once.")
+
+
+def _repeating(share: float, what: str) -> str:
+    shown = f"{share:.1%}" if share >= 5e-4 else "Under 0.1%"
+    return f"{shown} of the rows repeat another row's {what}"
 
 
 def _objection_to_copies(found: str, table: Table) -> Result:

@@ -56,6 +56,7 @@ class Candidate:
 def candidates_in(table: Table, cells: Cells) -> Iterator[Candidate]:
     """Yield each column, in use or not, that has enough values, and enough rows for each."""
     frame = table.features if isinstance(table.features, pd.DataFrame) else pd.DataFrame()
+    frame = frame.drop(columns=table.schema.free_text)  # whose copies are repeated rows
     others = table.schema.named("identifier", "dropped", "text")
     for name in [*others[:MOST_COLUMNS], *frame.columns[:MOST_COLUMNS]]:
         if name in frame:

@@ -20,16 +20,19 @@ from .check import Result, notice, objection, passed, warning
 from .likeness import likeness
 from .probe import (
     Mistakes,
+    as_matrix,
     as_numbers,
     forest,
     held_out_mistakes,
     is_clearly_worse,
     probe_size,
+    topics_of,
     units_of,
 )
 from .source_columns import FEWEST_VALUES, MANY_VALUES, Candidate, candidates_in
 
-_LIKENESS_COLUMNS = 40
+_LIKENESS_COLUMNS, _LIKENESS_TOPICS = 40, 10
+_MANY_NAMES = 50
 _MOST_PROBED = 2
 _SOURCES_IN_SAMPLE = 40
 _BY_CHANCE = 1e-4
@@ -91,7 +94,7 @@ def _by_looks_alone(table: Table, candidates: list[Candidate]) -> Result:
     if table.schema.group is not None:
         return passed(f"Rows are split in whole groups of {table.schema.group!r}.")
     for candidate in candidates:
-        is_many_names = candidate.is_text and candidate.values >= max(50, table.rows / 50)
+        is_many_names = candidate.is_text and candidate.values >= max(_MANY_NAMES, table.rows / 50)
         is_named = candidate.is_named and candidate.values >= 2 * FEWEST_VALUES
         if is_named or is_many_names:
             cure = f"without --group {shlex.quote(candidate.name)}"
@@ -139,7 +142,7 @@ def _by_splitting(
     )
     for candidate in likeliest[:_MOST_PROBED]:
         rows = samples[candidate.name]
-        matrix = as_numbers(features.take(rows))
+        matrix = as_matrix(features.take(rows), table.schema)
         labels = table.labels[rows]
         units = units_of(table, rows)
         if copies_are_real and table.groups is None:  # what they add is no evidence of sources
@@ -181,6 +184,12 @@ def _likeness_of_rows(
     if not 1 < len(np.unique(codes)) < len(rows):
         return 0.0
     others = features.iloc[rows, :_LIKENESS_COLUMNS].drop(columns=candidate.name, errors="ignore")
+    others = others.drop(columns=table.schema.free_text, errors="ignore")
+    # An ordinary category, such as a product, goes with what people write about.
+    if candidate.is_marked or candidate.name not in features or candidate.values >= _MANY_NAMES:
+        for name in table.schema.free_text:
+            topics = topics_of(features.take(rows), name, _LIKENESS_TOPICS)
+            others = pd.concat([others, pd.DataFrame(topics, others.index)], axis="columns")
     if candidate.is_named or (candidate.is_even and candidate.values >= MANY_VALUES):
         others = pd.concat([others, pd.Series(table.labels[rows], others.index)], axis="columns")
     if others.empty:

@@ -1,4 +1,4 @@
-"""Guess a column's kind: numeric, categorical, identifier, date, text, list or empty.
+"""Guess a column's kind: numeric, categorical, free text, identifier, date, list or empty.
 
 A guess depends on the column's name and values, and never on the order of the rows.
 """
@@ -13,6 +13,7 @@ import pandas as pd
 from ...configs.errors import counted, listed
 from .cells import quoting
 from .dates import is_date
+from .free_text import MANY_TEXTS, is_prose, is_wordy
 from .numerals import numbers_of
 from .profile import common_values
 from .schema import Kind
@@ -21,9 +22,7 @@ from .spellings import TRUTHS, category_of, look_alikes, spellings_of
 NEARLY_ALL = 0.9
 MANY_VALUES = 10
 """Fewer distinct values than this say nothing by being distinct, or by being consecutive."""
-MANY_TEXTS = 20
 FEW_TYPOS = 3
-WORDS_IN_FREE_TEXT = 5
 RUNS_APART = 10
 """A counter's longest run has this many values for each time that it starts again."""
 
@@ -153,10 +152,10 @@ def _guess_from_text(name: str, column: pd.Series) -> Guess:
         return Guess("empty", f"Left out column {name!r}: it has no values.")
     if counts[[is_date(text) for text in texts]].sum() >= NEARLY_ALL * filled:
         return _left_out(name, "date", "it holds dates", "--numeric", " as days since 1970")
+    if not isinstance(column.dtype, pd.CategoricalDtype) or 2 * len(texts) > filled:
+        if guess := _guess_from_words(name, texts, counts):
+            return guess
     many = len(texts) >= MANY_TEXTS
-    words = np.average([text.count(" ") + 1 for text in texts], weights=counts)
-    if many and words >= WORDS_IN_FREE_TEXT and 2 * len(texts) > filled:
-        return _left_out(name, "text", "it holds free text", "--categorical")
     distinct = len(texts) >= NEARLY_ALL * filled and (many or _IDENTIFIER_NAME.search(name))
     if len(texts) >= MANY_VALUES and _share_a_unit(texts):
         notice = (
@@ -164,9 +163,26 @@ def _guess_from_text(name: str, column: pd.Series) -> Guess:
             f"{'left out' if distinct else 'categorical'}. Remove the units to use the numbers."
         )
         return Guess("identifier" if distinct else "categorical", quoting(notice, [min(texts)]))
+    if distinct and 2 * sum(" " in text for text in texts) > len(texts):
+        return _left_out(name, "identifier", "its values hardly repeat", "--text", " as free text")
     if distinct:
         return _left_out(name, "identifier", "its values hardly repeat", "--categorical")
     return Guess("categorical", _doubt_about_categories(name, spellings.categories(category_of)))
+
+
+def _guess_from_words(name: str, texts: list[str], counts: np.ndarray) -> Guess | None:
+    """Return the kind of a column of long and varied values, or None for any other column."""
+    if not is_wordy(name, texts, counts):
+        return None
+    if is_prose(name, texts):
+        notice = (
+            f"Column {name!r} is read as free text. If it is written after the label is known, "
+            f"leave it out with --drop {shlex.quote(name)}."
+        )
+        return Guess("free-text", notice)
+    if 2 * len(texts) <= counts.sum():
+        return None  # Names that repeat are categories.
+    return _left_out(name, "text", "it looks like names, addresses or codes", "--text")
 
 
 def _doubt_about_categories(name: str, column: pd.Series) -> str | None:

@@ -21,6 +21,7 @@ from .cells import Cells, match_names
 from .dates import days_of
 from .domain import Slicing
 from .frames import texts_in, values_of
+from .free_text import folded_text
 from .numerals import numbers_of
 from .schema import Native, Schema
 from .spellings import (
@@ -44,6 +45,7 @@ def features_of(cells: Cells, schema: Schema) -> pd.DataFrame:
     """
     numeric = set(schema.named("numeric"))
     natives = schema.natives if schema.verbatim else {}
+    free_text = set(schema.free_text)
     features = {}
     for name, column in _columns(cells, schema, schema.features).items():
         if name in numeric:
@@ -52,8 +54,11 @@ def features_of(cells: Cells, schema: Schema) -> pd.DataFrame:
             features[name] = answers_in(column, schema)
         elif name in natives:
             features[name] = exact_texts(column, natives[name], cells.is_typed)
+        elif schema.verbatim or (name in free_text and name in schema.natives):
+            features[name] = _as_written(column)
         else:
-            features[name] = _texts(column, schema)
+            spelt = _free_text_of if name in free_text else category_of
+            features[name] = spellings_of(column).categories(spelt)
     return pd.DataFrame(features, index=cells.frame.index)
 
 
@@ -205,9 +210,13 @@ def _slice_of(text: str, words: tuple[str, ...]) -> str:
     return text if text in words else category_of(text) or ""
 
 
-def _texts(column: pd.Series, schema: Schema) -> pd.Series:
-    if not schema.verbatim:
-        return spellings_of(column).categories(category_of)
+def _free_text_of(text: str) -> str | None:
+    """Return one spelling for all copies of a text, so that every search for a row finds them."""
+    category = category_of(text)
+    return None if category is None else folded_text(category) or None
+
+
+def _as_written(column: pd.Series) -> pd.Series:
     codes, written = encode(column)
     return Spellings(codes, written.to_pylist()).categories(
         lambda text: text if text and text not in MISSING_WORDS else None

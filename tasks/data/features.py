@@ -1,6 +1,7 @@
 """Work with features, whichever of their two forms they have.
 
-Features are either a frame of float64 and category columns, or a sparse matrix of numbers.
+Features are either a frame of float64 and category columns, or a sparse matrix of numbers. Free
+text is held as categories too, and only the schema tells it from them.
 """
 
 from typing import Any, cast
@@ -43,7 +44,7 @@ def numbers_of(features: Features) -> NDArray[np.float64]:
 
 
 def texts_of(features: Features) -> list[pd.Series]:
-    """Return the categorical columns. A sparse matrix has none."""
+    """Return the columns of categories and of free text. A sparse matrix has none."""
     if isinstance(features, pd.DataFrame):
         return [column for _, column in features.select_dtypes("category").items()]
     return []

@@ -15,15 +15,18 @@ from .spellings import BLANKS, MISSING_WORDS, look_alikes, spellings_of
 MOST_MISSING_LABELS = 0.2
 """A word such as NA that labels more of the rows than this is taken for a class."""
 _FLOAT = Native(dtype="float64", holds="number")
+_TEXT = Native(dtype="object", holds="text")
 
 
 def infer_schema(
-    cells: Cells, reading: Reading, *, keep_all: bool = False
+    cells: Cells, reading: Reading, *, keep_all: bool = False, finds_text: bool = True
 ) -> tuple[Schema, list[str]]:
     """Return the schema of a training table, and notices of what was guessed.
 
-    With `keep_all`, every column that the plan does not drop is numeric or categorical. Raises
-    InputError if the target cannot be found, or a named column is absent or has two roles.
+    With `keep_all`, every column that the plan does not drop is numeric or categorical, until
+    `with_free_text` tells the texts among those. Without `finds_text`, free text is left out unless
+    the plan names it. Raises InputError if the target cannot be found, or a named column is absent
+    or has two roles.
     """
     target = _find_target(cells, reading.target)
     group = None if reading.group is None else _find_column(cells, reading.group, "group column")
@@ -32,6 +35,11 @@ def infer_schema(
     overrides = overridden_kinds(cells, reading)
     if overrides.get(target) == "dropped":
         raise InputError(f"Column {target!r} is the target, so --drop cannot leave it out.")
+    for role, name in (("--target", target), ("--group", group)):
+        if name is not None and overrides.get(name) == "free-text":
+            raise InputError(
+                f"Column {name!r} is the {role}, so it is no feature. Leave out --text."
+            )
     time = None if reading.time is None else _find_column(cells, reading.time, "time column")
     if time == target:
         raise InputError(f"Column {target!r} cannot be both the --target and the --time.")
@@ -49,6 +57,10 @@ def infer_schema(
             if name in overrides
             else guess_from_values(name, column, cells.decimal)
         )
+        if guess.kind == "free-text" and keep_all:
+            guess = Guess("categorical")
+        elif guess.kind == "free-text" and not finds_text and name not in overrides:
+            guess = Guess("text", f"Left out column {name!r}: knn cannot read free text.")
         columns.append(Column(name=name, kind=guess.kind))
         if guess.notice:
             notices.append(guess.notice)
@@ -58,16 +70,48 @@ def infer_schema(
     return schema, notices + label_notices
 
 
+def with_free_text(schema: Schema, cells: Cells, reading: Reading) -> Schema:
+    """Return a schema that kept every column, with the free text told from the categories."""
+    told = overridden_kinds(cells, reading)
+
+    def is_free_text(column: Column) -> bool:
+        if column.kind != "categorical" or schema.container == "answers":
+            return False
+        if column.name in told:
+            return told[column.name] == "free-text"
+        if column.native and (
+            column.native.holds != "text" or column.native.categories is not None
+        ):
+            return False
+        values = pd.Series(cells.frame[column.name])
+        return guess_kind(column.name, values, cells.decimal).kind == "free-text"
+
+    columns = tuple(
+        column.model_copy(update={"kind": "free-text"}) if is_free_text(column) else column
+        for column in schema.columns
+    )
+    return schema.model_copy(update={"columns": columns})
+
+
+def with_text_as_written(schema: Schema) -> Schema:
+    """Return the schema with its free text keeping its case and spacing, for a user's learner."""
+    columns = tuple(
+        column.model_copy(update={"native": _TEXT}) if column.kind == "free-text" else column
+        for column in schema.columns
+    )
+    return schema.model_copy(update={"columns": columns})
+
+
 def with_natives(schema: Schema, frame: pd.DataFrame, reading: Reading, *, exact: bool) -> Schema:
     """Return the schema with `frame`'s own dtypes, for a learner that takes them as they are.
 
     With `exact`, a column's dtype decides its kind, unless the plan names a kind for it.
     """
-    overridden = {*reading.numeric, *reading.categorical}
+    overridden = {*reading.numeric, *reading.categorical, *reading.text, *schema.free_text}
     given = dict(zip(cells_from_frame(frame.iloc[:0]).frame.columns, frame.items(), strict=True))
     columns = []
     for column in schema.columns:
-        if column.name in given and column.kind in ("numeric", "categorical"):
+        if column.name in given and column.kind in ("numeric", "categorical", "free-text"):
             native = native_of(*given[column.name])
             kind = column.kind
             if exact and column.name not in overridden:
@@ -120,6 +164,7 @@ def overridden_kinds(cells: Cells, reading: Reading) -> dict[str, Kind]:
     requests: dict[Kind, tuple[str, ...]] = {
         "numeric": reading.numeric,
         "categorical": reading.categorical,
+        "free-text": reading.text,
         "dropped": reading.drop,
     }
     overrides: dict[str, Kind] = {}
@@ -128,7 +173,7 @@ def overridden_kinds(cells: Cells, reading: Reading) -> dict[str, Kind]:
             if overrides.setdefault(name, kind) != kind:
                 raise InputError(
                     f"Column {name!r} cannot be both {overrides[name]} and {kind}. "
-                    "Name it in only one of --numeric, --categorical and --drop."
+                    "Name it in only one of --numeric, --categorical, --text and --drop."
                 )
     return overrides
 

@@ -5,7 +5,7 @@ person. `common_values` is the rule for that, here and wherever else values are 
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from itertools import islice
 from typing import Any
 
@@ -44,8 +44,11 @@ def common_values(column: pd.Series) -> list[Any]:
     return sorted(value for value, count in pairs if count >= (1 if value in _TRUTHS else fewest))
 
 
-def profile_of(features: Features) -> dict[str, ColumnProfile]:
-    """Return each feature's share of gaps, and its range or words. A sparse matrix has none."""
+def profile_of(features: Features, free_text: Container[str] = ()) -> dict[str, ColumnProfile]:
+    """Return each feature's share of gaps, and its range or words. A sparse matrix has none.
+
+    No value is listed for the columns in `free_text`, however common it is.
+    """
     if not isinstance(features, pd.DataFrame):
         return {}
     profile = {}
@@ -53,7 +56,7 @@ def profile_of(features: Features) -> dict[str, ColumnProfile]:
         present = column.dropna()
         span = words = None
         if column.dtype == "category":
-            words = _usual_words(column)
+            words = None if name in free_text else _usual_words(column)
         elif len(present):
             span = _rounded_outwards(float(np.min(present)), float(np.max(present)))
         missing = 1 - len(present) / len(column)

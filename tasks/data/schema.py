@@ -6,7 +6,10 @@ from pydantic import Field
 
 from ...configs.record import Record
 
-Kind = Literal["numeric", "categorical", "identifier", "date", "text", "list", "empty", "dropped"]
+Kind = Literal[
+    "numeric", "categorical", "free-text", "identifier", "date", "text", "list", "empty", "dropped"
+]
+"""The first three are features. A column of the kind "text" has words too, but is left out."""
 Container = Literal["frame", "array", "sparse", "column", "polars", "arrow", "answers"]
 Holds = Literal[
     "text",
@@ -41,7 +44,7 @@ class Native(Record, frozen=True):
 
 
 class Column(Record, frozen=True):
-    """A column other than the target and the group. Numeric and categorical ones are features."""
+    """A column other than the target and the group. Its kind says whether it is a feature."""
 
     name: str
     kind: Kind
@@ -81,7 +84,12 @@ class Schema(Record, frozen=True):
     @property
     def features(self) -> list[str]:
         """Return the names of the columns that a model reads."""
-        return self.named("numeric", "categorical")
+        return self.named("numeric", "categorical", "free-text")
+
+    @property
+    def free_text(self) -> list[str]:
+        """Return the names of the features that are free text."""
+        return self.named("free-text")
 
     @property
     def natives(self) -> dict[str, Native]:

@@ -17,6 +17,7 @@ from ..data.table import Table
 from .distance import Distance
 from .options import NeighbourOptions
 from .search import Search
+from .text_copies import joined, text_copies
 
 _SAMPLE = 1_000
 _MOST_NEAR_TWINS = 40
@@ -24,6 +25,7 @@ _GAP = 0.4  # twins are within this share of the distance to the next row
 _THINNING, _FEWEST_THINNED = 8, 240
 _FEWEST_CASES = 15
 _FEW_VALUES = 50
+_MOST_TWINS_BY_CHANCE = 0.5
 _WIDEST = 200  # wider tables are projected, which keeps near rows near
 
 
@@ -77,8 +79,11 @@ def large_sets_of_twins(features: pd.DataFrame, labels: Labels, classes: int) ->
 
 
 def one_row_of_each_unit(table: Table) -> tuple[pd.DataFrame, Labels]:
-    """Return features and labels. Twins within one group are split together, and do no harm."""
-    features, labels = _narrow(table.features), table.labels
+    """Return features and labels. Twins within one group are split together, and do no harm.
+
+    Free text is not among the features, and no column may be left.
+    """
+    features, labels = _narrow(_without_free_text(table)), table.labels
     if table.groups is None:
         return features, labels
     firsts = np.sort(np.unique(table.groups, return_index=True)[1])
@@ -87,7 +92,31 @@ def one_row_of_each_unit(table: Table) -> tuple[pd.DataFrame, Labels]:
 
 def repeat_groups(table: Table, *, of_any_size: bool) -> Rows:
     """Return a group for each row, shared with its twins and with theirs. No label has a say."""
-    features = _narrow(table.features)
+    features = _narrow(_without_free_text(table))
+    if not table.schema.free_text:
+        return _twin_groups(features, of_any_size)
+    copies = text_copies(table)
+    twins = [_twin_groups(features, of_any_size)] if features.shape[1] else []
+    return joined(copies.whole, copies.shared, *twins)
+
+
+def _without_free_text(table: Table) -> Features:
+    """Return the columns in which rows can be near each other.
+
+    Rows with different texts that share a few categories or an age are plainly different cases. So
+    the columns beside free text count only if they seldom make twins by chance.
+    """
+    if not (free_text := table.schema.free_text):
+        return table.features
+    others = pd.DataFrame(table.features).drop(columns=free_text)
+    if others.shape[1] > 1:
+        by_chance = _twins_and_strangers(search_in(scrambled(_narrow(others), seed=0)))[0] >= 0
+        if by_chance.mean() < _MOST_TWINS_BY_CHANCE:
+            return others
+    return others.iloc[:, :0]
+
+
+def _twin_groups(features: pd.DataFrame, of_any_size: bool) -> Rows:
     search = search_in(features)
     links = list(_links(search))
     for thinned, _ in _thinned_with_twins(features) if of_any_size else ():

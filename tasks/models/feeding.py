@@ -10,8 +10,9 @@ from ..data.features import Features, for_learner, texts_of
 from ..data.frames import in_container, listing, restored, with_gaps_filled
 from ..data.schema import Schema
 
-Form = Literal["plain", "given", "coded"]
-"""Floats and texts; the user's own names, types and container; floats and numbered categories."""
+Form = Literal["plain", "given", "coded", "documents"]
+"""Floats and texts; the user's own names, types and container; floats and numbered categories; or
+the one column of free text alone, as a vectoriser takes it."""
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,13 @@ class Fed:
         if not isinstance(features, pd.DataFrame):
             return features
         if self.form == "plain":
-            return for_learner(self._known(features), schema.container)
+            known = self._known(features)
+            # A vectoriser takes no gap. With `verbatim`, the user's model deals with its own.
+            for name in [] if schema.verbatim else schema.free_text:
+                known[name] = documents_of(features, name)
+            return for_learner(known, schema.container)
+        if self.form == "documents":
+            return documents_of(features, schema.free_text[0])
         if self.form == "coded":
             return self._coded(features)
         return in_container(self.as_given(features, schema), schema.container)
@@ -95,6 +102,11 @@ class Fed:
         }
         names = [f"x{place}" for place in range(features.shape[1])]
         return pd.DataFrame(dict(features.items()) | coded).set_axis(names, axis="columns")
+
+
+def documents_of(features: pd.DataFrame, name: str) -> pd.Series:
+    """Return a column of free text as plain texts, with an empty one for each gap."""
+    return pd.Series(features[name]).astype(object).fillna("")
 
 
 def categories_in(training: Features, schema: Schema, form: Form) -> dict[str, list[str]]:

@@ -200,6 +200,9 @@ class Model:
         rows = as_pandas(rows)
         if self.schema.container == "column" and np.ndim(rows) == 1:
             return pd.DataFrame({self.schema.features[0]: pd.Series(rows)})
+        names = self.schema.features
+        if isinstance(rows, pd.Series) and [rows.name] == names == self.schema.free_text:
+            return rows.to_frame()
         frame = rows.to_frame().T if isinstance(rows, pd.Series) else pd.DataFrame(rows)
         names = [column.name for column in self.schema.columns]
         width = frame.shape[1]

@@ -7,9 +7,9 @@ from ...configs.source import source_name
 from ..checks.check import BeforeTraining, Check
 from ..checks.check_table import check_before_training
 from ..data.convert import features_of, labels_of
-from ..data.infer_schema import infer_schema
 from ..data.readers.files import read_cells
 from ..producers.labelled import read_labelled
+from ..training.learner_columns import schema_for_learners
 
 
 class Inspection(Record, frozen=True):
@@ -23,6 +23,7 @@ class Inspection(Record, frozen=True):
     classes: dict[str, int]
     numeric: list[str]
     categorical: list[str]
+    free_text: list[str]
     identifiers: list[str]
     left_out: dict[str, str]
     missing: dict[str, int]
@@ -35,7 +36,7 @@ def inspect_table(plan: Plan) -> Inspection:
     """Read and check the plan's table. If no run could use it, the reason is given as a check."""
     cells = read_cells(plan.source, plan)
     name = source_name(str(plan.data))
-    schema, guesses = infer_schema(cells, plan)
+    schema, guesses = schema_for_learners(cells, plan)
     notices = [*cells.notices, *guesses]  # with the values that a certificate would hide
     labels = labels_of(cells, schema)
     missing = features_of(cells, schema)[labels.notna()].isna().sum()
@@ -57,6 +58,7 @@ def inspect_table(plan: Plan) -> Inspection:
         classes=labels.value_counts().reindex(schema.classes).to_dict(),
         numeric=schema.named("numeric"),
         categorical=schema.named("categorical"),
+        free_text=schema.free_text,
         identifiers=schema.named("identifier"),
         left_out={
             column.name: column.kind for column in schema.columns if column.name not in features

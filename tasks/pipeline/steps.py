@@ -160,7 +160,7 @@ def bound_best(
         versions=current_versions(libraries),
     )
     members = workshop.served(Splits.of(plan, table.units, table.seed), shipped)
-    profile = profile_of(table.features)
+    profile = profile_of(table.features, table.schema.free_text)
     model = Model(plan.subject, table.schema, members, shipped, profile, conclusions.rule)
     seen = SeenRows(table, producer.trained_on())
     return Certified(certificate, evidence, model, sweep, producer.kept_for_replay(), seen)

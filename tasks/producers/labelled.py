@@ -17,13 +17,14 @@ from ..data.convert import features_of, labels_of, required_groups, slices_of, w
 from ..data.dates import times_of
 from ..data.domain import Slicing
 from ..data.features import Features, take
-from ..data.infer_schema import infer_schema
+from ..data.infer_schema import with_free_text
 from ..data.numerals import numbers_of
 from ..data.schema import Schema
 from ..data.spellings import category_of, spellings_of
 from ..data.table import Table, arrange
 from ..data.timeline import Timeline, require_no_stray_times, timeline_of
 from ..knn.near_duplicates import repeat_groups
+from ..training.learner_columns import schema_for_learners
 from .plan_names import slice_columns
 from .records import Data
 
@@ -48,7 +49,7 @@ class Labelled:
 
 def read_labelled(cells: Cells, recipe: Recipe, name: str) -> Labelled:
     """Infer the columns' kinds, and return the labelled rows as a run arranges them."""
-    schema, notices = infer_schema(cells, recipe)
+    schema, notices = schema_for_learners(cells, recipe)
     return labelled_by(schema, cells, recipe, name, notices)
 
 
@@ -56,6 +57,8 @@ def labelled_by(
     schema: Schema, cells: Cells, recipe: Recipe, name: str, notices: list[str]
 ) -> Labelled:
     """Return the labelled rows by a known schema. Raises InputError if no run could use them."""
+    if schema.verbatim:
+        schema = with_free_text(schema, cells, recipe)
     require_usable(schema)
     require_no_stray_times(cells, schema, recipe)
     schema = with_slice_words(schema, cells, slice_columns(recipe, schema))
@@ -156,7 +159,7 @@ def require_usable(schema: Schema) -> None:
     if not schema.features:
         raise InputError(
             "No column is left to predict from. `gibbscert inspect` says why each was left out; "
-            "--numeric or --categorical keeps one."
+            "--numeric, --categorical or --text keeps one."
         )
 
 

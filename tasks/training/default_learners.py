@@ -16,7 +16,9 @@ _MOST_FOURIER_ROWS = 20_000  # beyond that, boosting is quicker and mostly as go
 _MOST_FOURIER_ROWS_UNBOOSTED = 100_000
 _MOST_FOURIER_COLUMNS = 1_000  # each has a weight for every feature of every member
 _ROWS_FOR_MORE_FEATURES = 10_000  # on fewer rows, more features only take longer
-_COLUMNS_PER_TEXT = 10  # a guess, since counting categories would look at validation rows
+_COLUMNS_PER_CATEGORY = 10  # a guess, since counting categories would look at validation rows
+_LOGISTIC_FOR_TEXT = "logistic:C=10"  # TF-IDF's values are small, so the usual penalty underfits
+_MOST_LOGISTIC_TEXT_CLASSES = 30  # beyond that, it takes several times as long as the SVM
 
 
 def with_candidates(plan: Plan, schema: Schema, rows: int) -> tuple[Plan, list[str]]:
@@ -24,6 +26,8 @@ def with_candidates(plan: Plan, schema: Schema, rows: int) -> tuple[Plan, list[s
     if AUTO not in plan.learner:
         return plan, []
     suits = _suitability(schema, rows, needs_scores=plan.needs_scores)
+    if schema.free_text:
+        suits = _with_text(suits, schema, needs_scores=plan.needs_scores)
     chosen = [name for name in suits if suits[name]]
     learners = (
         name for learner in plan.learner for name in (chosen if learner == AUTO else [learner])
@@ -36,10 +40,20 @@ def with_candidates(plan: Plan, schema: Schema, rows: int) -> tuple[Plan, list[s
     return plan, [notice] if unsuited else []
 
 
+def _with_text(usual: dict[str, bool], schema: Schema, *, needs_scores: bool) -> dict[str, bool]:
+    """Return the linear learners, which read every word, and the usual ones for other columns."""
+    # The SVM's margins are no probabilities, so a claim on scores does without it.
+    suits = {} if needs_scores else {"linear-svm": True}
+    suits[_LOGISTIC_FOR_TEXT] = needs_scores or len(schema.classes) <= _MOST_LOGISTIC_TEXT_CLASSES
+    if schema.features == schema.free_text:
+        return suits
+    return suits | {name: own for name, own in usual.items() if name != "logistic"}
+
+
 def _suitability(schema: Schema, rows: int, *, needs_scores: bool) -> dict[str, bool]:
     """Return each default learner, with its options, and whether it suits a table of this size."""
     classes = len(schema.classes)
-    width = len(schema.features) + (_COLUMNS_PER_TEXT - 1) * len(schema.named("categorical"))
+    width = len(schema.features) + (_COLUMNS_PER_CATEGORY - 1) * len(schema.named("categorical"))
     leaves = 2 ** int(math.log2(_LEAF_BUDGET / (classes + 8)))
     leaf_cap = {} if rows <= leaves else {"max_leaf_nodes": leaves}
     is_boosted = classes <= _MOST_BOOSTED_CLASSES

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from ...configs.errors import GibbscertError, InputError
+from ...configs.errors import GibbscertError, InputError, listed
 from ..data.features import take
 from ..data.table import Table, Unlabeled
 from ..models.packing import Packed, pack, pickled
@@ -70,7 +70,7 @@ def _outcome(workload: Workload, splits: Splits, name: str, split: int) -> Train
             ask = partial(answers_of, fitted, schema=table.schema, scored=workload.scored)
             on_withheld, on_unlabeled = ask(withheld), ask(unlabeled)
         except Exception as error:
-            raise _failure(learner, split, error) from None
+            raise _failure(learner, split, error, table.schema.free_text) from None
         if not is_built_in(name) and not is_peek:
             rows, answers = (unlabeled, on_unlabeled) if split == FULL else (withheld, on_withheld)
             require_row_by_row(
@@ -92,11 +92,18 @@ def _outcome(workload: Workload, splits: Splits, name: str, split: int) -> Train
     return TrainedMember(on_withheld, on_unlabeled, packed)
 
 
-def _failure(learner: Learner, split: int, error: Exception) -> GibbscertError:
+def _failure(
+    learner: Learner, split: int, error: Exception, free_text: list[str]
+) -> GibbscertError:
     """Return the error that tells the user of a learner that raised."""
     where = "all rows" if split == FULL else f"split {split + 1}"
     message = f"The learner {learner.name} failed on {where}: {type(error).__name__}: {error}"
-    if learner.prepare == "none" and isinstance(error, ValueError):
+    if learner.prepare == "none" and free_text:
+        message += (
+            f"\nIt is given the free text in {listed(free_text)} as it is. Leave out any that it "
+            "should not read with --drop."
+        )
+    elif learner.prepare == "none" and isinstance(error, ValueError):
         message += "\nIf it cannot take text or missing cells, give it the option prepare=one-hot."
     return (InputError if isinstance(error, ValueError | OverflowError) else GibbscertError)(
         message

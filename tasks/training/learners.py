@@ -27,6 +27,7 @@ class BuiltIn:
 
 BUILT_IN = {
     "logistic": BuiltIn("sklearn.linear_model.LogisticRegression", "scaled", {"max_iter": 500}),
+    "linear-svm": BuiltIn("sklearn.svm.LinearSVC", "scaled"),
     "tree": BuiltIn("sklearn.tree.DecisionTreeClassifier", "ordinal"),
     "random-forest": BuiltIn(
         "sklearn.ensemble.RandomForestClassifier", "ordinal", {"n_estimators": 50}

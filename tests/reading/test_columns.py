@@ -28,7 +28,7 @@ KINDS = {
     **dict.fromkeys(["n", "customer_id", "code"], "identifier"),
     **dict.fromkeys(["income", "depth", "shop_id"], "numeric"),
     **dict.fromkeys(["rooms", "member"], "categorical"),
-    **{"seen": "date", "remark": "text", "spare": "empty"},
+    **{"seen": "date", "remark": "free-text", "spare": "empty"},
 }
 
 
@@ -45,7 +45,7 @@ def test_kinds_do_not_depend_on_order_format_or_labels(read):
 
 def test_each_column_left_out_has_a_notice_with_its_override(read):
     notices = read(MIXED).notices
-    for override in ("--numeric n", "--categorical code", "--numeric seen", "--categorical remark"):
+    for override in ("--numeric n", "--categorical code", "--numeric seen", "--drop remark"):
         assert f"{override}." in notices
 
 

@@ -1,12 +1,10 @@
 """A bundle holds no rows and no rare values, unless a learner that needs them was named."""
 
-import io
-import zipfile
-
 import numpy as np
 import pandas as pd
 import pytest
 import skops.io
+from bundle_bytes import every_byte, holds
 from support import editing, predictions, read_json, redo_hashes, saved, signal_table
 
 from gibbscert.configs import Plan
@@ -15,19 +13,6 @@ from gibbscert.tasks.data.cells import cells_from_frame
 from gibbscert.tasks.producers.labelled import read_labelled
 from gibbscert.tasks.training.fit_member import fit_member
 from gibbscert.tasks.training.learners import build_learner
-
-
-def every_byte(bundle):
-    """Of every file, and of every file inside those that are archives."""
-    contents = [file.read_bytes() for file in bundle.rglob("*") if file.is_file()]
-    archives = [zipfile.ZipFile(io.BytesIO(one)) for one in contents if one.startswith(b"PK")]
-    inside = [archive.read(name) for archive in archives for name in archive.namelist()]
-    return b"".join([*contents, *inside])
-
-
-def holds(content, text):
-    """NumPy saves text with four bytes to a character."""
-    return any(text.encode(encoding) in content for encoding in ("utf-8", "utf-32-le"))
 
 
 def rings(rows=600, classes=2, seed=0):
