@@ -33,7 +33,9 @@ def vectorisers() -> dict[str, Any]:
 
 def holdout_bound(rows: pd.DataFrame, vectoriser: Any, share: float, seed: int) -> float:
     """Clopper-Pearson's at 95%, on a `share` of the rows."""
-    training, holdout = train_test_split(rows, test_size=share, random_state=seed)
+    training, holdout = map(
+        pd.DataFrame, train_test_split(rows, test_size=share, random_state=seed)
+    )
     model = make_pipeline(vectoriser, LinearSVC(random_state=seed))
     model.fit(training["text"], training["label"])
     is_wrong = model.predict(holdout["text"]) != holdout["label"]

@@ -10,6 +10,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import skops.io
+from made_up_text import tickets
 from sklearn.linear_model import LogisticRegression
 from support import ROOT, saved, signal_table
 
@@ -83,6 +84,16 @@ def test_the_job_of_an_existing_model(here, program):
     rows = pd.read_csv("train.csv")
     skops.io.dump(LogisticRegression().fit(rows[["size"]], rows["Churn"]), "model.skops")
     assert "takes the alias @prod from version 1" in run_script(program)
+
+
+@pytest.mark.slow
+def test_the_job_of_text(here):
+    for seed, name in enumerate(("tickets.csv", "new-tickets.csv")):
+        saved(tickets(seed=seed).rename(columns={"label": "intent"}), here / name)
+    (here / "mine.py").write_text(blocks("text.md", "python")[0])
+    own = "gibbscert certify tickets.csv --target intent --learner mine.pipeline --untracked"
+    assert "free text" in run_script("\n".join([*blocks("text.md", "sh"), own]))
+    assert (here / "routed.csv").read_text().startswith("prediction\nintent ")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

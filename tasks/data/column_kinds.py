@@ -152,9 +152,9 @@ def _guess_from_text(name: str, column: pd.Series) -> Guess:
         return Guess("empty", f"Left out column {name!r}: it has no values.")
     if counts[[is_date(text) for text in texts]].sum() >= NEARLY_ALL * filled:
         return _left_out(name, "date", "it holds dates", "--numeric", " as days since 1970")
-    if not isinstance(column.dtype, pd.CategoricalDtype) or 2 * len(texts) > filled:
-        if guess := _guess_from_words(name, texts, counts):
-            return guess
+    is_declared = isinstance(column.dtype, pd.CategoricalDtype) and 2 * len(texts) <= filled
+    if not is_declared and (guess := _guess_from_words(name, texts, counts)):
+        return guess
     many = len(texts) >= MANY_TEXTS
     distinct = len(texts) >= NEARLY_ALL * filled and (many or _IDENTIFIER_NAME.search(name))
     if len(texts) >= MANY_VALUES and _share_a_unit(texts):

@@ -1,4 +1,4 @@
-"""Tell free text from names and addresses, and say which texts are the same but for their typing."""
+"""Tell free text from names and addresses, and give the copies of a text one spelling."""
 
 import re
 from collections.abc import Sequence

@@ -213,10 +213,10 @@ def _preparation(learner: Learner, schema: Schema, text_steps: dict[str, Any]) -
             handle_unknown="use_encoded_value", unknown_value=-1, encoded_missing_value=-1
         )
     parts: list[tuple[str, Any, Any]] = [
-        (name, step, np.flatnonzero(np.isin(schema.features, schema.named(kind))))
-        for name, step, kind in (("numbers", numbers, "numeric"), ("texts", texts, "categorical"))
-        if schema.named(kind)
+        ("numbers", numbers, np.flatnonzero(np.isin(schema.features, schema.named("numeric")))),
+        ("texts", texts, np.flatnonzero(np.isin(schema.features, schema.named("categorical")))),
     ]
+    parts = [part for part in parts if len(part[2])]
     if not text_steps:
         return ColumnTransformer(parts)
     for name, step in text_steps.items():

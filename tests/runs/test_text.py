@@ -31,7 +31,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
 alone = make_pipeline(TfidfVectorizer(lowercase=False), LinearSVC())
-chosen = make_pipeline(make_column_transformer((TfidfVectorizer(lowercase=False), "ticket")), LinearSVC())
+words = make_column_transformer((TfidfVectorizer(lowercase=False), "ticket"))
+chosen = make_pipeline(words, LinearSVC())
 """
 
 
