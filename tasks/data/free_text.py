@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 MANY_TEXTS = 20
 _WORDS, _WORDS_IF_NAMED = 5, 3
-_FEWEST_ROWS_OF_A_CATEGORY = 10
+_FEWEST_ROWS_OF_A_CATEGORY, _MOST_CATEGORIES = 10, 500
 _SAMPLE, _SAMPLED_CHARACTERS = 2_000, 1_000
 _LEAST_PLAIN = 0.5
 _NUMBERS_IN_AN_ADDRESS, _MOST_WORDS_IN_AN_ADDRESS = 0.2, 15
@@ -51,9 +51,9 @@ def is_wordy(name: str, texts: Sequence[str], counts: NDArray) -> bool:
     """
     if len(texts) < MANY_TEXTS:
         return False
-    # Neither a few copies of each text nor one stock answer in most rows makes categories of them.
+    # Neither copies of each text nor one stock answer in most rows makes categories of them.
     rare = int((counts < _FEWEST_ROWS_OF_A_CATEGORY).sum())
-    if 2 * rare <= len(texts):
+    if 2 * rare <= len(texts) <= _MOST_CATEGORIES:
         return False
     fewest = _WORDS_IF_NAMED if _TEXT_NAME.search(_in_snake_case(name)) else _WORDS
     return bool(np.mean([len(words) for words in _sample(texts)]) >= fewest)

@@ -47,7 +47,9 @@ def _with_text(usual: dict[str, bool], schema: Schema, *, needs_scores: bool) ->
     suits[_LOGISTIC_FOR_TEXT] = needs_scores or len(schema.classes) <= _MOST_LOGISTIC_TEXT_CLASSES
     if schema.features == schema.free_text:
         return suits
-    return suits | {name: own for name, own in usual.items() if name != "logistic"}
+    # With every word of an idle comment to overfit, it would do worse than with no text at all.
+    few_words = {"logistic": "logistic:prepare=keywords"}
+    return suits | {few_words.get(name, name): own for name, own in usual.items()}
 
 
 def _suitability(schema: Schema, rows: int, *, needs_scores: bool) -> dict[str, bool]:

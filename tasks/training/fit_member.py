@@ -203,7 +203,7 @@ def _preparation(learner: Learner, schema: Schema, text_steps: dict[str, Any]) -
     from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler
 
     numbers: Any = SimpleImputer(add_indicator=True, keep_empty_features=True)
-    if learner.prepare == "scaled":
+    if learner.prepare in ("scaled", "keywords"):
         numbers = make_pipeline(numbers, StandardScaler())
     texts: Any = OneHotEncoder(
         handle_unknown="ignore", max_categories=_MOST_CATEGORIES, sparse_output=False

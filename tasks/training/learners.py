@@ -11,7 +11,7 @@ from ...configs.errors import InputError, unknown
 from ...configs.learner import AUTO, GIVEN, NEIGHBOURS, LearnerSpec
 from .estimators import LIBRARIES, fresh_copy, options_of, parts_of
 
-Preparation = Literal["none", "ordinal", "one-hot", "scaled", "categories"]
+Preparation = Literal["none", "ordinal", "one-hot", "scaled", "keywords", "categories"]
 _DISPLAY = ("display", "print_changed_only")
 
 

@@ -111,6 +111,13 @@ def test_the_default_learners_go_by_the_kinds_of_column():
     assert chosen(tickets().assign(size=0.5)) > {"linear-svm", "gradient-boosting"}
 
 
+def test_idle_comments_do_not_blur_the_other_columns():
+    table = table_of(signal_table(600).assign(remark=tickets(600)["ticket"]))
+    assert "logistic:prepare=keywords" in with_candidates(Plan(), table.schema, 600)[0].learner
+    member = fit_member(build_learner("logistic:prepare=keywords"), table, np.arange(600), seed=0)
+    assert member.estimator[-1].n_features_in_ < 12
+
+
 def test_knn_leaves_text_out_or_says_what_to_use(certify, here):
     alone = certify(saved(tickets(), here / "t.csv"), "--learner", "knn")
     assert alone.status == 2 and "--learner linear-svm" in " ".join(alone.err.split())

@@ -41,6 +41,7 @@ def retyped(rows):
         ("x", SENTENCES, "free-text"),
         ("x", SENTENCES.str.upper(), "free-text"),
         ("x", SENTENCES.repeat(3), "free-text"),
+        ("x", tickets(600)["ticket"].repeat(12), "free-text"),
         ("x", CHINESE, "free-text"),
         ("headline", SENTENCES.str.title(), "free-text"),
         ("x", SENTENCES.repeat(12), "categorical"),

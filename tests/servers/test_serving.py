@@ -11,6 +11,7 @@ import httpx
 import mlflow
 import pandas as pd
 import pytest
+from made_up_text import SINGLE, tickets
 from support import ROOT, answers, background, eventually, free_port, run, saved, signal_table
 
 pytestmark = pytest.mark.slow
@@ -120,3 +121,25 @@ def test_a_teams_own_pipeline_is_replayed_and_then_loaded_without_its_module(
     command = [clean / "python", "-c", script, own, module.with_name("new.csv")]
     env = os.environ | {"GIBBSCERT_ALLOW_PICKLE": "true"}
     assert subprocess.check_output(command, cwd=clean, env=env, text=True).split() == list(expected)
+
+
+def test_a_logged_model_reads_free_text(shared_home):
+    folder = shared_home.path.parent
+    table = saved(tickets(), folder / "tickets.csv")
+    run(
+        shared_home.path,
+        "certify",
+        table,
+        *SINGLE,
+        "--register",
+        "intents@live",
+        "--out",
+        "intents",
+    )
+    source = shared_home.mlflow.get_model_version_by_alias("intents", "live").source
+    new = tickets(80, seed=1).assign(number=range(80))
+    new.loc[3, "ticket"] = None
+    printed = run(shared_home.path, "predict", "intents", saved(new, folder / "new-tickets.csv"))[0]
+    expected = pd.read_csv(io.StringIO(printed))["prediction"].tolist()
+    served = mlflow.pyfunc.load_model(source).predict(new[["ticket"]])
+    assert pd.DataFrame(served).iloc[:, 0].tolist() == expected and len(set(expected)) == 4
