@@ -10,6 +10,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import skops.io
+from made_up_text import tickets
 from sklearn.linear_model import LogisticRegression
 from support import ROOT, answers_table, saved, signal_table
 
@@ -105,6 +106,16 @@ def test_the_jobs_on_tables_of_predictions(here):
     run = run_of(store, Bundle.open("best"), "gibbscert")
     assert run.data.metrics["leaderboard/judge_c/may_be_best"] == 0
     assert "The audit passed" in run_script(f"gibbscert audit {run.info.run_id} --untracked")
+
+
+@pytest.mark.slow
+def test_the_job_of_text(here):
+    for seed, name in enumerate(("tickets.csv", "new-tickets.csv")):
+        saved(tickets(seed=seed).rename(columns={"label": "intent"}), here / name)
+    (here / "mine.py").write_text(blocks("text.md", "python")[0])
+    own = "gibbscert certify tickets.csv --target intent --learner mine.pipeline --untracked"
+    assert "free text" in run_script("\n".join([*blocks("text.md", "sh"), own]))
+    assert (here / "routed.csv").read_text().startswith("prediction\nintent ")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

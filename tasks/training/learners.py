@@ -11,7 +11,7 @@ from ...configs.errors import InputError, unknown
 from ...configs.learner import AUTO, GIVEN, NEIGHBOURS, LearnerSpec
 from .estimators import LIBRARIES, fresh_copy, options_of, parts_of
 
-Preparation = Literal["none", "ordinal", "one-hot", "scaled", "categories"]
+Preparation = Literal["none", "ordinal", "one-hot", "scaled", "keywords", "categories"]
 _DISPLAY = ("display", "print_changed_only")
 
 
@@ -27,6 +27,7 @@ class BuiltIn:
 
 BUILT_IN = {
     "logistic": BuiltIn("sklearn.linear_model.LogisticRegression", "scaled", {"max_iter": 500}),
+    "linear-svm": BuiltIn("sklearn.svm.LinearSVC", "scaled"),
     "tree": BuiltIn("sklearn.tree.DecisionTreeClassifier", "ordinal"),
     "random-forest": BuiltIn(
         "sklearn.ensemble.RandomForestClassifier", "ordinal", {"n_estimators": 50}
