@@ -164,7 +164,7 @@ EXISTING = _panel(
     "A model that already exists",
     model=(
         str,
-        "Certify this skops, joblib or pickle file, or models:/NAME@ALIAS, on DATA.",
+        "Certify this model's file, MLflow folder or models:/NAME@ALIAS on DATA.",
         "MODEL",
     ),
     trained_on=(str, "Its training rows, which DATA must not repeat.", "FILE"),

@@ -27,6 +27,7 @@ from ..tasks.pipeline.steps import Certified
 from ..tasks.producers.answered_rows import AnsweredRows
 from ..tasks.producers.existing_model import ExistingModel
 from ..tasks.producers.model_file import FittedModel
+from ..tasks.producers.regressors import require_no_regressor
 from ..tasks.training.learners import current_configuration
 from .in_memory import plan_in_memory, warn_of
 from .inputs import as_given, as_table, extras_of, frame_of
@@ -53,6 +54,7 @@ def certify_holdout(
     also in `trained_on` are refused. That, `save`, and options that need columns or scores need X
     to be a table. Raises InputError if a check objects.
     """
+    require_no_regressor(model)
     X = collected(X)
     settings = {"confidence": confidence, "max_error": max_error} | (options or {})
     in_a_bundle = partial(_as_table, model, X, y, trained_on, settings)

@@ -65,6 +65,17 @@ def predictions(ended):
     return pd.read_csv(io.StringIO(ended.out), dtype=str, keep_default_na=False)["prediction"]
 
 
+def answers_from(model, **settings):
+    """The labels and scores that an existing model gives for t.csv, in the file's order."""
+    from gibbscert.configs import Plan
+    from gibbscert.tasks.tracking.entry import read_with_any_model
+
+    producer = read_with_any_model(Plan.checked({"data": "t.csv", "model": model} | settings))
+    table = producer.labelled.table
+    labels, scores = producer.ask(np.argsort(table.file_rows), scored=True)
+    return np.array(table.schema.classes)[labels], scores
+
+
 def claims_of(certificate):
     """By measure, class and slice, as in "recall sweet red". It takes a record or its JSON."""
     claims = certificate["claims"] if isinstance(certificate, dict) else certificate.claims

@@ -79,7 +79,9 @@ def model_origin(certificate: Certificate) -> str | None:
     record = certificate.learners.get(certificate.leading_learner)
     if record is None or (fingerprint := record.settings.get("fingerprint")) is None:
         return None
-    return f"A {record.kind} that was trained elsewhere, with the fingerprint {fingerprint}."
+    origin = f"A {record.kind} that was trained elsewhere, with the fingerprint {fingerprint}."
+    saved, asked = (record.settings.get(key, "").strip("'") for key in ("saved_with", "asked_with"))
+    return f"{origin} It was saved with {saved}, and asked with {asked}." if saved else origin
 
 
 def scope(certificate: Certificate) -> str:

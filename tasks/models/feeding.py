@@ -9,6 +9,7 @@ import pandas as pd
 from ..data.features import Features, for_learner, texts_of
 from ..data.frames import in_container, listing, restored, with_gaps_filled
 from ..data.schema import Schema
+from .adapters import as_plain, from_plain
 
 Form = Literal["plain", "given", "coded"]
 """Floats and texts; the user's own names, types and container; floats and numbered categories."""
@@ -30,7 +31,9 @@ class Fed:
     @classmethod
     def of(cls, member: Any) -> "Fed":
         """Return the member that `stored` was made from."""
-        return cls(**member) if isinstance(member, dict) else cls(member)
+        if not isinstance(member, dict):
+            return cls(member)
+        return cls(**member | {"estimator": from_plain(member["estimator"])})
 
     @property
     def stored(self) -> Any:
@@ -38,7 +41,8 @@ class Fed:
         is_bare = self.form == "plain" and not (
             self.categories or self.classes or self.configuration
         )
-        return self.estimator if is_bare else dict(vars(self))
+        plain = as_plain(self.estimator)
+        return plain if is_bare and plain is self.estimator else vars(self) | {"estimator": plain}
 
     def configured(self) -> AbstractContextManager[Any]:
         """Return a context with its scikit-learn configuration, for fitting and predicting."""

@@ -3,14 +3,18 @@
 import site
 import sys
 import sysconfig
+import warnings
 import zipfile
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
+from importlib import metadata
 from pathlib import Path
 from types import ModuleType
 from typing import Any, Literal
 
+from ...configs.environment import set_library_defaults
 from ...configs.errors import InputError
+from .saved_versions import other_versions, version_notice
 
 Format = Literal["skops", "pickle"]
 
@@ -24,10 +28,12 @@ TRUSTED = [
     "lightgbm.sklearn.LGBMClassifier",
     "xgboost.core.Booster",
     "xgboost.sklearn.XGBClassifier",
+    "xgboost.sklearn.XGBRFClassifier",
     "functools.partial",
     "numpy.dtype",
     "sklearn.calibration._CalibratedClassifier",
     "sklearn.calibration._SigmoidCalibration",
+    "sklearn.calibration._TemperatureScaling",
     "sklearn.compose._column_transformer.make_column_selector",
     "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor",
     "sklearn.feature_selection._mutual_info.mutual_info_classif",
@@ -35,19 +41,45 @@ TRUSTED = [
     "sklearn.feature_selection._univariate_selection.f_classif",
     "sklearn.metrics._dist_metrics.EuclideanDistance64",
     "sklearn.metrics._dist_metrics.ManhattanDistance64",
+    # A search or a tuned threshold keeps the measure that it went by.
+    "sklearn.metrics._classification.accuracy_score",
+    "sklearn.metrics._classification.balanced_accuracy_score",
+    "sklearn.metrics._classification.brier_score_loss",
+    "sklearn.metrics._classification.cohen_kappa_score",
+    "sklearn.metrics._classification.f1_score",
+    "sklearn.metrics._classification.fbeta_score",
+    "sklearn.metrics._classification.jaccard_score",
+    "sklearn.metrics._classification.log_loss",
+    "sklearn.metrics._classification.matthews_corrcoef",
+    "sklearn.metrics._classification.precision_score",
+    "sklearn.metrics._classification.recall_score",
+    "sklearn.metrics._ranking.average_precision_score",
+    "sklearn.metrics._ranking.roc_auc_score",
+    "sklearn.metrics._ranking.top_k_accuracy_score",
+    "sklearn.metrics._scorer._CurveScorer",
+    "sklearn.metrics._scorer._MultimetricScorer",
     "sklearn.metrics._scorer._PassthroughScorer",
+    "sklearn.metrics._scorer._Scorer",
+    "sklearn.model_selection._search_successive_halving.HalvingGridSearchCV",
+    "sklearn.model_selection._search_successive_halving.HalvingRandomSearchCV",
+    "sklearn.model_selection._split.GroupKFold",
+    "sklearn.model_selection._split.GroupShuffleSplit",
     "sklearn.model_selection._split.KFold",
     "sklearn.model_selection._split.RepeatedKFold",
     "sklearn.model_selection._split.RepeatedStratifiedKFold",
     "sklearn.model_selection._split.ShuffleSplit",
+    "sklearn.model_selection._split.StratifiedGroupKFold",
     "sklearn.model_selection._split.StratifiedKFold",
     "sklearn.model_selection._split.StratifiedShuffleSplit",
+    "sklearn.model_selection._split.TimeSeriesSplit",
     "sklearn.neighbors._ball_tree.BallTree",
     "sklearn.neighbors._kd_tree.KDTree",
     "sklearn.neural_network._stochastic_optimizers.AdamOptimizer",
     "sklearn.neural_network._stochastic_optimizers.SGDOptimizer",
     "sklearn.tree._tree.Tree",
     "sklearn.utils._bunch.Bunch",
+    "sklearn.utils._metadata_requests.MetadataRequest",
+    "sklearn.utils._metadata_requests.MethodMetadataRequest",
     "sklearn.utils.validation.check_array",
 ]
 
@@ -76,7 +108,19 @@ class Packed:
         return self.content if isinstance(self.content, bytes) else self.content.read_bytes()
 
     def load(self) -> Any:
-        """Return the estimator. Raises InputError for an untrusted type or a missing library."""
+        """Return the estimator, and warn if another version of scikit-learn saved it.
+
+        Raises InputError for an untrusted type or a missing library.
+        """
+        with other_versions() as versions:
+            estimator = self.load_as_it_is()
+        for saved in sorted(versions):
+            here = metadata.version("scikit-learn")
+            warnings.warn(version_notice("scikit-learn", saved, here), stacklevel=2)
+        return estimator
+
+    def load_as_it_is(self) -> Any:
+        """Return the estimator as `load` does, but with scikit-learn's own warnings."""
         try:
             return self._load()
         except ModuleNotFoundError as error:
@@ -86,7 +130,9 @@ class Packed:
         if self.format == "pickle":
             import cloudpickle
 
-            return cloudpickle.loads(self.read())
+            if b"mlflow" in (content := self.read()):
+                set_library_defaults()  # MLflow sends telemetry from its import on
+            return cloudpickle.loads(content)
         import skops.io
         from skops.io.exceptions import UntrustedTypesFoundException
 

@@ -35,6 +35,12 @@ class Answers(NamedTuple):
     """A column for each class, from 0 to 1. None unless they were asked for."""
 
 
+class NotAClass(GibbscertError):
+    """A model gave answers that are none of the classes."""
+
+    answers: NDArray
+
+
 def class_values(schema: Schema) -> NDArray:
     """Return the classes as a learner sees them, so that class_weight={1: 5} works."""
     if set(schema.classes) <= {"False", "True"}:
@@ -70,7 +76,9 @@ def answers_to(member: Fed, rows: Any, schema: Schema, *, scored: bool) -> Answe
     answered = np.ravel(member.estimator.predict(rows))
     labels = _places(member, answered, schema)
     if (labels < 0).any():
-        raise GibbscertError(f"it predicted {answered[labels.argmin()]!r}, which is not a class")
+        error = NotAClass(f"it predicted {answered[labels.argmin()]!r}, which is not a class")
+        error.answers = answered
+        raise error
     return Answers(labels, _scores(member, rows, labels, schema) if scored else None)
 
 
@@ -104,17 +112,29 @@ def _scores(member: Fed, rows: Any, labels: Labels, schema: Schema) -> NDArray[n
     scores = np.zeros((len(labels), len(schema.classes)))
     own = np.ravel(getattr(estimator, "classes_", class_values(schema)))
     known = _places(member, own, schema)
-    if hasattr(estimator, "predict_proba"):
-        scores[:, known] = estimator.predict_proba(rows)
-    elif hasattr(estimator, "decision_function"):
+    # With a map and no `classes_`, nothing says which of its scores is for which class.
+    has_order = hasattr(estimator, "classes_") or not schema.answer_map
+    if has_order and hasattr(estimator, "predict_proba"):
+        _add_by_class(scores, known, estimator.predict_proba(rows))
+    elif has_order and hasattr(estimator, "decision_function"):
         margins = np.reshape(estimator.decision_function(rows), (len(labels), -1))
         padded = np.column_stack([0 * margins, margins]) if margins.shape[1] == 1 else margins
-        scores[:, known] = softmax(padded, axis=1)
+        _add_by_class(scores, known, softmax(padded, axis=1))
     else:
         scores[np.arange(len(labels)), labels] = 1
     if not np.isfinite(scores).all():
         raise GibbscertError("it gave a score that is not a number")
     return scores
+
+
+def _add_by_class(scores: NDArray[np.float64], places: Labels, own: Any) -> None:
+    """Enter the model's `own` scores. A class that several answers are mapped to gets their sum."""
+    if len(set(places.tolist())) == len(places):
+        scores[:, places] = own
+        return
+    for place, column in zip(places, np.asarray(own).T, strict=True):
+        scores[:, place] += column
+    np.minimum(scores, 1, out=scores)  # rounding can take a sum beyond
 
 
 class DependsOnBatch(InputError):

@@ -59,10 +59,13 @@ class Prepared:
         )
 
 
-def prepare(plan: Plan) -> Prepared:
-    """Read the plan's files. Raises InputError for all that can be refused before training."""
+def prepare(plan: Plan, read: Callable[[Plan], Producer] | None = None) -> Prepared:
+    """Read the plan's files, with `read` if that is given, and else by `PRODUCERS`.
+
+    Raises InputError for all that can be refused before training.
+    """
     _require_sound_settings(plan)
-    read = next(read for key, read in PRODUCERS.items() if getattr(plan, key))
+    read = read or next(own for key, own in PRODUCERS.items() if getattr(plan, key))
     prepared = prepare_rows(plan, read(plan))
     pa.default_memory_pool().release_unused()  # Arrow would keep what the cells took
     return prepared

@@ -26,10 +26,11 @@ from ..predictions.held_out import HeldOut
 from ..splits.splits import RowSplits
 from .existing_model import ExistingModel
 from .labelled import labelled_by
+from .model_classes import with_classes
 from .model_file import FittedModel
-from .model_inputs import with_classes
 from .plan_names import with_answer_map
 from .producer import Workplace, Workshop
+from .regressors import require_no_measurements
 
 _SUMMARY_COLUMNS = 32
 _NO_ANSWER = "no answer"
@@ -57,6 +58,7 @@ class AnsweredRows(ExistingModel):
         answers = np.where(pd.isna(answers), _NO_ANSWER, answers.astype(object))
         schema, notices = infer_schema(cells, plan, keep_all=True)
         schema = with_answer_map(schema.model_copy(update={"verbatim": True}), plan)
+        require_no_measurements(answers, schema)
         schema = with_classes(schema, pd.unique(answers))
         schema = with_natives(schema, summaries, plan, exact=True)
         labelled = labelled_by(schema, cells, plan, "X", notices)

@@ -20,10 +20,12 @@ from ..data.features import Rows, take
 from ..data.readers.files import read_cells, read_later_file
 from ..data.schema import Schema
 from ..data.table import Unlabeled
+from ..models.adapters import unadapted
 from ..models.feeding import Fed
 from ..models.packing import pickled
+from ..models.pyfunc_model import PyfuncModel
 from ..models.rule import Rule
-from ..models.scoring import MANY_ROWS, Answers, answers_of, require_row_by_row
+from ..models.scoring import MANY_ROWS, Answers, NotAClass, answers_of, require_row_by_row
 from ..models.served import FittedMembers, Members
 from ..predictions.counting import Predictions, Truth
 from ..predictions.held_out import HeldOut, Member
@@ -32,13 +34,18 @@ from ..splits.splits import Peeks, RowSplits, Splits
 from ..training.describing import kind_of
 from ..training.estimators import member_seed, repeatable
 from ..workspace import Progress
+from .hashed_categories import require_known_spellings
 from .labelled import labelled_by
+from .model_classes import with_classes
 from .model_file import FittedModel, load_model_file
 from .model_inputs import as_recorded, schema_for
 from .producer import Choices, Producer, Workplace, Workshop
+from .pyfunc_output import as_it_answers
 from .records import LearnerRecord
+from .regressors import require_no_measurements
 
 _CHECKED_ROWS = 20_000
+_LONGEST_CAUSE = 1_000  # characters; MLflow quotes the rows that it refuses
 
 
 _DECIDED_ELSEWHERE = (
@@ -76,7 +83,15 @@ class ExistingModel(Producer):
         require_nothing_to_train(plan)
         cells, schema, notices = schema_for(model.estimator, cells, plan)
         schema = as_given(schema) if as_given else as_recorded(schema, model.estimator, cells, plan)
-        return cls(labelled_by(schema, cells, plan, name, notices), model)
+        with _explained(model, schema):
+            if isinstance(model.estimator, PyfuncModel):
+                rows = _fed(model, schema).rows(features_of(cells, schema), schema)
+                estimator, found = as_it_answers(model.estimator, rows, schema)
+                model, notices = replace(model, estimator=estimator), [*notices, *found]
+            schema = with_classes(schema, np.ravel(getattr(model.estimator, "classes_", ())))
+            if not as_given:
+                require_known_spellings(_fed(model, schema), cells, schema)
+        return cls(labelled_by(schema, cells, plan, name, [*notices, *model.notices]), model)
 
     def with_learners(self, plan: Plan) -> tuple[Plan, Self]:
         return plan.model_copy(update={"learner": (EXISTING,)}), self
@@ -96,9 +111,9 @@ class ExistingModel(Producer):
 
     def records(self, learners: Sequence[str]) -> dict[str, LearnerRecord]:
         record = LearnerRecord(
-            kind=kind_of(self.model.estimator),
+            kind=kind_of(unadapted(self.model.estimator)),
             prepare="none",
-            settings={"fingerprint": repr(self.model.fingerprint)},
+            settings={key: repr(value) for key, value in self.model.origin.items()},
             configuration=self.model.configuration,
         )
         return {EXISTING: record}
@@ -112,20 +127,12 @@ class ExistingModel(Producer):
     def ask(self, rows: Rows, *, scored: bool = False) -> Answers:
         """Return the model's answers on some rows of the table. Raises InputError if it fails."""
         table = self.labelled.table
-        try:
-            with warnings.catch_warnings(action="ignore"):
-                features = take(table.features, rows)
-                return answers_of(self._fed, features, table.schema, scored=scored)
-        except Exception as error:  # it is the model's own code
-            raise InputError(
-                f"The model failed on these rows: {type(error).__name__}: {error}. "
-                "Give it the columns and the labels that it was trained with."
-            ) from None
+        with _explained(self.model, table.schema):
+            return answers_of(self._fed, take(table.features, rows), table.schema, scored=scored)
 
     @property
     def _fed(self) -> Fed:
-        form = "given" if self.labelled.table.schema.as_given else "plain"
-        return Fed(self.model.estimator, form, configuration=self.model.configuration)
+        return _fed(self.model, self.labelled.table.schema)
 
     @cached_property
     def _training_rows(self) -> Unlabeled | None:
@@ -156,9 +163,33 @@ class ExistingModel(Producer):
         return HeldOut(Truth.of(table, plan.cost), on_withheld, rule, drawn)
 
 
-def read_with_model(plan: Plan) -> ExistingModel:
-    """Read the plan's model file, its holdout, and any rows that it was trained on."""
-    model = load_model_file(Path(str(plan.model)), allow_pickle=plan.allow_pickle)
+def _fed(model: FittedModel, schema: Schema) -> Fed:
+    form = "given" if schema.as_given else "plain"
+    return Fed(model.estimator, form, configuration=model.configuration)
+
+
+@contextmanager
+def _explained(model: FittedModel, schema: Schema) -> Iterator[None]:
+    """Turn whatever the model raises in this block into an InputError, and keep it quiet."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    except InputError:
+        raise
+    except Exception as error:  # it is the model's own code
+        if isinstance(error, NotAClass):
+            require_no_measurements(error.answers, schema)
+        cause = str(error).partition("Stack trace:")[0].strip()[:_LONGEST_CAUSE]
+        cure = "Give it the columns and the labels that it was trained with."
+        if isinstance(error, NotAClass):
+            cure = "Say which label each answer stands for, as in --map 1=Yes,0=No."
+        failure = f"The model failed on these rows: {type(error).__name__}: {cause}. {cure}"
+        raise InputError(" ".join([failure, *model.version_notices])) from None
+
+
+def read_with_model(plan: Plan, model: FittedModel | None = None) -> ExistingModel:
+    """Read the holdout, any rows that the model was trained on, and unless it is given its file."""
+    model = model or load_model_file(Path(str(plan.model)), allow_pickle=plan.allow_pickle)
     cells = read_cells(plan.source, plan)
     producer = ExistingModel.on(cells, source_name(str(plan.data)), plan, model)
     if not plan.trained_on:

@@ -8,7 +8,10 @@ import numpy as np
 import pandas as pd
 
 from ...configs.errors import InputError, listed
+from ..models.adapters import unadapted
+from ..models.pyfunc_model import PyfuncModel
 from ..training.estimators import library_of
+from .model_parts import wrapped_by
 
 Places = dict[int, str]
 """Which of the table's columns reach a step unchanged, by their places in that step's input."""
@@ -24,6 +27,14 @@ class Records:
     """The columns that a booster takes only with pandas's category type."""
     unrecorded: set[str] = field(default_factory=set)
     """The columns that reach a step which keeps no list of their values."""
+    hashed: set[str] = field(default_factory=set)
+    """The columns that CatBoost takes as categories or text. It keeps hashes of their values."""
+    filled: set[str] = field(default_factory=set)
+    """The columns whose gaps an imputer fills."""
+    numbers: set[str] = field(default_factory=set)
+    """The columns that a booster takes as numbers."""
+    dtypes: dict[str, str | None] = field(default_factory=dict)
+    """By column, the type in an MLflow model's signature, or None if that has none."""
 
 
 def records_of(model: Any, columns: Sequence[str], texts: Collection[str]) -> Records:
@@ -45,12 +56,18 @@ class _Walk:
         """Note what the step records, and return the columns that it passes on."""
         from sklearn.compose import ColumnTransformer
         from sklearn.impute import SimpleImputer
-        from sklearn.pipeline import Pipeline
+        from sklearn.pipeline import FeatureUnion, Pipeline
 
-        if not places or step == "drop":
+        if not places or _is_word(step, "drop"):
             return {}
         if _changes_nothing(step):
             return places
+        if wrapped := wrapped_by(step):
+            return [self.follow(inner, places) for inner in wrapped][-1]
+        if isinstance(step, FeatureUnion):
+            for _, branch in step.transformer_list:
+                self.records.unrecorded.update(self.follow(branch, places).values())
+            return {}
         if isinstance(step, Pipeline):
             for _, inner in step.steps:
                 places = self.follow(inner, places)
@@ -82,20 +99,29 @@ class _Walk:
         if step.missing_values is None or isinstance(step.missing_values, str):
             for name in set(places.values()).intersection(self.texts):
                 self.records.categories.setdefault(name, []).append(step.missing_values)
+        elif pd.isna(step.missing_values):
+            self.records.filled.update(places.values())
         kept = np.flatnonzero(pd.notna(step.statistics_)).tolist()
         return {new: places[old] for new, old in enumerate(kept) if old in places}
 
     def _note(self, step: Any, places: Places) -> None:
-        if library_of(step) == "lightgbm":
-            known = _lightgbm_categories(step.booster_, places, self.texts)
+        own, known = unadapted(step), {}
+        library = library_of(own)
+        if isinstance(step, PyfuncModel):
+            self.records.dtypes = _signed_dtypes(step.inputs, places)
+        elif library in ("lightgbm", "xgboost"):
+            if library == "lightgbm":
+                known = _lightgbm_categories(getattr(own, "booster_", own), places, self.texts)
+            else:
+                known = _xgboost_categories(own.get_booster() if own is step else own, places)
             self.records.by_dtype.update(known)
-        elif library_of(step) == "xgboost":
-            known = _xgboost_categories(step.get_booster(), places)
-            self.records.by_dtype.update(known)
-        elif library_of(step) == "sklearn" and hasattr(step, "categories_"):
+            self.records.numbers.update(set(places.values()).difference(known))
+        elif library == "catboost":
+            hashed = {*step.get_cat_feature_indices(), *step.get_text_feature_indices()}
+            for place, name in places.items():
+                (self.records.hashed if place in hashed else self.records.numbers).add(name)
+        elif library == "sklearn" and hasattr(step, "categories_"):
             known = {name: step.categories_[place].tolist() for place, name in places.items()}
-        else:
-            known = {}
         for name, values in known.items():
             self.records.categories.setdefault(name, []).extend(values)
         self.records.unrecorded.update(set(places.values()).difference(known))
@@ -104,7 +130,24 @@ class _Walk:
 def _changes_nothing(step: Any) -> bool:
     from sklearn.preprocessing import FunctionTransformer
 
-    return step in (None, "passthrough") or (type(step) is FunctionTransformer and not step.func)
+    is_identity = type(step) is FunctionTransformer and not step.func
+    return step is None or _is_word(step, "passthrough") or is_identity
+
+
+def _is_word(step: Any, word: str) -> bool:
+    return isinstance(step, str) and step == word
+
+
+def _signed_dtypes(inputs: list[Any], places: Places) -> dict[str, str | None]:
+    def dtype_at(place: int) -> str | None:
+        if not inputs:
+            return None
+        kind = inputs[min(place, len(inputs) - 1)].type  # one tensor holds every column
+        if isinstance(kind, np.dtype):
+            return kind.name if kind.kind in "biuf" else "object"
+        return kind.to_numpy().name if hasattr(kind, "to_numpy") else None
+
+    return {name: dtype_at(place) for place, name in places.items()}
 
 
 def _lightgbm_categories(booster: Any, places: Places, texts: Collection[str]) -> dict[str, list]:
@@ -114,9 +157,11 @@ def _lightgbm_categories(booster: Any, places: Places, texts: Collection[str]) -
     """
     if not (lists := booster.pandas_categorical):
         return {}
-    named = {int(place) for place in booster.params.get("categorical_column", ())}
+    # The key has one name after training, and another in a file.
+    stated = booster.params.get("categorical_column") or booster.params.get("categorical_feature")
+    named = {int(place) for place in stated or () if str(place).isdecimal()}
     written = {place for place, name in places.items() if name in texts}
-    for chosen in (named | written, written):
+    for chosen in (named | written, written, named):
         if len(chosen) == len(lists) and chosen <= places.keys():
             return {places[place]: own for place, own in zip(sorted(chosen), lists, strict=True)}
     raise InputError(

@@ -1,22 +1,33 @@
 """Open what a user names, which may be in MLflow. Only then is MLflow imported."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
 
 from ...configs.plan import Plan
 from ..bundle.folder import Bundle, names_a_folder
 from ..pipeline.prepare import Prepared, prepare
+from ..producers.existing_model import ExistingModel, read_with_model
 from ..production.refutations import local_refutation
 
 
 def prepare_plan(plan: Plan) -> Prepared:
-    """Prepare the plan, after fetching its model if that is in MLflow."""
-    if not plan.model_is_in_mlflow:
-        return prepare(plan)
-    from .fetching import fetched_model
+    """Prepare the plan, whose model may be in MLflow or in a folder that MLflow saved."""
+    is_of_model = plan.model and not plan.is_of_predictions
+    return prepare(plan, read_with_any_model if is_of_model else None)
 
-    with fetched_model(str(plan.model)) as file:
-        return prepare(plan.model_copy(update={"model": str(file)}))
+
+def read_with_any_model(plan: Plan) -> ExistingModel:
+    """Read the plan's holdout and its model, from wherever that is."""
+    name = str(plan.model)
+    if not plan.model_is_in_mlflow and not Path(name, "MLmodel").is_file():
+        return read_with_model(plan)
+    from .fetching import fetched_model
+    from .model_folder import load_model_folder
+
+    with fetched_model(name) if plan.model_is_in_mlflow else nullcontext(Path(name)) as folder:
+        model = load_model_folder(folder, name, allow_pickle=plan.allow_pickle)
+    return read_with_model(plan, model)
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""Download a scikit-learn model or a bundle from MLflow into a temporary folder."""
+"""Download a model or a bundle from MLflow into a temporary folder."""
 
 import os
 import tempfile
@@ -21,16 +21,16 @@ from .store import Store
 
 @contextmanager
 def fetched_model(address: str) -> Iterator[Path]:
-    """Yield the file of the model at `models:/…` or `runs:/…`. Nothing stored with it is run.
+    """Yield the folder of the model at `models:/…` or `runs:/…`. Nothing stored with it is run.
 
-    Raises InputError if there is no such model, or if `mlflow.sklearn` did not log it.
+    Raises InputError if there is no such model.
     """
     store = Store.open(Workspace())
     with tempfile.TemporaryDirectory(prefix="gibbscert-") as scratch:
         with explained(f"Cannot fetch the model {address}"), _as_default(store):
             try:
                 folder = store.download(address, scratch)
-                logged = Model.load(folder)
+                Model.load(folder)  # an address may name files that are no model
             except MlflowException as error:
                 if not is_absence(error):
                     raise
@@ -38,12 +38,7 @@ def fetched_model(address: str) -> Iterator[Path]:
                     f"MLflow has no model {address} ({error.message}). Write models:/NAME@ALIAS or "
                     "models:/NAME/VERSION, and check MLFLOW_TRACKING_URI."
                 ) from None
-        if "sklearn" not in logged.flavors or BUNDLE in (logged.metadata or {}):
-            raise InputError(
-                f"{address} was not logged with mlflow.sklearn, so it cannot be saved in a bundle. "
-                "If gibbscert made it, test it on new rows with `gibbscert audit --fresh`."
-            )
-        yield folder / Path(logged.flavors["sklearn"]["pickled_model"]).name
+        yield folder
 
 
 @contextmanager

@@ -9,7 +9,9 @@ from importlib import metadata
 from typing import Any
 
 from ..data.schema import Container
+from ..models.adapters import unadapted
 from ..models.packing import own_modules
+from ..models.pyfunc_model import PyfuncModel
 from .estimators import library_of, parts_of
 
 _ADDRESS = re.compile(r" at 0x[0-9A-Fa-f]+")
@@ -33,14 +35,15 @@ def libraries_of(estimators: Iterable[Any], container: Container) -> set[str]:
 
     For a part from the user's own code, those are what that code imports.
     """
-    parts = (part for estimator in estimators for part in parts_of(estimator))
-    modules = set(map(library_of, parts))
+    parts = [part for estimator in estimators for part in parts_of(estimator)]
+    required = {name for part in parts if isinstance(part, PyfuncModel) for name in part.libraries}
+    modules = {library_of(unadapted(part)) for part in parts if not isinstance(part, PyfuncModel)}
     if container == "polars":
         modules.add("polars")
     for module in [loaded for name in modules for loaded in own_modules(name)]:
         modules |= {_source_of(value) for value in vars(module).values()}
     installed = frozenset(name for name in modules - _ALWAYS_RECORDED if not own_modules(name))
-    return set(_providers_of(installed))
+    return required | _providers_of(installed)
 
 
 @cache
