@@ -6,10 +6,14 @@ from ...configs.record import Record
 from ...configs.source import source_name
 from ..checks.check import BeforeTraining, Check
 from ..checks.check_table import check_before_training
+from ..data.cells import Cells
 from ..data.convert import features_of, labels_of
 from ..data.readers.files import read_cells
-from ..producers.labelled import read_labelled
+from ..producers.answer_columns import AnswerColumns
+from ..producers.answer_schema import schema_of_answers
+from ..producers.labelled import Labelled, read_labelled
 from ..training.learner_columns import schema_for_learners
+from .prepare import check_table
 
 
 class Inspection(Record, frozen=True):
@@ -36,14 +40,14 @@ def inspect_table(plan: Plan) -> Inspection:
     """Read and check the plan's table. If no run could use it, the reason is given as a check."""
     cells = read_cells(plan.source, plan)
     name = source_name(str(plan.data))
-    schema, guesses = schema_for_learners(cells, plan)
+    schema_of = schema_of_answers if plan.is_of_predictions else schema_for_learners
+    schema, guesses = schema_of(cells, plan)
     notices = [*cells.notices, *guesses]  # with the values that a certificate would hide
     labels = labels_of(cells, schema)
     missing = features_of(cells, schema)[labels.notna()].isna().sum()
     try:
-        labelled = read_labelled(cells, plan, name)
+        labelled, checks = _read_and_checked(cells, plan, name)
         sha256 = labelled.data.sha256
-        checks = check_before_training(BeforeTraining(plan, labelled.table, cells))
         notices += labelled.data.notices[len(notices) :]
     except InputError as error:
         sha256 = None
@@ -68,3 +72,12 @@ def inspect_table(plan: Plan) -> Inspection:
         notices=notices,
         checks=checks,
     )
+
+
+def _read_and_checked(cells: Cells, plan: Plan, name: str) -> tuple[Labelled, list[Check]]:
+    if not plan.is_of_predictions:
+        labelled = read_labelled(cells, plan, name)
+        return labelled, check_before_training(BeforeTraining(plan, labelled.table, cells))
+    plan = plan.model_copy(update={"sweep": None})  # any plan's file is inspected as a sweep's
+    plan, columns = AnswerColumns.of(cells, name, plan).with_learners(plan)
+    return columns.labelled, check_table(plan, columns)

@@ -71,7 +71,8 @@ def prepare(plan: Plan, read: Callable[[Plan], Producer] | None = None) -> Prepa
     return prepared
 
 
-def _check_table(plan: Plan, producer: Producer) -> list[Check]:
+def check_table(plan: Plan, producer: Producer) -> list[Check]:
+    """Return the outcome of each check that needs no training."""
     labelled = producer.labelled
     assert labelled.cells is not None
     pa.default_memory_pool().release_unused()  # what parsing took, before the checks take more
@@ -82,7 +83,7 @@ def _check_table(plan: Plan, producer: Producer) -> list[Check]:
 
 
 def prepare_rows(
-    plan: Plan, producer: Producer, check: Callable[[Plan, Producer], list[Check]] = _check_table
+    plan: Plan, producer: Producer, check: Callable[[Plan, Producer], list[Check]] = check_table
 ) -> Prepared:
     """Resolve the plan for rows that have been read, and check them. Raises as `prepare` does.
 

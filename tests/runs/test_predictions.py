@@ -121,13 +121,15 @@ def test_with_costs_the_cheapest_is_chosen():
     assert certificate.leaderboard[0].bound == claims_of(certificate)["cost"].bound
 
 
-def test_rows_from_few_queries_stop_the_run_until_queries_are_counted(run):
+def test_rows_from_few_queries_stop_the_run_until_queries_are_counted(run, cli, here):
     query = np.arange(ROWS) % 20
     is_wrong = np.random.default_rng(0).random(ROWS) < np.where(query % 4, 0.05, 0.7)
     answer = TABLE["label"].where(~is_wrong, TABLE["label"].map({"Yes": "No", "No": "Yes"}))
     table = TABLE[["label"]].assign(query=[f"q{one}" for one in query], judge=answer)
     ended = run(table, "--predictions", "judge")
     assert (ended.status, ended.err.rstrip().endswith("--group query")) == (2, True)
+    (here / "plan.yaml").write_text("{data: t.csv, predictions: [judge]}")
+    assert "--group query" in cli("inspect", "plan.yaml").out
     found = run(table, "--predictions", "judge", "--group", "query", "--json").json
     rates = pd.Series(is_wrong).groupby(query).mean()
     assert found["bound"] == pytest.approx(gaffke_bound(rates), abs=1e-6)
