@@ -142,7 +142,7 @@ def speed() -> Iterator[list[str]]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--tables", type=int, default=200)
+    parser.add_argument("--tables", type=int, default=100)
     parser.add_argument("--speed", action="store_true")
     parser.add_argument("--judges", type=Path)
     given = parser.parse_args()
