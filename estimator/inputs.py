@@ -60,7 +60,9 @@ def vector_of(values: Any, name: str = "y") -> np.ndarray:
         values = vector_of(values.iloc[:, 0])[:, None]
     elif isinstance(getattr(values, "dtype", None), pd.api.extensions.ExtensionDtype):
         values = pd.Series(values).astype(object).infer_objects().to_numpy()
-    return column_or_1d(values, input_name=name, warn=name == "y")
+    if name != "y" and (shape := np.shape(values))[1:] not in ((), (1,)):
+        raise InputError(f"{name} should be a 1d array, and has the shape {shape}.")
+    return column_or_1d(values, warn=name == "y")
 
 
 def extras_of(X: Any, y: Any, groups: Any, *, any_labels: bool = False) -> pd.DataFrame:
