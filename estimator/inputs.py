@@ -59,7 +59,10 @@ def vector_of(values: Any, name: str = "y") -> np.ndarray:
         values = vector_of(values.iloc[:, 0])[:, None]
     elif isinstance(getattr(values, "dtype", None), pd.api.extensions.ExtensionDtype):
         values = pd.Series(values).astype(object).infer_objects().to_numpy()
-    return column_or_1d(values, input_name=name, warn=name == "y")
+    try:
+        return column_or_1d(values, warn=name == "y")
+    except ValueError as error:  # scikit-learn 1.7 calls every vector y
+        raise ValueError(str(error).replace("y should", f"{name} should", 1)) from None
 
 
 def extras_of(X: Any, y: Any, groups: Any, *, any_labels: bool = False) -> pd.DataFrame:

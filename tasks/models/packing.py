@@ -14,7 +14,7 @@ from typing import Any, Literal
 
 from ...configs.environment import set_library_defaults
 from ...configs.errors import InputError
-from .saved_versions import other_versions, version_notice
+from .saved_versions import Versions, other_versions, version_notices
 
 Format = Literal["skops", "pickle"]
 
@@ -114,9 +114,10 @@ class Packed:
         """
         with other_versions() as versions:
             estimator = self.load_as_it_is()
-        for saved in sorted(versions):
-            here = metadata.version("scikit-learn")
-            warnings.warn(version_notice("scikit-learn", saved, here), stacklevel=2)
+        if versions:
+            both = Versions(min(versions), metadata.version("scikit-learn"))
+            for notice in version_notices({"scikit-learn": both}):
+                warnings.warn(notice, stacklevel=2)
         return estimator
 
     def load_as_it_is(self) -> Any:

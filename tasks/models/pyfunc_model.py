@@ -1,7 +1,6 @@
 """A model that only MLflow can load, with a copy of its folder, which is asked as a classifier."""
 
 import io
-import pkgutil
 import shutil
 import sys
 import tempfile
@@ -9,7 +8,7 @@ import threading
 import weakref
 import zipfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -37,6 +36,17 @@ def labels_in(answers: Any) -> NDArray:
     return labels
 
 
+def forget_modules(code: Path) -> dict[str, ModuleType]:
+    """Unload the modules that have the names of those in this folder, and return them."""
+    names = {
+        entry.name.partition(".")[0]
+        for entry in code.glob("*")
+        if entry.is_dir() or entry.suffix in (".py", ".so", ".pyd")
+    }
+    found = [name for name in list(sys.modules) if name.partition(".")[0] in names]
+    return {name: sys.modules.pop(name) for name in found}
+
+
 @dataclass(frozen=True)
 class PyfuncModel:
     """An MLflow pyfunc model, and the way in which its output is read as a class."""
@@ -55,12 +65,17 @@ class PyfuncModel:
 
     @cached_property
     def loaded(self) -> Any:
-        """MLflow's own `PyFuncModel`. Raises InputError if it needs a library that is absent."""
+        """MLflow's own `PyFuncModel`. Raises InputError if it cannot be loaded."""
         try:
             with self._own_code():
                 return self.load(str(self._unpacked))
         except ModuleNotFoundError as error:
             raise InputError(f"The model needs {error.name!r}. Install it here too.") from None
+        except Exception as error:  # it is the model's own code
+            raise InputError(
+                f"MLflow cannot load the model ({type(error).__name__}: {error}). Install the "
+                "versions of Python and of the libraries that it was saved with."
+            ) from None
 
     @property
     def inputs(self) -> list[Any]:
@@ -146,20 +161,13 @@ class PyfuncModel:
         first's.
         """
         code = str(self._unpacked / "code")
-        names = {module.name for module in pkgutil.iter_modules([code])}
-        names |= {folder.name for folder in Path(code).glob("*/")}
-
-        def taken_out() -> dict[str, ModuleType]:
-            found = [name for name in list(sys.modules) if name.partition(".")[0] in names]
-            return {name: sys.modules.pop(name) for name in found}
-
-        with _IMPORTING:
-            others = taken_out()
+        with _IMPORTING, redirect_stdout(sys.stderr):  # standard output is for results
+            others = forget_modules(Path(code))
             sys.modules.update(self._modules)
             sys.path.insert(0, code)
             try:
                 yield
             finally:
                 sys.path[:] = [entry for entry in sys.path if entry != code]
-                self._modules.update(taken_out())
+                self._modules.update(forget_modules(Path(code)))
                 sys.modules.update(others)

@@ -1,8 +1,19 @@
 """Learn which version of scikit-learn saved a model, and say so in our own words."""
 
+import threading
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from typing import NamedTuple
+
+_CATCHING = threading.RLock()  # the filters for warnings are shared by all threads
+
+
+class Versions(NamedTuple):
+    """The versions of one library that saved a model, and that asks it."""
+
+    saved: str
+    asked: str
 
 
 @contextmanager
@@ -14,7 +25,7 @@ def other_versions() -> Iterator[set[str]]:
     found: set[str] = set()
     raised: list[warnings.WarningMessage] = []
     try:
-        with warnings.catch_warnings(record=True, action="always") as raised:
+        with _CATCHING, warnings.catch_warnings(record=True, action="always") as raised:
             yield found
     finally:
         for one in raised:
@@ -24,9 +35,20 @@ def other_versions() -> Iterator[set[str]]:
                 warnings.warn_explicit(one.message, one.category, one.filename, one.lineno)
 
 
-def version_notice(library: str, saved: str, asked: str) -> str:
-    """Return the sentences for a model that one version saved and another is asking."""
-    return (
-        f"The model was saved with {library} {saved}, and is asked with {asked}, which may answer "
-        f"otherwise. To ask it as it was saved, install {library}=={saved}."
-    )
+def version_notices(versions: Mapping[str, Versions]) -> list[str]:
+    """Return one notice for the libraries whose two versions differ, or none if all agree."""
+    # A build such as 2.1+cpu is the version 2.1.
+    pairs = [
+        (name, own)
+        for name, own in sorted(versions.items())
+        if own.saved.partition("+")[0] != own.asked.partition("+")[0]
+    ]
+    if not pairs:
+        return []
+    saved = ", ".join(f"{name} {own.saved}" for name, own in pairs)
+    asked = ", ".join(f"{name} {own.asked}" for name, own in pairs)
+    pins = " ".join(f"{name}=={own.saved}" for name, own in pairs)
+    return [
+        f"The model was saved with {saved}, and is asked with {asked}, so it may answer "
+        f"otherwise. To ask it as it was saved, install {pins}."
+    ]

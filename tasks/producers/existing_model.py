@@ -25,6 +25,7 @@ from ..models.feeding import Fed
 from ..models.packing import pickled
 from ..models.pyfunc_model import PyfuncModel
 from ..models.rule import Rule
+from ..models.saved_versions import version_notices
 from ..models.scoring import MANY_ROWS, Answers, NotAClass, answers_of, require_row_by_row
 from ..models.served import FittedMembers, Members
 from ..predictions.counting import Predictions, Truth
@@ -82,8 +83,10 @@ class ExistingModel(Producer):
         """Read the cells as the model knows them. `as_given` adds the types that they came in."""
         require_nothing_to_train(plan)
         cells, schema, notices = schema_for(model.estimator, cells, plan)
-        schema = as_given(schema) if as_given else as_recorded(schema, model.estimator, cells, plan)
+        schema = as_given(schema) if as_given else schema
         with _explained(model, schema):
+            if not as_given:
+                schema = as_recorded(schema, model.estimator, cells, plan)
             if isinstance(model.estimator, PyfuncModel):
                 rows = _fed(model, schema).rows(features_of(cells, schema), schema)
                 estimator, found = as_it_answers(model.estimator, rows, schema)
@@ -184,7 +187,7 @@ def _explained(model: FittedModel, schema: Schema) -> Iterator[None]:
         if isinstance(error, NotAClass):
             cure = "Say which label each answer stands for, as in --map 1=Yes,0=No."
         failure = f"The model failed on these rows: {type(error).__name__}: {cause}. {cure}"
-        raise InputError(" ".join([failure, *model.version_notices])) from None
+        raise InputError(" ".join([failure, *version_notices(model.versions)])) from None
 
 
 def read_with_model(plan: Plan, model: FittedModel | None = None) -> ExistingModel:

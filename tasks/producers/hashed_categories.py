@@ -65,7 +65,7 @@ def _require_known(member: Fed, features: pd.DataFrame, schema: Schema, name: st
     of_unknown = scores(lambda _: _NEVER_SEEN)
 
     def known(respell: Callable[[str], str]) -> set[str]:
-        return set(written[(scores(respell) != of_unknown).any(axis=1)].dropna())
+        return set(written.loc[(scores(respell) != of_unknown).any(axis=1)].dropna())
 
     as_written = known(str)
     others = set(written.dropna()) - as_written

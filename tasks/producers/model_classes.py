@@ -38,6 +38,7 @@ def _may_be_shifted(answers: list[str], schema: Schema) -> bool:
 
     A model that answers 0, 1, 2 for the labels 1, 2, 3 would be matched wrongly by spelling.
     """
+    answers = [answer for answer in answers if answer != NO_CLASS]
     if set(answers) != set(map(str, range(len(answers)))):
         return False
     if schema.answer_map:

@@ -8,11 +8,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from importlib import metadata
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from ...configs.errors import InputError
 from ..models.packing import Packed
-from ..models.saved_versions import other_versions, version_notice
+from ..models.saved_versions import Versions, other_versions, version_notices
 from ..training.estimators import library_of, parts_of
 from ..training.learners import current_configuration
 from .booster_files import Booster, bare_booster, booster_library, load_booster
@@ -20,13 +20,6 @@ from .regressors import IsRegressor, require_no_regressor
 
 SCIKIT_LEARN = "scikit-learn"
 _PICKLED_VERSION = re.compile(rb"_sklearn_version.{1,12}?(\d+\.\d+\.\d+)", re.DOTALL)
-
-
-class Versions(NamedTuple):
-    """The versions of one library."""
-
-    saved: str
-    asked: str
 
 
 @dataclass(frozen=True)
@@ -67,15 +60,9 @@ class FittedModel:
         return origin
 
     @property
-    def version_notices(self) -> list[str]:
-        """A notice for each library that saved it in one version, and asks it in another."""
-        pairs = sorted(self.versions.items())
-        return [version_notice(name, *own) for name, own in pairs if own.saved != own.asked]
-
-    @property
     def notices(self) -> list[str]:
         """All that a certificate should say about it."""
-        return [*self.remarks, *self.version_notices]
+        return [*self.remarks, *version_notices(self.versions)]
 
 
 def load_model_file(path: Path, *, allow_pickle: bool, name: str | None = None) -> FittedModel:

@@ -52,7 +52,8 @@ def inputs_of(model: Any) -> Inputs:
         return _signed(model.inputs)
     own, width = unadapted(model), getattr(model, "n_features_in_", None)
     if library_of(own) == "catboost":
-        names, width = own.feature_names_, len(own.feature_names_)
+        names = own.feature_names_ or []
+        width = len(names) or None
     elif own is model:
         names = getattr(model, "feature_names_in_", None)
     elif library_of(own) == "lightgbm":

@@ -3,6 +3,7 @@
 import hashlib
 import io
 import re
+import sys
 import zipfile
 from contextlib import suppress
 from dataclasses import replace
@@ -13,8 +14,9 @@ from mlflow.models import Model
 from mlflow.pyfunc import load_model
 
 from ...configs.errors import InputError
-from ..models.pyfunc_model import PyfuncModel
-from ..producers.model_file import SCIKIT_LEARN, FittedModel, Versions, load_model_file, loading
+from ..models.pyfunc_model import PyfuncModel, forget_modules
+from ..models.saved_versions import Versions
+from ..producers.model_file import SCIKIT_LEARN, FittedModel, load_model_file, loading
 from .run_fields import BUNDLE
 
 _FILE_KEYS = {"sklearn": "pickled_model", "lightgbm": "data", "xgboost": "data", "catboost": "data"}
@@ -35,13 +37,14 @@ def load_model_folder(folder: Path, name: str, *, allow_pickle: bool) -> FittedM
             f"{name} has a certificate already, since gibbscert made it. Test it on new rows with "
             "`gibbscert audit --fresh`."
         )
-    is_pyfunc = "python_function" in logged.flavors
     for flavour, key in _FILE_KEYS.items():
         settings = logged.flavors.get(flavour, {})
-        if key in settings and not (settings.get("code") and is_pyfunc and allow_pickle):
+        if key in settings:
             file = folder / Path(settings[key]).name
+            if settings.get("code") and allow_pickle:
+                return _with_its_code(file, folder / Path(settings["code"]).name, name)
             return load_model_file(file, allow_pickle=allow_pickle, name=name)
-    if not is_pyfunc:
+    if "python_function" not in logged.flavors:
         raise InputError(
             f"{name} has no pyfunc flavour, so MLflow cannot ask it. Put its answers in a column "
             "of the table, and pass --predictions COL."
@@ -52,6 +55,17 @@ def load_model_folder(folder: Path, name: str, *, allow_pickle: bool) -> FittedM
             "pass --allow-pickle."
         )
     return _pyfunc(folder, name)
+
+
+def _with_its_code(file: Path, code: Path, name: str) -> FittedModel:
+    """Load a file with the modules that were logged beside it. A bundle then pickles those too."""
+    forget_modules(code)
+    sys.path.insert(0, entry := str(code.resolve()))
+    try:
+        model = load_model_file(file, allow_pickle=True, name=name)
+    finally:
+        sys.path.remove(entry)
+    return replace(model, fingerprint=_zipped(file.parent)[1])
 
 
 def _pyfunc(folder: Path, name: str) -> FittedModel:

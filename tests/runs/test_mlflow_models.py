@@ -2,6 +2,8 @@
 
 import json
 import shutil
+import sys
+from importlib import import_module
 from pathlib import Path
 
 import mlflow
@@ -9,11 +11,16 @@ import numpy as np
 import pandas as pd
 import pytest
 from mlflow.models import ModelSignature, infer_signature
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 from support import answers_from, predictions, run, saved, signal_table
 from xgboost import XGBClassifier
 
 from gibbscert.configs import InputError
 from gibbscert.estimator import load
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:mlflow")
 
 ROWS = signal_table(400).dropna().assign(visits=lambda rows: np.arange(len(rows)) % 3)
 X = ROWS[["colour", "visits", "size", "weight"]]
@@ -146,6 +153,24 @@ def test_a_boosters_flavour_needs_no_consent_and_gives_scores(here):
     assert answers_from("m", map=BY_NUMBER)[1] == pytest.approx(model.predict_proba(rows), abs=1e-6)
 
 
+def test_a_pipeline_keeps_its_scores_and_the_code_that_was_logged_with_it(
+    certify, here, monkeypatch
+):
+    (source := here / "source").mkdir()
+    (source / "picking.py").write_text("def sizes(rows):\n    return rows[['size']]\n")
+    monkeypatch.syspath_prepend(source)
+    picker = FunctionTransformer(import_module("picking").sizes)
+    model = make_pipeline(picker, LogisticRegression()).fit(X, ANSWERS)
+    options = {"serialization_format": "cloudpickle", "pip_requirements": []}
+    mlflow.sklearn.save_model(model, "m", code_paths=["source/picking.py"], **options)
+    shutil.rmtree(source)
+    del sys.modules["picking"]
+    assert certify(saved(ROWS, "t.csv"), "--model", "m", "--allow-pickle", "--out", "b").status == 0
+    shutil.rmtree("m")
+    del sys.modules["picking"]
+    assert load("b", allow_pickle=True).predict_proba(X) == pytest.approx(model.predict_proba(X))
+
+
 @pytest.mark.slow
 def test_it_is_fetched_from_a_store_that_its_bundle_does_not_need(here):
     taster()
@@ -165,7 +190,7 @@ def test_it_is_fetched_from_a_store_that_its_bundle_does_not_need(here):
     found = json.loads(run(home, *flags, env=env)[0])
     assert found["validation_error"] == pytest.approx((ROWS["label"] != ANSWERS).mean())
 
-    logged = next(store.glob("models/*/artifacts"))
+    logged = next(here.glob("**/models/m-*/artifacts"))
     with pytest.MonkeyPatch.context() as environment:
         environment.setenv("GIBBSCERT_ALLOW_PICKLE", "true")
         assert (
