@@ -136,8 +136,12 @@ class PyfuncModel:
             return {tensor.name: array} if tensor.name else array
         if isinstance(rows, pd.DataFrame):
             return rows
-        types = {place: column.type.to_pandas() for place, column in enumerate(inputs)}
-        numbers = {place: dtype for place, dtype in types.items() if dtype.kind == "f"}
+        # Columns with no names came as one array, which lost their types.
+        plain = {
+            place: one.type for place, one in enumerate(inputs) if hasattr(one.type, "to_numpy")
+        }
+        types = {place: kind.to_numpy() for place, kind in plain.items()}
+        numbers = {place: dtype for place, dtype in types.items() if dtype.kind in "iuf"}
         return pd.DataFrame(rows).infer_objects().astype(numbers)
 
     @cached_property

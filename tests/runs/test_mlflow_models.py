@@ -145,6 +145,16 @@ def test_a_tensor_takes_the_columns_by_position_in_its_own_type(here):
     assert (answers_from("m", allow_pickle=True)[0] == Network().predict(None, numbers)).all()
 
 
+def test_a_model_of_a_list_of_texts_gets_the_one_column(here):
+    class Reader(mlflow.pyfunc.PythonModel):
+        def predict(self, context, model_input: list[str], params=None):
+            return ["sweet" if text == "red" else "sour" for text in model_input]
+
+    mlflow.pyfunc.save_model("m", python_model=Reader(), pip_requirements=[])
+    saved(ROWS[["colour", "label"]], "t.csv")
+    assert ((answers_from("m", allow_pickle=True)[0] == "sweet") == (X["colour"] == "red")).all()
+
+
 def test_a_boosters_flavour_needs_no_consent_and_gives_scores(here):
     rows = X.astype({"colour": "category"})
     model = XGBClassifier(n_estimators=3, enable_categorical=True).fit(rows, AMOUNT > 0)
