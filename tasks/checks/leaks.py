@@ -25,6 +25,7 @@ from .check import (
 )
 from .probe import (
     as_matrix,
+    as_numbers,
     forest,
     held_out_chances,
     held_out_mistakes,
@@ -39,8 +40,8 @@ from .source_columns import MANY_VALUES
 
 _TIMES_BETTER, _TIMES_BETTER_IF_NEVER_SURE = 3, 4
 _MOST_PROBED = 5
-# These three are shares of the mistakes that guessing makes.
-_WORTH_PROBING, _EXACT, _LEAST_GAIN = 0.45, 0.015, 0.1
+# These four are shares of the mistakes that guessing makes.
+_WORTH_PROBING, _EXACT, _LEAST_GAIN, _OF_REAL_USE = 0.45, 0.015, 0.1, 0.85
 _FEWEST_MISTAKES_OF_GUESSING, _FEWEST_OTHERS = 15, 200
 _ALIKE = 0.2  # of the best column's mistakes
 _WIDEST_SPARSE = 2_000
@@ -76,8 +77,10 @@ def leak_check(run: BeforeTraining) -> Result | None:
     free_text = table.schema.free_text
     if table.schema.features == free_text:
         return passed("There is only free text, and no other column to hold it against.")
-    # Text that far outdoes the other columns is the usual case, so it is never a suspect.
-    all_well = _read_from_text(features, table, labels, units, guessing) or all_well
+    if free_text and (in_text := _leak_in_text(features, table, labels, units, guessing)):
+        if in_text.objects:
+            return in_text
+        all_well = in_text
     matrix = as_matrix(features, table.schema)
     features = features.drop(columns=free_text)
     names = list(map(str, features.columns))
@@ -134,18 +137,39 @@ def _copied_labels(run: BeforeTraining) -> Result:
     )
 
 
-def _read_from_text(
+def _leak_in_text(
     features: pd.DataFrame, table: Table, labels: NDArray, units: Rows, guessing: float
 ) -> Result | None:
-    """Return a warning if a column of free text all but states the label."""
+    """Look for free text that was written after the outcome.
+
+    Honest text often far outdoes the other columns, so that alone is no evidence. It is evidence
+    that merely having a text tells the label, or that its words are exact where the other columns
+    are of real use, and so were gathered to predict it.
+    """
+    others = as_numbers(features.drop(columns=table.schema.free_text))
+    warned = None
     for name in table.schema.free_text[:_MOST_PROBED]:
+        is_empty = features[[name]].isna().to_numpy(np.float32)
+        by_gaps = held_out_mistakes(_one_column_tree, is_empty, labels, units).mean()
         topics = topics_of(features, name, _TOPICS)
-        if held_out_mistakes(linear, topics, labels, units).mean() <= _EXACT * guessing:
-            return warning(
-                f"The label can be read exactly from the text in {name!r}. If that is only "
-                f"written after the outcome, leave it out with --drop {shlex.quote(name)}."
-            )
-    return None
+        is_exact = held_out_mistakes(linear, topics, labels, units).mean() <= _EXACT * guessing
+        if _TIMES_BETTER * by_gaps > guessing and not is_exact:
+            continue
+        without = min(
+            held_out_mistakes(model, others, labels, units).mean() for model in (forest, linear)
+        )
+        flags = ("--drop", name)
+        cure = f"If that is only written after the outcome, leave it out with {shlex.join(flags)}."
+        rival = f"With all the other columns together, it errs on {without:.1%}."
+        if without >= max(_TIMES_BETTER * by_gaps, by_gaps + _LEAST_GAIN * guessing):
+            found = f"From whether {name!r} is empty, a quick model errs on {by_gaps:.1%} of rows."
+            return objection(f"{found} {rival}", cure, *flags)
+        if is_exact:
+            found = f"A quick model reads the label exactly from the text in {name!r}."
+            if _LEAST_GAIN * guessing <= without <= _OF_REAL_USE * guessing:
+                return objection(f"{found} {rival}", cure, *flags)
+            warned = warning(f"{found} {cure}")
+    return warned
 
 
 def _sample_with_rare_classes(table: Table) -> Rows:

@@ -115,12 +115,20 @@ def test_writers_with_words_of_their_own_are_sources():
     assert doubts(rows, drop="writer")["repeated-identifier"] == "stop"
 
 
-def test_a_leak_beside_text_stops_and_one_inside_it_warns():
+def test_a_leak_beside_text_or_inside_it_stops():
     rows = tickets(600, noise=0.4)
     assert doubts(rows.assign(queue=rows["label"])) == {"label-leak": "stop"}
     table = signal_table(600)
     table["note"] = rows["ticket"] + " closed as " + table["label"]
-    assert doubts(table) == {"label-leak": "warning"}
+    assert doubts(table) == {"label-leak": "stop"}
+    is_filled = (table["label"] == table["label"][0]) & (table.index % 20 > 0)
+    assert doubts(table.assign(note=rows["ticket"].where(is_filled))) == {"label-leak": "stop"}
+    assert doubts(table.assign(note=rows["ticket"].where(table.index % 3 > 0))) == {}
+
+
+def test_easy_text_beside_idle_columns_only_warns():
+    rows = tickets(600, noise=0).assign(age=np.random.default_rng(0).normal(size=600))
+    assert doubts(rows) == {"label-leak": "warning"}
 
 
 def test_text_that_changes_with_time_or_lacks_labels_is_found():
