@@ -57,7 +57,7 @@ class DataSettings(Reading, frozen=True):
     block: Span = None
     predictions: Names = ()
     """Names or globs of the columns that hold models' answers. Nothing is then trained."""
-    score: str | None = None
+    score: Annotated[str, Field(min_length=1)] | None = None
     """The column that holds one model's scores for the positive class."""
     map: Annotated[dict[str, str] | None, BeforeValidator(spellings_from)] = None
     """For each answer that a model spells otherwise than the labels do, its class."""

@@ -55,7 +55,7 @@ def model_name(certificate: Certificate) -> str:
     """Return the model's name, such as "Gibbs ensemble of 24 tree members"."""
     plan, learner, count = certificate.plan, certificate.leading_learner, certificate.selected
     if plan.is_of_predictions and count == 1:
-        return f"model behind {learner.removeprefix(GIVEN)!r}"
+        return f"{learner.removeprefix(GIVEN)!r} model"
     if plan.is_of_predictions:
         return f"Gibbs ensemble of the best {count:,} of {len(plan.learner):,} models"
     is_ours = scheme_of(plan).is_ours

@@ -23,6 +23,7 @@ from .probe import as_matrix, forest, held_out_chances, linear, probe_size
 
 _MANY, _FEWEST_ROWS = 0.05, 15
 _LEAST_AUC = 0.6
+_USUAL_TRAINING_SHARE = 0.5
 _STANDARD_ERRORS = 4
 _LEAST_TRAINING_SHARE = 0.25
 _FALSE_ALARM = 1e-3
@@ -113,10 +114,13 @@ def blanks_check(held_out: HeldOut, columns: Sequence[str]) -> Result:
                     "training rows. Where it gave no answer, write a wrong class.",
                 )
     if blank.any() and blank.shape[1] == 1:
-        return warning(
+        found = (
             f"The one column is empty in {blank.mean():.0%} of the rows, and nothing can show that "
-            "it was trained on those. If it gave no answer there, write a wrong class.",
+            "it was trained on those."
         )
+        cure = "If it gave no answer there, pass options={}, which counts those rows as wrong."
+        is_like_a_holdout = blank.mean() >= _USUAL_TRAINING_SHARE
+        return warning(f"{found} {cure}") if is_like_a_holdout else objection(found, cure)
     return passed("The empty cells look like those of random splits.")
 
 

@@ -15,6 +15,7 @@ from ..knn.near_duplicates import large_sets_of_twins, one_row_of_each_unit, rep
 from .check import BeforeTraining, Result, notice, objection, passed
 from .clumps import find_clumps
 from .copied_texts import copied_texts
+from .losses import losses_of_choices
 from .sources import Sources, find_sources
 
 _FEWEST_OF_A_CLASS = 30
@@ -40,7 +41,8 @@ def repeated_identifier_check(run: BeforeTraining) -> Result | None:
 def sources_of(run: BeforeTraining) -> Sources:
     """Return what the search for a column of sources finds."""
     has_copies = run.has_features and run.once(copies_check).objects
-    return find_sources(run.table, run.plan, run.cells, run.mistakes, has_copies=has_copies)
+    losses = run.held_out and losses_of_choices(run.plan, run.table, run.held_out)
+    return find_sources(run.table, run.plan, run.cells, losses, has_copies=has_copies)
 
 
 def clumps_check(table: Table, recipe: Recipe) -> Result | None:

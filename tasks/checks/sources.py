@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from ...configs.plan import Recipe
 from ..data.cells import Cells, match_names
@@ -19,7 +20,6 @@ from ..data.table import Table
 from .check import Result, notice, objection, passed, warning
 from .likeness import likeness
 from .probe import (
-    Mistakes,
     as_matrix,
     as_numbers,
     forest,
@@ -51,11 +51,11 @@ class Sources(NamedTuple):
 
 
 def find_sources(
-    table: Table, recipe: Recipe, cells: Cells, mistakes: Mistakes | None, *, has_copies: bool
+    table: Table, recipe: Recipe, cells: Cells, losses: NDArray | None, *, has_copies: bool
 ) -> Sources:
     """Look for a column of sources, whatever its name and whether or not it is a feature.
 
-    `mistakes` are those of a model that already exists, on the table's first rows.
+    `losses` are those of models that already exist, as `losses_of_choices` gives them.
     """
     candidates = list(candidates_in(table, cells))
     if has_copies:  # every measurement then repeats, and seems to name the case that was copied
@@ -80,8 +80,8 @@ def find_sources(
         for some in (open_ones, answered):
             found = (
                 _by_splitting(table, some, copies_are_real=copies_are_real)
-                if mistakes is None
-                else _by_mistakes(table, some, mistakes)
+                if losses is None
+                else _by_mistakes(table, some, losses)
             )
             for source, evidence in found:
                 check = _outcome(source, evidence, recipe, is_declared=some is answered)
@@ -211,10 +211,10 @@ def _likeness_of_rows(
 
 
 def _by_mistakes(
-    table: Table, candidates: list[Candidate], mistakes: Mistakes
+    table: Table, candidates: list[Candidate], losses: NDArray
 ) -> Iterator[tuple[Candidate, str]]:
     """Yield the unused or identifier-like columns by which a model's mistakes cluster."""
-    rows = np.arange(len(mistakes))
+    rows = np.arange(len(losses))
     if table.groups is not None:  # the plan already allows for mistakes that cluster in a group
         rows = np.unique(table.groups[rows], return_index=True)[1]
     for candidate in sorted(
@@ -227,13 +227,16 @@ def _by_mistakes(
         )
         if (is_ordinary and not candidate.is_named) or not 1 < len(np.unique(codes)) < len(rows):
             continue
-        found = likeness(codes, mistakes[rows, None])
+        found = likeness(codes, losses[rows])
         sizes = np.bincount(candidate.codes) * table.units / table.rows
-        inflation = 1 + (sizes @ sizes / table.units - 1) * found.share[0]
-        is_measurement = not candidate.is_text and not candidate.is_marked and found.is_trend[0]
-        if found.chance[0] < _BY_CHANCE and inflation >= _LEAST_INFLATION and not is_measurement:
+        inflation = 1 + (sizes @ sizes / table.units - 1) * found.share
+        clusters = (found.chance < _BY_CHANCE / losses.shape[1]) & (inflation >= _LEAST_INFLATION)
+        if not candidate.is_text and not candidate.is_marked:
+            clusters &= ~found.is_trend  # which they may follow along a measurement
+        if clusters.any():
+            worth = table.units / inflation[clusters][0]
             evidence = (
                 f"The model's mistakes cluster by it, so the {table.rows:,} rows are worth about "
-                f"{table.units / inflation:,.0f} independent ones, and the bounds are too tight."
+                f"{worth:,.0f} independent ones, and the bounds are too tight."
             )
             yield candidate, evidence

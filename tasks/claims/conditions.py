@@ -17,7 +17,8 @@ from .route_table import route_of
 def unproved(plan: ResolvedPlan, domain: Domain) -> str | None:
     """Return the first thing that the plan asks for and its route cannot prove, with the cure."""
     route = route_of(plan)
-    cure = "Use --subject single, or leave that out."
+    one_model = "Leave out --select" if plan.is_of_predictions else "Use --subject single"
+    cure = f"{one_model}, or leave that out."
     if plan.searched and not route.subject.is_tuned:
         return f"--{plan.searched} auto is proved for one model only. Use --subject single."
     for topic in asked_for(plan, domain):

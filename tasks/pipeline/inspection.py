@@ -13,7 +13,7 @@ from ..producers.answer_columns import AnswerColumns
 from ..producers.answer_schema import schema_of_answers
 from ..producers.labelled import Labelled, read_labelled
 from ..training.learner_columns import schema_for_learners
-from .prepare import check_table
+from .prepare import check_table, prepare_rows
 
 
 class Inspection(Record, frozen=True):
@@ -79,5 +79,6 @@ def _read_and_checked(cells: Cells, plan: Plan, name: str) -> tuple[Labelled, li
         labelled = read_labelled(cells, plan, name)
         return labelled, check_before_training(BeforeTraining(plan, labelled.table, cells))
     plan = plan.model_copy(update={"sweep": None})  # any plan's file is inspected as a sweep's
-    plan, columns = AnswerColumns.of(cells, name, plan).with_learners(plan)
-    return columns.labelled, check_table(plan, columns)
+    columns = AnswerColumns.of(cells, name, plan)
+    unchecked = prepare_rows(plan, columns, check=lambda plan, producer: [])
+    return columns.labelled, check_table(unchecked.points[0], columns)

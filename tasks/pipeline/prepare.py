@@ -71,7 +71,7 @@ def prepare(plan: Plan, read: Callable[[Plan], Producer] | None = None) -> Prepa
     return prepared
 
 
-def check_table(plan: Plan, producer: Producer) -> list[Check]:
+def check_table(plan: ResolvedPlan, producer: Producer) -> list[Check]:
     """Return the outcome of each check that needs no training."""
     labelled = producer.labelled
     assert labelled.cells is not None
@@ -83,7 +83,9 @@ def check_table(plan: Plan, producer: Producer) -> list[Check]:
 
 
 def prepare_rows(
-    plan: Plan, producer: Producer, check: Callable[[Plan, Producer], list[Check]] = check_table
+    plan: Plan,
+    producer: Producer,
+    check: Callable[[ResolvedPlan, Producer], list[Check]] = check_table,
 ) -> Prepared:
     """Resolve the plan for rows that have been read, and check them. Raises as `prepare` does.
 
@@ -102,7 +104,7 @@ def prepare_rows(
     )
     points = resolve_plan(plan, shape)
     _require_promotable(plan, points[0])
-    checks = check(plan, producer)
+    checks = check(points[0], producer)
     require_no_objection(checks)
     if producer.extra_rows is not None:
         require_fresh(producer.extra_rows, table, str(producer.extra_key))

@@ -53,7 +53,7 @@ class AnswerColumns(Producer):
         texts = [name for name in schema.named("categorical") if cells.frame[name].dtype == "str"]
         cells = replace(cells, frame=cells.frame.astype(dict.fromkeys(texts, "category")))
         labelled = labelled_by(schema, cells, plan, name, notices)
-        return cls(labelled.with_notices(notices_of_unanswered(labelled.table)))
+        return cls(labelled.with_notices(notices_of_unanswered(labelled.table, plan)))
 
     def with_learners(self, plan: Plan) -> tuple[Plan, Self]:
         schema = self.labelled.table.schema
@@ -90,14 +90,16 @@ class AnswerColumns(Producer):
         yield Workshop(held_out)
 
     def held_out_in_advance(self, plan: Recipe) -> HeldOut:
-        """Return the answers of the column that errs least, which is the likeliest to be chosen."""
+        """Return each column's answers. A member with no name is the column that errs least."""
         table = self.labelled.table
         rows = np.arange(min(table.rows, _CHECKED_ROWS))
         first = take(table.features, rows)
-        members = column_members(plan, table.schema).values()
-        each = (member.answer(first)(0, rows).labels for member in members)
-        best = min(each, key=lambda answers: np.count_nonzero(answers != table.labels[rows]))
-        return HeldOut.given(Truth.of(table, None), [Predictions(rows, best)])
+        each = {
+            learner: Predictions(rows, *member.answer(first, scored=plan.needs_scores)(0, rows))
+            for learner, member in column_members(plan, table.schema).items()
+        }
+        best = min(each.values(), key=lambda own: (own.answers != table.labels[rows]).sum())
+        return HeldOut(Truth.of(table, None), lambda one: each.get(one.learner, best), Rule())
 
 
 def read_answers(plan: Plan) -> AnswerColumns:
@@ -117,6 +119,11 @@ def _require_sound_settings(plan: Plan) -> None:
                 raise InputError(f"A table of predictions {reason}. Leave out --{flag}.")
     if plan.score is None and (plan.threshold, plan.abstain) != (None, None):
         raise InputError("--threshold and --abstain go by scores. Name their column with --score.")
+    if plan.predictions and plan.threshold is not None:
+        raise InputError(
+            "--threshold makes answers of its own from the scores, so the claims would not be "
+            "about those in --predictions. Leave out one of the two."
+        )
 
 
 def _require_comparable(plan: Plan) -> None:

@@ -28,7 +28,7 @@ def schema_of_answers(cells: Cells, plan: Plan) -> tuple[Schema, list[str]]:
     sample = replace(cells, frame=cells.frame.iloc[:: 1 + len(cells.frame) // _SAMPLE_ROWS])
     roles = infer_schema(sample, plan)[0]
     free = [column.name for column in roles.columns if column.name != roles.time]
-    score = plan.score and _named(plan.score, free)[0]
+    score = None if plan.score is None else _score_column(plan.score, free)
     spoken_for = {score, *roles.named("dropped"), *slice_columns(plan, roles)}
     wanted = {name for pattern in plan.predictions for name in _named(pattern, free, spoken_for)}
     answers = [name for name in free if name in wanted - {score}]
@@ -63,7 +63,7 @@ def schema_of_answers(cells: Cells, plan: Plan) -> tuple[Schema, list[str]]:
     return schema.model_copy(update={"columns": columns}), notices
 
 
-def notices_of_unanswered(table: Table) -> list[str]:
+def notices_of_unanswered(table: Table, plan: Plan) -> list[str]:
     """Return notices of the cells that count as wrong because they are empty or no class.
 
     Raises InputError for a column of answers that has no class at all.
@@ -85,17 +85,32 @@ def notices_of_unanswered(table: Table) -> list[str]:
             )
         strange[name] = len(wrong)
         # A rare answer may quote somebody's text, and a certificate is for others to read.
-        common.update({text[:60]: int((wrong == text).sum()) for text in common_values(wrong)})
+        for text in sorted({*common_values(_once_in_each_group(column, table))} - {*classes}):
+            common[text[:60]] += int((wrong == text).sum())
 
     notices = []
+    counts_as = "wrong, but in no class's precision" if plan.abstain is None else "not answered"
     if empty.total():
-        notices.append(f"Empty cells count as wrong: {_by_count(empty, 'in ')}.")
+        notices.append(f"Empty cells count as {counts_as}: {_by_count(empty, 'in ')}.")
     if strange.total():
         such_as = f" Among them: {_by_count(common, 'times ')}." if common else ""
         notices.append(
-            f"Answers that are no class count as wrong: {_by_count(strange, 'in ')}.{such_as}"
+            f"Answers that are no class count as {counts_as}: {_by_count(strange, 'in ')}.{such_as}"
         )
     return notices
+
+
+def _once_in_each_group(column: pd.Series, table: Table) -> pd.Series:
+    if table.groups is None:
+        return column
+    is_repeat = pd.DataFrame({"group": table.groups, "answer": column.array}).duplicated()
+    return pd.Series(column[~is_repeat.to_numpy()])
+
+
+def _score_column(name: str, names: list[str]) -> str:
+    if not (found := match_names([name], names)):
+        raise unknown("column of scores", name, names)
+    return found[name]
 
 
 def _named(

@@ -110,7 +110,8 @@ class ExistingModel(Producer):
     def held_out_in_advance(self, plan: Recipe) -> HeldOut:
         table = self.labelled.table
         rows = np.arange(min(table.rows, _CHECKED_ROWS))
-        return HeldOut.given(Truth.of(table, None), [Predictions(rows, *self.ask(rows))])
+        answers = self.ask(rows, scored=plan.needs_scores)
+        return HeldOut.given(Truth.of(table, None), [Predictions(rows, *answers)])
 
     def records(self, learners: Sequence[str]) -> dict[str, LearnerRecord]:
         record = LearnerRecord(

@@ -135,6 +135,50 @@ def test_rows_from_few_queries_stop_the_run_until_queries_are_counted(run, cli, 
     assert found["bound"] == pytest.approx(gaffke_bound(rates), abs=1e-6)
 
 
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"score": "score", "threshold": 0.3},
+        {"score": "score", "threshold": "auto", "require": "recall(Yes)>=0.7"},
+        {"predictions": "judge_*", "cost": {"Yes": 20}},
+        {"predictions": "judge_*", "select": 1.0},
+    ],
+    ids=["threshold", "search", "cost", "ensemble"],
+)
+def test_mistakes_that_cluster_only_for_the_certified_choice_stop_the_run(options):
+    random = np.random.default_rng(0)
+    topic, is_yes = random.permutation(60).repeat(20), random.random(1_200) < 0.5
+    is_hard, is_dim = ~is_yes & (topic % 3 == 0), is_yes & (random.random(1_200) < 0.2)
+    table = pd.DataFrame(
+        {
+            "topic": random.permutation(60)[topic],
+            "label": np.where(is_yes, "Yes", "No"),
+            "score": np.select([is_dim, is_yes, is_hard], [0.35, 0.9, 0.4], 0.1),
+            "judge_even": np.where(is_yes & ~is_dim, "Yes", "No"),
+            "judge_uneven": np.where(is_yes | is_hard, "Yes", "No"),
+        }
+    ).sample(frac=1, random_state=0)
+    for harmless in ({"score": "score"}, {"predictions": "judge_even"}):
+        certify_predictions(table, "label", options=harmless)
+    with pytest.raises(InputError, match="mistakes cluster"):
+        certify_predictions(table, "label", options=options)
+
+
+def test_one_groups_words_are_not_quoted_however_often_it_repeats_them():
+    table = VENDOR.assign(patient=np.arange(ROWS) // 20)
+    table.loc[:19, "judge_a"], table.loc[30::20, "judge_a"] = "Ann Lee is ill", "I cannot say"
+    options = {"predictions": "judge_a", "group": "patient"}
+    said = " ".join(certify_predictions(table, "label", options=options)[0].data.notices)
+    assert ("I cannot say" in said, "Ann Lee" in said) == (True, False)
+
+
+def test_a_vendors_empty_answers_are_not_taken_for_training_rows():
+    is_empty = np.random.default_rng(7).random(ROWS) < 0.4
+    table = TABLE[["label"]].assign(vendor=TABLE["label"].mask(is_empty))
+    with pytest.raises(InputError, match="pass options"):
+        certify_predictions(table, "label")
+
+
 def test_another_models_answers_are_no_source_of_rows_and_are_pointed_out():
     random = np.random.default_rng(0)
     labels = random.integers(15, size=2_000)
@@ -154,7 +198,7 @@ def test_empty_answers_and_refusals_are_wrong_and_counted_aloud(run, here):
     said = " ".join(ended.out.split())
     assert all(
         text in said
-        for text in ("wrong: 7 in 'judge_a'", "13 in 'judge_a'", "12 times 'I cannot say'")
+        for text in ("precision: 7 in 'judge_a'", "13 in 'judge_a'", "12 times 'I cannot say'")
     )
     assert not any("Ann Lee" in file.read_text() for file in (here / "b").iterdir())
 
@@ -221,6 +265,9 @@ def test_a_threshold_is_listed_on_reserved_rows_and_holds_on_new_ones(run, audit
         (("--predictions", "judge_a", "--map", "Yes"), "Cannot read the map"),
         (("--predictions", "judge_*", "--score", "score"), "one model's"),
         (("--predictions", "judge_*", "--time", "id"), "one column"),
+        (("--predictions", "judge_a", "--score", "score", "--threshold", "0.3"), "one of the two"),
+        (("--score", ""), "at least 1 character"),
+        (("--score", "s*"), "Unknown column of scores"),
         (("--score", "id"), "from 0 to 1"),
         (("--map", "1=Yes"), "--map is for"),
     ],
