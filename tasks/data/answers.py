@@ -80,7 +80,7 @@ def _by_gist(classes: tuple[str, ...]) -> dict[object, str]:
 
 def _gist(text: str) -> object:
     meaning = meaning_of(text.strip("\"'`*!. "))
-    if isinstance(meaning, float):
+    if not isinstance(meaning, str):
         return meaning
     truths = (value for value, words in _TRUTH_WORDS.items() if meaning in words)
     return next(truths, folded(meaning))
