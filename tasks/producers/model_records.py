@@ -1,5 +1,6 @@
 """What a fitted model's own records say about the values that it was trained on."""
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -157,9 +158,11 @@ def _lightgbm_categories(booster: Any, places: Places, texts: Collection[str]) -
     """
     if not (lists := booster.pandas_categorical):
         return {}
-    # The key has one name after training, and another in a file.
-    stated = booster.params.get("categorical_column") or booster.params.get("categorical_feature")
-    named = {int(place) for place in stated or () if str(place).isdecimal()}
+    # Its `params` depend on how it was loaded and on LightGBM's version, and its text does not.
+    stated = re.search(
+        r"^\[categorical_feature: ([\d,]+)\]", booster.model_to_string(1), re.MULTILINE
+    )
+    named = set(map(int, stated[1].split(","))) if stated else set()
     written = {place for place, name in places.items() if name in texts}
     for chosen in (named | written, written, named):
         if len(chosen) == len(lists) and chosen <= places.keys():
