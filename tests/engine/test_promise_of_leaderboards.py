@@ -26,7 +26,8 @@ def test_the_chosen_model_keeps_the_promise_only_by_paying_for_the_choice(case):
 
 
 @pytest.mark.slow
-def test_the_leaderboard_fails_if_it_does_not_share_the_risk(monkeypatch):
-    monkeypatch.setattr(leaderboard, "claim_delta", lambda plan: 0.05 * (len(plan.learner) - 1))
+def test_the_leaderboard_fails_if_its_bounds_are_made_too_small(monkeypatch):
+    # Each bound gets about 20%. At 5%, the best is dropped too seldom to show in so few tables.
+    monkeypatch.setattr(leaderboard, "claim_delta", lambda plan: 0.2 * (len(plan.learner) - 1))
     _, any_false, best_dropped, _ = failures(MANY)
     assert min(any_false, best_dropped) > most_failures(TABLES)
