@@ -4,13 +4,12 @@ The checks run before a column or a threshold is chosen. Mistakes that do not cl
 choice may well cluster for another, so all the likely choices are looked at.
 """
 
-import math
 from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...configs.plan import Recipe
+from ...configs.plan import Recipe, ResolvedPlan
 from ..data.table import Table
 from ..models.rule import Rule
 from ..predictions.counting import Predictions, Truth
@@ -31,8 +30,8 @@ def losses_of_choices(plan: Recipe, table: Table, held_out: HeldOut) -> NDArray[
     at_stake = Truth.of(table, plan.cost).costs[table.labels[: len(wrong)]]
     ranking = np.argsort([at_stake @ column for column in wrong.T], kind="stable")
     losses = [wrong[:, ranking[:_MOST_CHOICES]]]
-    if isinstance(plan.select, float) and len(plan.learner) > 1:
-        selected = ranking[: math.ceil(plan.select * len(ranking))]
+    if isinstance(plan, ResolvedPlan) and plan.selected_count > 1:
+        selected = ranking[: plan.selected_count]
         losses.append(wrong[:, selected].mean(axis=1, keepdims=True))
     if plan.cost is not None:
         losses += [columns * at_stake[:, None] for columns in losses]
