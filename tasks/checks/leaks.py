@@ -40,8 +40,8 @@ from .source_columns import MANY_VALUES
 
 _TIMES_BETTER, _TIMES_BETTER_IF_NEVER_SURE = 3, 4
 _MOST_PROBED = 5
-# These four are shares of the mistakes that guessing makes.
-_WORTH_PROBING, _EXACT, _LEAST_GAIN, _OF_REAL_USE = 0.45, 0.015, 0.1, 0.85
+# These three are shares of the mistakes that guessing makes.
+_WORTH_PROBING, _EXACT, _LEAST_GAIN = 0.45, 0.015, 0.1
 _FEWEST_MISTAKES_OF_GUESSING, _FEWEST_OTHERS = 15, 200
 _ALIKE = 0.2  # of the best column's mistakes
 _WIDEST_SPARSE = 2_000
@@ -143,8 +143,8 @@ def _leak_in_text(
     """Look for free text that was written after the outcome.
 
     Honest text often far outdoes the other columns, so that alone is no evidence. It is evidence
-    that merely having a text tells the label, or that its words are exact where the other columns
-    are of real use, and so were gathered to predict it.
+    that merely having a text tells the label, or that its words give it exactly and the other
+    columns do not.
     """
     others = as_numbers(features.drop(columns=table.schema.free_text))
     warned = None
@@ -166,7 +166,7 @@ def _leak_in_text(
             return objection(f"{found} {rival}", cure, *flags)
         if is_exact:
             found = f"A quick model reads the label exactly from the text in {name!r}."
-            if _LEAST_GAIN * guessing <= without <= _OF_REAL_USE * guessing:
+            if without >= _LEAST_GAIN * guessing:
                 return objection(f"{found} {rival}", cure, *flags)
             warned = warning(f"{found} {cure}")
     return warned

@@ -126,9 +126,9 @@ def test_a_leak_beside_text_or_inside_it_stops():
     assert doubts(table.assign(note=rows["ticket"].where(table.index % 3 > 0))) == {}
 
 
-def test_easy_text_beside_idle_columns_only_warns():
+def test_text_that_gives_the_label_exactly_stops_beside_idle_columns_too():
     rows = tickets(600, noise=0).assign(age=np.random.default_rng(0).normal(size=600))
-    assert doubts(rows) == {"label-leak": "warning"}
+    assert doubts(rows) == {"label-leak": "stop"}
 
 
 def test_text_that_changes_with_time_or_lacks_labels_is_found():
