@@ -1,4 +1,4 @@
-# For teams with work pools. docs/unattended.md has the commands.
+# For teams with work pools. docs/servers.md has the commands.
 name: gibbscert
 
 deployments:

@@ -8,13 +8,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from measuring import cut, first_release, gibbscert, print_table, scratch
+from measuring import cut, gibbscert, print_table, released, scratch
 
 TABLES = ("pendigits", "letter", "satimage", "adult")
-PLANS = {
-    "no flags": [],
-    **{f"k = {k}": ["--learner", f"knn:k={k},scale=none"] for k in (1, 5, 15)},
-}
+PLANS = {f"k = {k}": ["--learner", f"knn:k={k},scale=none"] for k in (1, 5, 15)}
 
 
 def ratios(files: list[Path], release: Path) -> Iterator[list[str]]:
@@ -42,7 +39,7 @@ def main() -> None:
     with scratch() as folder:
         files = [cut(next(data.glob(f"{name}.csv*")), folder)[0] for name in TABLES]
         print_table(
-            ["ours, of the release's", *TABLES, "all"], ratios(files, first_release(folder))
+            ["ours, of the release's", *TABLES, "all"], ratios(files, released("0.1", folder))
         )
 
 

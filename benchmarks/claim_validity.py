@@ -5,6 +5,7 @@ True values are worked out here from their definitions, with none of the product
 
 from collections import defaultdict
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import product
 from typing import Any
 
@@ -38,6 +39,8 @@ class Case:
     rows: int
     plan: dict[str, Any] = field(default_factory=dict)
     existing: bool = False
+    columns: tuple[str, ...] = ("region", "side")
+    """Those of `slices_of` that its tables have."""
 
 
 class Logistic:
@@ -98,6 +101,34 @@ CASES = {
         "one hub", HUB_ROWS, {"subject": "vote", "by": "region", "require": ANY[1], **_HALVES}
     ),
 }
+
+
+def _on_wards(world: str, rows: int, **plan: Any) -> Case:
+    return Case(
+        world, rows, {"subject": "single", "learner": BAYES} | plan, columns=("ward", "side")
+    )
+
+
+def _across(column: str) -> list[str]:
+    measures = ("error", "recall(1)", "precision(1)", "false-alarms(1)", "flagged(1)")
+    return [f"{own}({name}) by {column}{limit}" for name in measures for own, limit in _ANY_GAP]
+
+
+_ANY_GAP = (("gap", "<=1"), ("ratio", ">=0"))
+_RARE = {"prevalence": {"1": 0.1}, "require": ["f1(1)>=0", "flagged(1)<=1"]}
+_GIBBS = {**_HALVES, "subject": "gibbs", "learner": BAYES}
+COMBINED = {
+    "gaps, slices that differ": _on_wards("signal", 1_200, require=_across("ward")),
+    "gaps, three equal slices": _on_wards("noise", 1_200, require=_across("side")),
+    "gaps, groups": _on_wards("grouped signal", 600, group="case", require=_across("ward")),
+    "gaps, gibbs": _on_wards("signal", 1_200, require=_across("ward"), **_GIBBS),
+    "prevalence, slices with their own": _on_wards("signal", 1_200, by="ward", cost=COSTS, **_RARE),
+    "prevalence, groups": _on_wards(
+        "grouped signal", 600, group="case", cost=COSTS, prevalence={"1": 0.1}
+    ),
+    "prevalence, gibbs": _on_wards("signal", 1_200, cost=COSTS, **_RARE, **_GIBBS),
+}
+"""Claims that are a function of several rates."""
 GATES = {
     "searched threshold, recall": _single(
         "signal", 900, threshold="auto", require="recall(1)>=0.8"
@@ -110,6 +141,12 @@ GATES = {
     ),
     "searched threshold, each slice": _single(
         "signal", 1_500, threshold="auto", require="recall(1) by side>=0.8"
+    ),
+    "a threshold for each slice": _on_wards(
+        "signal", 3_000, threshold="auto", threshold_by="ward", require="recall(1) by ward>=0.8"
+    ),
+    "searched threshold, precision at a prevalence": _on_wards(
+        "signal", 1_500, threshold="auto", prevalence={"1": 0.1}, require="precision(1)>=0.5"
     ),
     "searched abstention": _single(
         "signal", 1_500, abstain="auto", require=["error<=0.05", "answered>=0.5"]
@@ -128,17 +165,21 @@ GATES = {
 
 
 def slices_of(world: World) -> pd.DataFrame:
-    """Of every 1,000 points, 20 are small, and 2 so rare that a split may validate none."""
+    """Of every 1,000 points, 20 are small, and 2 so rare that a split may validate none.
+
+    The sides are alike. The wards go by a feature, so each has its own mix of classes.
+    """
     place = np.arange(len(world.points))
     region = np.select([place % 500 == 7, place % 50 == 3], ["rare", "small"], "large")
-    return pd.DataFrame({"region": region, "side": place % 3})
+    ward = np.where(world.points.iloc[:, 0] > 0, "east", "west")
+    return pd.DataFrame({"region": region, "side": place % 3, "ward": ward})
 
 
 def run(case: Case, seed: int, confidence: float = 0.95) -> list[tuple[Claim, float]]:
     """Each claim of one table's certificate, with the truth."""
     world = WORLDS[case.world]
-    table = world.draw(case.rows, np.random.default_rng(seed), slices_of(world))
-    settings = {"target": "label", "workers": 1, "accept": CHECKS, "drop": ["region", "side"]}
+    table = world.draw(case.rows, np.random.default_rng(seed), slices_of(world)[[*case.columns]])
+    settings = {"target": "label", "workers": 1, "accept": CHECKS, "drop": case.columns}
     plan, cells = (
         Plan.checked(settings | case.plan | {"confidence": confidence}),
         cells_from_frame(table),
@@ -150,13 +191,15 @@ def run(case: Case, seed: int, confidence: float = 0.95) -> list[tuple[Claim, fl
     prepared = prepare_rows(plan, producer, no_checks)
     certified = certify_in_memory(prepared)
     answers, scores = behaviour(certified.model, world)
-    return [(claim, truth(claim, world, answers, scores)) for claim in certified.certificate.claims]
+    truth = Truth(world, answers, scores, plan.prevalence and plan.prevalence["1"])
+    return [(claim, truth.of(claim)) for claim in certified.certificate.claims]
 
 
 def behaviour(model: Model, world: World) -> tuple[np.ndarray, np.ndarray]:
     """At each point, the chance of answering 0 and 1; and one model's score for 1."""
     points = world.points.astype(float)
-    labels, scores = model.answer(points, scored=True)
+    slicing = model.slicing_in(cells_from_frame(slices_of(world)))
+    labels, scores = model.answer(points, None, slicing, scored=True)
     each = [labels]
     if model.subject == "gibbs":
         ask = {name: own.answer(points, scored=True) for name, own in model.members.items()}
@@ -165,27 +208,56 @@ def behaviour(model: Model, world: World) -> tuple[np.ndarray, np.ndarray]:
     return (np.array(each)[:, :, None] == [0, 1]).mean(axis=0), scores[:, 1]
 
 
-def truth(claim: Claim, world: World, answers: np.ndarray, scores: np.ndarray) -> float:
-    weights = np.ones(len(answers)) if world.weights is None else world.weights
-    for column, value in (claim.slice or {}).items():
-        weights = weights * (slices_of(world)[column].astype(str) == value).to_numpy()
-    mass = np.column_stack([1 - world.chance, world.chance]) * (weights / weights.sum())[:, None]
-    joint, of_class, c = mass.T @ answers, mass.sum(axis=0), int(claim.label or 0)
-    right = np.diag(joint)
-    missed = of_class[c] + joint[:, c].sum() - 2 * right[c]
-    with np.errstate(invalid="ignore"):  # with an empty base, no claim can be false
-        return {
-            "error": lambda: 1 - right.sum() / joint.sum(),
-            "recall": lambda: right[c] / of_class[c],
-            "precision": lambda: right[c] / joint[:, c].sum(),
-            "f1": lambda: f1(right[c], missed, world.copies),
-            "balanced-error": lambda: 1 - (right / of_class).mean(),
-            "cost": lambda: (of_class - right) @ list(COSTS.values()),
-            "answered": joint.sum,
-            "auc": lambda: roc_auc_score(
-                np.repeat([0, 1], len(scores)), np.tile(scores, 2), sample_weight=mass.T.ravel()
-            ),
-        }[claim.measure]()
+@dataclass(frozen=True)
+class Truth:
+    """A model's true measures in a world, from its `behaviour`."""
+
+    world: World
+    answers: np.ndarray
+    scores: np.ndarray
+    prevalence: float | None
+    """The share of class 1 among new rows, if that is not the world's own."""
+
+    @cached_property
+    def slices(self) -> pd.DataFrame:
+        return slices_of(self.world).astype(str)
+
+    def of(self, claim: Claim) -> float:
+        label, inside = int(claim.label or 0), np.ones(len(self.answers), bool)
+        across, _, measure = claim.measure.rstrip(")").rpartition("(")
+        for column, value in (claim.slice or {}).items():
+            if across:
+                values = self.slices[column].to_numpy()
+                each = [self.within(values == own, measure, label) for own in set(values)]
+                return max(each) - min(each) if across == "gap" else min(each) / (max(each) or 1)
+            inside = (self.slices[column] == value).to_numpy()
+        return self.within(inside, measure, label)
+
+    def within(self, inside: np.ndarray, measure: str, c: int) -> float:
+        world, scores = self.world, self.scores
+        mass = np.column_stack([1 - world.chance, world.chance])
+        mass *= 1 if world.weights is None else world.weights[:, None]
+        if self.prevalence:
+            mass *= [1 - self.prevalence, self.prevalence] / mass.sum(axis=0)
+        mass *= inside[:, None] / mass[inside].sum()
+        joint, of_class = mass.T @ self.answers, mass.sum(axis=0)
+        right = np.diag(joint)
+        missed = of_class[c] + joint[:, c].sum() - 2 * right[c]
+        with np.errstate(invalid="ignore"):  # with an empty base, no claim can be false
+            return {
+                "error": lambda: 1 - right.sum() / joint.sum(),
+                "recall": lambda: right[c] / of_class[c],
+                "precision": lambda: right[c] / joint[:, c].sum(),
+                "false-alarms": lambda: joint[1 - c, c] / of_class[1 - c],
+                "flagged": joint[:, c].sum,
+                "f1": lambda: f1(right[c], missed, world.copies),
+                "balanced-error": lambda: 1 - (right / of_class).mean(),
+                "cost": lambda: (of_class - right) @ list(COSTS.values()),
+                "answered": joint.sum,
+                "auc": lambda: roc_auc_score(
+                    np.repeat([0, 1], len(scores)), np.tile(scores, 2), sample_weight=mass.T.ravel()
+                ),
+            }[measure]()
 
 
 def f1(hit: float, miss: float, largest_group: int) -> float:
@@ -248,7 +320,7 @@ def report(tables: int, parallel: Parallel, most_failures: int) -> list[str]:
         return [name, case.rows, *(f"{count / tables:.1%}" for count in rates)]
 
     header = ["case", "rows", "false, for each measure's worst claim", "worst with half the margin"]
-    print_table(header, (of_claims(*pair) for pair in CASES.items()))
+    print_table(header, (of_claims(*pair) for pair in (CASES | COMBINED).items()))
     header = [
         "gate",
         "rows",

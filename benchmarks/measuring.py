@@ -78,9 +78,9 @@ def seconds(work: Callable[[], Any], repeats: int = 1) -> float:
     return float(np.median(times))
 
 
-def first_release(folder: Path) -> Path:
-    """Version 0.1, unpacked there as a `source`."""
-    wheel = next((ROOT / "tests/frozen/release-0.1").glob("*.whl"))
+def released(version: str, folder: Path) -> Path:
+    """An earlier version, unpacked there as a `source`."""
+    wheel = next((ROOT / f"tests/frozen/release-{version}").glob("*.whl"))
     zipfile.ZipFile(wheel).extractall(folder / "release")
     compileall.compile_dir(folder / "release", quiet=1)
     return folder / "release"

@@ -16,7 +16,8 @@ from sklearn.preprocessing import StandardScaler
 
 def validate(rows: pd.DataFrame, workers: str) -> None:
     pipeline = make_pipeline(StandardScaler(), LogisticRegression(max_iter=500))
-    cross_validate(pipeline, rows.drop(columns="label"), rows["label"], cv=2, n_jobs=int(workers))
+    labels = rows.pop("label") == "class 1"  # scikit-learn takes twice as long over text
+    cross_validate(pipeline, rows, labels, cv=2, n_jobs=int(workers))
 
 
 def predict(rows: pd.DataFrame, pipeline: str) -> None:

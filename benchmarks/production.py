@@ -1,6 +1,6 @@
-"""Time order, promotion and monitoring, where the truth is known.
+"""The window's certificate, promotion and monitoring, where the truth is known.
 
-    python benchmarks/production.py [--trials 200] [--timed TABLE]
+    python benchmarks/production.py [--trials 200] [--timed TABLE] [--only-gates]
 
 TABLE is a CSV file in time order, with the columns `date` and `label`.
 """
@@ -20,9 +20,14 @@ from scipy import special
 from scipy.stats import binom
 
 from gibbscert.bounds.betting import bet_above
+from gibbscert.configs import ComparePlan
+from gibbscert.configs.measures import OVERALL, recalls
 from gibbscert.estimator import CertifiedClassifier
 from gibbscert.tasks.checks.check_table import CHECKS
-from gibbscert.tasks.production.compare import paired_bound
+from gibbscert.tasks.data.domain import Slicing
+from gibbscert.tasks.predictions.counting import Truth
+from gibbscert.tasks.production.compare_terms import Segments, Yardstick
+from gibbscert.tasks.production.differences import Answers, contest_of, paired_bound
 
 DELTA, BOUND, WEEKLY, YEAR = 0.05, 0.15, 150, 52
 ROWS, LATER_ROWS = 3_000, 40_000
@@ -61,6 +66,31 @@ def promotes(
     differences = np.random.default_rng(seed).choice([-1.0, 0.0, 1.0], rows * looks, p=chances)
     sizes = range(rows, rows * looks + 1, rows)
     return any(paired_bound(differences[:size], delta, growing=growing) < 0 for size in sizes)
+
+
+def passes_gate(rows: int, by_recall: bool, worse: float | None, seed: int) -> bool:
+    """Whether the challenger passes, where it is 10 points ahead on all rows but some.
+
+    In one of four slices it is `worse` by so much, and the margin is 2 points. With None there are
+    no slices, and the recalls are equal. Three rows in ten are of the recall's class.
+    """
+    random = np.random.default_rng(seed)
+    labels, codes = (random.random(rows) < 0.3).astype(int), random.integers(4, size=rows)
+    is_weak = (labels == 1) | (not by_recall)
+    if worse is not None:
+        is_weak &= codes == 0
+    ours, theirs = np.where(is_weak, 0.05 + (worse or 0), 0.02), np.where(is_weak, 0.05, 0.12)
+    luck = random.random(rows)
+    answers = Answers(
+        Truth(labels, np.ones(2)), labels ^ (luck < ours), labels ^ (luck > 1 - theirs)
+    )
+    plan, segments = ComparePlan.checked({"challenger": "new", "champion": "old"}), Segments()
+    if worse is not None:
+        plan = plan.model_copy(update={"by": ("zone",), "margin": 0.02})
+        each = [(("zone", value), {"zone": value}) for value in "abcd"]
+        segments = Segments({"zone": Slicing(codes, tuple("abcd"))}, each)
+    yardstick = Yardstick(recalls(2)[1] if by_recall else OVERALL, "", "")
+    return contest_of(answers, yardstick, segments, plan, DELTA).better
 
 
 def drawn(turn: Turn, times: np.ndarray, random: np.random.Generator, run: int = 1) -> pd.DataFrame:
@@ -147,6 +177,23 @@ def promotions(trials: int, parallel: Parallel) -> None:
     )
 
 
+def gates(trials: int) -> None:
+    def share(rows: int, by_recall: bool, worse: float | None) -> str:
+        return f"{np.mean([passes_gate(rows, by_recall, worse, at) for at in range(trials)]):.1%}"
+
+    sizes = (2_000, 10_000)
+    worlds = (
+        ("error, `--by`", "one slice is worse by 2.01 points", "false", False, 0.0201),
+        ("recall, `--by`", "one slice is worse by 2.01 points", "false", True, 0.0201),
+        ("recall", "the recalls are equal", "false", True, None),
+        ("error, `--by`", "one slice is level", "right", False, 0.0),
+    )
+    print_table(
+        ["gate", "the truth", "a promotion is", *(f"{rows:,} rows" for rows in sizes)],
+        ([*world[:3], *(share(rows, *world[3:]) for rows in sizes)] for world in worlds),
+    )
+
+
 def orders(trials: int, parallel: Parallel) -> None:
     def row(drift: str, flags: str, run: int = 1, **options: Any) -> list[object]:
         found = parallel(delayed(trial)(drift, seed, run, **options) for seed in range(trials))
@@ -161,11 +208,12 @@ def orders(trials: int, parallel: Parallel) -> None:
         ]
 
     def rows() -> Iterator[list[object]]:
+        window: dict[str, Any] = {"time": "t", "window": 0.2}
         for drift in DRIFTS:
             yield row(drift, "shuffled", subject="single")
-            yield row(drift, "`--time`", time="t")
-        yield row("none", "`--time`", 10, time="t")
-        yield row("none", "`--time --block`", 10, time="t", block=10)
+            yield row(drift, "`--window 0.2`", **window)
+        yield row("none", "`--window 0.2`", 10, **window)
+        yield row("none", "`--block`", 10, time="t", block=10)
 
     header = [
         "drift",
@@ -184,8 +232,8 @@ def real_table(path: Path) -> None:
     rows, later = table[: round(0.8 * len(table))], table[round(0.8 * len(table)) :]
     plans: dict[str, dict[str, Any]] = {
         "shuffled": {"subject": "single"},
-        "`--time`": {"time": "date"},
-        "`--time --window 2d --block 1h`": {"time": "date", "window": "2d", "block": "1h"},
+        "`--window 0.2`": {"time": "date", "window": 0.2},
+        "`--window 2d --block 1h`": {"time": "date", "window": "2d", "block": "1h"},
     }
     found = {name: outcome(rows, later, "auto", **options) for name, options in plans.items()}
     print_table(
@@ -201,9 +249,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=200, help="tables; ten times as many years")
     parser.add_argument("--timed", type=Path)
+    parser.add_argument("--only-gates", action="store_true", help="those by slice and by recall")
     options, parallel = parser.parse_args(), Parallel(-1)
+    if options.only_gates:
+        gates(5 * options.trials)
+        return
     monitors(10 * options.trials)
     promotions(5 * options.trials, parallel)
+    gates(5 * options.trials)
     orders(options.trials, parallel)
     if options.timed:
         real_table(options.timed)

@@ -2,7 +2,7 @@
 
     python benchmarks/speed.py FOLDER [--only PART]
 
-FOLDER has letter.csv.gz and adult.csv.gz, with their labels in the column `label`.
+FOLDER has letter.csv.gz, adult.csv.gz and electricity.csv.gz, with their labels in `label`.
 """
 
 import os
@@ -15,7 +15,7 @@ from typing import Any
 import joblib
 import numpy as np
 import pandas as pd
-from measuring import ROOT, Row, first_release, gibbscert, made_up, print_ratios, python, seconds
+from measuring import ROOT, Row, gibbscert, made_up, print_ratios, python, released, seconds
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_validate
 from sklearn.neighbors import KNeighborsClassifier
@@ -168,23 +168,36 @@ def one_row(data: Path, folder: Path) -> Iterator[Row]:
         yield f"one row of {name}: a loaded bundle / its bare pipeline", ours, theirs, "ms"
 
 
+def walk(data: Path, folder: Path) -> Iterator[Row]:
+    """Both are whole commands, which read the file. Each of ours has a workspace with no fits."""
+    table = data / "electricity.csv.gz"
+    for learner in ("logistic", "gradient-boosting", "random-forest"):
+        os.environ["GIBBSCERT_HOME"] = str(folder / learner)
+        plan = ("--time", "time", "--learner", learner, "--accept", "rising-surprises")
+        ours = gibbscert("certify", table, *plan, "--untracked")
+        fits = len(ours.output["next_period"]["rates"]) + 1
+        theirs = python(ROOT / "benchmarks" / "plain_walk.py", table, learner, fits)
+        yield f"{fits} fits of {learner}: ours / TimeSeriesSplit", ours.seconds, theirs.seconds, "s"
+
+
 def tracking(data: Path, folder: Path) -> Iterator[Row]:
-    """Both versions certify 1-NN on digits, in turns."""
-    plan = ("certify", "sklearn:digits", "--learner", "knn:scale=none")
+    """Both versions take turns at a run of about a minute."""
+    plan = ("certify", data / "adult.csv.gz", "--learner", "gradient-boosting", "--splits", 100)
 
     def added(source: Path | None, home: Path) -> list[float]:
         os.environ["GIBBSCERT_HOME"] = str(home)
+        new = gibbscert(*plan, source=source).seconds
         untracked = gibbscert(*plan, "--untracked", source=source).seconds
-        return [gibbscert(*plan, source=source).seconds - untracked for _ in ("new", "used")]
+        return [new - untracked, gibbscert(*plan, source=source).seconds - untracked]
 
-    sources = {"ours": None, "first": first_release(folder)}
+    sources = {"ours": None, "released": released("0.2", folder)}
     turns = [
         [added(source, folder / f"{name}-{turn}") for name, source in sources.items()]
-        for turn in range(5)
+        for turn in range(3)
     ]
     for state, (ours, old) in zip(("new", "used"), np.median(turns, axis=0).T, strict=True):
-        yield f"what tracking adds, in a {state} workspace: ours / version 0.1", ours, old, "s"
+        yield f"what tracking adds, in a {state} workspace: ours / version 0.2", ours, old, "s"
 
 
 if __name__ == "__main__":
-    print_ratios(__doc__, bounds, neighbours, fits, million, one_row, commands, tracking)
+    print_ratios(__doc__, bounds, neighbours, fits, million, one_row, commands, walk, tracking)

@@ -11,6 +11,7 @@ from typing import Any
 
 import checks
 import claim_validity
+import next_period
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
@@ -226,6 +227,7 @@ def main() -> None:
     ]
     print_table(header, (certificates(*pair) for pair in (CASES | TIGHT_CASES).items()))
     broken += claim_validity.report(tables, parallel, most_failures(tables))
+    broken += next_period.report(tables, parallel)
     if not checks.report(max(tables // 16, 1), parallel):
         broken.append("false stops of honest tables")
     worlds = (

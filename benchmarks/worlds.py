@@ -80,6 +80,7 @@ def _worlds() -> dict[str, World]:
         "noise": World(normal, coin),
         "ties": World(bits, np.where(bits.sum(axis=1) >= 2, 0.85, 0.15)),
         "grouped noise": World(normal, coin, copies=6),
+        "grouped signal": World(normal, signal, copies=10),
         "uneven groups": World(normal, signal, copies=12, mixed_groups=True),
         "rare": World(normal, expit(2 * normal["a"] - 4.5).to_numpy()),
         "one hub": _hub(random, 1 / HUB_ROWS),

@@ -9,12 +9,14 @@
 from .gaffke import gaffke_bound, pooled_gaffke
 from .gibbs import GibbsBound, gibbs_bound
 from .methods import METHODS, epsilon
+from .next_period import next_period_bound
 from .one_classifier import clopper_pearson, kl_bound
 from .optimal import optimal_schedule
 from .pac_bayes import pac_bayes_kl
 from .pooled_mean import pooled_from_mean, pooled_limit
 from .problem import Margin, Schedule
 from .rounding import round_up
+from .several_rates import gap_bound, mix_bound, ratio_bound
 
 __all__ = [
     "METHODS",
@@ -24,12 +26,16 @@ __all__ = [
     "clopper_pearson",
     "epsilon",
     "gaffke_bound",
+    "gap_bound",
     "gibbs_bound",
     "kl_bound",
+    "mix_bound",
+    "next_period_bound",
     "optimal_schedule",
     "pac_bayes_kl",
     "pooled_from_mean",
     "pooled_gaffke",
     "pooled_limit",
+    "ratio_bound",
     "round_up",
 ]

@@ -114,12 +114,12 @@ class GaffkeSurprise:
     def tangent(self, p: Floats) -> Tangent:
         """Return the tangents at p, but above the sample's mean, where the surprise rises."""
         p = np.maximum(p, (self.errors + 0.5) / (self.sizes + 0.5))
-        found = [_tangent_at(*member, at) for member, at in zip(self._members, p, strict=True)]
+        found = [tangent_at(*member, at) for member, at in zip(self._members, p, strict=True)]
         height, slope, bend = np.array(found).reshape(-1, 3).T
         return Tangent(p, height - 1e-9 * (1 + height) - 1e-14 * self.sizes, slope, bend)
 
 
-def _tangent_at(values: Floats, counts: Floats, p: float) -> tuple[Any, Any, Any]:
+def tangent_at(values: Floats, counts: Floats, p: float) -> tuple[Any, Any, Any]:
     """Return the height, slope and bend at p of the surprise, or of a convex function under it."""
     gaps = values - p
     size = counts.sum() - 1

@@ -9,27 +9,47 @@ import signal
 import sys
 from collections import Counter
 from collections.abc import Callable
-from typing import Any
+from importlib import metadata
+from typing import Annotated, Any
 
 import typer
-from typer.core import TyperCommand
+from typer.core import TyperCommand, TyperGroup
 
 from ..configs.environment import redacted
 from ..configs.errors import GibbscertError, InputError, ServerLost
 from . import (
     calculator_commands,
     certify_commands,
+    export_command,
     production_commands,
     review_commands,
+    runs_command,
     size_command,
     table_commands,
     workspace_commands,
 )
-from .output import Exit, Stopped, complain
+from .options import NO_VALUE
+from .output import Exit, Stopped, complain, say
 
 
-class NoticingRepeats(TyperCommand):
+def _as_switch(help_option: Any) -> Any:
+    """Return `--help` with no type beside it, since it takes no value."""
+    help_option.metavar = NO_VALUE
+    return help_option
+
+
+class Program(TyperGroup):
+    """The list of commands."""
+
+    def get_help_option(self, ctx: Any) -> Any:
+        return _as_switch(super().get_help_option(ctx))
+
+
+class Command(TyperCommand):
     """A command that says so when a flag that takes one value is given several times."""
+
+    def get_help_option(self, ctx: Any) -> Any:
+        return _as_switch(super().get_help_option(ctx))
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         """Print a notice for each such flag, and then parse as usual: the last value counts."""
@@ -43,11 +63,35 @@ class NoticingRepeats(TyperCommand):
 
 
 app = typer.Typer(
+    cls=Program,
     help="Train a classifier on a table, with proven bounds on how it will do on new data.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+
+
+def _show_version(is_asked: bool) -> None:
+    if is_asked:
+        say(f"gibbscert {metadata.version('gibbscert')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _before_any_command(
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version",
+            metavar=NO_VALUE,
+            callback=_show_version,
+            is_eager=True,
+            help="Print the version and exit.",
+        ),
+    ] = False,
+) -> None:
+    """Declare the program's own flags, whose callbacks do the work."""
+
 
 _COMMANDS_BY_PANEL = {
     "Certify": [
@@ -59,8 +103,9 @@ _COMMANDS_BY_PANEL = {
     "Calculate": [calculator_commands.bound, size_command.size, calculator_commands.figures],
     "Review": [
         review_commands.audit,
+        export_command.export,
         review_commands.keygen,
-        workspace_commands.runs,
+        runs_command.runs,
         workspace_commands.ui,
     ],
     "Operate": [
@@ -72,7 +117,7 @@ _COMMANDS_BY_PANEL = {
 }
 for panel, commands in _COMMANDS_BY_PANEL.items():
     for command in commands:
-        app.command(cls=NoticingRepeats, rich_help_panel=panel)(command)
+        app.command(cls=Command, rich_help_panel=panel)(command)
 
 
 def _on_stop_signal(handler: Callable[..., None]) -> None:

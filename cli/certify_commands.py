@@ -3,6 +3,7 @@
 import re
 import shlex
 import sys
+from contextlib import ExitStack, nullcontext
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -15,8 +16,10 @@ from .watching import head_start, show_announced, watching, with_servers
 
 if TYPE_CHECKING:
     from ..configs.plan import Plan
+    from ..flows.servers import Server
     from ..tasks.bundle.folder import Bundle
     from ..tasks.checks.check import Objection
+    from ..tasks.workspace import Progress
 
 Source = Annotated[
     str,
@@ -37,11 +40,14 @@ _FLAGS = (
     # Only so that the refusal can give its reason.
     {"stratified": Annotated[bool | None, typer.Option("--stratified", "--stratify", hidden=True)]},
 )
-_MAY_HOLD_A_SECRET = re.compile(r"://.*[@?]")
+_MAY_HOLD_A_SECRET = re.compile(r"^(--[\w-]+=)?(?!sqlite:///[^?]*$).*://.*", re.DOTALL)
 _FIRST = "Start here"
 _OF_CERTIFY = ("target", "require", "threshold", "by", "group", "time", "subject", "learner", "out")
-_OF_SWEEP = ("target", "learner", "splits", "select", "validation", "each_learner", "out")
-_EACH_LEARNER = {"each_learner": option(bool, "Try each learner alone.", "--each-learner")}
+_OF_SWEEP = ("target", "learner", "splits", "select", "validation", "each_learner", "ship", "out")
+_SWEEP_FLAGS = {
+    "each_learner": option(bool, "Try each learner alone.", "--each-learner"),
+    "ship": option(int, "Certify this point, and not that with the least bound.", metavar="POINT"),
+}
 
 
 @with_flags(put_first(_FIRST, _OF_CERTIFY, *_FLAGS))
@@ -61,23 +67,25 @@ def certify(source: Source, as_json: Json = False, **flags: Any) -> None:
     _finish(announced, passes, as_json=as_json)
 
 
-@with_flags(put_first(_FIRST, _OF_SWEEP, *_FLAGS, _EACH_LEARNER))
+@with_flags(put_first(_FIRST, _OF_SWEEP, *_FLAGS, _SWEEP_FLAGS))
 def sweep(source: Source, as_json: Json = False, **flags: Any) -> None:
-    """Compare lists of --splits, --select and --validation, and certify the best point."""
+    """Compare lists of --splits, --select and --validation, and recommend a model to ship."""
     from ..configs.loading import load_plan
+    from ..tasks.certificate.sweep_words import recommendation
     from .showing import show_certificate, show_sweep
 
     bundle, announced, passes = _run(load_plan(source, sweep=True, **_listed(flags)))
     assert bundle.sweep is not None
     if as_json:
         best = {
+            "recommendation": recommendation(bundle.certificate, bundle.sweep),
             "certificate": bundle.certificate.model_dump(mode="json"),
             "bundle": str(bundle.path),
         }
         print_json(bundle.sweep.model_dump(mode="json") | best)
     else:
         if not bundle.certificate.is_withheld:
-            show_sweep(bundle.sweep)
+            show_sweep(bundle.certificate, bundle.sweep)
         show_certificate(bundle)
     _finish(announced, passes, as_json=as_json)
 
@@ -94,39 +102,47 @@ def _listed(flags: dict[str, Any]) -> dict[str, Any]:
 
 def _run(plan: "Plan") -> tuple["Bundle", list[str], bool]:
     """Return the bundle, what became of it in the registry, and whether it passed every gate."""
-    announced: list[str] = []
     with watching() as watch, head_start(untracked=plan.untracked) as started:
         watch("Read and check the table")
         from ..tasks.checks.check import Objection
-        from ..tasks.pipeline.run import certify_to_bundle
-        from ..tasks.tracking.entry import prepare_plan
 
         try:
-            prepared = prepare_plan(plan)
+            return _certify(plan, watch, started)
         except Objection as objection:
             raise InputError(f"{objection}\n\n{_command_to_run_instead(objection)}") from None
-        if plan.untracked:
-            bundle = certify_to_bundle(prepared, watch)
-            return bundle, announced, bundle.certificate.verdict == "passed"
-        with with_servers("certification", watch, announced, started):
-            from .. import flows
-            from ..flows.certification import already_read
 
-            already_read.set(prepared)
-            try:
+
+def _certify(
+    plan: "Plan", watch: "Progress", started: "Server | None"
+) -> tuple["Bundle", list[str], bool]:
+    from ..tasks.pipeline.run import certify_to_bundle
+    from ..tasks.tracking.entry import prepare_plan
+
+    if plan.untracked:
+        bundle = certify_to_bundle(prepare_plan(plan), watch)
+        return bundle, [], bundle.certificate.verdict == "passed"
+    # A mistake in the table is reported before any server is waited for, unless word of it is due.
+    prepared = None if plan.notify else prepare_plan(plan)
+    announced: list[str] = []
+    with ExitStack() as servers:
+        # The servers stay for the whole run. The workers start while we wait for them.
+        with prepared.starting_workers() if prepared else nullcontext():
+            servers.enter_context(with_servers("certification", plan, watch, announced, started))
+        from .. import flows
+        from ..flows.certification import already_read
+
+        try:
+            with already_read(prepared):
                 return (flows.sweep if plan.sweep else flows.certify)(plan), announced, True
-            except flows.LimitMissed as missed:
-                return missed.bundle, announced, False
+        except flows.LimitMissed as missed:
+            return missed.bundle, announced, False
 
 
 def _command_to_run_instead(objection: "Objection") -> str:
     """Return this command with the first objection's cure, which often answers the others too."""
     command = [
         "gibbscert",
-        *(
-            "ADDRESS" if _MAY_HOLD_A_SECRET.search(argument) else argument
-            for argument in sys.argv[1:]
-        ),
+        *(_MAY_HOLD_A_SECRET.sub(r"\1ADDRESS", argument) for argument in sys.argv[1:]),
     ]
     if flags := objection.checks[0].flags:
         return f"Nothing was certified. Run instead:\n  {shlex.join([*command, *flags])}"

@@ -103,11 +103,20 @@ COLUMNS = _panel(
 
 TIME = _panel(
     "Rows in time order, with --time",
-    time=(str, "Train on the earlier rows by this column, and validate on the latest.", "COL"),
-    window=(str, "The latest rows: a share (0.2), a duration (30d), or their first date.", "SPAN"),
-    gap=(str, "Leave out this much before the window, as 7d.", "SPAN"),
-    until=(str, "End the window where labels are complete: a date, or a delay (30d).", "SPAN"),
-    block=(str, "Count whole stretches of time, as 1d, if mistakes come in runs.", "SPAN"),
+    time=(
+        str,
+        "Certify the next period, from how the model did in past ones by this column.",
+        "COL",
+    ),
+    period=(str, "Its length, as 1d, 1w or 1mo. By default it comes from the times.", "SPAN"),
+    gap=(str, "How late labels are, as 7d. A model then serves that long after its rows.", "SPAN"),
+    until=(str, "Use only rows whose labels are complete: up to a date, or a delay (30d).", "SPAN"),
+    window=(
+        str,
+        "Validate on just the latest rows: a share (0.2), a duration (30d), or a first date.",
+        "SPAN",
+    ),
+    block=(str, "Count the window in stretches of time, as 1d, if mistakes come in runs.", "SPAN"),
 )
 
 MEMBERS = _panel(
@@ -117,7 +126,8 @@ MEMBERS = _panel(
         "knn, logistic, tree, random-forest, extra-trees, gradient-boosting, fourier, svm, "
         "naive-bayes, lightgbm, xgboost, catboost or an import path, with options as in "
         "knn:k=3,scale=none. Repeat it, or write a grid as in 'svm:C=1|10', to let several race. "
-        "The default, auto, is a few that suit the table and store no rows.",
+        "'blend(logistic + tree)' takes the mean of their probabilities. The default, auto, is a "
+        "few that suit the table and store no rows, and their blend.",
         "NAME",
     ),
     scheme=(str, "random, kfold, bootstrap or all-subsets.", "NAME"),
@@ -133,8 +143,10 @@ REQUIREMENTS = _panel(
     "More limits, costs and abstention",
     require=(
         list[str],
-        "Exit with status 3 unless this is certified, as 'recall(Yes)>=0.75' or 'error by "
-        "region<=0.2'. Also precision, f1, balanced-error, auc, cost and answered.",
+        "Exit with status 3 unless this is certified, as 'recall(Yes)>=0.75', 'error by "
+        "region<=0.2' or 'gap(recall(Yes)) by sex<=0.1'. Also ratio, precision, f1, accuracy, "
+        "balanced-error, auc, cost, false-alarms, flagged, answered, sensitivity, specificity, ppv "
+        "and npv.",
         "RULE",
     ),
     max_error=(float, "Short for --require 'error<=RATE'.", "RATE"),
@@ -149,14 +161,26 @@ REQUIREMENTS = _panel(
         "Go on although these checks object. The certificate records that you did.",
         "CHECK,...",
     ),
-    by=(list[str], "Make claims for each value of this column.", "COL"),
-    cost=(str, "The cost of missing a row of each class, as Yes=5,No=1.", "COSTS"),
+    by=(
+        list[str],
+        "Make claims for each value of this column, of two as 'sex*region', or for bands "
+        "as age:30,50.",
+        "COL",
+    ),
+    cost=(
+        str,
+        "The cost of missing a row of each class, as Yes=5,No=1, or of one answer, as "
+        "'cat->dog=2'.",
+        "COSTS",
+    ),
+    prevalence=(str, "The classes' real shares, as Yes=0.02, if the table has others.", "SHARES"),
     threshold=(
         str,
         "Flag the positive class from this score up; auto finds one that passes.",
         "SCORE",
     ),
-    positive=(str, "The class that the threshold is for.", "CLASS"),
+    threshold_by=(str, "Find a threshold for each value of this column.", "COL"),
+    positive=(str, "The class that the threshold or a sensitivity is for.", "CLASS"),
     abstain=(str, "Give no answer under this score; auto finds one that passes.", "SCORE"),
 )
 
@@ -186,7 +210,7 @@ CLAIM = _panel(
         "model), full (trained on all rows), vote or member.",
         "NAME",
     ),
-    route=(str, "series, all-subsets, local, first-order or tandem.", "NAME"),
+    route=(str, "series, all-subsets, local, first-order, tandem or next-period.", "NAME"),
     unlabeled=(Path, "Fresh rows without labels, to certify the full classifier.", "FILE"),
     transductive=(Path, "Certify the error on just these rows.", "FILE"),
     confidence=(float, "0.95 unless given.", "LEVEL"),
@@ -216,13 +240,20 @@ OPERATION = _panel(
     experiment=(str, "The MLflow experiment; gibbscert unless given.", "NAME"),
     workers=(int, "Training processes; by default, one for each core.", "N"),
     allow_pickle=(bool, "Save or load a model as a pickle, which can run code."),
-    untracked=(bool, "The same result, sooner, with no Prefect and nothing logged."),
+    notify=(
+        list[str],
+        "Send word of a failure, a miss, a promotion or an alarm: to an Apprise address, to the "
+        "one in '$VARIABLE', or by a Prefect block.",
+        "WHERE",
+    ),
+    untracked=(bool, "The same result, sooner, with no Prefect, nothing logged and no word sent."),
 )
 
 AUDIT = _panel(
     "Depth",
     all=(bool, "Audit every run of the experiment."),
-    key=(Path, "Require a signature by this public key.", "PUBLIC"),
+    registry=(bool, "Audit every version that has an alias, or those whose name fits a glob."),
+    key=(list[Path], "Require a signature by this public key, or by one of several.", "PUBLIC"),
     data=(str, "Check that these are the certified rows.", "FILE"),
     replay=(bool, "Train again, and compare the counts and the model."),
     sample=(int, "Replay only this many members, drawn at random.", "N"),
@@ -234,8 +265,22 @@ AUDIT = _panel(
 COMPARE = _panel(
     "Comparing",
     data=(str, "Labelled rows that neither model has seen.", "DATA"),
-    margin=(float, "It will do to be no more than this much worse.", "RATE"),
-    promote=(str, "If it is better, give the challenger this alias.", "NAME@ALIAS"),
+    measure=(
+        str,
+        "error, accuracy, cost, 'recall(CLASS)', sensitivity, specificity, false-alarms, flagged "
+        "or answered. By default cost, if there are costs, or else error.",
+        "MEASURE",
+    ),
+    positive=(str, "The class that a sensitivity is for; by default the challenger's.", "CLASS"),
+    by=(
+        list[str],
+        "It must be better overall, and within --margin for each value of this column, of two as "
+        "'sex*region', or for bands as age:30,50.",
+        "COL",
+    ),
+    margin=(float, "It will do to be no more than this much worse; with --by, in a slice.", "RATE"),
+    promote=(str, "If it passes, give the challenger this alias.", "NAME@ALIAS"),
+    out=(Path, "The report's file; by default, one in the workspace.", "FILE"),
     confidence=(float, "0.95 unless given.", "LEVEL"),
     attempts=(int, "Divide the risk among this many challengers on these rows.", "N"),
     growing=(bool, "The rows keep growing, and you will compare again: a wider bound."),

@@ -3,12 +3,13 @@
 Text that comes from a user is never read as markup.
 """
 
+import io
 import json
 import re
 import sys
 from collections.abc import Iterable, Sequence
 from enum import IntEnum
-from typing import Any
+from typing import Any, TextIO
 
 from rich.console import Console
 from rich.padding import Padding
@@ -55,6 +56,18 @@ def print_json(value: Any) -> None:
     sys.stdout.write(json.dumps(value, indent=1) + "\n")
 
 
+def utf8_output() -> TextIO:
+    """Return standard output, in UTF-8 unless it is a terminal: a file must hold every letter."""
+    if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
+        sys.stdout.reconfigure(encoding="utf-8")
+    return sys.stdout
+
+
+def table_width() -> int:
+    """Return how many characters a table's line may have."""
+    return Console().width if sys.stdout.isatty() else 160
+
+
 def print_table(rows: Iterable[Sequence[object]], align: str, header: Sequence[str] = ()) -> None:
     """Print the rows as an indented table. `align` has `<` or `>` for each column."""
     table = Table(box=None, show_header=bool(header), pad_edge=False, header_style="dim")
@@ -63,7 +76,7 @@ def print_table(rows: Iterable[Sequence[object]], align: str, header: Sequence[s
         table.add_column(name, justify="left" if side == "<" else "right", overflow="fold")
     for row in rows:
         table.add_row(*(cell if isinstance(cell, Text) else plain(cell) for cell in row))
-    console = Console(width=None if sys.stdout.isatty() else 160)
+    console = Console(width=table_width())
     for line in console.render_lines(Padding(table, (0, 0, 0, 2), expand=False), pad=False):
         text = Text.assemble(*((part.text, part.style or "") for part in line))
         text.rstrip()

@@ -13,7 +13,7 @@ from .watching import show_announced, watching, with_servers
 
 if TYPE_CHECKING:
     from ..configs.job_plans import ComparePlan, MonitorPlan
-    from ..tasks.production.compare import Contest
+    from ..tasks.production.contest import Contest
     from ..tasks.production.monitor import Looked
 
 _RIVAL_HELP = "A bundle's folder, a run id, NAME@ALIAS, or a column of answers in DATA."
@@ -35,11 +35,13 @@ def compare(
     if as_json:
         print_json(contest.model_dump(mode="json"))
     else:
-        verdict, claim = contest.in_brief
+        verdict, *claims = contest.in_brief
         say(f"\n{verdict}", f"bold {'green' if contest.better else 'red'}")
-        say(claim)
+        for claim in claims:
+            say(claim)
         for notice in contest.notices:
             say(f"Notice: {notice}")
+        say(f"\nReport: {contest.report}")
     show_announced(announced, as_json=as_json)
     if not contest.better:
         raise typer.Exit(Exit.ABOVE_LIMIT)
@@ -63,9 +65,13 @@ def monitor(
                 "rows": watch.rows,
                 "new_rows": looked.new_rows,
                 "alarm": looked.is_refuted,
-                "alarms": watch.alarms,
+                "alarms": looked.alarms,
+                "run_out": looked.has_run_out,
+                "standing": looked.standing,
                 "level": watch.level,
-                "looks": [look.model_dump(mode="json", exclude={"sha256"}) for look in watch.looks],
+                "looks": [
+                    look.model_dump(mode="json", exclude={"sha256", "span"}) for look in watch.looks
+                ],
                 "notices": looked.notices,
                 "report": str(looked.page),
             }
@@ -86,16 +92,18 @@ def _compare(plan: "ComparePlan", announced: list[str]) -> "Contest":
             watch("Compare")
             from ..tasks.production.compare import Rivals, contest_on_new_rows
             from ..tasks.production.compare_columns import contest_of_columns, table_with_both
+            from ..tasks.production.compare_page import report_path, with_report
             from ..tasks.tracking.entry import opened_bundle
 
+            report = report_path(plan.out)
             if cells := table_with_both(plan):
-                return contest_of_columns(cells, plan)[0]
+                return with_report(contest_of_columns(cells, plan)[0], report)
             with (
                 opened_bundle(plan.challenger, plan.experiment) as challenger,
                 opened_bundle(plan.champion, plan.experiment) as champion,
             ):
-                return contest_on_new_rows(Rivals(challenger, champion), plan)
-        with with_servers("comparing", watch, announced):
+                return with_report(contest_on_new_rows(Rivals(challenger, champion), plan), report)
+        with with_servers("comparing", plan, watch, announced):
             from .. import flows
 
             return flows.compare(plan)
@@ -111,7 +119,7 @@ def _look(plan: "MonitorPlan", announced: list[str]) -> "Looked":
 
             with opened_bundle(plan.monitor, plan.experiment) as bundle:
                 return look(bundle, plan, known_refutation(plan.monitor, bundle, plan.experiment))
-        with with_servers("monitoring", watch, announced):
+        with with_servers("monitoring", plan, watch, announced):
             from .. import flows
 
             try:
@@ -121,28 +129,35 @@ def _look(plan: "MonitorPlan", announced: list[str]) -> "Looked":
 
 
 def _show(looked: "Looked") -> None:
+    colour = "red" if looked.is_refuted else "yellow" if looked.has_run_out else "green"
+    say(f"\n{looked.standing}", f"bold {colour}")
+    if not looked.certificate.next_period:
+        _show_bets(looked)
+    for notice in looked.notices:
+        say(f"Notice: {notice}")
+    say(f"\nReport: {looked.page}")
+
+
+def _show_bets(looked: "Looked") -> None:
     from ..bounds.rounding import bound_percent
     from ..configs.errors import counted
     from ..tasks.certificate.claim_words import value_text
     from ..tasks.production.monitor_page import MEANING, evidence_text
 
-    watch = looked.watch
-    certificate = looked.certificate
-    say(f"\n{looked.standing}", f"bold {'red' if looked.is_refuted else 'green'}")
+    watch, certificate = looked.watch, looked.certificate
     if watch.looks or looked.is_refuted:
         say(MEANING[looked.is_refuted])
-    if looked.new_rows:
-        last = watch.looks[-1]
-        reached = evidence_text(last.evidence)
-        needed = evidence_text(-math.log10(watch.level))
-        say(
+    if not looked.new_rows:
+        say("There is no new row, so nothing has changed.")
+        return
+    last = watch.looks[-1]
+    reached = evidence_text(last.evidence)
+    needed = evidence_text(-math.log10(watch.level))
+    seen = f"There are {counted(last.new_rows, 'new row')}."
+    if last.error is not None:
+        seen = (
             f"On {counted(last.new_rows, 'new row')} the error is "
             f"{value_text(certificate.claims[0], last.error)}, against a bound of "
-            f"{bound_percent(certificate.bound)}. A bet of 1 against the claims reached "
-            f"{reached}, and an alarm takes {needed}."
+            f"{bound_percent(certificate.bound)}."
         )
-    else:
-        say("There is no new row, so nothing has changed.")
-    for notice in looked.notices:
-        say(f"Notice: {notice}")
-    say(f"\nReport: {looked.page}")
+    say(f"{seen} The evidence against the claims scores {reached}, and an alarm takes {needed}.")

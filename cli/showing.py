@@ -1,54 +1,90 @@
 """Print a certificate, its checks and a sweep in the terminal."""
 
-from collections.abc import Iterable
+import shlex
+from collections.abc import Iterable, Iterator
+from pathlib import Path
 
-from ..bounds.rounding import bound_percent
 from ..tasks.bundle.folder import REPORT, Bundle
-from ..tasks.certificate import leaderboard_words, route_words, sweep_words, wording
-from ..tasks.certificate.claim_words import bound_text, claim_name, limit_text, value_text
+from ..tasks.certificate import (
+    leaderboard_words,
+    period_words,
+    route_words,
+    sweep_tables,
+    sweep_words,
+    wording,
+)
+from ..tasks.certificate.advice import advice_lines
+from ..tasks.certificate.changed_answers_words import changed_answers_note
+from ..tasks.certificate.claim_words import (
+    bound_text,
+    claim_name,
+    counts_text,
+    limit_text,
+    value_text,
+)
 from ..tasks.certificate.document import Certificate, Sweep
-from ..tasks.certificate.race_words import race_note
-from ..tasks.certificate.wording import percent
+from ..tasks.certificate.slice_tables import slice_tables
 from ..tasks.checks.check import Check
 from .output import plain, print_table, say
 
 _MOST_CLAIMS = 24
+_MOST_SLICES = 24
 _MOST_MODELS = 10
 
 
 def show_certificate(bundle: Bundle) -> None:
-    """Print the claims and the verdict, and then what explains and qualifies them."""
+    """Print one screen: the verdict, the claims, what they assume, and what to do next.
+
+    How the bound is made, and the figures of other methods, are left to the report.
+    """
     certificate = bundle.certificate
     say()
-    say(wording.headline(certificate), "bold")
+    if not wording.verdict_reason(certificate):
+        say("Certified. No limit was set.", "yellow" if certificate.warnings else "green")
     show_verdict(certificate)
+    say(wording.headline(certificate), "bold")
     show_claims(certificate)
     if certificate.leaderboard:
         _show_leaderboard(bundle)
-    if not certificate.is_withheld:
-        _show_how_the_bound_is_made(certificate)
-    if certificate.backtest:
-        say("\nThe same run at earlier cuts, not certified:")
-        header = ("window", "estimate", "bound", "error in the next window", "refuted")
-        print_table(wording.backtest_rows(certificate), "<>>><", header)
-
     say()
-    if period := wording.period_note(certificate):
-        say(period)
-    show_checks(
-        certificate.data.notices, (check for check in certificate.checks if not check.warns)
-    )
-    if certificate.plan.is_of_predictions:
-        say(f"Taken on trust: {wording.ASSUMPTIONS['models-fixed-in-advance']}")
-    if race := bundle.evidence.race:
-        say(race_note(certificate, race))
-    if certificate.contains_training_rows:
-        say("The model contains training rows, so guard the bundle as you do the table.")
-    say(wording.attempts_note(certificate), "yellow" if certificate.attempts.count > 1 else "dim")
-    for note in (sweep_words.sweep_note(certificate), route_words.subject_note(certificate)):
-        if note:
-            say(note, "dim")
+    for note in filter(None, _notes_on(certificate)):
+        say(note)
+    not_yet_shown = (check for check in certificate.checks if not check.warns)
+    show_checks(certificate.data.notices, not_yet_shown)
+    if certificate.attempts.count > 1:
+        say(wording.attempts_note(certificate), "yellow")
     say(f"\nBundle: {bundle.path}\nReport: {bundle.path / REPORT}")
+    say(f"Next:   {_next_step(bundle)}")
+
+
+def _notes_on(certificate: Certificate) -> Iterator[str | None]:
+    """Yield what the claims assume, and what a user must know of the model."""
+    if not certificate.is_withheld:
+        yield wording.trust_note(certificate)
+    yield wording.period_note(certificate)
+    if certificate.next_period:
+        yield period_words.rates_note(certificate)
+        yield None if certificate.is_withheld else period_words.empty_bounds_note(certificate)
+    yield sweep_words.sweep_note(certificate)
+    yield changed_answers_note(certificate) or route_words.subject_note(certificate)
+    if certificate.contains_training_rows:
+        yield "The model contains training rows, so guard the bundle as you do the table."
+
+
+def _next_step(bundle: Bundle) -> str:
+    certificate = bundle.certificate
+    if certificate.is_withheld:
+        return "cure what the check found, as it says above, and certify again."
+    if certificate.verdict == "missed":
+        return (
+            "get a better model or more rows, going by any advice above. To plan how many rows, "
+            "see `gibbscert size --help`."
+        )
+    here = Path.cwd()
+    folder = bundle.path.relative_to(here) if bundle.path.is_relative_to(here) else bundle.path
+    if certificate.plan.is_of_predictions:
+        return f"gibbscert monitor {shlex.quote(str(folder))} --data NEW.csv"
+    return f"gibbscert predict {shlex.quote(str(folder))} NEW.csv"
 
 
 def _show_leaderboard(bundle: Bundle) -> None:
@@ -59,20 +95,6 @@ def _show_leaderboard(bundle: Bundle) -> None:
     if (hidden := len(lines) - _MOST_MODELS) > 0:
         say(f"  … and {hidden:,} more, in the report and with --json.", "dim")
     say(leaderboard_words.leaderboard_note(certificate))
-
-
-def _show_how_the_bound_is_made(certificate: Certificate) -> None:
-    say("\nThe bound on the error is made of:")
-    terms = route_words.named_terms(certificate)
-    print_table(((name, percent(size), plain(why, "dim")) for name, size, why in terms), "<><")
-
-    say("\nFor comparison, not certified:")
-    compared = [
-        (route_words.comparison_title(other), bound_percent(other.bound))
-        for other in certificate.comparisons
-    ]
-    guessing = ("always guessing the commonest class", percent(certificate.baseline_error))
-    print_table([*compared, guessing], "<>")
 
 
 def show_verdict(certificate: Certificate) -> None:
@@ -89,10 +111,10 @@ def show_verdict(certificate: Certificate) -> None:
 
 def show_claims(certificate: Certificate) -> None:
     """Print the requirements, as many other claims as are easy to read, and notes on them."""
-    others = [claim for claim in certificate.claims if claim.limit is None]
+    tables = slice_tables(certificate)
+    others = [own for own in certificate.claims if own.limit is None and own.slice is None]
     if len(others) > _MOST_CLAIMS // 2:
-        of_slices = [claim for claim in others if claim.slice and claim.label is None]
-        others = [*wording.leading_claims(certificate), *of_slices]
+        others = wording.leading_claims(certificate)
     shown = [*certificate.required[:_MOST_CLAIMS], *others[:_MOST_CLAIMS]]
     rows = (
         (
@@ -101,15 +123,25 @@ def show_claims(certificate: Certificate) -> None:
             "nothing" if certificate.is_withheld else bound_text(claim),
             limit_text(claim),
             plain(wording.VERDICTS[claim.meets_limit], "green" if claim.meets_limit else "red"),
+            plain(counts_text(claim), "dim"),
         )
         for claim in shown
     )
     say()
-    print_table(
-        rows, "<>>><", ("", "estimate", "certified", "limit" if certificate.required else "", "")
-    )
-    if hidden := len(certificate.claims) - len(shown):
-        say(f"  … and {hidden:,} more, in the report and with --json.", "dim")
+    counts = "counts" if any(map(counts_text, shown)) else ""
+    header = ("", "estimate", "certified", "limit" if certificate.required else "", "", counts)
+    print_table(rows, "<>>><>", header)
+    for titles, lines in tables:
+        say()
+        print_table(
+            (line.cells for line in lines[:_MOST_SLICES]), "<" + ">" * (len(titles) - 1), titles
+        )
+        if (hidden := len(lines) - _MOST_SLICES) > 0:
+            say(f"  … and {hidden:,} better slices.", "dim")
+    if tables or len(shown) < len(certificate.claims):
+        say(f"  The report and --json have all {len(certificate.claims):,} claims.", "dim")
+    for line in advice_lines(certificate):
+        say(line)
     say(wording.joint_note(certificate), "dim")
     say(wording.class_mix_note(certificate))
     if rule := wording.rule_note(certificate):
@@ -128,35 +160,24 @@ def show_checks(notices: Iterable[str], checks: Iterable[Check]) -> None:
             say(f"{check.outcome.capitalize()} ({check.name}): {check.advice}", style)
 
 
-def show_sweep(sweep: Sweep) -> None:
-    """Print a line for each point of the sweep, and what can be learnt from them."""
-    header = (
-        "",
-        "splits",
-        "selected",
-        "validation error",
-        "margin",
-        "selectivity",
-        "bound",
-        "with other splits",
-        "",
-    )
-    rows = (
-        (
-            sweep_words.curve_name(sweep, point),
-            f"{point.splits:,}",
-            f"{point.selected:,} of {point.hypotheses:,}",
-            percent(point.validation_error),
-            percent(point.terms.sampling_margin),
-            percent(point.terms.selectivity_price),
-            bound_percent(point.bound),
-            " to ".join(map(percent, point.spread or ())),
-            "best" if point.chosen else "",
-        )
-        for point in sweep.runs
-    )
+def show_sweep(certificate: Certificate, sweep: Sweep) -> None:
+    """Print what the sweep's bounds are made of, what its models take, and which one to ship."""
+    _show_points(sweep_tables.terms_table(sweep))
     say()
-    print_table(rows, "<>>>>>>><", header)
-    if enough := sweep_words.enough_note(sweep):
-        say(f"\n{enough}")
-    say(f"\n{sweep_words.SWEEP_LESSON}", "dim")
+    for note in (sweep_words.enough_note(sweep), sweep_words.selectivity_note(sweep)):
+        if note:
+            say(note)
+    say(sweep_words.SWEEP_LESSON, "dim")
+    _show_points(sweep_tables.models_table(sweep))
+    say(sweep_tables.models_note(sweep), "dim")
+    say(f"\n{sweep_words.recommendation(certificate, sweep)}", "bold")
+    say(sweep_words.shipping_note(sweep))
+
+
+def _show_points(columns: list[sweep_tables.Column]) -> None:
+    say()
+    print_table(
+        zip(*(column.cells for column in columns), strict=True),
+        "".join(">" if column.is_number else "<" for column in columns),
+        [column.title for column in columns],
+    )

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from ..configs.errors import InputError
+from ..configs.errors import InputError, counted
 from ..configs.limits import MAX_ROWS, MAX_SPLITS
 from .calculator_commands import Confidence, delta_of
 from .options import Json
@@ -30,15 +30,16 @@ def size(
     ] = None,
     cost: Annotated[str | None, typer.Option(help="The costs, as Yes=5,No=1.")] = None,
     learners: Annotated[
-        int, typer.Option(min=1, max=MAX_SPLITS, help="How many learners compete.")
-    ] = 3,
+        int | None,
+        typer.Option(min=1, max=MAX_SPLITS, help="How many learners compete, if you name them."),
+    ] = None,
     validation: Annotated[float | None, typer.Option(help="The share withheld.")] = None,
     confidence: Confidence = 0.95,
     as_json: Json = False,
 ) -> None:
     """Say how many rows a bound needs, or what bound some rows can give. Nothing is trained."""
-    from ..configs.measures import MEASURES
-    from ..configs.requirement import Requirement, costs_of, measure_named
+    from ..configs.by_class import costs_of
+    from ..configs.requirement import Requirement, measure_named
     from ..tasks.pipeline.sizing import Question, rows_needed
 
     if [rows, max_error, require].count(None) != 2:
@@ -59,7 +60,12 @@ def size(
         if require
         else Requirement(measure_named(measure), None, None, max_error or 0)
     )
-    kind = MEASURES[asked.measure]
+    kind = asked.kind
+    if asked.across:
+        raise InputError(
+            f"The rows that a {asked.across} needs depend on every slice. Certify on those that "
+            "you have: after a miss, the run says about how many would do."
+        )
     if kind.is_costed and cost is None:
         raise InputError("Give the costs too, as in --cost Yes=5,No=1.")
     if share is None and (kind.needs_class or kind.averages_classes or asked.label or asked.column):
@@ -67,7 +73,9 @@ def size(
             f"Only some rows count for {asked.measure} here. Give their --share: that of the "
             "class or slice, of those flagged, or for auc and balanced-error of the smallest class."
         )
-    top = max(1e-9, *(costs_of(cost) or {"": 1}).values())
+    top = max(
+        [1e-9, *(own for own in (costs_of(cost) or {"": 1.0}).values() if isinstance(own, float))]
+    )
     if not 0 <= expect <= (top if kind.is_costed else 1) or kind.loss_at(expect, top) == 1:
         raise InputError(
             f"The {asked.measure} cannot be expected to be {expect:g}. Write 3% as 0.03."
@@ -98,8 +106,9 @@ def size(
     if as_json:
         print_json({"rows" if rows is None else "bound": answers})
         return
+    members = f"best of {counted(learners, 'learner')}" if learners else "default blend"
     names = {
-        "gibbs": f"Gibbs ensemble of the best of {learners} learner{'' if learners == 1 else 's'}",
+        "gibbs": f"Gibbs ensemble of the {members}",
         "full": "1-NN trained on all rows",
         "single": "single model",
     }

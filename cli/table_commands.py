@@ -1,12 +1,7 @@
 """The commands `predict` and `inspect`, which read a table and certify nothing."""
 
-import csv
-import io
-import re
-import sys
 import warnings
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
@@ -14,14 +9,8 @@ from . import options
 from .options import Json, with_flags
 from .output import complain, print_json, print_table, say
 
-if TYPE_CHECKING:
-    import numpy as np
-
 _MOST_CLASSES = 30
 _MOST_COLUMNS = 200
-
-# A sign alone, or a number, is a label. Anything else that starts so is a spreadsheet's formula.
-_FORMULA = re.compile(r"[=@\t\r]|[+-](?!\d*\.?\d*(\d[eE][+-]?\d+)?\Z)", re.ASCII)
 
 
 @with_flags({key: options.OPERATION[key] for key in ("allow_pickle", "experiment")}, options.FILE)
@@ -40,7 +29,8 @@ def predict(
         str | None,
         typer.Option(
             metavar="COL",
-            help="Identifiers, for each of which an ensemble always draws one member.",
+            help="Identifiers, which are printed as the last column. For each of them, an "
+            "ensemble always draws the same member.",
         ),
     ] = None,
     **flags: Any,
@@ -49,11 +39,11 @@ def predict(
     from ..configs.errors import GibbscertError
     from ..configs.reading import RowsToPredict
     from ..configs.source import require_query_is_used, source_of
-    from ..tasks.certificate.wording import SCORES_NOTE
+    from ..tasks.certificate.wording import SCORES_NOTE, refuted_text
     from ..tasks.data.readers.files import read_cells
     from ..tasks.pipeline.bundles import load_bundled_model
-    from ..tasks.production.refutations import refuted_text
     from ..tasks.tracking.entry import known_refutation, opened_bundle
+    from .prediction_csv import KeyColumn, print_predictions
 
     require_query_is_used(query := flags.pop("query"), data)
     notices: list[str] = []
@@ -73,34 +63,16 @@ def predict(
         cells = read_cells(source, RowsToPredict.checked(flags, "option"), model.schema)
         notices += cells.notices
         read = model.read(cells, key)
+        key_column = None if key is None else KeyColumn.of(cells, key)
         del cells  # twice as large as the features
         with warnings.catch_warnings(record=True, action="always", category=UserWarning) as raised:
             answers = model.answer_watchfully(*read, scored=scores)
     notices += dict.fromkeys(str(warning.message) for warning in raised)
-    classes = model.schema.classes
-    if any(_FORMULA.match(label) for label in classes):
-        notices.append("Labels that a spreadsheet would run as formulas start with an apostrophe.")
     if answers.scores is not None:
         notices.append(SCORES_NOTE)
     for notice in notices:
         complain(f"Notice: {notice}", "")
-    _print_csv(classes, answers.labels, answers.scores)
-
-
-def _print_csv(classes: Sequence[str], labels: "np.ndarray", scores: "np.ndarray | None") -> None:
-    """Print each row's class, which `labels` gives by its position, and its scores if any."""
-    written = [f"'{label}" if _FORMULA.match(label) else label for label in classes]
-    written.append("")  # for a row on which the model abstains
-    header = ["prediction"]
-    rows = ([written[label]] for label in labels.tolist())
-    if scores is not None:
-        header += [f"score_{label}" for label in classes]
-        rows = (row + row_scores.tolist() for row, row_scores in zip(rows, scores, strict=True))
-    if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
-        sys.stdout.reconfigure(encoding="utf-8")  # a file must hold every label as it was written
-    writer = csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerow(header)
-    writer.writerows(rows)
+    print_predictions(model.schema.classes, answers.labels, answers.scores, key_column)
 
 
 @with_flags(options.COLUMNS, options.TIME, options.FILE)

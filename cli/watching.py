@@ -14,6 +14,7 @@ from rich.progress import Progress as ProgressBar
 from .output import complain, say
 
 if TYPE_CHECKING:
+    from ..configs.settings import JobSettings
     from ..flows.servers import Server
     from ..tasks.workspace import Progress
 
@@ -81,16 +82,24 @@ def head_start(*, untracked: bool) -> "AbstractContextManager[Server | None]":
 
 @contextmanager
 def with_servers(
-    flow_module: str, watch: "Progress", announced: list[str], started: "Server | None" = None
+    flow_module: str,
+    plan: "JobSettings",
+    watch: "Progress",
+    announced: list[str],
+    started: "Server | None" = None,
 ) -> Iterator[None]:
-    """Let flows run in this block, and add what they change in the registry to `announced`.
+    """Let the plan's flow run in this block, and add its changes to the registry to `announced`.
 
     `flow_module` is the module of `flows` to import while Prefect's server starts.
     """
+    from ..flows.reporting import reporting_lost_servers
     from ..flows.session import session
 
     watch("Start Prefect and MLflow")
-    with session(preload=f".{flow_module}", started=started):
+    with (
+        reporting_lost_servers(plan, complain),
+        session(preload=f".{flow_module}", started=started),
+    ):
         from ..flows.handles import announcing, watched
 
         with watched(watch), announcing(announced):

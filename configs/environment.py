@@ -24,7 +24,6 @@ _DEFAULTS = {
     # A server that has gone is reported in seconds, and not in minutes.
     "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "2",
     "MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR": "1",
-    "PREFECT_CLIENT_MAX_RETRIES": "2",
 }
 
 SAFE_OPTIONS = frozenset(

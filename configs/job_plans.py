@@ -6,11 +6,12 @@ from zoneinfo import available_timezones
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from .by_class import costs_of
+from .compared_measure import compared_measure
 from .errors import InputError, unknown
 from .plan_values import Alias, Attempts, Confidence, Margin, Share, seconds_in, spellings_from
 from .reading import FileOptions, Names
-from .record import Record
-from .requirement import costs_of
+from .record import Record, as_tuple
 from .settings import JobSettings
 from .source import OnlyFiles, path_or_address
 
@@ -19,14 +20,21 @@ class AuditPlan(JobSettings, FileOptions, frozen=True):
     """What to audit, and how deeply. The options for reading a file apply to `data`."""
 
     audit: str | None = None
-    """A bundle's folder, an MLflow run id or a registry name."""
+    """A bundle's folder, an MLflow run id or a registry name. With `registry`, a glob of names."""
     all: bool = False
-    key: Path | None = None
+    registry: bool = False
+    key: Annotated[tuple[Path, ...], BeforeValidator(lambda keys: as_tuple(keys or ()))] = ()
+    """The public keys, of which any one may have signed."""
     unlabeled: Annotated[Path | None, OnlyFiles] = None
     replay: bool = False
     sample: Annotated[int, Field(ge=1)] | None = None
     allow_import: bool = False
     fresh: Annotated[Path | str | None, BeforeValidator(path_or_address)] = None
+
+    @property
+    def model_name(self) -> str | None:
+        """The model that is audited, if it is just one."""
+        return self.audit
 
 
 class ComparePlan(JobSettings, FileOptions, frozen=True):
@@ -34,7 +42,16 @@ class ComparePlan(JobSettings, FileOptions, frozen=True):
 
     challenger: str
     champion: str
+    measure: str | None = None
+    """By default the cost, if there are costs, and otherwise the error."""
+    positive: Annotated[
+        str | None, BeforeValidator(lambda name: name if name is None else str(name))
+    ] = None
+    by: Names = ()
     margin: Margin = 0.0
+    """How much worse the challenger may be: in each slice with `by`, and otherwise overall."""
+    out: Path | None = None
+    """The report's file."""
     promote: Alias = None
     confidence: Confidence = 0.95
     attempts: Attempts = 1
@@ -45,8 +62,19 @@ class ComparePlan(JobSettings, FileOptions, frozen=True):
     target: str | None = None
     group: str | None = None
     map: Annotated[dict[str, str] | None, BeforeValidator(spellings_from)] = None
-    cost: Annotated[dict[str, float] | None, BeforeValidator(costs_of)] = None
+    cost: Annotated[dict[str, float | dict[str, float]] | None, BeforeValidator(costs_of)] = None
     accept: Names = ()
+
+    @property
+    def model_name(self) -> str:
+        """The alias that may move, or else the champion."""
+        return self.promote or self.champion
+
+    @model_validator(mode="after")
+    def _measure_is_proved(self) -> Self:
+        if self.measure is not None:
+            compared_measure(self.measure)
+        return self
 
 
 class MonitorPlan(JobSettings, FileOptions, frozen=True):
@@ -57,6 +85,11 @@ class MonitorPlan(JobSettings, FileOptions, frozen=True):
     alarm: Annotated[Share, Field(le=0.5)] | None = None
     """The chance of ever raising a false alarm. The first look fixes it."""
     key: str | None = None
+
+    @property
+    def model_name(self) -> str:
+        """The model that is monitored."""
+        return self.monitor
 
 
 class Timing(Record, frozen=True):

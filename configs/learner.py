@@ -1,6 +1,7 @@
 """How a plan writes a learner: `name` or `name:option=value,option=value`.
 
 Values with bars between them, as in `svm:C=1|10`, make a grid: a learner for each combination.
+`blend(logistic + extra-trees)` is one learner, which takes the mean of its parts' probabilities.
 """
 
 import ast
@@ -8,6 +9,7 @@ import itertools
 import math
 import re
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -22,7 +24,10 @@ GIVEN = "given "
 """Starts the name of a learner that came as a Python object or as a column of answers."""
 EXISTING = f"{GIVEN}model"
 """Stands for a model that was trained elsewhere."""
+BLEND = "blend"
 
+_BLEND = re.compile(rf"{BLEND}\((.*)\)", re.DOTALL)
+_PLUS_BEFORE_NAME = re.compile(r"\+(?=\s*[A-Za-z])")
 _WORDS = {"none": None, "null": None, "true": True, "false": False}
 _BETWEEN_BARS = re.compile(r"""(?:'[^']*'|"[^"]*"|[^|])+""")
 _COMMA_BEFORE_OPTION = re.compile(r",(?=\s*[A-Za-z_]\w*\s*=)")
@@ -65,6 +70,14 @@ def candidates(learner: Any) -> list[str]:
         learner = f"{learner['name']}:{','.join(options)}"
     if not isinstance(learner, str):
         raise InputError(f"A learner is written like knn:k=3, not {shown(learner)}.")
+    if is_blend(learner):
+        parts = list(map(candidates, blended(learner)))
+        if len(parts) < 2 or any(len(part) > 1 for part in parts):
+            raise InputError(
+                f"Cannot read {shown(learner)}. A blend has two or more learners and no grid, as "
+                "in blend(logistic + extra-trees)."
+            )
+        return [blend_of(part for (part,) in parts)]
     name, written = _parts(learner)
     if "|" in name:
         raise InputError(
@@ -82,15 +95,47 @@ def candidates(learner: Any) -> list[str]:
     return [str(LearnerSpec(name, dict(zip(axes, point, strict=True)))) for point in points]
 
 
+def is_blend(learner: str) -> bool:
+    """Return whether the learner is a blend of others."""
+    return _BLEND.fullmatch(learner) is not None
+
+
+def blend_of(parts: Iterable[str]) -> str:
+    """Return the name of the blend of these learners."""
+    return f"{BLEND}({' + '.join(parts)})"
+
+
+def blended(learner: str) -> list[str]:
+    """Return the parts of a blend. Any other learner is its own only part.
+
+    >>> blended("blend(logistic:C=1e+3+tree)"), blended("tree")
+    (['logistic:C=1e+3', 'tree'], ['tree'])
+    """
+    if found := _BLEND.fullmatch(learner):
+        return [part.strip() for part in _PLUS_BEFORE_NAME.split(found[1])]
+    return [learner]
+
+
+def with_parts(learners: Iterable[str]) -> list[str]:
+    """Return the learners and the parts of any blends, once each, with a blend after its parts."""
+    return list(dict.fromkeys(name for own in learners for name in (*blended(own), own)))
+
+
+def family_of(learner: str) -> str:
+    """Return the learner's name without its options. All blends are one family."""
+    return BLEND if is_blend(learner) else _parts(learner)[0]
+
+
 @lru_cache(maxsize=4)
 def families_of(learners: tuple[str, ...]) -> Counter[str]:
-    """Return how many of the learners have each name."""
-    return Counter(_parts(learner)[0] for learner in learners)
+    """Return how many of the learners are in each family."""
+    return Counter(map(family_of, learners))
 
 
 def _parts(text: str) -> tuple[str, dict[str, str]]:
     """Return the name, and each option as it is written."""
-    if text.startswith(GIVEN):  # it has no options, and may be a column's name with any mark
+    # Neither has options of its own, and a given one may be a column's name with any mark.
+    if text.startswith(GIVEN) or is_blend(text):
         return text, {}
     name, _, rest = (part.strip() for part in text.partition(":"))
     attribute, _, after = rest.partition(":")

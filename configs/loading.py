@@ -1,8 +1,10 @@
 """Make a plan from a YAML file and from flags, which override the file."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Mapping
+from contextlib import suppress
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -14,7 +16,7 @@ from .job_plans import AuditPlan, ComparePlan, MonitorPlan
 from .limits import MAX_PLAN_BYTES
 from .plan import Plan
 from .record import as_tuple
-from .settings import AXES, STRATIFIED, Grid
+from .settings import AXES, STRATIFIED, Grid, JobSettings
 from .source import is_address
 
 Job = Plan | AuditPlan | ComparePlan | MonitorPlan
@@ -31,9 +33,10 @@ _PATH_KEYS = (
     "model",
     "trained_on",
 )
-_SQLITE = "sqlite:///"
+_SQLITE = re.compile("sqlite:///(file:)?")
 _MOST_NESTING = 20
 _OTHER_SPELLINGS = {"register": "register_as"}
+_SWEEP_OPTIONS = ("each_learner", "ship")
 
 
 def load_plan(source: str | Path | None = None, *, sweep: bool = False, **flags: Any) -> Plan:
@@ -46,8 +49,10 @@ def load_plan(source: str | Path | None = None, *, sweep: bool = False, **flags:
         raise InputError(STRATIFIED)
     if sweep:
         axes = {key: as_tuple(settings.pop(key)) for key in AXES if key in settings}
-        each_learner = settings.pop("each_learner", False)
-        settings.setdefault("sweep", Grid.checked({**axes, "each_learner": each_learner}))
+        options = {key: settings.pop(key) for key in _SWEEP_OPTIONS if key in settings}
+        settings.setdefault("sweep", Grid.checked(axes | options))
+    elif "ship" in settings:
+        raise InputError("`ship` names a point of a sweep. Run this plan with `gibbscert sweep`.")
     elif _lists_axes(settings):
         raise InputError(
             "This plan lists several split counts, fractions or validation shares. "
@@ -80,13 +85,24 @@ def load_monitor_plan(source: str | Path, **flags: Any) -> MonitorPlan:
 def load_job(path: Path) -> Job:
     """Return whichever job a YAML file holds, as its keys tell."""
     settings = _read_yaml(path)
-    if "audit" in settings or "all" in settings:
+    if settings.keys() & {"audit", "all", "registry"}:
         return load_audit_plan(path)
     if "challenger" in settings or "champion" in settings:
         return load_compare_plan(path)
     if "monitor" in settings:
         return load_monitor_plan(path)
     return load_plan(path, sweep=_lists_axes(settings))
+
+
+def remains_of(path: Path) -> JobSettings:
+    """Return what can be read of a faulty plan: where to record the failure, and whom to tell."""
+    found: dict[str, Any] = {}
+    for key in ("experiment", "notify"):
+        with suppress(InputError, KeyError):
+            setting = {key: _read_yaml(path)[key]}
+            JobSettings.checked(setting)
+            found |= setting
+    return JobSettings.checked(found)
 
 
 def is_plan_file(source: str | Path | None) -> bool:
@@ -136,8 +152,8 @@ def _require_modest(text: bytes) -> None:
 
 
 def _beside(folder: Path, place: str) -> str:
-    if place.startswith(_SQLITE):
-        return _SQLITE + _beside(folder, place.removeprefix(_SQLITE))
+    if start := _SQLITE.match(place):
+        return start[0] + _beside(folder, place[start.end() :])
     if place.startswith("sklearn:") or is_address(place):
         return place
     return os.path.normpath(folder / os.path.expanduser(place))  # noqa: PTH111 (Path's raises)
@@ -173,6 +189,8 @@ def _read_yaml(path: Path) -> dict[str, Any]:
         is_column = key == "key" and "monitor" in settings
         if isinstance(value := settings.get(key), str) and not is_column:
             settings[key] = _beside(path.parent, value)
+        elif isinstance(value, list):
+            settings[key] = [_beside(path.parent, str(item)) for item in value]
     for key in _MODEL_KEYS:
         if key in settings and (path.parent / str(settings[key])).is_dir():
             settings[key] = str(path.parent / str(settings[key]))

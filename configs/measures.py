@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import Field
 
 from .record import Record
 
@@ -30,8 +31,12 @@ def _of_class(rows: Outcomes, label: int | None) -> NDArray[np.bool_]:
     return np.ones(len(rows.truth), bool) if label is None else rows.truth == label
 
 
-def _missed(rows: Outcomes) -> NDArray[np.bool_]:
+def _missed(rows: Outcomes, label: int | None = None) -> NDArray[np.bool_]:
     return (rows.answer != rows.truth) | (rows.answer < 0)
+
+
+def _flagged(rows: Outcomes, label: int | None) -> NDArray[np.bool_]:
+    return rows.answer == label
 
 
 def _same(loss: float) -> float:
@@ -57,7 +62,7 @@ class Measure:
     """It is printed as a percentage, and otherwise as a plain number."""
     base: Callable[[Outcomes, int | None], NDArray[np.bool_]] = _of_class
     """Which rows count, given the class that the claim is about, if any."""
-    loss: Callable[[Outcomes], NDArray[np.bool_]] = _missed
+    loss: Callable[[Outcomes, int | None], NDArray[np.bool_]] = _missed
     value: Callable[[float], float] = _same
     """The measure at a mean loss. It is its own inverse."""
     of_group: Callable[[Any], Any] = _same
@@ -67,11 +72,13 @@ class Measure:
     takes_class: bool = True
     """A requirement may name a class."""
     is_costed: bool = False
-    """Each loss is multiplied by the cost of the row's class, as a share of the highest cost."""
+    """Its loss is the cost of the answer for the row's class, as a share of the highest cost."""
     averages_classes: bool = False
     """It is the mean, over the classes, of the loss on each."""
     ranks: bool = False
     """It is about pairs of rows and their scores, and not about answers."""
+    of_slices: "Measure | None" = None
+    """The measure whose values in a column's slices it compares. It has no rows of its own."""
 
     @cached_property
     def model_decides_base(self) -> bool:
@@ -116,8 +123,24 @@ ERROR = Measure("error")
 RECALL = Measure("recall", value=_one_less, needs_class=True)
 COST = Measure("cost", "cost per row", is_percentage=False, is_costed=True)
 AUC = Measure("auc", "AUC", is_percentage=False, value=_one_less, needs_class=True, ranks=True)
-ANSWERED = Measure("answered", "share answered", loss=lambda rows: rows.answer < 0, value=_one_less)
-PRECISION = replace(RECALL, name="precision", base=lambda rows, label: rows.answer == label)
+ANSWERED = Measure(
+    "answered", "share answered", loss=lambda rows, label: rows.answer < 0, value=_one_less
+)
+PRECISION = replace(RECALL, name="precision", base=_flagged)
+ACCURACY = Measure("accuracy", value=_one_less, takes_class=False)
+FLAGGED = Measure(
+    "flagged",
+    "share flagged",
+    base=lambda rows, label: _of_class(rows, None),
+    loss=_flagged,
+    needs_class=True,
+)
+FALSE_ALARMS = replace(
+    FLAGGED,
+    name="false-alarms",
+    title="false-alarm rate",
+    base=lambda rows, label: rows.truth != label,
+)
 F1 = replace(
     PRECISION,
     name="f1",
@@ -141,9 +164,42 @@ F1_OF_GROUPS = replace(F1, value=_one_less, of_group=lambda loss: loss / (2 - lo
 IF_ANSWERED, OF_GROUPS = "error-if-answered", "f1-of-groups"
 MEASURES = {
     measure.name: measure
-    for measure in (ERROR, RECALL, PRECISION, F1, BALANCED_ERROR, AUC, COST, ANSWERED)
+    for measure in (
+        *(ERROR, ACCURACY, RECALL, PRECISION, FALSE_ALARMS, FLAGGED),
+        *(F1, BALANCED_ERROR, AUC, COST, ANSWERED),
+    )
 }
-_VARIANTS = {IF_ANSWERED: ERROR_IF_ANSWERED, OF_GROUPS: F1_OF_GROUPS}
+
+
+class Synonym(NamedTuple):
+    """What a diagnostic study calls a measure."""
+
+    measure: Measure
+    is_of_negatives: bool = False
+    """It is that measure of the class that is not the positive one."""
+
+
+SYNONYMS = {
+    "sensitivity": Synonym(RECALL),
+    "specificity": Synonym(RECALL, is_of_negatives=True),
+    "ppv": Synonym(PRECISION),
+    "npv": Synonym(PRECISION, is_of_negatives=True),
+}
+
+GAP, RATIO = "gap", "ratio"
+COMPARED = (ERROR, ACCURACY, RECALL, PRECISION, FALSE_ALARMS, FLAGGED)
+"""The measures that have a gap and a ratio."""
+ACROSS_SLICES = {
+    name: Measure(name, value=value, needs_class=measure.needs_class, of_slices=measure)
+    for measure in COMPARED
+    for name, value in ((f"{GAP}({measure.name})", _same), (f"{RATIO}({measure.name})", _one_less))
+}
+_KINDS = MEASURES | ACROSS_SLICES | {IF_ANSWERED: ERROR_IF_ANSWERED, OF_GROUPS: F1_OF_GROUPS}
+
+
+def measure_of(name: str) -> Measure:
+    """Return the measure that a claim or a topic names."""
+    return _KINDS[name]
 
 
 class Topic(Record, frozen=True):
@@ -151,13 +207,15 @@ class Topic(Record, frozen=True):
 
     measure: str
     label: int | None = None
-    slice: tuple[str, str] | None = None
-    """A column and one of its values."""
+    slice: tuple[str, str | None] | None = None
+    """A column and one of its values, or None for a gap or a ratio across them all."""
+    given: int | None = Field(default=None, exclude_if=lambda given: given is None)
+    """Only rows of this class count. Another mix of classes is worked out from such topics."""
 
     @property
     def kind(self) -> Measure:
         """The measure that its name stands for."""
-        return _VARIANTS.get(self.measure) or MEASURES[self.measure]
+        return measure_of(self.measure)
 
 
 OVERALL = Topic(measure=ERROR.name)

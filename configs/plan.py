@@ -5,9 +5,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from .learner import LearnerSpec, families_of
+from .learner import BLEND, families_of, family_of
 from .limits import LEAST_SHARE
-from .measures import MEASURES
 from .plan_values import SplitCount
 from .settings import (
     ClaimSettings,
@@ -29,10 +28,21 @@ class Recipe(ClaimSettings, ModelSettings, DataSettings, frozen=True):
         return {*self.accept, "repeated-rows"} if self.allow_repeats else set(self.accept)
 
     @property
+    def has_blend(self) -> bool:
+        """Whether some learner is a blend of others."""
+        return BLEND in families_of(self.learner)
+
+    @property
+    def combines_rates(self) -> bool:
+        """Whether some claim is a function of several rates: a gap, a ratio, or at another mix."""
+        return self.prevalence is not None or any(own.across for own in self.requirements)
+
+    @property
     def needs_scores(self) -> bool:
         """Whether some claim depends on the members' scores, and not just on their own answers."""
-        ranks = any(MEASURES[required.measure].ranks for required in self.requirements)
-        return ranks or (self.score, self.threshold, self.abstain) != (None, None, None)
+        ranks = any(required.kind.ranks for required in self.requirements)
+        rules = (self.score, self.threshold, self.threshold_by, self.abstain)
+        return ranks or any(rule is not None for rule in rules)
 
 
 class Plan(Recipe, RunSettings, frozen=True):
@@ -75,9 +85,12 @@ class ResolvedPlan(Recipe, frozen=True):
         """Return one over the learner's weight, which is fixed before any training.
 
         Each family, such as all the `svm` learners, weighs the same, and so does each of a family.
+        Blends are the likeliest to win, so their family weighs as much as all the others together.
         """
-        families = families_of(self.learner)
-        return len(families) * families[LearnerSpec.parse(learner).name]
+        families, own = families_of(self.learner), family_of(learner)
+        if BLEND not in families or len(families) == 1:
+            return len(families) * families[own]
+        return 2 * families[own] * (1 if own == BLEND else len(families) - 1)
 
     @property
     def selected_count(self) -> int:

@@ -13,6 +13,7 @@ from .limits import LEAST_SHARE, MAX_ATTEMPTS, MAX_SPLITS
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 _DURATION = re.compile(r"([1-9]\d{0,7}) ?([smhdw])")
+_MONTHS = re.compile(r"([1-9]\d{0,2}) ?mo")
 _TAKES_A_DATE = ("window", "until")
 
 
@@ -24,6 +25,22 @@ def seconds_in(text: object) -> int | None:
     """
     parts = _DURATION.fullmatch(str(text))
     return int(parts[1]) * _SECONDS[parts[2]] if parts else None
+
+
+def duration_text(seconds: float) -> str:
+    """Return a duration in the largest unit of which it is a whole number.
+
+    >>> duration_text(1800)
+    '30m'
+    """
+    unit = next((unit for unit in reversed(_SECONDS) if seconds % _SECONDS[unit] == 0), "s")
+    return f"{seconds / _SECONDS[unit]:.15g}{unit}"
+
+
+def months_in(text: object) -> int | None:
+    """Return the calendar months in a text such as 3mo, or None if it is not one."""
+    parts = _MONTHS.fullmatch(str(text))
+    return int(parts[1]) if parts else None
 
 
 def moment_of(text: object) -> float | None:
@@ -46,7 +63,7 @@ def moment_text(seconds: float) -> str:
 
 def _span(value: Any, field: ValidationInfo) -> Any:
     key = field.field_name
-    if value is None or seconds_in(value):
+    if value is None or seconds_in(value) or (key == "period" and months_in(value)):
         return value
     with suppress(TypeError, ValueError, OverflowError):
         if math.isfinite(number := float(value)) and (number > 0 or key in ("gap", "until")):
@@ -56,6 +73,8 @@ def _span(value: Any, field: ValidationInfo) -> Any:
     forms = ["a duration such as 12h, 30d or 2w"]
     if key in _TAKES_A_DATE:
         forms.insert(0, "a date")
+    if key == "period":
+        forms.append("months such as 1mo")
     if key == "window":
         forms.insert(0, "a share such as 0.2")
     raise InputError(

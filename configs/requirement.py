@@ -1,20 +1,18 @@
-"""How a plan writes a requirement, `recall(Yes) by region>=0.75`, and costs, `Yes=5,No=1`."""
+"""How a plan writes a requirement, such as `recall(Yes) by region>=0.75`."""
 
 import math
 import re
-from dataclasses import dataclass
-from numbers import Real
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from .errors import InputError, shown, unknown
-from .measures import MEASURES
+from .errors import InputError, listed, shown, unknown
+from .measures import COMPARED, GAP, MEASURES, RATIO, SYNONYMS, Measure, measure_of
 
-_REQUIREMENT = re.compile(
-    r"([A-Za-z][\w-]*) *(?:\((.+?)\))?(?: +by +(.+?))? *(<=|>=) *(\d*\.?\d+(?:e-?\d+)?) *(%?)",
-    re.DOTALL,
-)
-_COST = re.compile(r"(.+?)= *(\d*\.?\d+(?:e-?\d+)?) *(?:,|$)", re.DOTALL)
-_COST_RANGE = (1e-9, 1e15)
+_LIMIT = r" *(<=|>=) *(\d*\.?\d+(?:e-?\d+)?) *(%?)"
+_MEASURE = r"([A-Za-z][\w-]*) *(?:\((.+?)\))?"
+_BY = r"(?: +by +(.+?))?"
+_PLAIN = re.compile(f"(){_MEASURE}{_BY}{_LIMIT}", re.DOTALL)
+_ACROSS = re.compile(rf"(?i:({GAP}|{RATIO})) *\( *{_MEASURE} *\){_BY}{_LIMIT}", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -25,6 +23,30 @@ class Requirement:
     label: str | None
     column: str | None
     limit: float
+    across: str | None = field(default=None, repr=False)
+    """The word gap or ratio, if the limit is on how the measure differs between slices."""
+
+    @property
+    def of_rows(self) -> Measure:
+        """The measure that its name stands for, which may be a synonym."""
+        return (
+            SYNONYMS[self.measure].measure if self.measure in SYNONYMS else MEASURES[self.measure]
+        )
+
+    @property
+    def is_of_negatives(self) -> bool:
+        """Whether it is about the class that is not the positive one, as specificity is."""
+        return self.measure in SYNONYMS and SYNONYMS[self.measure].is_of_negatives
+
+    @property
+    def kind(self) -> Measure:
+        """The measure that the limit is on."""
+        return measure_of(f"{self.across}({self.of_rows.name})") if self.across else self.of_rows
+
+    @property
+    def sign(self) -> str:
+        """The side of the limit that the measure must be on."""
+        return ">=" if self.kind.higher_is_better else "<="
 
     @classmethod
     def parse(cls, text: Any) -> "Requirement":
@@ -35,62 +57,48 @@ class Requirement:
         >>> Requirement.parse("recall(Yes) by region >= 75%")
         Requirement(measure='recall', label='Yes', column='region', limit=0.75)
         """
-        parts = isinstance(text, str) and _REQUIREMENT.fullmatch(text.strip())
+        written = text.strip() if isinstance(text, str) else ""
+        parts = _ACROSS.fullmatch(written) or _PLAIN.fullmatch(written)
         if not parts:
             raise InputError(
                 f"Cannot read the requirement {shown(text)}. Write it in quotes, with <= or >=, as "
                 "in 'recall(Yes)>=0.75' or 'error by region<=0.2'."
             )
-        name, label, column, sign, number, percent = parts.groups()
-        measure = measure_named(name)
-        limit = float(number) / (100 if percent else 1)
-        if sign != _sign_of(measure):
-            raise InputError(f"A requirement on {measure} is written with {_sign_of(measure)}.")
-        if not math.isfinite(limit) or (limit > 1 and not MEASURES[measure].is_costed):
-            raise InputError(f"{measure} is between 0 and 1, not {number}. Write 75% as 0.75.")
-        return cls(measure, label and label.strip(), column, float(f"{limit:.15g}"))
+        across, name, label, column, sign, number, percent = parts.groups()
+        if name.lower() in (GAP, RATIO):
+            raise InputError(
+                "Name the measure inside the brackets and the column after them, as in "
+                "'gap(recall(Yes)) by sex<=0.1' or 'ratio(flagged(Yes)) by sex>=0.8'."
+            )
+        limit = float(f"{float(number) / (100 if percent else 1):.15g}")
+        found = cls(
+            measure_named(name), label and label.strip(), column, limit, across.lower() or None
+        )
+        if across and found.of_rows not in COMPARED:
+            names = listed([measure.name for measure in COMPARED], len(COMPARED))
+            raise InputError(f"No {found.across} of {name} is proved. There is one for {names}.")
+        limited = found.across or found.measure
+        if across and column is None:
+            example = replace(found, column="sex")
+            raise InputError(f"Say across which column, as in '{example}'.")
+        if sign != found.sign:
+            raise InputError(f"A requirement on {limited} is written with {found.sign}.")
+        if not math.isfinite(limit) or (limit > 1 and not found.kind.is_costed):
+            raise InputError(f"{limited} is between 0 and 1, not {number}. Write 75% as 0.75.")
+        return found
 
     def __str__(self) -> str:
-        label = "" if self.label is None else f"({self.label})"
+        measure = self.measure + ("" if self.label is None else f"({self.label})")
+        measure = f"{self.across}({measure})" if self.across else measure
         column = "" if self.column is None else f" by {self.column}"
-        return f"{self.measure}{label}{column}{_sign_of(self.measure)}{self.limit:.15g}"
+        return f"{measure}{column}{self.sign}{self.limit:.15g}"
 
 
 def measure_named(name: str) -> str:
-    """Return a measure's own name, from any case and with dashes or underscores.
+    """Return the name of a measure or a synonym, from any case and with dashes or underscores.
 
     Raises InputError for an unknown one.
     """
-    if (measure := name.lower().replace("_", "-")) in MEASURES:
+    if (measure := name.lower().replace("_", "-")) in MEASURES or measure in SYNONYMS:
         return measure
-    if measure == "accuracy":
-        raise InputError("For an accuracy of at least 0.9, require 'error<=0.1'.")
-    raise unknown("measure", name, MEASURES)
-
-
-def _sign_of(measure: str) -> str:
-    return ">=" if MEASURES[measure].higher_is_better else "<="
-
-
-def costs_of(written: Any) -> dict[str, float] | None:
-    """Return the cost of missing a row of each class that is named, in a text or a mapping.
-
-    >>> costs_of("Yes=5,No=1")
-    {'No': 1.0, 'Yes': 5.0}
-    """
-    if written is None:
-        return None
-    pairs = list(written.items()) if isinstance(written, dict) else []
-    if isinstance(written, str) and not _COST.sub("", written).strip():
-        pairs = [(label.strip(), float(cost)) for label, cost in _COST.findall(written)]
-    low, high = _COST_RANGE
-    numbers = all(
-        isinstance(cost, Real) and (cost == 0 or low <= float(cost) <= high) for _, cost in pairs
-    )
-    costs = {str(label): cost for label, cost in pairs}
-    if not pairs or not numbers or len(costs) < len(pairs):
-        raise InputError(
-            f"Cannot read the costs {shown(written)}. Name each class once, with the cost of "
-            f"missing one of its rows, from 0 to {high:g}: --cost Yes=5,No=1."
-        )
-    return dict(sorted(costs.items()))
+    raise unknown("measure", name, [*MEASURES, *SYNONYMS, GAP, RATIO])

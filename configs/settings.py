@@ -10,9 +10,11 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from ..bounds import METHODS
+from .by_class import costs_of, shares_of
 from .errors import InputError, unknown
 from .learner import AUTO, GIVEN, candidates
 from .limits import MAX_ROWS, MAX_WORKERS
+from .notify import Destinations
 from .plan_values import (
     Alias,
     Attempts,
@@ -28,15 +30,24 @@ from .plan_values import (
 )
 from .reading import Names, Reading
 from .record import Record, as_tuple
-from .requirement import Requirement, costs_of
+from .requirement import Requirement
 from .source import MLFLOW_ADDRESSES, OnlyFiles, Place, Source, require_query_is_used, source_of
 
 AXES = ("splits", "select", "validation")
 SubjectName = Literal["gibbs", "full", "vote", "member", "single"]
 SchemeName = Literal["random", "kfold", "bootstrap", "all-subsets", "forward"]
 RouteName = Literal[
-    "direct", "local", "all-subsets", "series", "unlabeled", "transductive", "first-order", "tandem"
+    "direct",
+    "local",
+    "all-subsets",
+    "series",
+    "unlabeled",
+    "transductive",
+    "first-order",
+    "tandem",
+    "next-period",
 ]
+NEXT_PERIOD = "next-period"
 
 
 STRATIFIED = (
@@ -51,6 +62,8 @@ class DataSettings(Reading, frozen=True):
 
     allow_repeats: bool = False
     group_repeats: bool = False
+    period: Span = None
+    """The length of the next period, which is certified, and of the past ones."""
     window: Span = None
     gap: Span = None
     until: Span = None
@@ -79,14 +92,9 @@ class DataSettings(Reading, frozen=True):
 
     @model_validator(mode="after")
     def _in_time_order_or_not(self) -> Self:
-        spans = [key for key in ("window", "gap", "until", "block") if getattr(self, key)]
+        spans = [key for key in ("period", "window", "gap", "until", "block") if getattr(self, key)]
         if self.time is None and spans:
             raise InputError(f"--{spans[0]} needs a column of times. Name it with --time.")
-        if self.time is not None and (self.group is not None or self.group_repeats):
-            raise InputError(
-                "No bound is proved here for groups that last through time. With --time, count "
-                "stretches of time with --block 1d, or keep one row of each group."
-            )
         return self
 
 
@@ -98,6 +106,8 @@ class Grid(Record, frozen=True):
     validation: tuple[Share, ...] = ()
     each_learner: bool = False
     """Try each learner alone, where otherwise they compete in every run."""
+    ship: Annotated[int, Field(ge=1)] | None = None
+    """The number of the point to certify. With None, it is the one with the least bound."""
 
     @field_validator("splits", "select", "validation")
     @classmethod
@@ -121,6 +131,8 @@ class ModelSettings(Record, frozen=True):
         str | None, BeforeValidator(lambda name: name if name is None else str(name))
     ] = None
     threshold: Cutoff = None
+    threshold_by: Annotated[str, Field(min_length=1)] | None = None
+    """The column in each of whose slices a threshold is searched for."""
     abstain: Cutoff = None
     sweep: Grid | None = None
 
@@ -169,9 +181,21 @@ class ClaimSettings(Record, frozen=True):
     max_class_error: Share | None = None
     require: tuple[str, ...] = ()
     by: Names = ()
-    cost: Annotated[dict[str, float] | None, BeforeValidator(costs_of)] = None
+    cost: Annotated[dict[str, float | dict[str, float]] | None, BeforeValidator(costs_of)] = None
+    prevalence: Annotated[dict[str, float] | None, BeforeValidator(shares_of)] = None
+    """The classes' real shares, if the table was sampled on the label."""
     fail_on: Names = ()
     accept: Names = ()
+
+    @property
+    def risk(self) -> float:
+        """The chance that a claim of this run is false."""
+        return round(1 - self.confidence, 15) / self.attempts
+
+    @property
+    def is_of_next_period(self) -> bool:
+        """Whether the run walks forward in time, and its claims are about the next period."""
+        return self.route == NEXT_PERIOD
 
     @property
     def requirements(self) -> list[Requirement]:
@@ -205,6 +229,12 @@ class JobSettings(Record, frozen=True, hide_input_in_errors=True):
     workers: Annotated[int, Field(ge=1, le=MAX_WORKERS)] | None = None
     allow_pickle: bool = False
     untracked: bool = False
+    notify: Destinations = ()
+
+    @property
+    def model_name(self) -> str | None:
+        """The model that the job is about, as the plan names it, if it is about one."""
+        return None
 
     @property
     def source(self) -> Source:
@@ -236,6 +266,11 @@ class RunSettings(JobSettings, frozen=True):
     promote: Alias = None
     """An alias that moves only if the model beats the one that has it, or is within `margin`."""
     margin: Margin = 0.0
+
+    @property
+    def model_name(self) -> str | None:
+        """The alias that a pass may move."""
+        return self.promote or self.register_as
 
     @property
     def model_is_in_mlflow(self) -> bool:

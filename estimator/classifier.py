@@ -16,7 +16,7 @@ from sklearn.utils.validation import (
 )
 
 from ..configs.errors import InputError
-from ..configs.learner import AUTO, GIVEN
+from ..configs.learner import AUTO, GIVEN, NEIGHBOURS
 from ..configs.plan import Plan
 from ..configs.record import as_tuple
 from ..tasks.bundle.folder import Bundle
@@ -25,7 +25,7 @@ from ..tasks.data.convert import groups_of, keys_of, labels_of
 from ..tasks.data.profile import as_trained, profile_of
 from ..tasks.data.table import Table, Unlabeled
 from ..tasks.models.scoring import Answers
-from ..tasks.models.served import Model
+from ..tasks.models.served import Model, draws
 from ..tasks.pipeline.bundles import load_bundled_model, write_bundle
 from ..tasks.pipeline.prepare import prepare_rows
 from ..tasks.pipeline.run import certify_in_memory
@@ -34,6 +34,7 @@ from ..tasks.producers.training import Training, build_learners
 from .in_memory import plan_in_memory, warn_of
 from .inputs import (
     as_table,
+    cells_like,
     changes_in,
     extras_of,
     features_like,
@@ -203,16 +204,27 @@ class CertifiedClassifier(ClassifierMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         inputs = tags.input_tags
         inputs.sparse = inputs.allow_nan = inputs.string = True
+        tags.non_deterministic = self._draws_members()
         return tags
+
+    def _draws_members(self) -> bool:
+        """Return whether two calls may answer a row differently. Before `fit`, if they might."""
+        if hasattr(self, "_certified"):
+            return draws(self._certified.model.subject)
+        if self.subject is not None:
+            return draws(self.subject)
+        return str(self.learner).partition(":")[0] != NEIGHBOURS  # k-NN is trained on all rows
 
     def _answers(self, X: Any, key: Any, *, scored: bool) -> Answers:
         check_is_fitted(self)
         model, keys = self._certified.model, None
-        features = features_like(self._checked(X, reset=False), model.schema)
+        X = self._checked(X, reset=False)
+        features = features_like(X, model.schema)
+        slicing = model.slicing_in(cells_like(X, model.schema)) if model.rule.by else None
         if key is not None:
             check_consistent_length(features, key)
             keys = keys_of(pd.Series(vector_of(key, "key"), name="key"))
-        return model.answer_watchfully(features, keys, scored=scored)
+        return model.answer_watchfully(features, keys, slicing, scored=scored)
 
     def _checked(self, X: Any, *, reset: bool) -> Any:
         is_one_column, X = is_one_text_column(X), as_table(X)
@@ -249,6 +261,8 @@ class CertifiedClassifier(ClassifierMixin, BaseEstimator):
     def _plan(self, learners: tuple[str, ...], target: str, group: str | None = None) -> Plan:
         settings = {key: own for key in _PLAN_KEYS if (own := getattr(self, key)) is not None}
         settings |= self.options or {}
+        if group is not None and settings.get("threshold_by") == group:
+            raise InputError("`predict` is given no groups. Make threshold_by a column of X.")
         if group is None and settings.get("group") is not None:
             raise InputError("The option 'group' has no effect here. Pass `groups` to fit.")
         workers = None if self.n_jobs and self.n_jobs < 0 else self.n_jobs or 1

@@ -19,6 +19,7 @@ _NOT_IN_MEMORY = {
     "sign": "Call `save` with `sign`.",
     "register_as": "Call `save`, and then run `gibbscert log BUNDLE --register NAME`.",
     "experiment": "Call `save`, and then run `gibbscert log BUNDLE --experiment NAME`.",
+    "notify": "Use `gibbscert.flows`, or the command line, which send word.",
     "promote": "Call `save`, and then run `gibbscert compare` with --promote.",
     "margin": "Call `save`, and then run `gibbscert compare` with --margin.",
 }

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_consistent_length, column_or_1d
 from ..configs.errors import InputError, counted, listed
 from ..configs.learner import GIVEN
 from ..configs.plan import Plan
-from ..tasks.data.cells import cells_from_frame, check_size
+from ..tasks.data.cells import Cells, cells_from_frame, check_size
 from ..tasks.data.convert import features_of, labels_of, required_groups
 from ..tasks.data.features import Features, shape_of, take
 from ..tasks.data.frames import as_pandas, container_of
@@ -20,7 +20,7 @@ from ..tasks.data.infer_schema import infer_schema, with_natives
 from ..tasks.data.schema import Column, Schema
 from ..tasks.models.feeding import Fed
 from ..tasks.producers.labelled import Labelled, describe, labelled_by, make_table, require_usable
-from ..tasks.producers.plan_names import slice_columns
+from ..tasks.producers.slice_names import slice_columns
 from ..tasks.training.learner_columns import schema_for_learners
 from ..tasks.training.learners import Learner
 
@@ -105,7 +105,7 @@ def labelled_of(
     if users_own and (is_frame or are_objects):
         exact = sum(learner.prepare == "none" for learner in users_own) == len(plan.learner)
         schema = as_given(schema, frame, given, plan, exact=exact)
-    return labelled_by(schema, cells, plan, "X", notices)
+    return labelled_by(schema, cells, plan, "X", notices, trains=True)
 
 
 def as_given(schema: Schema, frame: pd.DataFrame, given: Any, plan: Plan, *, exact: bool) -> Schema:
@@ -166,8 +166,13 @@ def features_like(X: Any, schema: Schema) -> Features:
     """Return X's columns as the schema's features, by position. Any names were compared before."""
     if schema.container == "sparse":
         return sparse.csr_array(X, dtype=np.float64)
+    return features_of(cells_like(X, schema), schema)
+
+
+def cells_like(X: Any, schema: Schema) -> Cells:
+    """Return X's columns under the schema's names, by position."""
     names = [column.name for column in schema.columns]
-    return features_of(cells_from_frame(frame_of(X).set_axis(names, axis="columns")), schema)
+    return cells_from_frame(frame_of(X).set_axis(names, axis="columns"))
 
 
 def is_one_text_column(X: Any) -> bool:

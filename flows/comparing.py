@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from functools import partial
+from pathlib import Path
 
 from prefect import flow
 
@@ -12,17 +13,19 @@ from ..configs.plan import Plan
 from ..tasks.bundle.folder import Bundle
 from ..tasks.producers.labelled import Labelled
 from ..tasks.production.compare import (
-    Contest,
     RivalIds,
     Rivals,
     contest_on_new_rows,
     contest_on_window,
 )
 from ..tasks.production.compare_columns import contest_of_columns, table_with_both
+from ..tasks.production.compare_page import report_path, with_report
+from ..tasks.production.contest import Contest
 from ..tasks.tracking import contests
 from ..tasks.tracking.entry import opened_bundle
-from ..tasks.tracking.registry import holder_of
+from ..tasks.tracking.registry import alias_news, holder_of
 from ..tasks.tracking.store import Store
+from ..tasks.unattended.decision import Decision
 from .flow_runs import run_name, tracked
 from .handles import Handle, announce, step
 
@@ -35,10 +38,24 @@ def compare(plan: ComparePlan | str) -> Contest:
 
 def compare_tracked(plan: ComparePlan) -> Contest:
     """Compare two models and log the result, within a flow run."""
-    with tracked(plan.experiment) as (store, tags), ExitStack() as stack:
+    with tracked(plan) as (store, tags, decisions):
+        contest = _compare(store, tags, plan)
+        verdict, *details = [*contest.in_brief, *contest.notices]
+        word = "Promoted" if contest.promoted else "Completed" if contest.better else "Kept"
+        if plan.promote:
+            details.append(verdict)
+            verdict = alias_news(store, plan.promote, moved=contest.promoted)
+        summary = f"{verdict} {details[0]}"
+        decisions.append(Decision(word=word, summary=summary, details=tuple(details[1:])))
+    return contest
+
+
+def _compare(store: Store, tags: Mapping[str, str], plan: ComparePlan) -> Contest:
+    report = report_path(plan.out)
+    with ExitStack() as stack:
         if cells := table_with_both(plan):
             found, ids = step("Compare", contest_of_columns)(Handle(cells), plan).value
-            return _record(store, tags, plan, ids, Handle(found), lambda contest: contest)
+            return _record(store, tags, plan, ids, Handle(found), lambda contest: contest, report)
 
         def fetch() -> Rivals:
             names = (plan.challenger, plan.champion)
@@ -51,7 +68,7 @@ def compare_tracked(plan: ComparePlan) -> Contest:
 
         rivals = step("Fetch the models", fetch, talks_to_server=True)()
         contest = step("Compare", contest_on_new_rows)(rivals, plan)
-        return _settle(store, tags, plan, rivals.value, contest)
+        return _settle(store, tags, plan, rivals.value, contest, report)
 
 
 def promote_if_better(
@@ -95,6 +112,7 @@ def _settle(
     plan: ComparePlan,
     rivals: Rivals,
     found: Handle[Contest],
+    report: Path | None = None,
 ) -> Contest:
     def promote(contest: Contest) -> Contest:
         if plan.promote and contest.better:
@@ -103,7 +121,7 @@ def _settle(
             announce(contests.staying(store, rivals.champion, plan.promote, plan.experiment))
         return contest.model_copy(update={"promoted": bool(plan.promote) and contest.better})
 
-    return _record(store, tags, plan, rivals.ids, found, promote)
+    return _record(store, tags, plan, rivals.ids, found, promote, report)
 
 
 def _record(
@@ -113,11 +131,14 @@ def _record(
     rivals: RivalIds,
     found: Handle[Contest],
     act_on: Callable[[Contest], Contest],
+    report: Path | None,
 ) -> Contest:
     def decide(contest: Contest) -> Contest:
         return act_on(contests.with_earlier_tries(store, contest, rivals, plan))
 
     settled = step("Decide", decide, talks_to_server=True)(found)
+    if report is not None:
+        settled = step("Write the report", with_report)(settled, report)
     log = partial(contests.log_contest, store, rivals=rivals, experiment=plan.experiment, tags=tags)
     step("Log the comparison", log, talks_to_server=True)(settled)
     return settled.value

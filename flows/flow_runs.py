@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from uuid import UUID
 
 from prefect.client.orchestration import get_client
@@ -22,14 +22,19 @@ from prefect.logging.handlers import APILogWorker
 from prefect.runtime import flow_run
 from prefect.states import Crashed
 
+from ..configs.errors import GibbscertError
 from ..configs.record import digest
+from ..configs.settings import JobSettings
 from ..configs.source import source_name
 from ..tasks.addresses import named_store
-from ..tasks.tracking.run_fields import OWNER
+from ..tasks.tracking.job_notes import note_failure
+from ..tasks.tracking.run_fields import OWNER, TARGET
 from ..tasks.tracking.store import Store
 from ..tasks.tracking.tracker import end_runs_of
+from ..tasks.unattended.decision import Decision, failure
 from ..tasks.workspace import Workspace
-from .handles import ended_task_runs, without_braces
+from .handles import announce, ended_task_runs, without_braces
+from .reporting import reported
 
 _KILLED = "The process was killed."
 _SEND_SECONDS = 3
@@ -50,25 +55,41 @@ def run_name(verb: str, subject_of: Callable[[Any], object]) -> Callable[[], str
     return name
 
 
+class Tracking(NamedTuple):
+    """What a job needs to leave its record."""
+
+    store: Store
+    tags: dict[str, str]
+    """They tie a run in MLflow to this job."""
+    decisions: list[Decision]
+    """The job adds its own, the main one last."""
+
+
 @contextmanager
-def tracked(experiment: str) -> Iterator[tuple[Store, dict[str, str]]]:
-    """Yield MLflow's store, and the tags that tie a run there to this flow run.
+def tracked(plan: JobSettings) -> Iterator[Tracking]:
+    """Track a job, and afterwards send word of what it decided. An error in the block is a failure.
 
     Runs that killed commands left open are closed before the block, and its own are after it.
     """
-    workspace = Workspace()
+    workspace, experiment = Workspace(), plan.experiment
     owner = secrets.token_hex(8)
     tags = {OWNER: owner}
     if flow_run.id:
         tags["prefect.flow_run_id"] = flow_run.id
-    note_file = workspace.folder("running") / f"{owner}.json"
+    if plan.model_name:
+        tags[TARGET] = plan.model_name
     note = {"experiment": experiment, "store": digest(named_store()), "flow_run": flow_run.id}
-    with workspace.lock(owner):
+    with reported(plan, announce) as decisions, workspace.lock(owner):
+        note_file = workspace.folder("running") / f"{owner}.json"
         note_file.write_text(json.dumps(note))
         store = Store.open(workspace)
         _close_killed_runs(store, note["store"])
         try:
-            yield store, tags
+            yield Tracking(store, tags, decisions)
+        except Exception as error:
+            with suppress(GibbscertError):  # the store may be what failed
+                note_failure(store, experiment, tags, failure(error).summary)
+            raise
         finally:
             # If the store went away, its run is still open: the note stays for the next command.
             with suppress(Exception):

@@ -1,7 +1,7 @@
 """Steps as Prefect tasks, which pass each other handles."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from typing import Any, Generic, TypeVar
 from uuid import UUID
@@ -9,6 +9,7 @@ from uuid import UUID
 import httpx
 from prefect import State, Task, get_run_logger
 from prefect.cache_policies import NO_CACHE
+from prefect.exceptions import MissingContextError
 from prefect.runtime import task_run
 
 from ..configs.errors import ServerLost, StoreFailed
@@ -94,7 +95,8 @@ def watched(watcher: Progress) -> Iterator[None]:
 
 def announce(line: str) -> None:
     """Say what became of a model in the registry: in Prefect's log, and to any listener."""
-    get_run_logger().info("%s", line)
+    with suppress(MissingContextError):  # the hook of a crashed firing has no run to log to
+        get_run_logger().info("%s", line)
     if (lines := _announced.get()) is not None:
         lines.append(line)
 

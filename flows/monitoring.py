@@ -9,10 +9,12 @@ from ..configs.errors import GibbscertError
 from ..configs.job_plans import MonitorPlan
 from ..configs.loading import load_monitor_plan
 from ..tasks.bundle.folder import Bundle
+from ..tasks.production.alarm_words import without_alarm_word
 from ..tasks.production.monitor import Looked, look
 from ..tasks.tracking.entry import opened_bundle
 from ..tasks.tracking.history import any_refutation, run_of
 from ..tasks.tracking.monitors import log_looks
+from ..tasks.unattended.decision import Decision, alarm
 from .flow_runs import run_name, tracked
 from .handles import announce, step
 
@@ -39,7 +41,7 @@ def monitor(plan: MonitorPlan | str) -> Looked:
 
 def monitor_tracked(plan: MonitorPlan) -> Looked:
     """Do the work of `monitor` inside the current flow run, as a schedule's firing does."""
-    with tracked(plan.experiment) as (store, tags), ExitStack() as stack:
+    with tracked(plan) as (store, tags, decisions), ExitStack() as stack:
 
         def fetch() -> Bundle:
             return stack.enter_context(opened_bundle(plan.monitor, plan.experiment))
@@ -54,6 +56,15 @@ def monitor_tracked(plan: MonitorPlan) -> Looked:
         refutation = step("Check for a refutation", ask, talks_to_server=True)(bundle)
         looked = step("Look", look)(bundle, plan, refutation)
         step("Log the look", log, talks_to_server=True)(looked, bundle)
+        decisions.append(_decision(looked.value, bundle.value))
     if looked.value.is_refuted:
         raise AlarmRaised(looked.value)
     return looked.value
+
+
+def _decision(looked: Looked, bundle: Bundle) -> Decision:
+    if looked.is_refuted:
+        summary = without_alarm_word(looked.standing)
+        return alarm(bundle.sha256, summary, [*looked.notices, f"Its page: {looked.page}"])
+    word = "Expired" if looked.has_run_out else "Completed" if looked.new_rows else "Unchanged"
+    return Decision(word=word, summary=looked.standing, details=tuple(looked.notices))

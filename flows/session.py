@@ -91,6 +91,9 @@ def _workspace_server(
 
 @contextmanager
 def _named_server(named: str, source: str) -> Iterator[str]:
+    # One that has gone is reported in seconds. Our own keeps Prefect's usual patience, because its
+    # SQLite database turns a command away at once whenever another is writing.
+    os.environ.setdefault("PREFECT_CLIENT_MAX_RETRIES", "2")
     address, credentials = split_credentials(named)
     if credentials:
         os.environ |= {"PREFECT_API_URL": address, "PREFECT_API_AUTH_STRING": ":".join(credentials)}

@@ -24,6 +24,7 @@ from ..configs.errors import InputError
 _USUAL_NAME = ".gibbscert"
 _SECRETS = "row-keys"
 _KEEP_CHECKPOINTS_SECONDS = 7 * 24 * 3600
+_KEEP_ANSWERS_SECONDS = 400 * 24 * 3600  # a period may be a year
 
 
 def _home() -> Path:
@@ -145,6 +146,26 @@ class Workspace:
             finally:
                 if not resumable:
                     shutil.rmtree(folder, ignore_errors=True)
+
+    @contextmanager
+    def kept_scratch(self, key: str) -> Iterator[Path]:
+        """Yield a folder for checkpoints, whose answers are kept for later runs with this key.
+
+        Its models are removed once the run has ended well, since they may hold training rows.
+        """
+        for file in self.folder("walks").glob("*/*"):
+            keep = _KEEP_ANSWERS_SECONDS if file.suffix == ".npy" else _KEEP_CHECKPOINTS_SECONDS
+            with suppress(FileNotFoundError):
+                if time.time() - file.stat().st_mtime > keep:
+                    file.unlink()
+        name, held = self._first_free(key[:32])
+        with held:
+            folder = self.folder("walks") / name
+            folder.mkdir(mode=0o700, exist_ok=True)
+            yield folder
+            for file in folder.iterdir():
+                if file.suffix != ".npy":
+                    file.unlink()
 
     def _first_free(self, key: str) -> tuple[str, AcquireReturnProxy]:
         """Return a folder's name and its held lock. Two runs of a plan at once get one each."""

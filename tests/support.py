@@ -3,11 +3,14 @@
 import io
 import json
 import os
+import re
 import socket
+import sqlite3
 import subprocess
 import sys
 import time
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 import httpx
@@ -17,6 +20,7 @@ import psutil
 
 from gibbscert.tasks.bundle.folder import hash_files
 from gibbscert.tasks.claims.claim import Claim
+from gibbscert.tasks.workspace import sqlite_address
 
 ROOT = Path(__file__).parents[1]
 RELEASE = ROOT / "tests" / "frozen" / "release-0.1"
@@ -49,6 +53,17 @@ def timed_table(rows=1_000, seed=0, start="2025-01-01", flipped=0.0):
     days = pd.Timestamp(start) + pd.to_timedelta(np.arange(rows) // 10, "D")
     label = table["label"].where(random.random(rows) >= flipped, other)
     return table.assign(label=label, day=days.strftime("%Y-%m-%d"))
+
+
+def weekly_table(weeks=30, rows=70, seed=0, flipped=0.0):
+    """So many rows in each week from Monday 6 January 2025. Either may be given week by week."""
+    week = np.repeat(np.arange(weeks), rows)
+    table = timed_table(len(week), seed, flipped=np.broadcast_to(flipped, weeks)[week])
+    weekday = (
+        pd.Series(week).groupby(week).transform(lambda own: np.arange(len(own)) * 7 // len(own))
+    )
+    days = pd.Timestamp("2025-01-06") + pd.to_timedelta(7 * week + weekday, "D")
+    return table.assign(day=days.dt.strftime("%Y-%m-%d")).fillna({"size": 0, "weight": 0})
 
 
 def answers_table(rows=600, seed=0):
@@ -190,3 +205,34 @@ def end(process):
             with suppress(psutil.NoSuchProcess):
                 member.kill()
         process.wait(30)
+
+
+@dataclass
+class Home:
+    """A workspace, read straight from its stores so that no server has to be up."""
+
+    path: Path
+
+    @property
+    def table(self):
+        return self.path.parent / "table.csv"
+
+    @property
+    def mlflow(self):
+        from mlflow import MlflowClient
+
+        address = sqlite_address(self.path / "mlflow" / "mlflow.db")
+        return MlflowClient(address, address)
+
+    def runs(self, where=""):
+        client = self.mlflow
+        experiments = [one.experiment_id for one in client.search_experiments()]
+        return client.search_runs(experiments, where, order_by=["start_time"])
+
+    def prefect(self, query):
+        with closing(sqlite3.connect(self.path / "prefect" / "prefect.db", timeout=60)) as database:
+            return database.execute(query).fetchall()
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)

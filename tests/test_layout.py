@@ -19,7 +19,8 @@ from gibbscert.tasks.routes.selection import SUBJECTS
 from gibbscert.tasks.splits.schemes import SCHEMES
 
 TASKS = [
-    *("tracking", "production", "audit", "pipeline", "report", "bundle", "certificate", "checks"),
+    *("tracking", "unattended", "export", "production", "audit", "pipeline", "report", "bundle"),
+    *("certificate", "checks"),
     *(
         "claims",
         "producers",

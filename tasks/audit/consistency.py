@@ -10,7 +10,7 @@ from ...configs.measures import OVERALL, Topic
 from ...configs.plan import ResolvedPlan
 from ..bundle.folder import MODEL, Bundle
 from ..certificate.document import Certificate, assumptions_of
-from ..claims.agenda import other_topics, run_delta
+from ..claims.agenda import other_topics
 from ..claims.conditions import broken_conditions, unproved
 from ..claims.evidence import Evidence
 from ..claims.leaderboard import duel_misfits, has_leaderboard
@@ -24,6 +24,8 @@ from ..routes.selection import counted_members, drawn_member, select, shipped_me
 from ..splits.schemes import HoldoutRows, scheme_of
 from ..splits.splits import Splits
 from ..splits.streams import seed_of
+from ..splits.walk import splits_for
+from .periods import period_misfits, rule_misfits
 
 
 def misfits(bundle: Bundle) -> list[str]:
@@ -37,7 +39,7 @@ def misfits(bundle: Bundle) -> list[str]:
         ]
     except (ValueError, LookupError):
         return ["The plan names a class or a column that the table does not have."]
-    problems += _of_record(bundle)
+    problems += [*_of_record(bundle), *period_misfits(certificate)]
     planned = plan.splits * len(plan.learner)
     present = len(evidence.members.errors)
     if present != planned or len(evidence.members.sizes) != planned:
@@ -51,7 +53,11 @@ def misfits(bundle: Bundle) -> list[str]:
         return [*problems, "The evidence has a race that the plan does not allow."]
     if evidence.selected != select(plan, costs or evidence.members, race):
         return [*problems, "The selected members are not those that the plan's rule selects."]
-    return problems or [*_of_counts(bundle), *_of_route(certificate, evidence)]
+    return (
+        problems
+        or [*_of_counts(bundle), *_of_route(certificate, evidence)]
+        or list(rule_misfits(certificate, evidence))
+    )
 
 
 def model_misfits(bundle: Bundle) -> Iterator[str]:
@@ -64,7 +70,10 @@ def model_misfits(bundle: Bundle) -> Iterator[str]:
         yield "The saved model does not answer by the rule that the claims are about."
     if card.columns != certificate.data.columns:
         yield "The saved model reads other columns or classes than the certificate's."
-    if card.splits not in (None, splits_of(certificate)):
+    if card.splits not in (
+        None,
+        Splits.of(certificate.plan, certificate.data.units, certificate.seed.value),
+    ):
         yield "The saved model's splits are not the plan's."
     for learner, split in choices:
         saved = card.learners.get(learner)
@@ -79,7 +88,8 @@ def model_misfits(bundle: Bundle) -> Iterator[str]:
 
 def splits_of(certificate: Certificate) -> Splits:
     """Return the splits that the certificate's plan and seed imply."""
-    return Splits.of(certificate.plan, certificate.data.units, certificate.seed.value)
+    data = certificate.data
+    return splits_for(certificate.plan, data.periods, data.units, certificate.seed.value)
 
 
 def _allows(plan: ResolvedPlan, race: Race) -> bool:
@@ -120,7 +130,7 @@ def _of_record(bundle: Bundle) -> Iterator[str]:
         yield "The certificate and the manifest name different formats."
     if {*certificate.assumptions, *bundle.format.unlisted_assumptions} != set(assumptions_of(plan)):
         yield "The certificate does not list the assumptions that its plan makes."
-    if certificate.attempts.joint_confidence > 1 - run_delta(plan) + 1e-12:
+    if certificate.attempts.joint_confidence > 1 - plan.risk + 1e-12:
         yield "The confidence over all attempts is higher than this one's own."
     made_elsewhere = plan.column_learners if plan.is_of_predictions else (EXISTING,)
     if not scheme_of(plan).trains and plan.learner != made_elsewhere:
@@ -139,7 +149,8 @@ def _reads_the_plans_answers(certificate: Certificate) -> bool:
         return schema.container != "answers"
     return (
         schema.container == "answers"
-        and (plan.scheme, plan.splits) == (HoldoutRows.name, 1)
+        and plan.scheme == HoldoutRows.name
+        and (plan.splits == 1 or plan.is_of_next_period)
         and schema.named("categorical") == list(plan.predictions)
         and schema.named("numeric") == ([] if plan.score is None else [plan.score])
         and not (has_leaderboard(plan) and (plan.score or plan.time))

@@ -1,16 +1,10 @@
-"""What an audit reports."""
+"""What each part of an audit reports."""
 
 import math
 from collections.abc import Iterable, Iterator
-from typing import Annotated, Any, Literal
-
-from pydantic import Field
+from typing import Any, Literal
 
 from ...configs.record import Record
-from ..certificate.document import Certificate
-from ..certificate.wording import headline, verdict_reason
-from ..checks.check import Check
-from ..claims.claim import Claim, ClassClaim
 
 Outcome = Literal["passed", "note", "inconclusive", "failed"]
 
@@ -22,71 +16,10 @@ class Finding(Record, frozen=True):
     outcome: Outcome
     message: str
 
-
-class Audit(Record, frozen=True):
-    """The result of auditing one bundle."""
-
-    audited: str
-    verdict: Literal["passed", "inconclusive", "failed"]
-    claim: str | None
-    """The certificate in words, if it could be read."""
-    bundle_sha256: str | None
-    findings: tuple[Finding, ...]
-    meets_limit: bool | None = None
-    limits: str | None = None
-    """The run's own verdict in words. An audit passes an honest run that missed its limits."""
-    claims: tuple[Claim, ...] = ()
-    classes: tuple[ClassClaim, ...] = ()
-    warnings: tuple[Check, ...] = ()
-    certificate: Annotated[Certificate | None, Field(exclude=True, repr=False)] = None
-
-    @classmethod
-    def of(
-        cls, audited: str, run: Certificate | None, sha256: str | None, findings: list[Finding]
-    ) -> "Audit":
-        """Return the audit whose verdict is the worst of the findings.
-
-        `run` is None if unreadable.
-        """
-        outcomes = {finding.outcome for finding in findings}
-        doubt = "inconclusive" if "inconclusive" in outcomes else "passed"
-        return cls(
-            audited=audited,
-            verdict="failed" if "failed" in outcomes else doubt,
-            claim=run and headline(run),
-            bundle_sha256=sha256,
-            findings=tuple(findings),
-            meets_limit=run and run.meets_limit,
-            limits=run and verdict_reason(run),
-            claims=run.claims if run and not run.is_withheld else (),
-            classes=run.classes if run and not run.is_withheld else (),
-            certificate=run,
-            warnings=tuple(run.warnings) if run else (),
-        )
-
     @property
-    def reservations(self) -> str:
-        """What a reader of the verdict alone must not miss."""
-        names = ", ".join(check.name for check in self.warnings)
-        verdict = self.certificate and self.certificate.verdict
-        said = {
-            "The run does not pass its own gate.": verdict == "missed",
-            "The run's certificate is withheld.": verdict == "withheld",
-            f"The run has warnings: {names}.": bool(names),
-            "Later rows have refuted the run.": any(
-                finding.name == "refuted" for finding in self.findings
-            ),
-        }
-        return " ".join(text for text, applies in said.items() if applies)
-
-    @property
-    def objections(self) -> list[str]:
-        """The messages of the findings that kept it from passing."""
-        return [
-            finding.message
-            for finding in self.findings
-            if finding.outcome in ("failed", "inconclusive")
-        ]
+    def objects(self) -> bool:
+        """Whether it keeps the audit from passing."""
+        return self.outcome in ("failed", "inconclusive")
 
 
 def judge(

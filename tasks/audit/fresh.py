@@ -11,15 +11,18 @@ from ...configs.source import Source
 from ..bundle.folder import Bundle
 from ..certificate.claim_words import bound_text, claim_name, value_text
 from ..certificate.document import Certificate
+from ..certificate.period_words import certified_span
 from ..checks.freshness import require_fresh
 from ..claims.agenda import topic_of
 from ..claims.claim import Claim
-from ..claims.conclude import is_refuted
+from ..claims.conclude import is_refuted, least_loss, testable_claims
 from ..claims.route_table import route_of
+from ..data.cells import Cells
 from ..data.readers.files import read_later_file
 from ..data.table import Table, Unlabeled
 from ..pipeline.bundles import model_for_new_rows
 from ..pipeline.new_rows import NewRows, check_unseen, unknown_classes, with_labels
+from ..pipeline.period_outcome import outcomes_in
 from ..predictions.counting import mean_over_units
 from ..predictions.counts import Counts
 from ..predictions.held_out import ONLY_MEMBER, HeldOut
@@ -30,6 +33,8 @@ from .findings import Finding, first_few, judge, note
 
 LEVEL = 0.01
 """The chance of refuting a true bound on the overall error. The other claims share another."""
+_WIDEST_DOUBT = 0.15
+"""Rows have tested a bound if they rule out twice that error, and this much above it."""
 
 
 def check_fresh(
@@ -53,6 +58,8 @@ def _findings(
 ) -> list[Finding]:
     certificate, plan = bundle.certificate, bundle.certificate.plan
     cells = read_later_file(source, certificate.data.columns, plan)
+    if certificate.next_period:
+        return _in_the_period(bundle, cells, source, allow_pickle)
     if not len(usable := np.flatnonzero(with_labels(cells, certificate, source))):
         raise InputError(f"No block of time in {source} is over yet. Give later rows too.")
     model = model_for_new_rows(bundle, allow_pickle=allow_pickle)
@@ -73,6 +80,8 @@ def _findings(
     elif scheme_of(plan).trains:  # the table has all the rows that the model has seen
         doubts = []
     notes = [*doubts, *unknown_classes(rows)]
+    if plan.combines_rates:
+        notes.append("Gaps, ratios and claims at another prevalence were not tested.")
     if plan.group_repeats:
         notes.append("Each fresh row is taken to be a case of its own.")
     if absent := sorted(certificate.data.slices.keys() - truth.slices.keys()):
@@ -81,9 +90,24 @@ def _findings(
     return findings + [note("fresh", text) for text in notes]
 
 
+def _in_the_period(
+    bundle: Bundle, cells: Cells, source: Source, allow_pickle: bool
+) -> list[Finding]:
+    certificate = bundle.certificate
+    with_labels(cells, certificate, source)
+    model = model_for_new_rows(bundle, allow_pickle=allow_pickle)
+    outcomes, rows = outcomes_in(cells, bundle, model)
+    notes = [*check_unseen(rows, bundle, "model"), *unknown_classes(rows)]
+    seen = f"In the {rows.labels.count():,} rows {certified_span(certificate)},"
+    refuted = (f"{seen} {own}, which refutes that bound." for own in outcomes if not own.holds)
+    all_well = f"{seen} {outcomes[0]}. The certificate held."
+    return judge("fresh", first_few(refuted), all_well) + [note("fresh", text) for text in notes]
+
+
 def _test_claims(certificate: Certificate, held_out: HeldOut, *, are_new: bool) -> list[Finding]:
     truth = held_out.truth
-    claims = [claim for claim in certificate.claims if set(claim.slice or ()) <= set(truth.slices)]
+    testable = testable_claims(certificate.claims, certificate.plan, certificate.data.domain)
+    claims = [claim for claim in testable if claim.slicing in (None, *truth.slices)]
     topics = [topic_of(claim, certificate.plan, certificate.data.domain) for claim in claims]
     tallies = held_out.count(topics, [ONLY_MEMBER])
     top, refuted = float(truth.costs.max()), []
@@ -99,10 +123,20 @@ def _test_claims(certificate: Certificate, held_out: HeldOut, *, are_new: bool) 
             refuted.append(
                 f"{seen(claim, topic, counts)}, which refutes the bound of {bound_text(claim)}."
             )
-    confirms = are_new and one_model_bound(topics[0], tallies[0], LEVEL) <= claims[0].bound
+    if refuted:
+        return judge("fresh", first_few(refuted), "")
+    topic, counts = topics[0], tallies[0]
+    allowed = topic.kind.loss_at(claims[0].bound, top)
+    least, most = least_loss(topic, counts, truth, LEVEL), one_model_bound(topic, counts, LEVEL)
+    ends = sorted(topic.kind.estimate(loss, top) or 0.0 for loss in (least, most))
+    interval = " to ".join(value_text(claims[0], end) for end in ends)
+    found = f"{seen(claims[0], topic, counts)} ({1 - 2 * LEVEL:.0%} interval: {interval})"
+    if most - allowed > min(allowed, _WIDEST_DOUBT):
+        advice = "They are too few to test the bound, though they refute no claim. Give more."
+        return [note("fresh", f"{found}. {advice}")]
+    confirms = are_new and most <= allowed
     strength = "confirms the bound by itself" if confirms else "is consistent with the bound"
-    all_well = f"{seen(claims[0], topics[0], tallies[0])}, which {strength}. No claim is refuted."
-    return judge("fresh", first_few(refuted), all_well)
+    return judge("fresh", [], f"{found}, which {strength}. No claim is refuted.")
 
 
 def _on_its_own_rows(bundle: Bundle, rows: Unlabeled, error: float) -> list[Finding]:

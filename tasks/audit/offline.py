@@ -1,6 +1,6 @@
 """The first level of an audit: the bundle alone. It imports and runs nothing that it names."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ...bounds.rounding import bound_percent
@@ -17,11 +17,11 @@ _UNSEEN = (
 )
 
 
-def check_seal(bundle: Bundle, key: Path | None) -> list[Finding]:
+def check_seal(bundle: Bundle, keys: Sequence[Path]) -> list[Finding]:
     """Check the signature and every file's hash."""
     damage = [f"The file {line}." for line in bundle.damage()]
     files = f"All {len(bundle.manifest.files):,} files are as the manifest says."
-    findings = [*_signature(bundle, key), *judge("files", damage, files)]
+    findings = [*_signature(bundle, keys), *judge("files", damage, files)]
     if litter := litter_in(bundle.path):
         findings.append(note("litter", f"Ignored what a file manager left: {listed(litter)}."))
     return findings
@@ -50,25 +50,25 @@ def check_claims(bundle: Bundle) -> list[Finding]:
     return findings
 
 
-def _signature(bundle: Bundle, key: Path | None) -> list[Finding]:
+def _signature(bundle: Bundle, keys: Sequence[Path]) -> list[Finding]:
     signature = bundle.path / SIGNATURE
-    if key is None:
+    if not keys:
         state = "is signed, but no --key was given" if signature.exists() else "is not signed"
         message = (
             f"The bundle {state}. So nothing shows who made it, or that nobody has edited it "
             "since and redone its hashes."
         )
         return [note("signature", message)]
-    trusted, problems = public_key(key), []
+    trusted = {file: public_key(file) for file in keys}
     if not signature.is_file():
-        problems.append("A key was given, but the bundle has no signature.")
-    elif not is_signed_by(bundle.sealed, signature.read_bytes(), trusted):
-        problems.append(f"The signature does not match {key.name}: another key, or a later edit.")
-    return judge(
-        "signature",
-        problems,
-        f"The holder of {key.name} ({fingerprint(trusted)}) signed this manifest.",
-    )
+        return judge("signature", ["A key was given, but the bundle has no signature."], "")
+    for file, key in trusted.items():
+        if is_signed_by(bundle.sealed, signature.read_bytes(), key):
+            signer = f"The holder of {file.name} ({fingerprint(key)}) signed this manifest."
+            return judge("signature", [], signer)
+    names = " or ".join(file.name for file in keys)
+    mismatch = f"The signature does not match {names}: another key, or a later edit."
+    return judge("signature", [mismatch], "")
 
 
 def _wrong_claims(bundle: Bundle) -> Iterator[str]:

@@ -8,14 +8,16 @@ from typing import Any
 
 from ...configs.errors import InputError
 from ...configs.job_plans import AuditPlan
-from ...configs.learner import EXISTING, GIVEN
+from ...configs.learner import EXISTING, GIVEN, blended, is_blend, with_parts
 from ...configs.record import Record
 from ..bundle.folder import LEARNERS, MODEL, Bundle
 from ..bundle.model_files import load_model
 from ..certificate.document import current_versions
 from ..checks.freshness import require_fresh
+from ..claims.agenda import allowed_losses
 from ..claims.evidence import overall_evidence, with_every_claim
 from ..claims.route_table import route_of
+from ..claims.rule_search import passes_by_period
 from ..data.readers.files import read_later_file
 from ..data.table import Table, Unlabeled
 from ..knn.options import neighbour_options
@@ -33,7 +35,14 @@ from ..producers.records import LearnerRecord
 from ..producers.training import Training
 from ..routes.selection import member_at, shipped_members
 from ..splits.schemes import scheme_of
-from ..training.learners import BuiltIn, Learner, build_learner, is_built_in, is_on_allow_list
+from ..training.learners import (
+    BuiltIn,
+    Learner,
+    build_blend,
+    build_learner,
+    is_built_in,
+    is_on_allow_list,
+)
 from ..workspace import Progress
 from .consistency import splits_of
 from .findings import Finding, differences, first_few, judge, note
@@ -52,6 +61,7 @@ def replay(bundle: Bundle, table: Table, audit: AuditPlan, progress: Progress) -
     producer = _producer(bundle, table, audit, saved)
     shipped = [Member(learner, split or 0) for learner, split in shipped_members(plan, evidence)]
     needs_all = (route.needs and route.needs.takes_all_members) or scheme_of(plan).is_exhaustive
+    left_out = 0
     with (
         temporary_workplace(audit.workers, progress) as workplace,
         producer.at_work(plan, workplace) as workshop,
@@ -59,7 +69,7 @@ def replay(bundle: Bundle, table: Table, audit: AuditPlan, progress: Progress) -
         if audit.sample is None or needs_all:
             again = validate_point(plan, workshop, splits, certificate.data.domain, evidence.race)
             wrong = _all_counts(bundle, again, producer)
-            scope = "every member"
+            scope = "every past period" if plan.is_of_next_period else "every member"
             if evidence.race and not route.subject.is_tuned:
                 scope += " of the race's winner"
         else:
@@ -67,7 +77,9 @@ def replay(bundle: Bundle, table: Table, audit: AuditPlan, progress: Progress) -
             # The auditor's own randomness, which the author could not foresee.
             sample = random.SystemRandom().sample(numbers, min(audit.sample, len(numbers)))
             wrong = _sampled_counts(bundle, workshop, sample)
-            scope = f"{len(sample):,} of the {len(evidence.selected):,} selected members"
+            left_out = len(numbers) - len(sample)
+            members = "past periods" if plan.is_of_next_period else "selected members"
+            scope = f"{len(sample):,} of the {len(evidence.selected):,} {members}"
             if len(shipped) > 1:
                 shipped = [member_at(plan, number) for number in sample]
         retrained = workshop.served(splits, shipped)
@@ -89,6 +101,8 @@ def replay(bundle: Bundle, table: Table, audit: AuditPlan, progress: Progress) -
         alike = "The saved model is the one that was asked. Its training cannot be replayed."
     findings = judge("replay", wrong, same, outcome)
     findings += judge("replay-model", strangers, alike, outcome)
+    if left_out:
+        findings.append(note("sample", f"The counts of the other {left_out:,} were not tested."))
     if drift and learners and (wrong or strangers):
         drift += " That can explain the differences: install those versions and audit again."
     if drift:
@@ -127,11 +141,14 @@ def _producer(bundle: Bundle, table: Table, audit: AuditPlan, saved: Model) -> P
         return ExistingModel(
             labelled, replace(model, configuration=record.configuration if record else {})
         )
-    learners = {
-        name: _as_recorded(_learner(bundle, name, audit), certificate.learners.get(name))
-        for name in plan.raced_learners or plan.learner
-        if not neighbour_options(name)
-    }
+    learners: dict[str, Learner] = {}
+    for name in with_parts(plan.raced_learners or plan.learner):
+        if is_blend(name):
+            build_learner(name)  # It refuses a part that is not built in.
+            learners[name] = build_blend(name, [learners[part] for part in blended(name)])
+        elif not neighbour_options(name):
+            record = certificate.learners.get(name)
+            learners[name] = _as_recorded(_learner(bundle, name, audit), record)
     return Training(labelled, learners, extra_rows=_unlabeled(bundle, table, audit))
 
 
@@ -222,6 +239,14 @@ def _sampled_counts(bundle: Bundle, workshop: Workshop, sample: list[int]) -> li
     splits = splits_of(bundle.certificate)
     workshop.make(splits, members, "Train members")
     held_out = workshop.held_out(splits)
+    if choice := evidence.choice:
+        held_out.answer_by(choice)
+    if choice and choice.by_period:
+        allowed = allowed_losses(bundle.certificate.plan, bundle.certificate.data.domain)
+        answers = list(map(held_out.own_answers, members))
+        passes = passes_by_period(allowed, choice.rules, held_out.truth, answers)
+        if passes != tuple(choice.by_period[number] for number in sample):
+            problems.append("Training again gives other numbers of rules that pass in a period.")
     for member, (learner, split) in zip(sample, members, strict=True):
         recorded = [evidence.entries(tally, member) for tally in tallies]
         actual = held_out.count([tally.topic for tally in tallies], [Member(learner, split)])

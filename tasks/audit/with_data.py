@@ -1,13 +1,9 @@
 """The second level of an audit: the same rows, the seed that they imply, the same splits."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 
 import numpy as np
 
-from ...configs.errors import InputError
-from ...configs.reading import FileOptions
-from ...configs.source import Source
 from ..bundle.folder import SEEN, Bundle
 from ..bundle.row_hashes import read_seen
 from ..certificate.document import Certificate
@@ -17,33 +13,16 @@ from ..checks.check_table import check_before_training
 from ..checks.repeats import copies_check
 from ..claims.route_table import route_of
 from ..data.cells import Cells
-from ..data.readers.files import read_cells, read_later_file
 from ..data.table import Table
 from ..predictions.counting import Predictions, Truth, count
 from ..predictions.held_out import HeldOut
 from ..producers.answer_columns import AnswerColumns
-from ..producers.labelled import Labelled, describe, table_of
+from ..producers.labelled import Labelled, describe
 from ..routes.selection import member_at
 from ..splits.schemes import scheme_of
 from ..splits.splits import RowSplits
 from .consistency import splits_of
 from .findings import Finding, judge, note
-
-
-def read_table(certificate: Certificate, source: Source, given: FileOptions) -> tuple[Cells, Table]:
-    """Read as `given`. Or else as the run read it, if that gives its rows, or as a new file."""
-    data, plan = certificate.data, certificate.plan
-
-    def arranged(cells: Cells) -> tuple[Cells, Table]:
-        return cells, table_of(cells, data.columns, plan)
-
-    if given != FileOptions():
-        return arranged(read_cells(source, given, data.columns))
-    with suppress(InputError):
-        cells, table = arranged(read_cells(source, data.reading or plan, data.columns))
-        if table.sha256 == data.sha256:
-            return cells, table
-    return arranged(read_later_file(source, data.columns, plan))
 
 
 def check_rows(certificate: Certificate, table: Table) -> list[Finding]:
@@ -85,8 +64,9 @@ def _other_rows(certificate: Certificate, table: Table) -> Iterator[str]:
         yield "The file has the certificate's values, but some columns have changed places."
     elif (table.slices_sha256, describe(table, "", "").slices) != (data.slices_sha256, data.slices):
         yield "The rows are the certificate's, but some are in another slice."
-    elif (table.timeline and table.timeline.period, table.earlier) != (
+    elif (table.timeline and table.timeline.period, table.periods, table.earlier) != (
         data.period,
+        data.periods,
         certificate.plan.reserved if data.period else 0,
     ):
         yield "The plan cuts these rows at other times than the certificate states."
@@ -136,7 +116,9 @@ def check_gate(bundle: Bundle, cells: Cells, table: Table) -> list[Finding]:
         truth = Truth.of(table, None)
         held_out = HeldOut.given(truth, [truth.rightly(np.arange(0))])
     run = BeforeTraining(plan, table, cells, held_out)
-    looks_for_copies = run.has_features and "repeated-rows" not in plan.accepted
+    looks_for_copies = (
+        run.has_features and "repeated-rows" not in plan.accepted and not table.periods
+    )
     if looks_for_copies and (copies := run.once(copies_check)).objects:
         return judge("data", [f"The run should have stopped: {copies.message}"], "")
     again = check_before_training(run)

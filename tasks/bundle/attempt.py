@@ -40,7 +40,7 @@ class Attempt:
         if grid := self.plan.sweep:  # one attempt, whichever point it chose
             ignored |= {axis for axis in AXES if getattr(grid, axis)}
             ignored |= {"learner"} if grid.each_learner else set()
-        plan = stored.Plan.model_validate(self.plan.model_dump())
+        plan = stored.Plan.model_validate(self.plan.model_dump(exclude={"sweep": {"ship"}}))
         settings = plan.model_dump(mode="json", exclude=ignored, exclude_defaults=True)
         return digest(settings, self.data.sha256, self.unlabeled_sha256)
 

@@ -3,14 +3,16 @@
 from typing import Any
 
 from ..certificate.document import Certificate
+from ..certificate.next_period import next_period_of
 from ..certificate.verdict import decide, passes_gate
 from ..checks.after_training import against_guessing
 from ..checks.check import Check
+from ..checks.periods import checks_of_periods
 from ..claims.claim import Conclusions
 from ..claims.conclude import conclude
 from ..claims.evidence import Evidence
 from . import stored
-from .mlflow_values import claim_metrics, leaderboard_metrics, metrics_of, params_of
+from .mlflow_values import as_params, claim_metrics, leaderboard_metrics, metrics_of, params_of
 from .v1 import records as records_1
 from .v1.pricing import Pricing
 from .v1.reader import upgraded_certificate
@@ -60,9 +62,15 @@ class Format:
         """Return the certificate's keys that follow from its plan and the evidence."""
         run = self.certificate(certificate)
         found, guessing = self._concluded(run, evidence)
-        checks = [*(check for check in run.checks if check.name != guessing.name), guessing]
-        decided = run.model_copy(update=dict(found) | decide(found, run.plan, checks))
-        return decided.model_dump(mode="json", include={*type(found).model_fields, "verdict"})
+        counted = self.evidence(evidence)
+        again = [guessing, *checks_of_periods(run.plan, counted, run.data)]
+        checks = {check.name: check for check in (*run.checks, *again)}
+        decided = dict(found) | decide(found, run.plan, list(checks.values()))
+        decided["next_period"] = next_period_of(run.plan, run.data, counted)
+        keys = {*type(found).model_fields, "verdict", "next_period"}
+        return run.model_copy(update=decided).model_dump(
+            mode="json", include=keys, exclude=_later_keys(certificate)
+        )
 
     def caveats(self, certificate: Certificate) -> dict[str, str]:
         """Return, by name, what such a certificate seems to promise and does not."""
@@ -70,7 +78,9 @@ class Format:
 
     def params(self, certificate: Stored) -> dict[str, str]:
         """Return the params that MLflow is given, and that an audit expects to find there."""
-        return params_of(certificate) | {"verdict": certificate["verdict"]}
+        period = certificate.get("next_period") or {}
+        ends = {f"next_period_{key}": period.get(key) for key in ("start", "end")}
+        return params_of(certificate) | as_params(ends) | {"verdict": certificate["verdict"]}
 
     def metrics(self, certificate: Stored) -> dict[str, float]:
         """Return the metrics that MLflow is given, and that an audit expects to find there."""
@@ -103,7 +113,9 @@ class Format2(Format):
         run = self.certificate(certificate)
         found, guessing = self._concluded(run, evidence)
         meets_limit = passes_gate(found, run.plan, (*run.checks, guessing))
-        return found.model_dump(mode="json") | {"meets_limit": meets_limit}
+        return found.model_dump(mode="json", exclude=_later_keys(certificate)) | {
+            "meets_limit": meets_limit
+        }
 
     def params(self, certificate: Stored) -> dict[str, str]:
         return params_of(certificate)
@@ -135,6 +147,13 @@ class Format1(Format2):
 
     def metrics(self, certificate: Stored) -> dict[str, float]:
         return metrics_of(certificate)
+
+
+def _later_keys(certificate: Stored) -> dict[str, Any]:
+    """Return the keys that only explain the claims, if the certificate is from before they came."""
+    if any("rows" in claim for claim in certificate["claims"]):
+        return {}
+    return {"flagged": True, "claims": {"__all__": {"mistakes", "rows"}}}
 
 
 FORMATS = {reader.number: reader() for reader in (Format1, Format2, Format)}

@@ -73,9 +73,10 @@ def claim_metrics(claims: list[dict[str, Any]]) -> dict[str, float]:
     for claim in claims:
         label = [] if claim["label"] is None else [_part(claim["label"])]
         where = [
-            f"by {_part(column)}/{_part(value)}" for column, value in (claim["slice"] or {}).items()
+            f"by {_part(column)}" + ("" if value is None else f"/{_part(value)}")
+            for column, value in (claim["slice"] or {}).items()
         ]
-        name = "/".join([claim["measure"], *label, *where])
+        name = "/".join([as_key(claim["measure"]), *label, *where])
         for key in ("bound", "estimate"):
             if claim[key] is not None:
                 metrics[f"{key}_of/{name}"] = claim[key]

@@ -46,6 +46,7 @@ class Grid(Record, frozen=True):
     select: tuple[Selection, ...] = ()
     validation: tuple[float, ...] = ()
     each_learner: bool = False
+    ship: Positive | None = None
 
 
 class Plan(Reading, frozen=True):
@@ -70,13 +71,16 @@ class Plan(Reading, frozen=True):
     max_class_error: Rate | None = None
     require: Names = ()
     by: Names = ()
-    cost: dict[str, float] | None = None
+    cost: dict[str, float | dict[str, float]] | None = None
+    prevalence: dict[str, float] | None = None
     positive: str | None = None
     threshold: Cutoff = None
+    threshold_by: str | None = None
     abstain: Cutoff = None
     fail_on: Names = ()
     accept: Names = ()
     sweep: Grid | None = None
+    period: Span = None
     window: Span = None
     gap: Span = None
     until: Span = None
@@ -105,16 +109,23 @@ class Column(Record, frozen=True):
     native: Native | None = None
 
 
+class SliceColumn(Record, frozen=True):
+    name: str
+    cuts: tuple[float, ...] = ()
+
+
 class Schema(Record, frozen=True):
     columns: tuple[Column, ...]
     target: str
     classes: Names
     group: str | None = None
     time: str | None = None
+    time_format: str | None = None
     container: str = "frame"
     verbatim: bool = False
     as_given: bool = False
     slice_words: dict[str, Names] = Field(default_factory=dict)
+    slicings: dict[str, tuple[SliceColumn, ...]] = Field(default_factory=dict)
     answer_map: dict[str, str] = Field(default_factory=dict)
 
 
@@ -125,6 +136,27 @@ class Period(Record, frozen=True):
     window_from: float
     window_until: float
     window_rows: int
+
+
+class Step(Record, frozen=True):
+    start: float
+    end: float
+    trained: Count
+    first: Count
+    rows: Positive
+
+
+class Periods(Record, frozen=True):
+    length: str | float
+    lag: Positive
+    steps: Annotated[tuple[Step, ...], Field(min_length=1)]
+    labels_end: float
+    start: float
+    end: float
+    slack: float
+    skipped: Count
+    expected_rows: Count
+    unlabelled_share: Rate
 
 
 class Data(Record, frozen=True):
@@ -142,6 +174,8 @@ class Data(Record, frozen=True):
     slices: dict[str, dict[str, Count]] = Field(default_factory=dict)
     slices_sha256: Sha256 | None = None
     period: Period | None = None
+    periods: Periods | None = None
+    why_window: str | None = None
     window_class_counts: dict[str, Count] | None = None
     notices: Names
 
@@ -150,12 +184,14 @@ class Rule(Record, frozen=True):
     positive: int | None = None
     threshold: float | None = None
     abstain: float | None = None
+    by: str | None = None
+    thresholds: dict[str, float] = Field(default_factory=dict)
 
 
 class Claim(Record, frozen=True):
     measure: str
     label: str | None
-    slice: dict[str, str] | None
+    slice: dict[str, str | None] | None
     side: Literal["upper", "lower"]
     estimate: float | None
     bound: float
@@ -164,6 +200,10 @@ class Claim(Record, frozen=True):
     route: str
     delta: float
     together: bool = False
+    by: str | None = None
+    typed_as: str | None = None
+    mistakes: Loss | None = None
+    rows: Loss | None = None
 
 
 class Terms(Record, frozen=True):
@@ -227,6 +267,15 @@ class EarlierCut(Record, frozen=True):
     refuted: Names
 
 
+class NextPeriod(Record, frozen=True):
+    start: str | float
+    end: str | float
+    rows: Count
+    rates: tuple[Rate | None, ...]
+    times_missed: tuple[Count, ...] = ()
+    times_tested: tuple[Count, ...] = ()
+
+
 class Certificate(Record, frozen=True):
     """certificate.json. Its claims and its leaderboard are certified, unless it is withheld."""
 
@@ -249,6 +298,7 @@ class Certificate(Record, frozen=True):
     rule: Rule = Rule()
     claims: tuple[Claim, ...] = ()
     leaderboard: tuple[Standing, ...] = ()
+    flagged: tuple[Rate, ...] = ()
     format: Literal[1, 2, 3] = 3
     verdict: Literal["passed", "missed", "withheld"] = "withheld"
     plan: Plan
@@ -261,6 +311,8 @@ class Certificate(Record, frozen=True):
     contains_training_rows: bool | None
     versions: dict[str, str]
     backtest: tuple[EarlierCut, ...] = ()
+    next_period: NextPeriod | None = None
+    changed_answers: Rate | None = None
 
 
 class Counts(Record, frozen=True):
@@ -273,6 +325,7 @@ class Topic(Record, frozen=True):
     measure: str
     label: int | None = None
     slice: tuple[str, str] | None = None
+    given: int | None = None
 
 
 class Tally(Record, frozen=True):
@@ -309,6 +362,7 @@ class Disagreement(Record, frozen=True):
 class Choice(Record, frozen=True):
     rules: tuple[Rule, ...]
     passed: Count
+    by_period: tuple[Count, ...] = ()
 
 
 class Part(Record, frozen=True):
@@ -350,6 +404,18 @@ class Evidence(Record, frozen=True):
     duels: tuple[Duel, ...] = ()
 
 
+class Uncertified(Record, frozen=True):
+    bound_alone: Rate | None = None
+    full_classifier_bound: Rate | None = None
+
+
+class Footprint(Record, frozen=True):
+    members: Positive
+    train_seconds: Loss
+    model_bytes: Count
+    predict_seconds: Loss
+
+
 class SweepPoint(Record, frozen=True):
     splits: int
     select: Selection
@@ -363,6 +429,11 @@ class SweepPoint(Record, frozen=True):
     chosen: bool
     spread: tuple[Rate, Rate] | None = None
     papers_bounds: dict[str, Rate] = Field(default_factory=dict)
+    number: Positive | None = None
+    meets_limit: bool | None = None
+    recommended: bool = False
+    uncertified: Uncertified = Uncertified()
+    footprint: Footprint | None = None
 
 
 class Sweep(Record, frozen=True):

@@ -1,13 +1,14 @@
 """One claim in plain words, with its numbers rounded to the safe side."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from fractions import Fraction
 
 from ...bounds.rounding import bound_percent, confidence_percent
-from ...configs.measures import MEASURES
+from ...configs.measures import FLAGGED
 from ...configs.plan import ResolvedPlan
 from ..claims.claim import Claim
+from ..data.domain import joined
 
 _DIGITS = 4
 _OVER_GROUPS = " Each rate is a mean of groups' own rates, over groups with a row that it is about."
@@ -15,23 +16,48 @@ _OVER_GROUPS = " Each rate is a mean of groups' own rates, over groups with a ro
 
 def claim_name(claim: Claim, plan: ResolvedPlan) -> str:
     """Return what the claim is about, such as "recall of 'Yes' where region is 'north'"."""
-    return " where ".join(filter(None, (measure_name(claim, plan), slice_name(claim))))
+    joint = " across " if claim.kind.of_slices else " where "
+    return joint.join(filter(None, (measure_name(claim, plan), slice_name(claim))))
 
 
 def measure_name(claim: Claim, plan: ResolvedPlan) -> str:
     """Return the name of the claim's measure, with its class if it has one."""
-    name = MEASURES[claim.measure].title or claim.measure
+    measure = claim.kind.of_slices or claim.kind
+    name = measure.title or measure.name
     if claim.measure == "error" and plan.abstain is not None:
         name = "error among the answered"
-    return name if claim.label is None else f"{name} of {claim.label!r}"
+    if claim.label is not None:
+        name += f" {'as' if measure is FLAGGED else 'of'} {claim.label!r}"
+    if claim.typed_as is not None:
+        name = f"{claim.typed_as} ({name})"
+    if claim.kind.of_slices:
+        return f"{'ratio' if claim.side == 'lower' else 'gap'} in {name}"
+    return name
 
 
 def slice_name(claim: Claim) -> str:
     """Return the claim's slice in words, or nothing for a claim about all rows."""
+    if claim.kind.of_slices:
+        return str(claim.slicing)
     pairs = (claim.slice or {}).items()
     return " and ".join(
         f"{column} is {repr(value) if value else 'missing'}" for column, value in pairs
     )
+
+
+def slice_values(claim: Claim) -> str:
+    """Return the claim's slice with no names of columns, such as "Female, north"."""
+    return ", ".join(value or "(missing)" for value in (claim.slice or {}).values())
+
+
+def slice_key(claim: Claim) -> str:
+    """Return the name that the claim's slice has in the table's record and in a rule."""
+    return joined(list(map(str, (claim.slice or {}).values())))
+
+
+def slice_rows(claim: Claim, sizes: Mapping[str, Mapping[str, int]]) -> int:
+    """Return how many of the table's rows are in the claim's slice."""
+    return sizes[str(claim.slicing)][slice_key(claim)]
 
 
 def value_text(claim: Claim, value: float | None) -> str:
@@ -39,6 +65,16 @@ def value_text(claim: Claim, value: float | None) -> str:
     if value is None:
         return "not known"
     return f"{value:.{_DIGITS}g}" if _is_plain_number(claim) else f"{value:.2%}"
+
+
+def counts_text(claim: Claim) -> str:
+    """Return the counts behind the claim's estimate, such as "45 of 50", or nothing."""
+    if claim.mistakes is None or claim.rows is None:
+        return ""
+    if not claim.kind.is_percentage:  # its estimate is no simple share of these
+        return f"from {claim.rows:,.0f}"
+    counted = claim.rows - claim.mistakes if claim.side == "lower" else claim.mistakes
+    return " of ".join(f"{count:,.1f}".removesuffix(".0") for count in (counted, claim.rows))
 
 
 def limit_text(claim: Claim) -> str:
@@ -84,4 +120,4 @@ def together_note(claims: Sequence[Claim], plan: ResolvedPlan, *, passes: bool) 
 
 
 def _is_plain_number(claim: Claim) -> bool:
-    return not MEASURES[claim.measure].is_percentage
+    return not claim.kind.is_percentage

@@ -18,16 +18,20 @@ from ..predictions.counts import Count, Rate
 from ..producers.records import Data, LearnerRecord
 from ..splits.schemes import scheme_of
 from ..splits.time_cut import Period
+from .next_period import NextPeriod
 from .verdict import Verdict
 
 FORMAT = 3
+TIMED_ROWS = 1_000
 
 Assumption = Literal[
     "independent-rows",
     "independent-groups",
     "rows-like-the-window",
     "blocks-like-the-window",
+    "no-more-surprising",
     "labels-complete",
+    "prevalence-exact",
     "hash-is-random",
     "seed-not-chosen",
     "plan-fixed",
@@ -88,6 +92,10 @@ class Certificate(Conclusions, frozen=True):
     """None when the model is a learner of the user's, whose insides we do not know."""
     versions: dict[str, str]
     backtest: tuple[EarlierCut, ...] = ()
+    next_period: NextPeriod | None = Field(default=None, exclude_if=lambda period: period is None)
+    """The one period that the claims are about, if the run walked forward."""
+    changed_answers: Rate | None = Field(default=None, exclude_if=lambda share: share is None)
+    """The share of a Gibbs ensemble's answers that differ between two calls. Only an estimate."""
 
     @property
     def is_withheld(self) -> bool:
@@ -111,12 +119,35 @@ class Certificate(Conclusions, frozen=True):
         return summary_html(self)
 
     def __str__(self) -> str:
-        from .wording import headline
+        from .wording import in_brief
 
-        return headline(self)
+        return "\n".join(in_brief(self))
 
     def __repr__(self) -> str:
-        return f"<Certificate: {self}>"
+        from .wording import headline
+
+        return f"<Certificate: {headline(self)}>"
+
+
+class Uncertified(Record, frozen=True):
+    """Bounds that other runs would get from a point's splits. The sweep spent no δ on them."""
+
+    bound_alone: Rate | None = None
+    """Had this point been the only one tried."""
+    full_classifier_bound: Rate | None = None
+    """The same, for the classifier trained on all rows, where some route leads to it."""
+
+
+class Footprint(Record, frozen=True):
+    """What a point's model takes to train, store and run, as measured. No bound depends on it."""
+
+    members: int
+    """In the model, which for a vote or an ensemble are the selected ones."""
+    train_seconds: float
+    """To fit the point's members one after another, whether they were selected or not."""
+    model_bytes: int
+    predict_seconds: float
+    """For `TIMED_ROWS` rows at once, with the model loaded."""
 
 
 class SweepPoint(Record, frozen=True):
@@ -135,6 +166,17 @@ class SweepPoint(Record, frozen=True):
     spread: tuple[Rate, Rate] | None = None
     """The middle 90% of the bounds that other splits would give, roughly."""
     papers_bounds: dict[str, Rate] = Field(default_factory=dict)
+    number: int | None = None
+    """Its place in the grid, from 1, by which `--ship` names it."""
+    meets_limit: bool | None = None
+    recommended: bool = False
+    uncertified: Uncertified = Uncertified()
+    footprint: Footprint | None = None
+
+    @property
+    def luck(self) -> float:
+        """How far other splits would move the bound either way, or 0 if that is not known."""
+        return (self.spread[1] - self.spread[0]) / 2 if self.spread else 0.0
 
 
 class Sweep(Record, frozen=True):
@@ -142,17 +184,29 @@ class Sweep(Record, frozen=True):
 
     runs: tuple[SweepPoint, ...]
 
+    @property
+    def chosen(self) -> SweepPoint:
+        """The point that the bundle holds."""
+        return next(point for point in self.runs if point.chosen)
+
+    @property
+    def recommended(self) -> SweepPoint:
+        """The point to ship. An older sweep recommends none, and stands by the one it chose."""
+        return next((point for point in self.runs if point.recommended), self.chosen)
+
 
 def assumptions_of(plan: ResolvedPlan) -> tuple[Assumption, ...]:
     """Return all that the plan's claims take on trust."""
     is_timed = plan.time is not None
     applies: dict[Assumption, bool] = {
-        "independent-rows": not plan.grouped and not is_timed,
+        "independent-rows": not plan.grouped and not is_timed and plan.prevalence is None,
         "independent-groups": plan.grouped and not is_timed,
-        "rows-like-the-window": not plan.grouped and is_timed,
+        "rows-like-the-window": not plan.grouped and is_timed and not plan.is_of_next_period,
         "blocks-like-the-window": plan.grouped and is_timed,
+        "no-more-surprising": plan.is_of_next_period,
         "labels-complete": is_timed,
-        "hash-is-random": plan.seed is None,
+        "prevalence-exact": plan.prevalence is not None,
+        "hash-is-random": plan.seed is None and not plan.is_of_next_period,
         "seed-not-chosen": plan.seed is not None,
         "plan-fixed": True,
         "no-outside-fitting": True,

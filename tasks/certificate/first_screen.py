@@ -6,7 +6,16 @@ from typing import TYPE_CHECKING
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from . import claim_words, leaderboard_words, route_words, wording
+from . import (
+    advice,
+    changed_answers_words,
+    claim_words,
+    leaderboard_words,
+    period_words,
+    route_words,
+    slice_tables,
+    wording,
+)
 
 if TYPE_CHECKING:
     from .document import Certificate
@@ -23,8 +32,12 @@ def templates_in(*folders: Path) -> Environment:
     )
     templates.globals.update(
         words=wording,
+        advice=advice,
+        slice_tables=slice_tables,
+        changed_answers_words=changed_answers_words,
         claim_words=claim_words,
         leaderboard_words=leaderboard_words,
+        period_words=period_words,
         route_words=route_words,
     )
     templates.filters |= {

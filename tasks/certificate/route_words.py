@@ -9,6 +9,7 @@ from ..knn.series_route import Series
 from ..routes.selection import FULL_CLASSIFIER, GIBBS, MEMBER, SINGLE, SUBJECTS, VOTE
 from ..splits.schemes import scheme_of
 from .document import Certificate
+from .period_words import certified_rows
 
 
 @dataclass(frozen=True)
@@ -53,9 +54,10 @@ _COMPARISONS = {
 
 def model_name(certificate: Certificate) -> str:
     """Return the model's name, such as "Gibbs ensemble of 24 tree members"."""
-    plan, learner, count = certificate.plan, certificate.leading_learner, certificate.selected
+    plan, count = certificate.plan, certificate.selected
+    learner = certificate.leading_learner.removeprefix(GIVEN)
     if plan.is_of_predictions and count == 1:
-        return f"{learner.removeprefix(GIVEN)!r} model"
+        return f"{learner!r} model"
     if plan.is_of_predictions:
         return f"Gibbs ensemble of the best {count:,} of {len(plan.learner):,} models"
     is_ours = scheme_of(plan).is_ours
@@ -87,12 +89,15 @@ def model_origin(certificate: Certificate) -> str | None:
 def scope(certificate: Certificate) -> str:
     """Say which rows the claims are about."""
     route, plan = route_of(certificate.plan), certificate.plan
+    if certificate.next_period:
+        return certified_rows(certificate)
     if (period := certificate.data.period) and route.is_about_new_rows:
         rows = "the rows of a coming block, on average" if plan.grouped else "coming rows"
         return f"{rows}, if they are like those of {period.window}"
     if not route.is_about_new_rows:
         return "the given rows, averaged over their groups" if plan.grouped else "the given rows"
-    return "the rows of a new group, on average" if plan.grouped else "new rows"
+    rows = "the rows of a new group, on average" if plan.grouped else "new rows"
+    return rows if plan.prevalence is None else f"{rows}, at the stated prevalence"
 
 
 def named_terms(certificate: Certificate) -> list[tuple[str, float, str]]:
@@ -124,7 +129,17 @@ def subject_note(certificate: Certificate) -> str | None:
     """Return the advice that goes with the certificate's subject, if there is any."""
     if certificate.plan.is_of_predictions:
         return None
-    return SUBJECT_WORDS[certificate.subject].advice
+    return _words_of(certificate).advice
+
+
+def subject_explanation(certificate: Certificate) -> str:
+    """Say how the members' answers become the model's. It is empty if there is only one."""
+    return _words_of(certificate).explanation
+
+
+def _words_of(certificate: Certificate) -> SubjectWords:
+    words = SUBJECT_WORDS[certificate.subject]
+    return SubjectWords(words.phrase) if certificate.selected == 1 else words
 
 
 def _terms_of_predictions(certificate: Certificate) -> list[tuple[str, float, str]]:

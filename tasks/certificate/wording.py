@@ -1,6 +1,7 @@
 """A certificate in plain words, for the terminal, the report and the notebook alike."""
 
 import math
+from collections.abc import Mapping
 
 from ...bounds.rounding import bound_percent, confidence_percent
 from ..checks.check import Check, objections_among
@@ -9,6 +10,7 @@ from ..routes.selection import subject_of
 from ..splits.schemes import scheme_of
 from .claim_words import bound_text, claim_name, together_note, value_text
 from .document import Assumption, Certificate
+from .period_words import missed_gate_note, walk_note
 from .route_words import model_name, scope
 from .verdict import failed_checks
 
@@ -29,7 +31,16 @@ ASSUMPTIONS: dict[Assumption, str] = {
         "Given the past, the window's blocks of time and the coming blocks are independent draws "
         "from one source. No test can prove that."
     ),
-    "labels-complete": "Whether a row of the window has its label yet has nothing to do with it.",
+    "no-more-surprising": (
+        "The next period is no more surprising than the past ones were, and has about as many "
+        "rows. The confidence is an average over periods, so it says nothing of one that you know "
+        "to be special."
+    ),
+    "labels-complete": "Whether a recent row has its label yet has nothing to do with it.",
+    "prevalence-exact": (
+        "The plan's prevalence is exact, and within each class the rows are like new ones of that "
+        "class. A table that was oversampled, or matched on other columns, is not."
+    ),
     "hash-is-random": "The seed, taken from the table's SHA-256, is as good as a random one.",
     "seed-not-chosen": "The seed that the author gave was picked at random, before any result.",
     "plan-fixed": "The plan and the column types were not chosen by looking at results.",
@@ -51,19 +62,37 @@ ASSUMPTIONS: dict[Assumption, str] = {
 }
 
 
+_MAIN_ASSUMPTIONS = (
+    *("independent-rows", "independent-groups", "rows-like-the-window", "blocks-like-the-window"),
+    *("no-more-surprising", "prevalence-exact"),
+    *("model-made-without-these-rows", "models-fixed-in-advance"),
+)
+
+
 def percent(rate: float) -> str:
     """Return an estimate as a percentage. A bound needs `bound_percent`, which rounds up."""
     return f"{rate:.2%}"
+
+
+def trust_note(certificate: Certificate) -> str:
+    """Say what the claims assume about where the rows come from. The report has all the rest."""
+    main = [ASSUMPTIONS[name] for name in certificate.assumptions if name in _MAIN_ASSUMPTIONS]
+    return f"Taken on trust: {' '.join(main)}"
 
 
 def period_note(certificate: Certificate) -> str | None:
     """Say which rows trained and which validated. Return None unless they are in time order."""
     if (period := certificate.data.period) is None:
         return None
+    if certificate.next_period:
+        return walk_note(certificate)
     plan, data = certificate.plan, certificate.data
+    why = ""
+    if reason := data.why_window:
+        why = f"This is the window's certificate, and not the next period's, because {reason}. "
     blocks = f", in {data.units - plan.reserved:,} blocks of {plan.block}" if plan.grouped else ""
     return (
-        f"By {data.columns.time!r}, {data.rows - period.window_rows:,} rows from "
+        f"{why}By {data.columns.time!r}, {data.rows - period.window_rows:,} rows from "
         f"{period.text(period.start)} to {period.text(period.trained_until)} "
         f"{'only train' if scheme_of(plan).trains else 'do not validate'}. The window is the "
         f"{period.window_rows:,} rows from {period.window}{blocks}."
@@ -110,7 +139,7 @@ def headline(certificate: Certificate) -> str:
     sure = f"With {confidence_percent(certificate.confidence)} confidence, the {model}"
     rows = scope(certificate)
     if len(required) > 1:
-        return f"{sure} meets all {len(required):,} requirements on {rows}."
+        return f"{sure} meets {_all_of(len(required))} requirements on {rows}."
     name = claim_name(required[0], certificate.plan)
     bound = bound_text(required[0])
     possessive = "'" if model.endswith(("members", "models")) else "'s"
@@ -136,7 +165,10 @@ def verdict_reason(certificate: Certificate) -> str | None:
             f"The highest bound of a class, {bound_percent(worst.bound)} for {worst.label!r}, "
             f"{side} the limit of {100 * plan.max_class_error:g}%."
         )
-    if plan.require:
+    missed = [claim for claim in certificate.required if not claim.meets_limit]
+    if certificate.next_period and len(missed) > 1:
+        parts.append(missed_gate_note(certificate))
+    elif plan.require:
         parts.append(_of_requirements(certificate))
     if failed := failed_checks(plan, certificate.checks):
         parts.append(f"The plan fails on a warning of {', '.join(failed)}.")
@@ -176,13 +208,23 @@ def warning_lines(certificate: Certificate) -> list[str]:
 
 def class_mix_note(certificate: Certificate) -> str:
     """Return the shares of the classes, on which every claim but a recall depends."""
-    data = certificate.data
-    counts = data.window_class_counts or data.class_counts
+    data, prevalence = certificate.data, certificate.plan.prevalence
+    counts: Mapping[str, float] = data.window_class_counts or data.class_counts
+    if prevalence is not None:
+        counts = dict(zip(data.domain.classes, data.domain.mix(prevalence).tolist(), strict=True))
     commonest = sorted(counts, key=lambda label: -counts[label])
     shares = [f"{label!r} {100 * counts[label] / sum(counts.values()):.3g}%" for label in commonest]
     if len(shares) > _MOST_CLASSES_NAMED:
         hidden = len(shares) - _MOST_CLASSES_NAMED + 1
         shares[_MOST_CLASSES_NAMED - 2 : -1] = [f"{hidden:,} others"]
+    if prevalence is not None:
+        among = " among the groups" if certificate.plan.grouped else ""
+        return (
+            f"The claims and estimates are restated for this mix of classes{among}, which is taken "
+            f"to be exact: {', '.join(shares)}."
+        )
+    if certificate.next_period:
+        return f"The past periods had this mix of classes: {', '.join(shares)}."
     rows = "window" if data.window_class_counts else "table"
     return f"The claims assume that new rows have the {rows}'s mix of classes: {', '.join(shares)}."
 
@@ -216,7 +258,13 @@ def leading_claims(certificate: Certificate) -> list[Claim]:
 def rule_note(certificate: Certificate) -> str | None:
     """Say how scores become answers. Return None if the learner decides that itself."""
     rule, plan, parts = certificate.rule, certificate.plan, []
-    if rule.threshold is not None:
+    if rule.by is not None:
+        low, high = min(rule.thresholds.values()), max(rule.thresholds.values())
+        parts.append(
+            f"It flags {plan.positive!r} by a threshold for each slice by {rule.by!r}, from "
+            f"{low:.15g} to {high:.15g}, so it needs that column."
+        )
+    elif rule.threshold is not None:
         parts.append(f"It flags {plan.positive!r} from a score of {rule.threshold:.15g} up.")
     if rule.abstain is not None:
         parts.append(f"It gives no answer where its highest score is under {rule.abstain:.15g}.")
@@ -235,12 +283,27 @@ def rule_note(certificate: Certificate) -> str | None:
 def costs_note(certificate: Certificate) -> str:
     """Say what a mistake costs, and what guessing would."""
     named, domain = certificate.plan.cost or {}, certificate.data.domain
+    cheapest = domain.guessing(named, certificate.plan.prevalence)
+    guessing = f"Always giving the cheapest answer costs {cheapest:.4g} per row."
+    if any(isinstance(own, dict) for own in named.values()):
+        matrix, classes = domain.cost_matrix(named), list(enumerate(domain.classes))
+        pairs = [
+            f"{answer!r} to {label!r} costs {matrix[row, column]:g}"
+            for row, label in classes
+            for column, answer in classes
+            if matrix[row, column] != (row != column)
+        ]
+        if (hidden := len(pairs) - _MOST_CLASSES_NAMED) > 0:
+            pairs[_MOST_CLASSES_NAMED:] = [f"{hidden:,} more are as in the plan"]
+        named_pairs = f"The answer {', '.join(pairs)}. " if pairs else ""
+        return f"{named_pairs}Any other mistake costs 1. {guessing}"
     each = [f"{label!r} costs {cost:g}" for label, cost in named.items()]
     others = ["any other costs 1"] if len(named) < len(domain.classes) else []
-    return (
-        f"Missing a row of {', of '.join([*each, *others])}. "
-        f"Always giving the cheapest answer costs {domain.guessing(named):.4g} per row."
-    )
+    return f"Missing a row of {', of '.join([*each, *others])}. {guessing}"
+
+
+def _all_of(count: int) -> str:
+    return "both" if count == 2 else f"all {count:,}"
 
 
 def _of_requirements(certificate: Certificate) -> str:
@@ -250,7 +313,7 @@ def _of_requirements(certificate: Certificate) -> str:
         return (
             "The requirement is met."
             if len(required) == 1
-            else f"All {len(required):,} requirements are met."
+            else f"{_all_of(len(required)).capitalize()} requirements are met."
         )
     more = f", and {len(missed) - _HARDEST:,} more" if len(missed) > _HARDEST else ""
     return f"Not certified: {'; '.join(missed[:_HARDEST])}{more}."
@@ -281,3 +344,8 @@ def history_note(confidences: list[float]) -> str:
         f"The confidence is each certificate's own. Over these {len(confidences):,}, it allows "
         f"{misses:.3g} false ones on average."
     )
+
+
+def refuted_text(reason: str) -> str:
+    """Return the sentences that tell a user of a refutation."""
+    return f"Later rows refuted its certificate. {reason}"

@@ -21,7 +21,7 @@ _LEAST_INFLATION = 1.3
 
 def error_runs_check(run: AfterTraining) -> Result | None:
     """Look at the drawn member's mistakes in the window, if the rows are in time order."""
-    if (timeline := run.table.timeline) is None:
+    if (timeline := run.table.timeline) is None or timeline.periods:
         return None
     member = member_at(run.plan, run.evidence.holdout.member)
     rows = run.held_out.answers(member).rows
@@ -67,17 +67,21 @@ def guessing_check(run: AfterTraining) -> Result:
 def against_guessing(found: Conclusions, plan: ResolvedPlan, domain: Domain) -> Result:
     """Warn unless the bound on the error, or on the cost, beats always giving one answer.
 
-    A threshold gives up error for one class's recall. Its model passes too if the bounds on the
-    classes' recalls add up to more than 1, which no guess's do.
+    A threshold gives up error for one class's recall, and so does a test for a rare condition.
+    Those pass too if the bounds on the classes' recalls add up to more than 1, which no guess's do.
     """
-    guessing = domain.guessing(plan.cost)
+    is_searched = plan.searched and any(claim.together for claim in found.claims)
+    if plan.is_of_next_period and (is_searched or found.claims[0].together):
+        return passed("The bounds follow from the plan's limits, and are not held against a guess.")
+    guessing = domain.guessing(plan.cost, plan.prevalence)
     recalls = sum(1 - of_class.bound for of_class in found.classes)
     rival = f"the error of always guessing the commonest class ({guessing:.2%})"
     if plan.cost is not None:
         rival = f"the cost of always giving the cheapest answer ({guessing:.4g})"
     if found.deciding_bound < guessing:
         return passed(f"The bound is below {rival}.")
-    if plan.threshold is not None and plan.cost is None and recalls > 1:
+    seeks_a_class = plan.threshold is not None or plan.prevalence is not None
+    if seeks_a_class and plan.cost is None and recalls > 1:
         message = "The classes' recalls add up to more than those of any guess."
         return passed(message)
     return warning(f"The bound is no better than {rival}.")

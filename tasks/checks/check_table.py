@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 from ...configs.errors import unknown
 from ...configs.plan import Recipe
+from ..routes.period_series import RISING, SHRINKING
 from .after_training import error_runs_check, guessing_check, tied_votes_check
 from .check import AfterTraining, BeforeTraining, Check, Result, as_accepted_by
 from .classes import class_mix_check, continuous_target_check, rare_classes_check
@@ -14,6 +15,8 @@ from .drift import drift_check
 from .freshness import unlike_rows_check
 from .leaks import leak_check
 from .missing_labels import missing_labels_check
+from .period_over import period_over_check
+from .periods import rising_surprises_check, shrinking_periods_check
 from .repeats import repeated_identifier_check, repeated_rows_check
 from .training_rows import training_rows_check
 
@@ -23,6 +26,7 @@ BEFORE_TRAINING: dict[str, Callable[[BeforeTraining], Result | None]] = {
     "repeated-identifier": repeated_identifier_check,
     "label-leak": leak_check,
     "order-drift": drift_check,
+    "period-over": period_over_check,
     "missing-labels": missing_labels_check,
     "continuous-target": continuous_target_check,
     "class-mix": class_mix_check,
@@ -32,6 +36,8 @@ BEFORE_TRAINING: dict[str, Callable[[BeforeTraining], Result | None]] = {
 }
 AFTER_TRAINING: dict[str, Callable[[AfterTraining], Result | None]] = {
     "error-runs": error_runs_check,
+    RISING: rising_surprises_check,
+    SHRINKING: shrinking_periods_check,
     "beats-guessing": guessing_check,
     "even-k": tied_votes_check,
 }

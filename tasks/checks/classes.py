@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ...configs.errors import counted, listed
-from ...configs.measures import MEASURES
+from ...configs.measures import FLAGGED
 from ..data.numerals import is_number, numbers_of
 from ..data.table import Table
 from .check import BeforeTraining, Result, notice, objection, passed, warning
@@ -65,25 +65,28 @@ def class_mix_check(run: BeforeTraining) -> Result:
     Recall survives that. Precision, F1 and cost depend on how common each class really is.
     """
     table = run.table
+    if run.plan.prevalence is not None:
+        return passed("The claims are restated for the plan's prevalence.")
     counts = np.array([count for count in table.class_counts.values() if count])
     is_equal = np.ptp(counts) == 0 and table.rows >= _FEWEST_ROWS_TO_BE_EQUAL
     if len(counts) < 2 or not (is_equal or chance_of_counts_so_even(counts) < _TOO_EVEN):
         return passed("The classes' counts do not look balanced by hand.")
     each = f"{counts[0]:,}" if is_equal else f"from {counts.min():,} to {counts.max():,}"
     found = f"The classes have {each} rows each, which is too equal for chance."
-    required = {requirement.measure for requirement in run.plan.requirements}
-    measures = [
-        name
-        for name, measure in MEASURES.items()
-        if name in required and (measure.is_costed or measure.model_decides_base)
-    ]
+    measures = sorted(
+        {
+            own.measure
+            for own in run.plan.requirements
+            if own.of_rows.is_costed or own.of_rows.model_decides_base or own.of_rows is FLAGGED
+        }
+    )
     if not measures:
-        return notice(f"{found} If new rows have another mix, only the recalls carry over.")
+        return notice(f"{found} If new rows have another mix, give it with --prevalence.")
     return objection(
         f"{found} The requirement on {' and '.join(measures)} would be certified for that mix "
         "only. For example, a precision of 90% between equal classes falls to 32% where one row "
         "in 20 is positive.",
-        "Certify on rows with the real mix of classes, or require recalls, which hold for any mix.",
+        "Give the real mix of classes, as in --prevalence Yes=0.05, or require only recalls.",
     )
 
 

@@ -15,6 +15,7 @@ from scipy.special import digamma
 
 from ..data.features import Labels, Rows
 from ..knn.near_duplicates import scrambled, search_in
+from ..knn.search import Search
 
 _SIZES = (4, 8, 16, 32)
 _SAMPLE = 600
@@ -34,12 +35,14 @@ class Clumps(NamedTuple):
     outside: float
 
 
-def find_clumps(features: pd.DataFrame, labels: Labels, classes: int) -> Clumps | None:
-    """Return the evidence of clumps in these shuffled rows, or None if there is none."""
+def find_clumps(
+    features: pd.DataFrame, labels: Labels, classes: int, search: Search
+) -> Clumps | None:
+    """Return any evidence of clumps in these shuffled rows. `search` is in the same rows."""
     fewest = max(_FEWEST_CLUMPS, _CLUMPS_FOR_EACH_CLASS * classes)
     if not (sizes := [size for size in _SIZES if size * fewest <= len(features)]):
         return None
-    own, neighbours, distances = _neighbourhoods(features, 4 * sizes[-1])
+    own, neighbours, distances = _neighbourhoods(search, 4 * sizes[-1])
     differs, by_chance = labels[neighbours] != labels[own, None], None
     for size in (size for size in sizes if 4 * size <= differs.shape[1]):
         inside = differs[:, : size // 4].mean(axis=1)
@@ -61,7 +64,7 @@ def find_clumps(features: pd.DataFrame, labels: Labels, classes: int) -> Clumps 
         if jumps < (0.5 if levels_off else _PLAIN_JUMPS):
             continue
         if by_chance is None:
-            by_chance = _neighbourhoods(_without_clumps(features), 4 * sizes[-1])[2]
+            by_chance = _neighbourhoods(search_in(_without_clumps(features)), 4 * sizes[-1])[2]
         luck = _STANDARD_ERRORS * np.sqrt(0.5 / len(own))
         if by_chance.shape[1] >= 4 * size and jumps > _share_that_jump(by_chance, size) + luck:
             return found
@@ -96,13 +99,11 @@ def _without_clumps(features: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def _neighbourhoods(features: pd.DataFrame, depth: int) -> tuple[Rows, Rows, NDArray]:
+def _neighbourhoods(search: Search, depth: int) -> tuple[Rows, Rows, NDArray]:
     """Return a sample of distinct rows, each one's nearest others, and their squared distances."""
-    search = search_in(features)
-    first_row = np.unique(search.point_of_row, return_index=True)[1]
     points = np.unique(search.point_of_row[:_SAMPLE])
     near, squares = search.candidates(search.points[points], min(depth + 1, len(search.points)))
-    return first_row[points], first_row[near[:, 1:]], squares[:, 1:]
+    return search.first_row[points], search.first_row[near[:, 1:]], squares[:, 1:]
 
 
 def _share_that_jump(squares: NDArray, size: int) -> float:

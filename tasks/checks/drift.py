@@ -47,7 +47,7 @@ _LEAST_EFFECT = 0.01  # excess of Pearson's statistic, for each row
 
 def drift_check(run: BeforeTraining) -> Result | None:
     """Look along each column of dates and the file's order, or in time order within the window."""
-    if run.has_external_splits:
+    if run.has_external_splits or run.table.periods:  # a walk forward allows for drift
         return None
     table, cells = run.table, run.cells
     if table.timeline:
@@ -122,7 +122,7 @@ def _worse_later(
             yield objection(
                 f"The data drift along {name!r}. {model} on {later.mean():.1%} of the latest rows, "
                 f"where shuffled rows would promise {promised.mean():.1%}.",
-                f"Pass --time {shlex.quote(name)}{instead}, to validate on the latest rows.",
+                f"Pass --time {shlex.quote(name)}{instead}, to certify the model for later rows.",
                 *(() if is_grouped else ("--time", name)),
             )
 

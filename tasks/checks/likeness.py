@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from scipy.special import fdtrc
+from scipy.special import betainc, chdtr, fdtrc
 
 from ..data.features import Rows
 
@@ -58,11 +58,8 @@ def likeness(values: Rows, quantities: NDArray) -> Likeness:
 
 def chance_of_counts_so_even(counts: NDArray) -> float:
     """Return about how often independent draws give counts this even, at the very most."""
-    from scipy.stats import binom, chi2
-
-    total = int(counts.sum())
-    if len(counts) == 2:
-        return float(binom.cdf(counts.max(), total, 0.5) - binom.cdf(counts.min() - 1, total, 0.5))
+    if len(counts) == 2:  # a binomial tail, with no need for scipy.stats, which is slow to import
+        return float(2 * betainc(counts.min(), counts.max() + 1, 0.5) - 1)
     # Counts are whole, so even equal ones stand for a small range of the statistic.
     squares = ((counts - counts.mean()) ** 2).sum() + len(counts) / 4
-    return float(chi2.cdf(squares / counts.mean(), len(counts) - 1))
+    return float(chdtr(len(counts) - 1, squares / counts.mean()))

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
+from ...configs.measures import Outcomes
 from ...configs.plan import Recipe, ResolvedPlan
 from ..data.table import Table
 from ..models.rule import Rule
@@ -26,28 +27,33 @@ def losses_of_choices(plan: Recipe, table: Table, held_out: HeldOut) -> NDArray[
     plan has costs, each choice has a second column, with its costs.
     """
     own = (held_out.own_answers(Member(learner, 0)) for learner in plan.learner)
-    wrong = np.column_stack([found for one in own for found in _mistakes(plan, table, one)])
-    at_stake = Truth.of(table, plan.cost).costs[table.labels[: len(wrong)]]
-    ranking = np.argsort([at_stake @ column for column in wrong.T], kind="stable")
-    losses = [wrong[:, ranking[:_MOST_CHOICES]]]
-    if isinstance(plan, ResolvedPlan) and plan.selected_count > 1:
-        selected = ranking[: plan.selected_count]
-        losses.append(wrong[:, selected].mean(axis=1, keepdims=True))
+    answers = [found for one in own for found in _answers(plan, table, one)]
+    truth, labels = Truth.of(table, plan.cost), table.labels[: len(answers[0])]
+    ranking = np.argsort(
+        [truth.cost_of(Outcomes(labels, one)).sum() for one in answers], kind="stable"
+    )
+    kinds = [lambda one: one != labels]
     if plan.cost is not None:
-        losses += [columns * at_stake[:, None] for columns in losses]
-    return np.hstack(losses, dtype=np.float64)
+        kinds.append(lambda one: truth.cost_of(Outcomes(labels, one)))
+    selected = ranking[: plan.selected_count] if isinstance(plan, ResolvedPlan) else ranking[:1]
+    losses = []
+    for loss_of in kinds:
+        losses += [loss_of(answers[place]) for place in ranking[:_MOST_CHOICES]]
+        if len(selected) > 1:
+            losses.append(sum(loss_of(answers[place]) for place in selected) / len(selected))
+    return np.column_stack(losses).astype(np.float64)
 
 
-def _mistakes(plan: Recipe, table: Table, own: Predictions) -> Iterator[NDArray[np.bool_]]:
-    """Yield a model's mistakes under the plan's rule, and under some that it may search."""
+def _answers(plan: Recipe, table: Table, own: Predictions) -> Iterator[NDArray]:
+    """Yield a model's answers under the plan's rule, and under some that it may search."""
     labels = table.labels[own.rows]
     if own.scores is None:
-        yield own.answers != labels
+        yield own.answers
         return
     rule = Rule.of(plan, table.schema.classes)
-    yield own.by(rule).answers != labels
+    yield own.by(rule, {}).answers
     if plan.threshold == "auto":
         scores = own.scores[labels == rule.positive, rule.positive]
         scores = scores[~np.isnan(scores)]
         for threshold in np.quantile(scores, _SHARES_MISSED) if len(scores) else ():
-            yield own.by(rule.model_copy(update={"threshold": threshold})).answers != labels
+            yield own.by(rule.model_copy(update={"threshold": threshold}), {}).answers

@@ -4,6 +4,8 @@ They go together, because what one finds explains away some of what the other wo
 themselves are in `sources.py`, `clumps.py`, `copied_texts.py` and `knn/near_duplicates.py`.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 
@@ -11,7 +13,14 @@ from ...configs.plan import Recipe
 from ..data.features import Labels, Rows
 from ..data.fingerprint import row_ranks
 from ..data.table import Table
-from ..knn.near_duplicates import large_sets_of_twins, one_row_of_each_unit, repeats_among
+from ..knn.near_duplicates import (
+    Repeats,
+    large_sets_of_twins,
+    one_row_of_each_unit,
+    repeats_among,
+    search_in,
+)
+from ..knn.search import Search
 from .check import BeforeTraining, Result, notice, objection, passed
 from .clumps import find_clumps
 from .copied_texts import copied_texts
@@ -25,17 +34,22 @@ _HARM = "Validation would count one case many times over, and the bound could be
 
 def repeated_rows_check(run: BeforeTraining) -> Result:
     """Look for copies, and then for looser clumps unless a column of sources explains those."""
+    if run.table.periods:
+        return passed(
+            "Periods are counted, and not rows. So rows may repeat or come from lasting customers, "
+            "and need no --group."
+        )
     if not run.has_features:
         return stacked_rows_check(run.table)
     copies = run.once(copies_check)
     if copies.objects or run.once(sources_of).column is not None:
         return copies
-    return clumps_check(run.table, run.plan) or copies
+    return clumps_check(run) or copies
 
 
 def repeated_identifier_check(run: BeforeTraining) -> Result | None:
     """Look for a column that says which source each row came from."""
-    return None if run.has_external_splits else run.once(sources_of).check
+    return None if run.has_external_splits or run.table.periods else run.once(sources_of).check
 
 
 def sources_of(run: BeforeTraining) -> Sources:
@@ -45,25 +59,45 @@ def sources_of(run: BeforeTraining) -> Sources:
     return find_sources(run.table, run.plan, run.cells, losses, has_copies=has_copies)
 
 
-def clumps_check(table: Table, recipe: Recipe) -> Result | None:
+class Cases(NamedTuple):
+    """One row of each unit, and a search for near ones among them, which is slow to make."""
+
+    features: pd.DataFrame
+    labels: Labels
+    search: Search
+
+    @classmethod
+    def of(cls, features: pd.DataFrame, labels: Labels) -> "Cases":
+        return cls(features, labels, search_in(features))
+
+
+def cases_of(run: BeforeTraining) -> Cases | None:
+    """Return the table's cases, or None if it has no column in which rows can be near."""
+    features, labels = one_row_of_each_unit(run.table)
+    return None if features.empty else Cases.of(features, labels)
+
+
+def clumps_check(run: BeforeTraining) -> Result | None:
     """Return an objection to large sets of near copies, or to looser clumps, if there are any."""
-    if table.timeline:  # no clump is split, and the window's show as runs of mistakes
+    table, recipe = run.table, run.plan
+    # In time order no clump is split, and the window's show as runs of mistakes.
+    if table.timeline or (cases := run.once(cases_of)) is None:
         return None
-    features, labels = one_row_of_each_unit(table)
-    if features.empty:
-        return None
-    classes = len(table.schema.classes)
-    if found := _clumps_among(features, labels, classes, table, recipe):
+    if found := _clumps_among(cases, table, recipe):
         return found
     # Oversampling repeats only a rare class, which hardly shows among all the rows.
-    if (rows := _evened_out(labels)) is None:
+    if (rows := _evened_out(cases.labels)) is None:
         return None
-    features, labels = features.take(rows), labels[rows]
-    if not recipe.group_repeats and repeats_among(features, labels, classes).suspicious:
+    even = Cases.of(cases.features.take(rows), cases.labels[rows])
+    if not recipe.group_repeats and _repeats_in(even, table).suspicious:
         return _objection_to_copies(
             "The rows of a rare class repeat each other, as after oversampling", table
         )
-    return _clumps_among(features, labels, classes, table, recipe)
+    return _clumps_among(even, table, recipe)
+
+
+def _repeats_in(cases: Cases, table: Table) -> Repeats:
+    return repeats_among(cases.features, cases.labels, len(table.schema.classes), cases.search)
 
 
 def _evened_out(labels: Labels) -> Rows | None:
@@ -77,12 +111,11 @@ def _evened_out(labels: Labels) -> Rows | None:
     return np.random.default_rng(0).permutation(rows)
 
 
-def _clumps_among(
-    features: pd.DataFrame, labels: Labels, classes: int, table: Table, recipe: Recipe
-) -> Result | None:
+def _clumps_among(cases: Cases, table: Table, recipe: Recipe) -> Result | None:
+    (features, labels, search), classes = cases, len(table.schema.classes)
     if not recipe.group_repeats and (share := large_sets_of_twins(features, labels, classes)):
         return _objection_to_copies(f"In a sample, {share:.0%} of the rows have near copies", table)
-    if clumps := find_clumps(features, labels, classes):
+    if clumps := find_clumps(features, labels, classes, search):
         return objection(
             "The rows come in clumps, as augmented or repeated measurements do. A row's label "
             f"differs from its nearest neighbours' {clumps.inside:.0%} of the time, and from those "
@@ -98,10 +131,9 @@ def copies_check(run: BeforeTraining) -> Result:
     table = run.table
     if run.plan.group_repeats:
         return notice(f"Copies are split together, which leaves {table.units:,} groups to count.")
-    features, labels = one_row_of_each_unit(table)
     share, what = 0.0, "features"
-    if not features.empty:
-        repeats = repeats_among(features, labels, len(table.schema.classes))
+    if cases := run.once(cases_of):
+        repeats = _repeats_in(cases, table)
         share = repeats.exact_share
         if repeats.suspicious:
             found = _repeating(share, "other features" if table.schema.free_text else what)

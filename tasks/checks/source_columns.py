@@ -80,9 +80,15 @@ def candidates_in(table: Table, cells: Cells) -> Iterator[Candidate]:
             is_even=len(distinct) > _DAYS_OF_A_WEEK
             and chance_of_counts_so_even(counts) < _BY_CHANCE,
         )
-        is_measured = name in frame and not candidate.is_text and not candidate.is_marked
+        # A column that is no feature may be an identifier in disguise, but not if it holds scores.
+        is_number = not candidate.is_text and (name in frame or _are_scores(np.asarray(distinct)))
+        is_measured = is_number and not candidate.is_marked
         if not (is_measured and _repeats_as_measurements_do(np.asarray(distinct), counts)):
             yield candidate
+
+
+def _are_scores(values: np.ndarray) -> bool:
+    return bool(values.min() >= 0 and values.max() <= 1)
 
 
 def _repeats_as_measurements_do(values: np.ndarray, counts: np.ndarray) -> bool:

@@ -13,25 +13,22 @@ from ...configs.measures import (
     ERROR,
     F1,
     IF_ANSWERED,
-    MEASURES,
     OF_GROUPS,
     OVERALL,
     PRECISION,
     RECALL,
+    SYNONYMS,
     Topic,
     recalls,
 )
 from ...configs.plan import ResolvedPlan
 from ...configs.requirement import Requirement
-from ..data.domain import Domain
+from ..data.domain import Domain, joined
 from ..routes.selection import subject_of
+from ..splits.schemes import scheme_of
 from .claim import Claim
+from .combined import combination, counted_for, unproved_at_mix
 from .route_table import route_of
-
-
-def run_delta(plan: ResolvedPlan) -> float:
-    """Return the chance that a claim of this run is false."""
-    return round(1 - plan.confidence, 15) / plan.attempts
 
 
 def paid_choices(plan: ResolvedPlan) -> int:
@@ -46,7 +43,7 @@ def paid_choices(plan: ResolvedPlan) -> int:
 
 def claim_delta(plan: ResolvedPlan) -> float:
     """Return the share of δ that one point of the run has."""
-    return run_delta(plan) / paid_choices(plan)
+    return plan.risk / paid_choices(plan)
 
 
 def requirement_delta(plan: ResolvedPlan, requirements: int) -> float:
@@ -70,14 +67,30 @@ def agenda(plan: ResolvedPlan, domain: Domain, rules: int = 1) -> list[Item]:
 
     Where one of several `rules` is chosen by the requirements, any other claim must hold for all.
     """
-    limits, route = requirements(plan, domain), route_of(plan)
+    limits = requirements(plan, domain)
     required = requirement_delta(plan, len(limits))
     alone = claim_delta(plan) / rules
-    usual = (topic for topic in _usual(plan, domain) if route.refusal(plan, topic) is None)
+    usual = (topic for topic in _usual(plan, domain) if refusal(plan, domain, topic) is None)
     return [
         Item(topic, required if topic in limits else alone, limits.get(topic))
         for topic in dict.fromkeys([*usual, *limits])
     ]
+
+
+def refusal(plan: ResolvedPlan, domain: Domain, topic: Topic) -> str | None:
+    """Return why no claim about this topic is proved for the plan, or None if one is."""
+    route = route_of(plan)
+    if reason := unproved_at_mix(topic, plan, domain):
+        return reason
+    if (found := combination(topic, plan, domain)) is None:
+        return route.refusal(plan, topic)
+    if not route.combines_rates or scheme_of(plan).is_exhaustive:
+        return "a function of several rates is proved only for one model or a Gibbs ensemble"
+    if len(found.rates) < 2:
+        return "that column has only one value"
+    if topic.kind.of_slices is ERROR and plan.abstain is not None:
+        return "with --abstain, the error is among the answered"
+    return route.refusal(plan, found.rates[0].topic)
 
 
 def requirements(plan: ResolvedPlan, domain: Domain) -> dict[Topic, float]:
@@ -103,27 +116,44 @@ def requirements(plan: ResolvedPlan, domain: Domain) -> dict[Topic, float]:
     return limits
 
 
+def allowed_losses(plan: ResolvedPlan, domain: Domain) -> dict[Topic, float]:
+    """Return the highest mean loss that each limit allows, but for limits that cannot fail."""
+    top = float(domain.costs(plan.cost).max())
+    limits = requirements(plan, domain).items()
+    return {topic: loss for topic, limit in limits if (loss := topic.kind.loss_at(limit, top)) < 1}
+
+
 def asked_for(plan: ResolvedPlan, domain: Domain) -> list[Topic]:
     """Return the topics that must be proved. Recall and precision are only offered."""
+    usual = (topic for topic in _usual(plan, domain) if topic.label is None)
     return [
-        *(topic for topic in _usual(plan, domain) if topic.label is None),
+        *(topic for topic in usual if plan.prevalence is None or topic.slice is None),
         *requirements(plan, domain),
     ]
 
 
 def other_topics(plan: ResolvedPlan, domain: Domain) -> list[Topic]:
-    """Return the agenda's topics beyond those that all evidence has."""
+    """Return the topics that the agenda needs counted, beyond those that all evidence has."""
     always = {OVERALL, *recalls(len(domain.classes))}
-    return [item.topic for item in agenda(plan, domain) if item.topic not in always]
+    needed = (own for item in agenda(plan, domain) for own in counted_for(item.topic, plan, domain))
+    return [topic for topic in dict.fromkeys(needed) if topic not in always]
 
 
 def topic_of(claim: Claim, plan: ResolvedPlan, domain: Domain) -> Topic:
     """Return the topic of a certificate's claim."""
+    values = list((claim.slice or {}).values())
+    value = None if None in values or not values else joined(list(map(str, values)))
     return Topic(
         measure=_key(plan, claim.measure),
         label=None if claim.label is None else domain.classes.index(claim.label),
-        slice=next(iter((claim.slice or {}).items()), None),
+        slice=None if claim.slicing is None else (claim.slicing, value),
     )
+
+
+def typed_names(plan: ResolvedPlan, domain: Domain) -> dict[Topic, str]:
+    """Return the synonym by which the plan requires each topic, if it uses one."""
+    typed = (own for own in plan.requirements if own.measure in SYNONYMS)
+    return {topic: own.measure for own in typed for topic in _topics(plan, domain, own)}
 
 
 def _key(plan: ResolvedPlan, measure: str) -> str:
@@ -156,11 +186,16 @@ def _topics(plan: ResolvedPlan, domain: Domain, one: Requirement) -> list[Topic]
 
     A measure that needs a class and is given none is about the positive one, or else each.
     """
-    measure, names = MEASURES[one.measure], [one.label]
+    measure, names = one.kind, [one.label]
     if one.label is None and measure.needs_class:
         each = domain.classes[-1:] if measure.ranks and len(domain.classes) == 2 else domain.classes
         names = each if plan.positive is None else [plan.positive]
     labels = [None if name is None else domain.classes.index(name) for name in names]
-    slices = [(one.column, value) for value in domain.slices[one.column]] if one.column else [None]
+    if one.is_of_negatives:
+        labels = [1 - domain.classes.index(str(one.label))]
+    slices: list[tuple[str, str | None] | None] = [None]
+    if one.column is not None:
+        values = [None] if one.across else domain.slices[one.column]
+        slices = [(one.column, value) for value in values]
     key = _key(plan, measure.name)
     return [Topic(measure=key, label=label, slice=where) for where in slices for label in labels]

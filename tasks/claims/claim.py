@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from ...configs.measures import Measure, measure_of
 from ...configs.record import Record
 from ...configs.settings import RouteName, SubjectName
 from ..models.rule import Rule
@@ -15,7 +16,8 @@ class Claim(Record, frozen=True):
 
     measure: str
     label: str | None
-    slice: dict[str, str] | None
+    slice: dict[str, str | None] | None
+    """A value for each of its columns. A gap or a ratio, which is across them all, has None."""
     side: Literal["upper", "lower"]
     estimate: float | None
     """On the validation rows. None if there were none."""
@@ -26,6 +28,26 @@ class Claim(Record, frozen=True):
     delta: float
     together: bool = False
     """The bounds that have this set all hold at once, at the certificate's confidence."""
+    by: str | None = Field(default=None, exclude_if=lambda by: by is None)
+    """The plan's name for its slices, if they are bands or go by several columns."""
+    typed_as: str | None = Field(default=None, exclude_if=lambda name: name is None)
+    """The synonym by which the plan required its measure, such as "specificity"."""
+    mistakes: float | None = Field(default=None, exclude_if=lambda count: count is None)
+    rows: float | None = Field(default=None, exclude_if=lambda count: count is None)
+    """The estimate's losses and their units: for several members or periods, the mean of each.
+
+    A claim that combines several rates has none.
+    """
+
+    @property
+    def kind(self) -> Measure:
+        """The measure that its name stands for."""
+        return measure_of(self.measure)
+
+    @property
+    def slicing(self) -> str | None:
+        """The entry of `data.slices` that it goes by, if it is not about all rows."""
+        return self.by or next(iter(self.slice or ()), None)
 
 
 class Terms(Record, frozen=True):
@@ -92,6 +114,8 @@ class Conclusions(Record, frozen=True):
     """How the model turns scores into answers. Its `positive` is an index into the classes."""
     claims: tuple[Claim, ...] = ()
     leaderboard: tuple[Standing, ...] = Field(default=(), exclude_if=lambda models: not models)
+    flagged: tuple[Rate, ...] = Field(default=(), exclude_if=lambda shares: not shares)
+    """An estimate of the share of rows that get each class as their answer."""
 
     @property
     def deciding_bound(self) -> float:

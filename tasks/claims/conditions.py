@@ -10,7 +10,7 @@ from ..data.domain import Domain
 from ..knn.conditions import neighbour_objections
 from ..routes.ensemble import POOLED_METHODS
 from ..splits.schemes import scheme_of
-from .agenda import agenda, asked_for, requirements
+from .agenda import agenda, asked_for, refusal, requirements
 from .route_table import route_of
 
 
@@ -22,9 +22,10 @@ def unproved(plan: ResolvedPlan, domain: Domain) -> str | None:
     if plan.searched and not route.subject.is_tuned:
         return f"--{plan.searched} auto is proved for one model only. Use --subject single."
     for topic in asked_for(plan, domain):
-        if reason := route.refusal(plan, topic):
+        if reason := refusal(plan, domain, topic):
             what = topic.kind.name + (" among the answered" if topic.measure == IF_ANSWERED else "")
             where = f" by {topic.slice[0]}" if topic.slice else ""
+            where += " at another --prevalence" if plan.prevalence else ""
             cure = "Leave that out." if route.subject.is_tuned else cure
             return (
                 f"No bound on {what}{where} is proved for the {route.subject.title}, by the "
@@ -48,6 +49,10 @@ def broken_conditions(plan: ResolvedPlan, units: int, domain: Domain) -> Iterato
         yield f"That is {len(items):,} claims, and the limit is {MAX_CLAIMS:,}. Use fewer --by."
     if plan.abstain is not None and plan.method not in POOLED_METHODS:
         yield "The error among the answered has its own bound. Leave --method out."
+    if plan.threshold_by is not None and plan.threshold != "auto":
+        yield "--threshold-by searches for each slice's threshold. Leave out --threshold."
+    if plan.prevalence is not None and plan.method not in POOLED_METHODS:
+        yield "A claim at another --prevalence has its own bound. Leave --method out."
     if plan.threshold == plan.abstain == "auto":
         yield "Only one of --threshold and --abstain can be auto. Give the other a number."
     if plan.abstain == "auto" and not requirements(plan, domain):

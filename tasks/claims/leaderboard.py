@@ -52,11 +52,10 @@ def duels_of(plan: ResolvedPlan, evidence: MemberEvidence, held_out: HeldOut) ->
     """Return each model's duel. Any choice of rival is valid, so it is made for power."""
     truth = held_out.truth
     rows = held_out.answers(member_at(plan, 0)).rows  # all the models have the same
-    at_stake = truth.costs[truth.labels[rows]] / truth.costs.max()
     groups = None if truth.groups is None else truth.groups[rows]
 
     def losses_of(number: int) -> NDArray[np.float64]:
-        return unit_means(held_out.mistakes(member_at(plan, number)) * at_stake, groups)
+        return unit_means(held_out.costs(member_at(plan, number)), groups)
 
     best = np.argsort(ranked_by(evidence)[1].rates, kind="stable")[:_RIVALS]
     of_best = np.array([losses_of(number) for number in best])

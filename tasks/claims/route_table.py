@@ -6,6 +6,7 @@ from ..knn.defaults import AllSubsetsDefaults, DirectDefaults, LocalDefaults, Se
 from ..knn.locality_routes import AllSubsets, Local
 from ..knn.series_route import Series
 from ..routes.defaults import Defaults, OnlyIfNeeded, WithBootstrap, WithExtraRows
+from ..routes.next_period import NextPeriod
 from ..routes.one_model import OneMember, Single
 from ..routes.route import Direct, Route
 from ..routes.selection import FULL_CLASSIFIER, VOTE
@@ -20,6 +21,7 @@ ROUTES: dict[Route, Defaults] = {
     Local(): LocalDefaults(),
     Direct(): DirectDefaults(),
     OneMember(): Defaults(),
+    NextPeriod(): OnlyIfNeeded(),
     Single(): OnlyIfNeeded(),
     FreshInputs(VOTE): WithExtraRows("unlabeled"),
     Transductive(VOTE): WithExtraRows("transductive"),

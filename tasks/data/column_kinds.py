@@ -12,12 +12,12 @@ import pandas as pd
 
 from ...configs.errors import counted, listed
 from .cells import quoting
-from .dates import is_date
+from .dates import are_stamps, is_date
 from .free_text import MANY_TEXTS, is_prose, is_wordy
 from .numerals import numbers_of
 from .profile import common_values
 from .schema import Kind
-from .spellings import TRUTHS, category_of, look_alikes, spellings_of
+from .spellings import TRUTHS, Spellings, category_of, look_alikes, spellings_of
 
 NEARLY_ALL = 0.9
 MANY_VALUES = 10
@@ -44,6 +44,8 @@ class Guess(NamedTuple):
 
     kind: Kind
     notice: str | None = None
+    flag: str | None = None
+    """The flag that would use a column that is left out. The notice then leads up to it."""
 
 
 def guess_kind(name: str, column: pd.Series, decimal: str) -> Guess:
@@ -151,7 +153,17 @@ def _guess_from_text(name: str, column: pd.Series) -> Guess:
     if not filled:
         return Guess("empty", f"Left out column {name!r}: it has no values.")
     if counts[[is_date(text) for text in texts]].sum() >= NEARLY_ALL * filled:
-        return _left_out(name, "date", "it holds dates", "--numeric", " as days since 1970")
+        return _dates(name)
+    guess = _guess_from_values(name, column, spellings, texts, counts)
+    # Months, quarters and the like that repeat are useful categories, so they stay features.
+    is_left_out = guess.kind in ("identifier", "text")
+    return _dates(name) if is_left_out and are_stamps(texts, NEARLY_ALL) else guess
+
+
+def _guess_from_values(
+    name: str, column: pd.Series, spellings: Spellings, texts: list[str], counts: np.ndarray
+) -> Guess:
+    filled = counts.sum()
     is_declared = isinstance(column.dtype, pd.CategoricalDtype) and 2 * len(texts) <= filled
     if not is_declared and (guess := _guess_from_words(name, texts, counts)):
         return guess
@@ -206,6 +218,9 @@ def _share_a_unit(texts: list[str]) -> bool:
     return len(units) == 1 and None not in units
 
 
+def _dates(name: str) -> Guess:
+    return _left_out(name, "date", "it holds dates", "--numeric", " as days since 1970")
+
+
 def _left_out(name: str, kind: Kind, reason: str, flag: str, how: str = "") -> Guess:
-    notice = f"Left out column {name!r}: {reason}. To use it{how}, pass {flag} {shlex.quote(name)}."
-    return Guess(kind, notice)
+    return Guess(kind, f"Left out column {name!r}: {reason}. To use it{how}, pass", flag)

@@ -1,4 +1,4 @@
-"""Convert cells to features, labels, groups, times and slices, as a schema says.
+"""Convert cells to features, labels, groups and times, as a schema says.
 
 The schema is fixed at training, so every later table is converted in the same way. Each function
 that takes `Cells` raises InputError if a column that it needs is absent.
@@ -8,18 +8,15 @@ import difflib
 import re
 import shlex
 from contextlib import suppress
-from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from ...configs.errors import InputError, counted, listed, unknown
-from ...configs.limits import MAX_SLICES
 from ..splits.time_cut import Clock
 from .answers import answers_in
 from .cells import Cells, match_names
-from .dates import days_of
-from .domain import Slicing
+from .dates import feature_days
 from .frames import texts_in, values_of
 from .free_text import folded_text
 from .numerals import numbers_of
@@ -34,6 +31,7 @@ from .spellings import (
     meaning_of,
     spellings_of,
 )
+from .times import read_times
 
 _DURATION = re.compile(r"(-?\d+ days?,? \+?)?\d+:\d\d:\d\d(\.\d+)?|-?P\d[\dDTHMS.]+")
 
@@ -47,9 +45,9 @@ def features_of(cells: Cells, schema: Schema) -> pd.DataFrame:
     natives = schema.natives if schema.verbatim else {}
     free_text = set(schema.free_text)
     features = {}
-    for name, column in _columns(cells, schema, schema.features).items():
+    for name, column in columns_of(cells, schema, schema.features).items():
         if name in numeric:
-            features[name] = _numeric(column, cells.decimal)
+            features[name] = numbers_in(column, cells.decimal)
         elif schema.container == "answers":
             features[name] = answers_in(column, schema)
         elif name in natives:
@@ -113,52 +111,12 @@ def clock_of(cells: Cells, schema: Schema) -> Clock:
     """Return each row's time, from dates or numbers. Raises InputError if a row has none."""
     name = str(schema.time)
     column = _column(cells, schema, name)
-    times, stray = numbers_of(column, cells.decimal)
-    if stray.any():
-        if (days := days_of(name, spellings_of(column))) is None:
-            raise InputError(
-                f"The time column {name!r} must hold only dates, such as 2024-01-31 14:30, or "
-                "only numbers. Correct it, or name another with --time."
-            )
-        times = np.asarray(np.round(days * 86_400, 3), np.float64)
+    times, is_calendar = read_times(name, column, cells.decimal, schema.time_format)
     if missing := int((~np.isfinite(times)).sum()):
         raise InputError(
             f"The time column {name!r} is empty in {counted(missing, 'row')}. Fill it in."
         )
-    return Clock(times, bool(stray.any()))
-
-
-def with_slice_words(schema: Schema, cells: Cells, names: list[str]) -> Schema:
-    """Return the schema with a slice for each word such as NA in these columns.
-
-    A feature reads such a word as missing, but in a column of regions it may be North America.
-    """
-    words = {
-        name: tuple(sorted(found))
-        for name, column in _columns(cells, schema, names).items()
-        if (found := MISSING_WORDS.intersection(spellings_of(column).texts))
-    }
-    return schema.model_copy(update={"slice_words": words})
-
-
-def slices_of(
-    cells: Cells, schema: Schema, names: list[str], rows: np.ndarray
-) -> dict[str, Slicing]:
-    """Return, for each named column, the slice that each of these rows is in.
-
-    Rows with no value are in the slice "". Raises InputError if a column has too many values.
-    """
-    slices = {}
-    for name, column in _columns(cells, schema, names).items():
-        slice_of = partial(_slice_of, words=schema.slice_words.get(name, ()))
-        texts = spellings_of(column.take(rows)).categories(slice_of)
-        if len(values := tuple(texts.cat.categories)) > MAX_SLICES:
-            raise InputError(
-                f"Column {name!r} has {len(values):,} values, and claims can be made by up to "
-                f"{MAX_SLICES:,}. Add a column that puts them into a few ranges, and use that."
-            )
-        slices[name] = Slicing(texts.cat.codes.to_numpy(), values)
-    return slices
+    return Clock(times, is_calendar)
 
 
 def identifiers_of(cells: Cells, schema: Schema, name: str) -> list[str]:
@@ -187,10 +145,11 @@ def keys_of(column: pd.Series) -> list[str]:
 
 
 def _column(cells: Cells, schema: Schema, name: str) -> pd.Series:
-    return _columns(cells, schema, [name])[name]
+    return columns_of(cells, schema, [name])[name]
 
 
-def _columns(cells: Cells, schema: Schema, names: list[str]) -> dict[str, pd.Series]:
+def columns_of(cells: Cells, schema: Schema, names: list[str]) -> dict[str, pd.Series]:
+    """Return the named columns of the cells, under the schema's names."""
     # Matching all of the schema keeps one of its columns from standing in for another.
     known = [schema.target, *(column.name for column in schema.columns), *names]
     matches = match_names(known, cells.frame.columns)
@@ -204,10 +163,6 @@ def _columns(cells: Cells, schema: Schema, names: list[str]) -> dict[str, pd.Ser
         )
         raise InputError(f"The table lacks {listed(absent)}, which the training table had. {cure}")
     return {name: pd.Series(cells.frame[matches[name]], copy=False) for name in names}
-
-
-def _slice_of(text: str, words: tuple[str, ...]) -> str:
-    return text if text in words else category_of(text) or ""
 
 
 def _free_text_of(text: str) -> str | None:
@@ -238,7 +193,8 @@ def exact_texts(column: pd.Series, native: Native, is_typed: bool) -> pd.Series:
     return exact.mask(column.isna().to_numpy()).cat.remove_unused_categories()
 
 
-def _numeric(column: pd.Series, decimal: str) -> np.ndarray:
+def numbers_in(column: pd.Series, decimal: str) -> np.ndarray:
+    """Return a column as numbers, with NaN for gaps. Raises InputError for a cell that is none."""
     values, stray = numbers_of(column, decimal)
     if stray.any():
         values = _others_as_numbers(column, int(stray.argmax()))
@@ -249,7 +205,7 @@ def _numeric(column: pd.Series, decimal: str) -> np.ndarray:
 def _others_as_numbers(column: pd.Series, first_stray: int) -> np.ndarray:
     """Convert dates, booleans and durations, which `--numeric` can turn into numbers."""
     name, spellings = str(column.name), spellings_of(column)
-    if (days := days_of(name, spellings)) is not None:
+    if (days := feature_days(name, spellings)) is not None:
         return days
     categories = [category_of(text) for text in spellings.texts]
     if set(categories) <= {*TRUTHS, None}:

@@ -1,7 +1,9 @@
 """Recognise dates in the ways that people write them, and convert them to numbers."""
 
+import heapq
 import re
 import warnings
+import zlib
 
 import numpy as np
 import pandas as pd
@@ -9,6 +11,7 @@ from pandas.tseries.api import guess_datetime_format
 
 from ...configs.errors import InputError
 from .spellings import Spellings, category_of, compute, encode, spellings_of
+from .stamps import likeliest_days, read_stamps
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DAYS = (
@@ -24,6 +27,8 @@ _TIME_NAME = re.compile(
     r"(?i:(^|[\W_])(date|datetime|timestamp|epoch|ts)($|[\W_])|ed[\W_]at$)|[a-z]Date$"
 )
 _PACKED_DAY = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])")
+_CODE = re.compile(r"-?[\d.,]+|\d\d?-\d\d?-\d\d")
+"""Such as 2024.01 or 1.2.10, which are more often numbers, versions or codes than dates."""
 _PROBED_CELLS = 30
 _EPOCH = pd.Timestamp(0, unit="s", tz="UTC")
 
@@ -61,6 +66,33 @@ def days_of(name: str, spellings: Spellings) -> np.ndarray | None:
     return by_text.reindex(spellings.texts).to_numpy()[spellings.codes]
 
 
+def feature_days(name: str, spellings: Spellings) -> np.ndarray | None:
+    """Return `days_of`, on which stored models rely, or else the days of any other time stamps."""
+    try:
+        days = days_of(name, spellings)
+    except InputError:
+        if (times := read_stamps(name, spellings)) is None:
+            raise
+        return times.days
+    if days is None and are_stamps(spellings.texts) and (times := read_stamps(name, spellings)):
+        return times.days
+    return days
+
+
+def are_stamps(texts: list[str], share: float = 0.5) -> bool:
+    """Return whether more than this share of the texts are time stamps, in any spelling.
+
+    >>> are_stamps(["2024Q1", "2024Q2"]), are_stamps(["Q1", "Q2"]), are_stamps(["May", "June"])
+    (True, False, False)
+    """
+    # A sample by checksum is a fair one, and the order of the rows has no say in it.
+    present = (text for text in texts if category_of(text) is not None)
+    probe = heapq.nsmallest(_PROBED_CELLS, present, key=lambda text: zlib.crc32(text.encode()))
+    likely = [text for text in probe if re.search(r"\d\d", text) and not _CODE.fullmatch(text)]
+    enough = share * len(probe)
+    return len(likely) > enough and bool(np.isfinite(likeliest_days(likely)).sum() > enough)
+
+
 def times_of(name: str, column: pd.Series) -> np.ndarray | None:
     """Return numbers that put the rows in time order, or None if the column holds no times.
 
@@ -77,10 +109,12 @@ def times_of(name: str, column: pd.Series) -> np.ndarray | None:
     present = column.loc[np.asarray(compute.not_equal(written, ""))[codes]]
     probe = spellings_of(present.iloc[:_PROBED_CELLS]).texts
     dates = [text for text in probe if _is_date_or_month(text)]
-    if 2 * len(dates) <= len(probe):
+    layouts = (*_layouts(dates[0]), "mixed")[:2] if 2 * len(dates) > len(probe) else ()
+    if not layouts and not are_stamps(probe):
         return None
     spellings = spellings_of(column)
-    readings = [_days(spellings.texts, layout) for layout in (*_layouts(dates[0]), "mixed")[:2]]
+    readings = [_days(spellings.texts, layout) for layout in layouts]
+    readings.append(likeliest_days(spellings.texts))
     return min(readings, key=lambda days: np.isnan(days).sum())[spellings.codes]
 
 

@@ -31,8 +31,12 @@ def row_digests(features: Features, *texts: pd.Series) -> Digests:
         numbers[np.isnan(numbers)] = np.nan  # one bit pattern for all missing cells
         parts = [np.ascontiguousarray(numbers, "<f8").view(np.uint8)]
         parts += [table[codes[rows]] for table, codes in columns]
-        for row in np.ascontiguousarray(np.hstack(parts)):
-            digests += hashlib.sha256(row).digest()
+        block = np.ascontiguousarray(np.hstack(parts))
+        # As bytes, which are handed to the hash much sooner than the rows of an array.
+        written = (
+            block.view(f"V{block.shape[1]}").ravel().tolist() if block.size else [b""] * len(block)
+        )
+        digests += b"".join([hashlib.sha256(row).digest() for row in written])
     return np.frombuffer(digests, "S32")
 
 

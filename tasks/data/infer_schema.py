@@ -11,6 +11,7 @@ from .column_kinds import Guess, guess_feature, guess_kind
 from .frames import is_numeric, native_of
 from .schema import Column, Kind, Native, Schema
 from .spellings import BLANKS, MISSING_WORDS, look_alikes, spellings_of
+from .times import time_format_of
 
 MOST_MISSING_LABELS = 0.2
 """A word such as NA that labels more of the rows than this is taken for a class."""
@@ -43,11 +44,14 @@ def infer_schema(
     time = None if reading.time is None else _find_column(cells, reading.time, "time column")
     if time == target:
         raise InputError(f"Column {target!r} cannot be both the --target and the --time.")
+    time_format, notices = None, []
     if time is not None:
         overrides.setdefault(time, "date")
+        times = pd.Series(cells.frame[time])
+        time_format, notices = time_format_of(time, times, cells.decimal, reading)
 
     guess_from_values = guess_feature if keep_all else guess_kind
-    columns, notices = [], []
+    columns = []
     for label, column in cells.frame.items():
         name = str(label)
         if name in (target, group):
@@ -62,11 +66,20 @@ def infer_schema(
         elif guess.kind == "free-text" and not finds_text and name not in overrides:
             guess = Guess("text", f"Left out column {name!r}: knn cannot read free text.")
         columns.append(Column(name=name, kind=guess.kind))
-        if guess.notice:
+        if guess.flag:
+            notices.append(f"{guess.notice} {guess.flag} {_as_argument(cells, name)}.")
+        elif guess.notice:
             notices.append(guess.notice)
 
     classes, label_notices = _find_classes(cells, target, overrides.get(target) == "categorical")
-    schema = Schema(columns=tuple(columns), target=target, classes=classes, group=group, time=time)
+    schema = Schema(
+        columns=tuple(columns),
+        target=target,
+        classes=classes,
+        group=group,
+        time=time,
+        time_format=time_format,
+    )
     return schema, notices + label_notices
 
 
@@ -137,6 +150,15 @@ def _find_target(cells: Cells, asked: str | None) -> str:
     if not cells.has_header:
         choices = f"its position, from 1 to {len(names)}"
     raise InputError(f"Which column holds the labels? Pass --target with {choices}.")
+
+
+def _as_argument(cells: Cells, name: str) -> str:
+    """Return what to type for a column: its name, or its position if it has none."""
+    if not name:
+        position = str(list(cells.frame.columns).index(name) + 1)
+        if _find_column(cells, position, "column") == name:  # Another may have that as its name.
+            return f"{position} (its position)"
+    return shlex.quote(name)
 
 
 def _find_column(cells: Cells, asked: str, role: str) -> str:

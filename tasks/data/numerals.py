@@ -93,14 +93,23 @@ def _plain_numbers(column: pd.Series) -> np.ndarray | None:
     if not isinstance(column.dtype, pd.StringDtype) or len(column) <= _PROBED_ROWS:
         return None
     texts = pa.array(column.array, pa.large_string())
+    probe = texts[:_PROBED_ROWS]  # it goes first, because a cast reads on after its first failure
+    # Looking for gaps takes as long as the cast, so it is put off if the first rows have none.
+    if _cast(probe) is not None and (values := _cast(texts)) is not None:
+        return values
+    return None if _cast(_without_gaps(probe)) is None else _cast(_without_gaps(texts))
+
+
+def _without_gaps(texts: pa.Array) -> pa.Array:
+    return compute.if_else(compute.is_in(texts, _GAPS), None, texts)
+
+
+def _cast(texts: pa.Array) -> np.ndarray | None:
     try:
-        for part in (texts[:_PROBED_ROWS], texts):  # a cast reads on after its first failure
-            is_gap = compute.is_in(part, _GAPS)
-            part = compute.if_else(is_gap, None, part) if compute.any(is_gap).as_py() else part
-            values = np.asarray(part.cast(pa.float64()))
+        values = np.asarray(texts.cast(pa.float64()))
     except pa.ArrowInvalid:
         return None
-    return values if np.isnan(values).sum() == part.null_count else None  # Arrow also reads -nan
+    return values if np.isnan(values).sum() == texts.null_count else None  # Arrow also reads -nan
 
 
 def _widened(column: pd.Series) -> np.ndarray:

@@ -51,6 +51,14 @@ class Column(Record, frozen=True):
     native: Native | None = Field(default=None, exclude_if=lambda native: native is None)
 
 
+class SliceColumn(Record, frozen=True):
+    """A column by which rows are sliced: by its values, or by bands of them."""
+
+    name: str
+    cuts: tuple[float, ...] = ()
+    """Each is where a band starts."""
+
+
 class Schema(Record, frozen=True):
     """Which columns a model reads, and which classes it answers with."""
 
@@ -61,6 +69,11 @@ class Schema(Record, frozen=True):
     group: str | None = None
     time: str | None = Field(default=None, exclude_if=lambda time: time is None)
     """One of `columns`, by which the rows were put in order."""
+    time_format: str | None = Field(default=None, exclude_if=lambda form: form is None)
+    """How that column wrote its days, such as %d/%m/%Y, which settles a later table's 03/11/2025.
+
+    Days that start with their year count as %Y-%m-%d. With None, 20240131 is a plain number.
+    """
     container: Container = "frame"
     """What a user's own learner is handed: the kind of object that `fit` was given.
 
@@ -74,12 +87,25 @@ class Schema(Record, frozen=True):
         default_factory=dict, exclude_if=lambda words: not words
     )
     """By column, the words such as NA that name a slice, though a feature reads them as missing."""
+    slicings: dict[str, tuple[SliceColumn, ...]] = Field(
+        default_factory=dict, exclude_if=lambda slicings: not slicings
+    )
+    """What a plan's `by` stands for, where that is not simply one column."""
     answer_map: dict[str, str] = Field(default_factory=dict, exclude_if=lambda pairs: not pairs)
     """The class that each of these answers of a model stands for. An empty one is no class."""
 
     def named(self, *kinds: Kind) -> list[str]:
         """Return the names of the columns of these kinds, in the file's order."""
         return [column.name for column in self.columns if column.kind in kinds]
+
+    def sliced_by(self, slicing: str) -> tuple[SliceColumn, ...]:
+        """Return the columns that one entry of a plan's `by` goes by."""
+        return self.slicings.get(slicing) or (SliceColumn(name=slicing),)
+
+    @property
+    def slice_columns(self) -> dict[str, list[str]]:
+        """Return the names of the columns of each of `slicings`."""
+        return {name: [own.name for own in columns] for name, columns in self.slicings.items()}
 
     @property
     def features(self) -> list[str]:

@@ -12,6 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ...configs.record import digest
+from ..splits.periods import Periods
 from ..splits.streams import Stream, permutation, seed_of
 from .cells import Cells
 from .convert import features_of, required_groups
@@ -42,7 +43,14 @@ class Table:
     slices: Mapping[str, Slicing] = field(default_factory=dict)
     """The columns that claims are made by. They have no say in the seed."""
     timeline: Timeline | None = None
-    """If there is one, the earlier rows and their blocks come before the window's."""
+    """With a window, the earlier rows and their blocks come first. See also `in_time_order`."""
+    row_keys: Digests | None = None
+    """Each row's SHA-256, in a table that is in time order."""
+
+    @property
+    def periods(self) -> Periods | None:
+        """Return the periods that a run walks through, if it does."""
+        return self.timeline and self.timeline.periods
 
     @property
     def rows(self) -> int:
@@ -80,8 +88,27 @@ class Table:
     @property
     def domain(self) -> Domain:
         """Return the classes and slices that claims can be made about."""
-        return Domain(
-            self.class_counts, {name: slicing.values for name, slicing in self.slices.items()}
+        values = {name: slicing.values for name, slicing in self.slices.items()}
+        return Domain(self.class_counts, values, self.schema.slice_columns)
+
+    def in_time_order(self) -> "Table":
+        """Return the rows as a walk forward needs them. The checks need them shuffled.
+
+        This order does not depend on the seed, so later rows change no earlier period's model.
+        """
+        assert self.timeline is not None
+        keys = None
+        if self.schema.container != "answers":  # nothing is trained on those
+            keys = row_digests(self.features, as_names(self.labels.astype(np.float64)))
+        order = np.lexsort([self.timeline.times] if keys is None else [keys, self.timeline.times])
+        return replace(
+            self,
+            features=take(self.features, order),
+            labels=self.labels[order],
+            file_rows=self.file_rows[order],
+            slices={name: own.of(order) for name, own in self.slices.items()},
+            timeline=self.timeline.take(order),
+            row_keys=None if keys is None else keys[order],
         )
 
     def grouped_by(self, keys: NDArray) -> "Table":
@@ -118,15 +145,13 @@ def arrange(
     slices = slices or {}
     ordered = np.lexsort([*(slices[name].codes for name in sorted(slices)), keys])
     order = ordered[permutation(seed, Stream.ROWS, len(keys))]
-    if timeline:
+    if timeline and not timeline.periods:
         order = order[np.argsort(timeline.in_window[order], kind="stable")]
     layout = digest(columns.tolist())
     table = Table(schema, take(features, order), codes[order], None, order, sha256, layout, seed)
     table = replace(
         table,
-        slices={
-            name: Slicing(slicing.codes[order], slicing.values) for name, slicing in slices.items()
-        },
+        slices={name: slicing.of(order) for name, slicing in slices.items()},
         timeline=timeline and timeline.take(order),
     )
     if groups is None:

@@ -1,11 +1,11 @@
-"""Cut a table by time into earlier rows, which train, and a window, which validates.
+"""Cut a table by time: into earlier rows, and a window or periods that validate.
 
 It also refuses the two flaws that would make such a cut mislead: labels that have not yet arrived,
 and a mistyped time stamp far after all the others.
 """
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,8 @@ from scipy.special import bdtrc
 from ...bounds import clopper_pearson
 from ...configs.errors import InputError, counted
 from ...configs.plan import Recipe
-from ...configs.plan_values import moment_text, seconds_in
+from ...configs.plan_values import seconds_in
+from ..splits.periods import Periods
 from ..splits.time_cut import Clock, Period
 from .cells import Cells
 from .convert import clock_of, labels_of
@@ -39,10 +40,12 @@ class Timeline:
     times: NDArray[np.float64]
     in_window: NDArray[np.bool_]
     period: Period
+    periods: Periods | None = None
+    """Those of a walk forward. The window is then all rows from the first of them on."""
 
     def take(self, rows: Rows) -> "Timeline":
         """Return the timeline of these rows, in this order."""
-        return Timeline(self.times[rows], self.in_window[rows], self.period)
+        return replace(self, times=self.times[rows], in_window=self.in_window[rows])
 
     def blocks(self, recipe: Recipe) -> pd.Series | None:
         """Return each row's block of time as its group, or None if the plan has no blocks."""
@@ -67,6 +70,8 @@ def timeline_of(
     Raises InputError if either side has too few rows, or the window's newest labels are missing.
     """
     clock = clock_of(cells, schema)
+    if recipe.is_of_next_period:
+        return _timeline_of_periods(clock, recipe, is_labelled)
     earlier, window = clock.cut(recipe, clock.times[is_labelled].max(initial=-np.inf))
     trained = clock.times[earlier & is_labelled]
     validated = clock.times[window & is_labelled]
@@ -90,11 +95,35 @@ def timeline_of(
         window_until=validated.max(),
         window_rows=len(validated),
     )
-    lacking = ~is_labelled[earlier][np.argsort(clock.times[earlier], kind="stable")]
-    usual_share = _usual_share(lacking, lacking[-int(window.sum()) :])
-    _require_labels(clock.times[window], ~is_labelled[window], usual_share, period)
+    _require_labels(clock.times, earlier, window, is_labelled, period)
     rows = np.flatnonzero((earlier | window) & is_labelled)
     return rows, Timeline(clock.times[rows], window[rows], period)
+
+
+def _timeline_of_periods(
+    clock: Clock, recipe: Recipe, is_labelled: NDArray[np.bool_]
+) -> tuple[Rows, Timeline]:
+    assert recipe.period is not None and recipe.splits is not None
+    labelled = clock.labelled_times(recipe, is_labelled)
+    periods = labelled.cut(recipe.period, clock.length(recipe, "gap"), recipe.splits)
+    if not periods.steps:
+        raise InputError(f"The rows do not fill one period of {recipe.period}. Give all of them.")
+    times, first = labelled.times, periods.steps[0].first
+    period = Period(
+        is_calendar=clock.is_calendar,
+        start=times[0],
+        trained_until=times[max(0, first - 1)],
+        window_from=times[first],
+        window_until=times[-1],
+        window_rows=len(times) - first,
+    )
+    in_reach = clock.before_until(recipe) & (clock.times < periods.labels_end)
+    is_recent = clock.times >= periods.steps[-max(1, len(periods.steps) // 4)].start
+    _require_labels(clock.times, in_reach & ~is_recent, in_reach & is_recent, is_labelled, period)
+    unlabelled = float((~is_labelled[in_reach & is_recent]).mean())
+    periods = periods.model_copy(update={"unlabelled_share": unlabelled})
+    rows = np.flatnonzero(in_reach & is_labelled)
+    return rows, Timeline(clock.times[rows], clock.times[rows] >= times[first], period, periods)
 
 
 def _usual_share(lacking: NDArray[np.bool_], lacking_lately: NDArray[np.bool_]) -> float:
@@ -107,8 +136,13 @@ def _usual_share(lacking: NDArray[np.bool_], lacking_lately: NDArray[np.bool_]) 
     )
 
 
-def _require_labels(times: NDArray, lacking: NDArray, usual_share: float, period: Period) -> None:
-    """Raise InputError if the window's end lacks labels more often than the earlier rows do."""
+def _require_labels(
+    times: NDArray, earlier: NDArray, latest: NDArray, is_labelled: NDArray, period: Period
+) -> None:
+    """Raise InputError if the end of the `latest` rows lacks labels more often than is usual."""
+    lacked = ~is_labelled[earlier][np.argsort(times[earlier], kind="stable")]
+    usual_share = _usual_share(lacked, lacked[-int(latest.sum()) :])
+    times, lacking = times[latest], ~is_labelled[latest]
     newest_first = np.argsort(-times, kind="stable")
     so_far = np.cumsum(lacking[newest_first])
     ends = np.flatnonzero((np.diff(times[newest_first], append=-np.inf) < 0) & (so_far > 0))
@@ -116,9 +150,10 @@ def _require_labels(times: NDArray, lacking: NDArray, usual_share: float, period
     if chances.min(initial=1) < _FALSE_ALARM:
         since = period.text(times[lacking].min())
         raise InputError(
-            f"In the window, {counted(int(lacking.sum()), 'row')} from {since} on have no label. "
-            "The labels that come first are seldom a fair sample, so end the window where they "
-            "are complete, with --until and a date, or a delay such as 30d."
+            f"Of the latest rows, {int(lacking.sum()):,} from {since} on have no label. The labels "
+            "that come first are seldom a fair sample, so stop where they are complete, with "
+            "--until and a date, or a delay such as 30d. With that delay as --gap too, the "
+            "certificate is for rows that are still to come."
         )
 
 
@@ -155,10 +190,10 @@ def require_no_stray_times(cells: Cells, schema: Schema, recipe: Recipe) -> None
         return
     row = int(np.argmax(matters))
     last = clock.times[~is_stray].max()
-    text = moment_text if clock.is_calendar else "{:.15g}".format
+    text = clock.text
     raise InputError(
         f"In {schema.time!r}, data row {row + 1:,} has the time {text(clock.times[row])}, and all "
-        f"but {counted(int(is_stray.sum()), 'row')} end by {text(last)}. The window would end "
+        f"but {counted(int(is_stray.sum()), 'row')} end by {text(last)}. The table would end "
         "there, and no row before then could count as later. Correct the time, or leave such rows "
         "out with --until and the time at which to stop."
     )

@@ -1,5 +1,6 @@
 """k-NN's members in a served model. They are never fitted, and share one copy of the rows."""
 
+import io
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -28,7 +29,7 @@ class StoredRows:
     splits: Splits
     classes: int
 
-    def save(self, path: Path) -> None:
+    def save(self, path: Path | io.BytesIO) -> None:
         """Write the rows as a Parquet file."""
         frame = self.features
         if not isinstance(frame, pd.DataFrame):
@@ -38,6 +39,11 @@ class StoredRows:
         extras = {"label": self.labels} | ({} if self.groups is None else {"group": self.groups})
         whole = pd.concat([frame, pd.DataFrame(extras)], axis="columns")
         whole.to_parquet(path, compression="zstd")
+
+    def saved_bytes(self) -> int:
+        """Return the size of the file that `save` would write."""
+        self.save(file := io.BytesIO())
+        return file.getbuffer().nbytes
 
     @classmethod
     def load(cls, path: Path, schema: Schema, splits: Splits) -> "StoredRows":

@@ -19,7 +19,8 @@ from .options import NeighbourOptions
 from .search import Search
 from .text_copies import joined, text_copies
 
-_SAMPLE = 1_000
+_SAMPLE, _LARGER_SAMPLE = 1_000, 8_000
+_LEAST_GAIN = 0.01  # twins flatter validation if they lower 1-NN's error by this much
 _MOST_NEAR_TWINS = 40
 _GAP = 0.4  # twins are within this share of the distance to the next row
 _THINNING, _FEWEST_THINNED = 8, 240
@@ -39,9 +40,14 @@ class Repeats:
     suspicious: bool
 
 
-def repeats_among(features: pd.DataFrame, labels: Labels, classes: int) -> Repeats:
-    """Measure the copies and small sets of twins in these shuffled rows, on a sample of them."""
-    search = search_in(features)
+def repeats_among(
+    features: pd.DataFrame, labels: Labels, classes: int, search: Search | None = None
+) -> Repeats:
+    """Measure the copies and small sets of twins in these shuffled rows, on a sample of them.
+
+    `search` is `search_in(features)`, if that has been made already.
+    """
+    search = search or search_in(features)
     exact_share = 1 - len(search.points) / search.rows
     has_twin, flatters = _twins_and_whether_they_flatter(search, labels)
     share = float(has_twin.mean())
@@ -121,7 +127,7 @@ def _twin_groups(features: pd.DataFrame, of_any_size: bool) -> Rows:
     links = list(_links(search))
     for thinned, _ in _thinned_with_twins(features) if of_any_size else ():
         # Each row joins the nearest row of the sample, if it is as near as a twin would be.
-        point_in_table = search.point_of_row[np.unique(thinned.point_of_row, return_index=True)[1]]
+        point_in_table = search.point_of_row[thinned.first_row]
         links += [(point_in_table[one], point_in_table[other]) for one, other in _links(thinned)]
         for block in _blocks(len(features)):
             queries = thinned.embed(features.take(block))
@@ -166,10 +172,24 @@ def _twins_and_whether_they_flatter(
     search: Search, labels: Labels
 ) -> tuple[NDArray[np.bool_], bool]:
     """Return which sampled rows have a twin, and whether 1-NN errs clearly less for using it."""
-    twin, stranger = _twins_and_strangers(search)
+    has_twin, gain, luck = _gain_from_twins(search, labels, _SAMPLE)
+    flatters = gain >= max(_LEAST_GAIN, luck)
+    if flatters and gain - luck < _LEAST_GAIN:  # a harmless gain can look so large in few rows
+        flatters = _gain_from_twins(search, labels, _LARGER_SAMPLE)[1] >= _LEAST_GAIN
+    return has_twin, flatters
+
+
+def _gain_from_twins(
+    search: Search, labels: Labels, sample: int
+) -> tuple[NDArray[np.bool_], float, float]:
+    """Return which sampled rows have a twin, and by how much twins lower 1-NN's error on them.
+
+    The third value is the most of that gain that luck could explain: three standard errors.
+    """
+    twin, stranger = _twins_and_strangers(search, sample)
     has_twin, own = twin >= 0, labels[: len(twin)]
     gains = has_twin * ((labels[twin] == own).astype(int) - (labels[stranger] == own))
-    return has_twin, bool(gains.mean() >= 0.01 and gains.sum() >= 3 * np.sqrt(np.abs(gains).sum()))
+    return has_twin, float(gains.mean()), float(3 * np.sqrt(np.abs(gains).sum()) / len(gains))
 
 
 def _are_other_cases(search: Search, features: pd.DataFrame, labels: Labels) -> bool:
@@ -206,14 +226,12 @@ def _near_points(search: Search, points: Rows) -> tuple[Rows, Rows]:
     return near[:, 1:], (gaps * np.arange(1, count - 1)).max(axis=1)
 
 
-def _twins_and_strangers(search: Search) -> tuple[Rows, Rows]:
+def _twins_and_strangers(search: Search, sample: int = _SAMPLE) -> tuple[Rows, Rows]:
     """Return, for a sample of rows, a twin (or −1) and the nearest row that is no twin."""
-    rows = np.arange(min(_SAMPLE, search.rows))  # the table is shuffled
-    point = search.point_of_row
-    first = np.unique(point, return_index=True)[1]
-    last = search.rows - 1 - np.unique(point[::-1], return_index=True)[1]
-    copy = np.where(first[point[rows]] == rows, last[point[rows]], first[point[rows]])
-    near, twins = _near_points(search, point[rows])
+    rows = np.arange(min(sample, search.rows))  # the table is shuffled
+    points, first = search.point_of_row[rows], search.first_row
+    copy = np.where(first[points] == rows, search.last_row[points], first[points])
+    near, twins = _near_points(search, points)
     twin = np.where(copy != rows, copy, np.where(twins > 0, first[near[:, 0]], -1))
     return twin, first[near[rows, twins]]
 

@@ -39,6 +39,8 @@ class Search:
         self._rows_by_point = np.argsort(self.point_of_row, kind="stable")
         self._counts = np.bincount(self.point_of_row)
         self._starts = np.cumsum(self._counts) - self._counts
+        self.first_row = self._rows_by_point[self._starts]
+        self.last_row = self._rows_by_point[self._starts + self._counts - 1]
         sample = self.points.numbers[:: 1 + len(self.points) // _MEDIAN_POINTS]
         self._centre = np.median(sample, axis=0)  # it lessens rounding, and changes no answer
         self._ever_missing = self.points.missing.any(axis=0)
@@ -152,9 +154,13 @@ def _by_products(tiles: list[NDArray], queries: NDArray, count: int) -> NDArray[
         scores = np.empty((len(block), 0))
         for number, weights in enumerate(tiles):
             of_tile = block @ weights.T
-            promising = _promising(of_tile, count)
-            places = np.hstack([places, number * _TILE + promising])
-            scores = np.hstack([scores, np.take_along_axis(of_tile, promising, 1)])
+            if scores.shape[1] < count:
+                columns = _promising(of_tile, count)
+                new_scores = np.take_along_axis(of_tile, columns, 1)
+            else:  # after the first tiles, few vectors beat those that are kept
+                columns, new_scores = _below(of_tile, scores.max(axis=1))
+            places = np.hstack([places, number * _TILE + columns])
+            scores = np.hstack([scores, new_scores])
             best = _least(scores, min(count, scores.shape[1]))
             places = np.take_along_axis(places, best, 1)
             scores = np.take_along_axis(scores, best, 1)
@@ -185,6 +191,16 @@ def _promising(scores: NDArray, count: int) -> NDArray[np.intp]:
     grouped = _least(minima, count)[:, :, None] + groups * np.arange(_GROUP)
     left_over = np.tile(np.arange(groups * _GROUP, columns), (rows, 1))
     return np.hstack([grouped.reshape(rows, -1), left_over])
+
+
+def _below(scores: NDArray, limits: NDArray) -> tuple[NDArray[np.intp], NDArray]:
+    """Return the columns and values of each row's scores below its limit, padded with infinity."""
+    rows, columns = np.divmod(np.flatnonzero(scores < limits[:, None]), scores.shape[1])
+    within_row = np.arange(len(rows)) - np.searchsorted(rows, rows)
+    shape = (len(scores), within_row.max(initial=0) + 1)
+    found, values = np.zeros(shape, np.intp), np.full(shape, np.inf)
+    found[rows, within_row], values[rows, within_row] = columns, scores[rows, columns]
+    return found, values
 
 
 def _least(scores: NDArray, count: int) -> NDArray[np.intp]:

@@ -150,12 +150,16 @@ def pickled(estimator: Any) -> Packed:
     return Packed("pickle", cloudpickle.dumps(estimator))
 
 
-def pack(estimator: Any, *, allow_pickle: bool, known_safe: bool = False) -> Packed:
+def pack(
+    estimator: Any, *, allow_pickle: bool, known_safe: bool = False, known_to_load: bool = False
+) -> Packed:
     """Return the estimator in the safest format that holds it.
 
     Raises InputError if it cannot be loaded again: now, and not on the day that it is needed.
     """
     packed = _in_the_safest_format(estimator, allow_pickle, known_safe)
+    if known_to_load:
+        return packed
     try:
         packed.load()
     except Exception as error:  # loading runs the learner's code, which can raise anything

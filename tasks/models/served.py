@@ -4,20 +4,22 @@ import hashlib
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ...configs.errors import counted
+from ...configs.errors import counted, listed
 from ...configs.record import digest
 from ..data.cells import Cells, cells_from_frame
 from ..data.convert import features_of, identifiers_of
+from ..data.domain import Slicing
 from ..data.features import Features, Rows, row_count, take
 from ..data.frames import as_pandas
 from ..data.profile import as_trained, surprise
 from ..data.schema import ColumnProfile, Schema
+from ..data.slices import slices_of
 from .feeding import Fed
 from .packing import Packed
 from .rule import Rule
@@ -32,6 +34,16 @@ _FEW_KEYS = 30
 
 Answer = Callable[[int, Rows], Answers]
 """The predictions of a split's member for some rows of the features that it was made for."""
+
+
+class RowsRead(NamedTuple):
+    """A user's rows, as a model needs them."""
+
+    features: Features
+    keys: list[str] | None = None
+    """Identifiers, by which an ensemble draws its members."""
+    slicing: Slicing | None = None
+    """The rows' slices, if each has its own threshold."""
 
 
 class Members(Protocol):
@@ -107,14 +119,25 @@ class Model:
         """Return the answers to anything that `predict` takes, as indices of classes."""
         return self.answer_watchfully(*self.read(rows, key), scored=scored)
 
-    def read(self, rows: Any, key: str | None) -> tuple[Features, list[str] | None]:
+    def read(self, rows: Any, key: str | None) -> RowsRead:
         """Return the features of a user's rows, and their values in the column `key`."""
         cells = rows if isinstance(rows, Cells) else cells_from_frame(self._named(rows))
         keys = None if key is None else identifiers_of(cells, self.schema, key)
-        return features_of(cells, self.schema), keys
+        return RowsRead(features_of(cells, self.schema), keys, self.slicing_in(cells))
+
+    def slicing_in(self, cells: Cells) -> Slicing | None:
+        """Return the rows' slices, if the model has a threshold for each."""
+        if (by := self.rule.by) is None:
+            return None
+        return slices_of(cells, self.schema, [by], np.arange(len(cells.frame)))[by]
 
     def answer_watchfully(
-        self, features: Features, keys: list[str] | None = None, *, scored: bool = False
+        self,
+        features: Features,
+        keys: list[str] | None = None,
+        slicing: Slicing | None = None,
+        *,
+        scored: bool = False,
     ) -> Answers:
         """Return the answers to a user's rows.
 
@@ -123,10 +146,21 @@ class Model:
         features = as_trained(features, self.profile)
         if found := surprise(features, self.profile, quote_rare=True):
             warnings.warn(found, stacklevel=4)
-        return self.answer(features, keys, scored=scored)
+        if slicing and (unseen := sorted(set(slicing.values) - set(self.rule.thresholds))):
+            warnings.warn(
+                f"The table had no slice {listed(unseen)} by {self.rule.by!r}. Such rows get the "
+                "median threshold, and no claim covers them.",
+                stacklevel=4,
+            )
+        return self.answer(features, keys, slicing, scored=scored)
 
     def answer(
-        self, features: Features, keys: list[str] | None = None, *, scored: bool = False
+        self,
+        features: Features,
+        keys: list[str] | None = None,
+        slicing: Slicing | None = None,
+        *,
+        scored: bool = False,
     ) -> Answers:
         """Return the answers to rows that have been read, and with `scored` their scores too.
 
@@ -144,7 +178,7 @@ class Model:
         }
         for learner, split, own in self._asked(rows, keys, scored):
             found = ask[learner](split, own)
-            labels[own] = self.rule.answers(*found)
+            labels[own] = self.rule.answers(*found, slicing and slicing.of(own))
             if is_vote:
                 scores[own, labels] += 1
             elif scored:

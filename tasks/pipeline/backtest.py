@@ -14,8 +14,9 @@ from ..certificate.verdict import decide
 from ..checks.check import Result, notice, objection, passed
 from ..checks.check_table import BACKTEST
 from ..claims.agenda import topic_of
-from ..claims.conclude import is_refuted
+from ..claims.conclude import is_refuted, testable_claims
 from ..claims.conditions import broken_conditions
+from ..claims.pricing import Pricing
 from ..data.table import Table
 from ..predictions.counting import Truth
 from ..predictions.held_out import ONLY_MEMBER
@@ -76,15 +77,21 @@ def _held_against(then: Prepared, later: Table) -> EarlierCut:
         )
     certificate, plan = certified.certificate, certified.certificate.plan
     first = certificate.claims[0]
-    claims = [first, *(claim for claim in certificate.required if claim != first)]
-    topics = [topic_of(claim, plan, certificate.data.domain) for claim in claims]
+    domain = certificate.data.domain
+    deciding = [first, *(claim for claim in certificate.required if claim != first)]
+    claims = testable_claims(deciding, plan, domain) or testable_claims(
+        certificate.claims, plan, domain
+    )
+    topics = [topic_of(claim, plan, domain) for claim in claims]
+    overall = topic_of(first, plan, domain)
+    (later_rows,) = Pricing.of_each(plan, domain, [overall], truth, [held_out.answers()])
     counts = held_out.count(topics, [ONLY_MEMBER])
     assert certificate.data.period is not None
     return EarlierCut(
         period=certificate.data.period,
         estimate=first.estimate,
         bound=first.bound,
-        later_error=counts[0].mean_rate,
+        later_error=later_rows.estimate(overall),
         refuted=tuple(
             claim_name(claim, plan)
             for claim, topic, own in zip(claims, topics, counts, strict=True)

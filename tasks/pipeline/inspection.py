@@ -3,6 +3,7 @@
 from ...configs.errors import InputError
 from ...configs.plan import Plan
 from ...configs.record import Record
+from ...configs.settings import Grid
 from ...configs.source import source_name
 from ..checks.check import BeforeTraining, Check
 from ..checks.check_table import check_before_training
@@ -75,10 +76,11 @@ def inspect_table(plan: Plan) -> Inspection:
 
 
 def _read_and_checked(cells: Cells, plan: Plan, name: str) -> tuple[Labelled, list[Check]]:
+    if plan.is_of_predictions or plan.sweep == Grid():  # any plan's file is read as a sweep's
+        plan = plan.model_copy(update={"sweep": None})
     if not plan.is_of_predictions:
         labelled = read_labelled(cells, plan, name)
         return labelled, check_before_training(BeforeTraining(plan, labelled.table, cells))
-    plan = plan.model_copy(update={"sweep": None})  # any plan's file is inspected as a sweep's
     columns = AnswerColumns.of(cells, name, plan)
     unchecked = prepare_rows(plan, columns, check=lambda plan, producer: [])
     return columns.labelled, check_table(unchecked.points[0], columns)

@@ -13,10 +13,11 @@ from ..bundle.folder import SEEN, Bundle
 from ..bundle.row_hashes import read_seen
 from ..certificate.document import Certificate
 from ..data.cells import Cells, match_names
-from ..data.convert import clock_of, features_of, labels_of, required_groups, slices_of
+from ..data.convert import clock_of, features_of, labels_of, required_groups
 from ..data.features import Features, Rows, take
 from ..data.fingerprint import Digests, row_digests, table_sha256
 from ..data.profile import as_trained
+from ..data.slices import slices_of, slicings_in
 from ..data.spellings import category_of, spellings_of
 from ..data.table import label_codes, value_digests
 from ..data.timeline import as_names, blocks_of, stray_times
@@ -63,7 +64,10 @@ class NewRows:
             label_codes(labels, schema),
             domain.costs(certificate.plan.cost),
             None if groups is None else groups.cat.codes.to_numpy(np.intp),
-            slices_of(cells, schema, sorted(match_names(domain.slices, cells.frame.columns)), rows),
+            slices_of(cells, schema, slicings_in(cells, schema, domain.slices), rows),
+            cost_matrix=domain.cost_matrix(certificate.plan.cost)
+            if certificate.plan.cost
+            else None,
         )
         features = as_trained(take(features_of(cells, model.schema), rows), model.profile)
         is_later = after_window(cells, bundle)[rows]
@@ -158,7 +162,7 @@ def after_window(cells: Cells, bundle: Bundle) -> NDArray[np.bool_]:
 
 def unknown_classes(rows: NewRows) -> list[str]:
     """Return a notice that names the classes that the model never saw, if the rows have any."""
-    if not len(unknown := rows.labels.loc[rows.truth.labels < 0]):
+    if not len(unknown := rows.labels.loc[rows.truth.labels < 0].dropna()):
         return []
     return [
         f"The model never saw the class {listed(sorted(unknown.unique()))}, so it counts as a "

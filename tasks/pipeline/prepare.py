@@ -1,8 +1,10 @@
 """All that comes before training: read the rows, resolve the plan, and check the table."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 
+import numpy as np
 import psutil
 import pyarrow as pa
 
@@ -58,6 +60,10 @@ class Prepared:
             self.points[0], self.labelled.data, learners, extra_rows and extra_rows.sha256
         )
 
+    def starting_workers(self) -> AbstractContextManager[None]:
+        """Return a context during which the run's worker processes start, if it needs any."""
+        return self.producer.starting_workers(self.plan, max(point.splits for point in self.points))
+
 
 def prepare(plan: Plan, read: Callable[[Plan], Producer] | None = None) -> Prepared:
     """Read the plan's files, with `read` if that is given, and else by `PRODUCERS`.
@@ -92,6 +98,7 @@ def prepare_rows(
     The simulations give another `check`, since a bound must hold with no help from the checks.
     """
     require_known_checks(plan)
+    plan = plan.model_copy(update=producer.labelled.settings)
     plan, producer = producer.with_learners(in_table_terms(plan, producer.labelled.table.schema))
     labelled, table = producer.labelled, producer.labelled.table
     shape = Shape(
@@ -104,6 +111,7 @@ def prepare_rows(
     )
     points = resolve_plan(plan, shape)
     _require_promotable(plan, points[0])
+    _require_restatable(plan, table)
     checks = check(points[0], producer)
     require_no_objection(checks)
     if producer.extra_rows is not None:
@@ -111,6 +119,8 @@ def prepare_rows(
     _require_memory(points, table)
     if table.timeline is None:
         producer = replace(producer, labelled=replace(labelled, cells=None))
+    elif table.periods:
+        producer = replace(producer, labelled=replace(labelled, table=table.in_time_order()))
     return Prepared(plan, producer, points, checks)
 
 
@@ -126,6 +136,11 @@ def _require_sound_settings(plan: Plan) -> None:
         raise InputError(f"{flag} needs MLflow. Leave out --untracked.")
     if plan.promote and plan.promote == plan.register_as:
         raise InputError("--register would take that alias with no comparison. Give it another.")
+    if plan.promote and plan.prevalence:
+        raise InputError(
+            "--promote would compare at the table's mix of classes, and not at --prevalence. Use "
+            "`gibbscert compare`, with rows of the real mix or with --measure 'recall(CLASS)'."
+        )
     if plan.margin and not plan.promote:
         raise InputError("--margin is for the comparison of --promote NAME@ALIAS. Leave it out.")
     _ = plan.source  # raises if the plan names no table
@@ -139,6 +154,20 @@ def _require_promotable(plan: Plan, point: ResolvedPlan) -> None:
         raise InputError(
             "--promote compares on rows that neither model has seen, which a run has only with "
             "--time and a single model. Otherwise, use `gibbscert compare` on new rows."
+        )
+
+
+def _require_restatable(plan: Plan, table: Table) -> None:
+    """Refuse a prevalence for groups of several classes, whose error is no mix of the classes'."""
+    if plan.prevalence is None or table.groups is None:
+        return
+    last_label = np.empty(table.units, table.labels.dtype)
+    last_label[table.groups] = table.labels
+    if (table.labels != last_label[table.groups]).any():
+        raise InputError(
+            "With groups, --prevalence gives each class's share of the groups, but some groups "
+            "here have rows of several classes. Leave it out, and require recalls, which do not "
+            "depend on how common a class is."
         )
 
 

@@ -5,12 +5,15 @@ race again, so the numbers here are part of the bundle's format.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy.special import betaincinv
 
+from ...configs.learner import blended, is_blend
 from ...configs.measures import AUC, COST, ERROR, MEASURES, Topic
 from ...configs.plan import ResolvedPlan
 from ..data.domain import Domain
@@ -26,6 +29,7 @@ _SAMPLED_SHARES = (1 / 16, 1 / 4)  # of the training units
 _FEWEST_SAMPLED, _SAMPLED_SPLITS, _SAMPLED_ANSWERS = 1_500, 2, 4_000
 _FIRST_ANSWERS, _LAST_ANSWERS, _MOST_SPLITS = 1_000, 8_000, 8
 _FINALISTS = 2
+_PEEKED_SHARE = 1 / 3  # of an ensemble's splits, where the race's fits cannot serve as members
 
 
 @dataclass(frozen=True)
@@ -63,15 +67,19 @@ def run_race(
     workshop: Workshop,
     main: HeldOut,
     domain: Domain,
+    standing: Callable[[str, float], float] = lambda learner, loss: loss,
 ) -> Race:
-    """Return the race's record. Heats on `main`'s splits use it, so that members serve again."""
+    """Return the race's record. Heats on `main`'s splits use it, so that members serve again.
+
+    Learners are ranked by their `standing` at their loss, and the lowest is the best.
+    """
     assert main.splits is not None
     by, left, rounds = _measure(plan), list(learners), []
     for place, heat in enumerate(heats, 1):
         is_sampled = heat.splits != main.splits.of_units
         # k-NN costs next to nothing, and loses the most from a sample.
         running = [learner for learner in left if not (is_sampled and neighbour_options(learner))]
-        if len(running) <= _FINALISTS and place < len(heats):
+        if len(set(running) - _parts_of_blends(running)) <= _FINALISTS and place < len(heats):
             continue
         held_out = workshop.held_out(heat.splits) if is_sampled else main
         members = [Member(learner, split) for split in range(heat.count) for learner in running]
@@ -79,10 +87,12 @@ def run_race(
         topics = _topics(plan, by, domain.classes)
         losses = {learner: _loss(held_out, topics, learner, heat.count) for learner in running}
         rounds.append(Round(trained=heat.trained, splits=heat.count, losses=losses))
-        ranked = sorted(running, key=losses.__getitem__)
-        dropped = set(ranked[max(_FINALISTS, math.ceil(len(ranked) / 2)) :])
+        standings = {learner: standing(learner, loss) for learner, loss in losses.items()}
+        ranked = sorted(running, key=standings.__getitem__)
+        kept = ranked[: max(_FINALISTS, math.ceil(len(ranked) / 2))]
+        dropped = set(ranked) - set(kept) - _parts_of_blends(kept)
         left = [learner for learner in left if learner not in dropped]
-    winner = min(left, key=rounds[-1].losses.__getitem__)
+    winner = min(left, key=lambda learner: standing(learner, rounds[-1].losses[learner]))
     return Race(by=by, rounds=tuple(rounds), winner=winner)  # pyright: ignore[reportArgumentType]
 
 
@@ -97,10 +107,30 @@ def race_ensemble(
     if not keeps_one_of_several or only_neighbours(plan) or not scheme_of(plan).trains:
         return None
     assert held_out.splits is not None
-    heats = heats_for(held_out.splits.of_units, most, len(plan.learner))
-    if len(heats) == 1 and heats[0].count == most:
+    splits = held_out.splits.of_units
+    if plan.has_blend:
+        # Members would fit each part twice: alone, and within the blend. Peeks fit it once.
+        splits = Peeks(**dict(splits))
+        held_out, most = workshop.held_out(splits), math.ceil(most * _PEEKED_SHARE)
+    heats = heats_for(splits, most, len(plan.learner))
+    if len(heats) == 1 and heats[0].count == most and not plan.has_blend:
         return None
-    return run_race(plan, plan.learner, heats, workshop, held_out, domain)
+    standing = partial(_foreseen_bound, plan, splits.withheld)
+    return run_race(plan, plan.learner, heats, workshop, held_out, domain, standing)
+
+
+def _foreseen_bound(plan: ResolvedPlan, size: int, learner: str, loss: float) -> float:
+    """Return roughly the bound that this loss would get, once the learner's weight is paid for.
+
+    A pooled bound is close to one model's at a level that is e times smaller.
+    """
+    level = plan.risk / plan.odds(learner) / math.e
+    return float(betaincinv(loss * size + 0.5, (1 - loss) * size + 0.5, 1 - level))
+
+
+def _parts_of_blends(learners: Sequence[str]) -> set[str]:
+    """Return the learners that are fitted for these blends' sake, and so race on for nothing."""
+    return {part for learner in learners if is_blend(learner) for part in blended(learner)}
 
 
 def _sample(size: int) -> dict[str, Any]:

@@ -15,6 +15,8 @@ from ..routes.selection import GIBBS, SINGLE
 from ..splits.schemes import SCHEMES, Forward, KFold, RandomSplits, Scheme, misfit
 
 _USUAL_SPLITS = 24
+_SPLITS_OF_BLENDS = 10
+_STEADY_UNITS = 1_000
 _LEAST_USEFUL_AGREEMENT = 0.4
 _REHEARSAL_SHARE = 0.2  # of a holdout, which stands in for training rows in a search for a rule
 
@@ -29,7 +31,7 @@ def resolve_plan(recipe: Recipe, shape: Shape) -> list[ResolvedPlan]:
         if recipe.reserved not in (None, shape.earlier):
             raise InputError("With --time, the earlier rows are reserved. Leave out --reserved.")
         recipe = recipe.model_copy(update={"reserved": shape.earlier})
-    if is_open and (shape.is_holdout or _goes_forward(recipe, shape)):
+    if is_open and (shape.is_holdout or _is_for_one_model(recipe, shape)):
         recipe = recipe.model_copy(update={"subject": SINGLE.name})
     route = _route(recipe, shape)
     plans = _points(recipe, shape, route)
@@ -55,11 +57,16 @@ def resolve_plan(recipe: Recipe, shape: Shape) -> list[ResolvedPlan]:
     return plans
 
 
-def _goes_forward(recipe: Recipe, shape: Shape) -> bool:
-    """Return whether the rows are in time order, and nothing asks for several members."""
+def _is_for_one_model(recipe: Recipe, shape: Shape) -> bool:
+    """Return whether one model suits the plan best, and nothing asks for several members.
+
+    It does for rows in time order, and gets a far tighter bound on a function of several rates.
+    """
     selects = recipe.tried("select") != ("best-learner",)
     splits = recipe.tried("splits") or recipe.scheme not in (None, Forward.name)
-    return recipe.time is not None and not (selects or splits or shape.extra_rows)
+    return (recipe.time is not None or recipe.combines_rates) and not (
+        selects or splits or shape.extra_rows
+    )
 
 
 def _route(recipe: Recipe, shape: Shape) -> Route:
@@ -93,7 +100,7 @@ def _points(recipe: Recipe, shape: Shape, route: Route) -> list[ResolvedPlan]:
     shares = recipe.tried("validation") or (
         scheme.implied_share(recipe) or ROUTES[route].share(recipe, shape, scheme, pool),
     )
-    usual = neighbour_splits(recipe) or _USUAL_SPLITS
+    usual = neighbour_splits(recipe) or _usual_splits(recipe, pool, min(shares))
     usual = 1 if route.subject.is_tuned or shape.is_holdout else usual
     races = route.subject.is_tuned and len(recipe.learner) > 1 and not each_learner
     common = recipe.model_dump(include=set(Recipe.model_fields)) | {
@@ -113,10 +120,23 @@ def _points(recipe: Recipe, shape: Shape, route: Route) -> list[ResolvedPlan]:
     }
     if (points := math.prod(map(len, axes.values()))) > MAX_SWEEP_POINTS:
         raise InputError(f"The sweep has {points:,} points, and the limit is {MAX_SWEEP_POINTS}.")
+    if recipe.sweep and (recipe.sweep.ship or 1) > points:
+        raise InputError(f"--ship takes the number of a point, and this sweep's last is {points}.")
     return [
         ResolvedPlan.checked(common | dict(zip(axes, point, strict=True)))
         for point in itertools.product(*axes.values())
     ]
+
+
+def _usual_splits(recipe: Recipe, pool: int, share: float) -> int:
+    """Return the split count. More splits make the bound steadier, but on average no lower.
+
+    A member of a blend takes several fits, so it gets fewer. On a large table it is enough to
+    withhold each row twice, which also shows how often two members disagree.
+    """
+    if not recipe.has_blend:
+        return _USUAL_SPLITS
+    return _SPLITS_OF_BLENDS if pool < _STEADY_UNITS else min(round(2 / share), _USUAL_SPLITS)
 
 
 def _reserved(recipe: Recipe, shape: Shape) -> int:
@@ -140,7 +160,9 @@ def _steadiest(recipe: Recipe, shape: Shape, route: Route, pool: int) -> Scheme:
     """Return K-fold if the split counts are whole partitions, and otherwise random splits."""
     counts = recipe.tried("splits")
     shares = recipe.tried("validation")
-    if counts and not shares:
+    if not shares and recipe.has_blend:
+        shares = (ROUTES[route].share(recipe, shape, RandomSplits(), pool),)
+    elif counts and not shares:
         shares = (ROUTES[route].share(recipe, shape, KFold(), pool),)
     uneven = any(misfit(share, count, pool) for share in shares for count in counts or [0])
     return RandomSplits() if uneven else KFold()

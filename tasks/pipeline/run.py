@@ -15,6 +15,7 @@ from ..certificate.document import Attempts, current_versions
 from ..checks.check import require_no_objection
 from ..models.served import FittedMembers
 from ..producers.producer import Workplace, temporary_workplace
+from ..training.describing import libraries_of
 from ..training.learners import is_on_allow_list
 from ..workspace import Progress, Workspace
 from .backtest import backtested
@@ -64,7 +65,7 @@ def _certify(
     prepared: Prepared, workplace: Workplace, run_step: RunStep, attempts: Attempts | None
 ) -> Certified:
     certified = certify_once(prepared, workplace, run_step, attempts)
-    if prepared.plan.time is None:
+    if prepared.plan.time is None or prepared.plan.is_of_next_period:
         return certified
     return run_step("Backtest", backtested, certified, prepared, workplace.progress)
 
@@ -76,7 +77,7 @@ def _write(certified: Certified, plan: Plan) -> Bundle:
 
 
 def _resumable_scratch(prepared: Prepared) -> AbstractContextManager[Path]:
-    """Return a folder for finished members, which a run shares only with its own second try.
+    """Return a folder for finished members, which a later run can take up again.
 
     A learner of the user's always starts again, since its code may have changed unseen.
     """
@@ -85,5 +86,11 @@ def _resumable_scratch(prepared: Prepared) -> AbstractContextManager[Path]:
         return Workspace().scratch(None)
     columns = attempt.data.columns.model_dump()
     kept = (plan.allow_pickle, plan.needs_scores)
+    if plan.is_of_next_period:
+        # A walk's fits are named by their own rows, so that next period's run finds them again.
+        libraries = libraries_of(prepared.producer.estimators().values(), columns["container"])
+        return Workspace().kept_scratch(
+            digest(columns, kept, plan.seed, current_versions(libraries))
+        )
     key = digest(attempt.key, attempt.variant, columns, kept, current_versions())
     return Workspace().scratch(key[:32])

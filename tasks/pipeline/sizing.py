@@ -7,8 +7,10 @@ from ...bounds import clopper_pearson, pooled_from_mean
 from ...configs.limits import MAX_ROWS
 from ...configs.measures import ERROR, Measure
 from ..knn.defaults import best_validation_size
-from ..routes.defaults import usual_share
+from ..routes.defaults import blend_share, usual_share
 from ..splits.schemes import validation_size
+
+_ODDS_OF_THE_BLEND = 2  # It has half of the weight among the default learners.
 
 
 @dataclass(frozen=True)
@@ -21,14 +23,16 @@ class Question:
     share: float
     """Of the rows, in the measure's base. For one that compares classes, in the smallest class."""
     delta: float
-    learners: int
+    learners: int | None
+    """How many compete on equal terms. None stands for the default ones, whose blend wins."""
     validation: float | None
 
     def subjects(self) -> dict[str, Callable[[int], float]]:
         """Return, for each subject that allows it, a function from rows to a bound."""
         found: dict[str, Callable[[int], float]] = {}
         if not self.measure.ranks and not self.measure.model_decides_base:
-            found["gibbs"] = lambda rows: self._pooled(rows, 1 / self.learners)
+            odds = self.learners or _ODDS_OF_THE_BLEND
+            found["gibbs"] = lambda rows: self._pooled(rows, 1 / odds)
         if self.measure is ERROR and self.share == 1:
             found["full"] = lambda rows: min(
                 1.0, best_validation_size(rows, 1, self.loss, self.delta)[1]
@@ -36,7 +40,9 @@ class Question:
         return found | {"single": self._single}
 
     def _in_base(self, rows: int) -> int:
-        return int(self.share * validation_size(self.validation or usual_share(rows), rows))
+        has_blend = self.learners is None and not self.measure.ranks
+        withheld = self.validation or (blend_share if has_blend else usual_share)(rows)
+        return int(self.share * validation_size(withheld, rows))
 
     def _pooled(self, rows: int, fraction: float) -> float:
         size = self._in_base(rows)

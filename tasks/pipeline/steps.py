@@ -14,26 +14,29 @@ from ..certificate.document import (
     assumptions_of,
     current_versions,
 )
+from ..certificate.next_period import next_period_of
 from ..certificate.verdict import decide
 from ..checks.check import AfterTraining
 from ..checks.check_table import check_after_training
-from ..claims.agenda import run_delta
 from ..claims.conclude import conclude
 from ..claims.evidence import Evidence, overall_evidence, with_every_claim
 from ..data.domain import Domain
 from ..data.profile import profile_of
 from ..models.column_model import column_model
-from ..models.served import Model
+from ..models.served import Model, draws
+from ..predictions.changed_answers import changed_share
 from ..predictions.held_out import HeldOut, Member
 from ..producers.producer import Workplace, Workshop
 from ..routes.member_evidence import Race
 from ..routes.selection import counted_members, member_at, shipped_members, subject_of
-from ..splits.splits import Splits
+from ..splits.schemes import scheme_of
+from ..splits.splits import FULL, Splits
+from ..splits.walk import splits_for
 from ..training.describing import libraries_of
 from ..training.learners import keeps_rows
 from .prepare import Prepared
 from .race import race_ensemble
-from .sweep import Selection, best_point
+from .sweep import Selection, chosen_point
 from .tuning import tune
 
 
@@ -90,7 +93,8 @@ def draw_splits(prepared: Prepared) -> dict[Splits, list[ResolvedPlan]]:
     """Return a sequence of splits for each validation share, with the points that share it."""
     table, points = prepared.labelled.table, {}
     for point in prepared.points:
-        points.setdefault(Splits.of(point, table.units, table.seed), []).append(point)
+        splits = splits_for(point, table.periods, table.units, table.seed)
+        points.setdefault(splits, []).append(point)
     return points
 
 
@@ -125,7 +129,10 @@ def validate_point(
     if subject_of(plan).is_tuned:
         plan, race = tune(plan, workshop, held_out, domain)
     members = [member_at(plan, number) for number in counted_members(plan, race)]
-    workshop.make(splits, members, "Train members")
+    if plan.is_of_next_period:  # The model of all rows takes longest, so it starts first.
+        workshop.make(splits, [Member(plan.learner[0], FULL), *members], "Walk forward")
+    else:
+        workshop.make(splits, members, "Train members")
     return Validated(plan, held_out, race)
 
 
@@ -141,9 +148,9 @@ def select_members(points: list[Validated], prepared: Prepared) -> list[Selectio
 def bound_best(
     selections: list[Selection], workshop: Workshop, prepared: Prepared, attempts: Attempts | None
 ) -> Certified:
-    """Return the certificate and the model of the best point."""
+    """Return the certificate and the model of the chosen point."""
     producer, table, data = prepared.producer, prepared.labelled.table, prepared.labelled.data
-    (plan, held_out, overall), sweep = best_point(selections, data.domain)
+    (plan, held_out, overall), sweep = chosen_point(selections, workshop, table)
     evidence = with_every_claim(overall, plan, held_out, data.domain)
     conclusions = conclude(plan, evidence, data.domain)
     late_checks = check_after_training(AfterTraining(plan, table, held_out, evidence, conclusions))
@@ -157,9 +164,11 @@ def bound_best(
         data=data,
         seed=Seed(value=table.seed, source="data" if plan.seed is None else "user"),
         assumptions=assumptions_of(plan),
-        attempts=attempts or Attempts(counted=False, count=1, joint_confidence=1 - run_delta(plan)),
+        attempts=attempts or Attempts(counted=False, count=1, joint_confidence=1 - plan.risk),
         contains_training_rows=True in holds_rows or (None if None in holds_rows else False),
         versions=current_versions(libraries),
+        next_period=next_period_of(plan, data, evidence),
+        changed_answers=_changed_answers(plan, held_out, evidence),
     )
     if plan.is_of_predictions:
         model = column_model(plan, table.schema, shipped, conclusions.rule)
@@ -169,3 +178,11 @@ def bound_best(
     model = Model(plan.subject, table.schema, members, shipped, profile, conclusions.rule)
     seen = SeenRows(table, producer.trained_on())
     return Certified(certificate, evidence, model, sweep, producer.kept_for_replay(), seen)
+
+
+def _changed_answers(plan: ResolvedPlan, held_out: HeldOut, evidence: Evidence) -> float | None:
+    """Return the estimate for a model that we trained and that draws its members, or else None."""
+    scheme = scheme_of(plan)
+    if not draws(plan.subject) or not (scheme.is_ours and scheme.trains) or scheme.is_exhaustive:
+        return None
+    return changed_share(held_out, [member_at(plan, number) for number in evidence.selected])

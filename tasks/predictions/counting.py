@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...configs.measures import Measure, Outcomes, Topic, recalls
+from ...configs.by_class import Costs
+from ...configs.measures import ERROR, Outcomes, Topic, recalls
 from ..data.domain import Slicing
 from ..models.rule import Rule
 from .counts import GROUP_STEPS, Counts
@@ -26,9 +27,10 @@ class Predictions(NamedTuple):
     answers: NDArray
     scores: NDArray | None = None
 
-    def by(self, rule: Rule) -> "Predictions":
+    def by(self, rule: Rule, slices: Mapping[str, Slicing]) -> "Predictions":
         """Return these predictions with the answers that the rule makes of the scores."""
-        return self._replace(answers=rule.answers(self.answers, self.scores))
+        slicing = None if rule.by is None else slices[rule.by].of(self.rows)
+        return self._replace(answers=rule.answers(self.answers, self.scores, slicing))
 
 
 @dataclass(frozen=True)
@@ -37,17 +39,21 @@ class Truth:
 
     labels: NDArray
     costs: NDArray
-    """Of missing a row of each class."""
+    """The highest that a row of each class can have."""
     groups: NDArray | None = None
     slices: Mapping[str, Slicing] = field(default_factory=dict)
     earlier: int = 0
     """The first so many rows are from before the window, and are no sample of the coming rows."""
+    cost_matrix: NDArray | None = None
+    """Of each answer to each class. With none, every wrong answer has its row's cost."""
 
     @classmethod
-    def of(cls, table: "Table", costs: Mapping[str, float] | None) -> "Truth":
+    def of(cls, table: "Table", costs: Costs | None) -> "Truth":
         """Return the truth about a table's rows, with the plan's costs by class."""
         earlier = table.rows - table.timeline.period.window_rows if table.timeline else 0
-        return cls(table.labels, table.domain.costs(costs), table.groups, table.slices, earlier)
+        domain = table.domain
+        matrix = domain.cost_matrix(costs) if costs else None
+        return cls(table.labels, domain.costs(costs), table.groups, table.slices, earlier, matrix)
 
     @property
     def classes(self) -> int:
@@ -63,12 +69,26 @@ class Truth:
         rows = np.arange(self.earlier, len(self.labels)) if rows is None else rows
         return Predictions(rows, self.labels[rows])
 
+    def cost_of(self, rows: Outcomes) -> NDArray[np.float64]:
+        """Return each row's cost, as a share of the highest.
+
+        No answer costs as much as the worst one, and a class that the model lacks as the cheapest.
+        """
+        costs = np.append(self.costs, self.costs.min())[rows.truth] * ERROR.loss(rows, None)
+        if self.cost_matrix is not None:
+            is_known = (rows.truth >= 0) & (rows.answer >= 0)
+            costs = np.where(is_known, self.cost_matrix[rows.truth, rows.answer], costs)
+        return costs / self.costs.max()
+
     def in_slice(self, topic: Topic, rows: NDArray) -> NDArray[np.bool_]:
-        """Return which of these rows are in the topic's slice."""
+        """Return which of these rows are in the topic's slice, and of its `given` class."""
+        inside = (
+            np.ones(len(rows), bool) if topic.given is None else self.labels[rows] == topic.given
+        )
         if topic.slice is None:
-            return np.ones(len(rows), bool)
-        codes, values = self.slices[topic.slice[0]]
-        return codes[rows] == (values.index(topic.slice[1]) if topic.slice[1] in values else -1)
+            return inside
+        (codes, values), value = self.slices[topic.slice[0]], str(topic.slice[1])
+        return inside & (codes[rows] == (values.index(value) if value in values else -1))
 
     @cached_property
     def weights(self) -> NDArray[np.float64]:
@@ -121,7 +141,7 @@ def unit_losses(
     rows, answers, _ = predictions
     outcomes = Outcomes(truth.labels[rows], answers)
     base = topic.kind.base(outcomes, topic.label) & truth.in_slice(topic, rows)
-    losses = _losses(topic.kind, truth, outcomes)[base]
+    losses = _losses(topic, truth, outcomes)[base]
     return np.unique(units[base]), topic.kind.of_group(unit_means(losses, units[base]))
 
 
@@ -178,11 +198,10 @@ def _blocks(truth: Truth, members: Iterable[Predictions]) -> Iterator[_Block]:
         yield merged()
 
 
-def _losses(measure: Measure, truth: Truth, outcomes: Outcomes) -> NDArray[np.float64]:
-    loss = measure.loss(outcomes).astype(float)
-    if measure.is_costed:
-        loss *= np.append(truth.costs, truth.costs.min())[outcomes.truth] / truth.costs.max()
-    return loss
+def _losses(topic: Topic, truth: Truth, outcomes: Outcomes) -> NDArray[np.float64]:
+    if topic.kind.is_costed:
+        return truth.cost_of(outcomes)
+    return topic.kind.loss(outcomes, topic.label).astype(float)
 
 
 def _entries(block: _Block, truth: Truth, topic: Topic, label: int | None) -> list[tuple]:
@@ -193,7 +212,7 @@ def _entries(block: _Block, truth: Truth, topic: Topic, label: int | None) -> li
     outcomes = Outcomes(*(part[base] for part in block.outcomes))
     member = block.member[base]
     alike = block.rows[base]
-    loss = _losses(measure, truth, outcomes)
+    loss = _losses(topic, truth, outcomes)
     rounded = loss
     if truth.groups is not None:
         group = truth.groups[block.example[base]]

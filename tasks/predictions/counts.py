@@ -44,6 +44,32 @@ class Counts(Record, frozen=True):
         )
         return padded.of([of_place.get(place, -1) for place in range(members)])
 
+    def complement(self, rounding: float) -> "Counts":
+        """Return the counts of 1 less each loss, by which a loss is bounded from below.
+
+        Each of `losses` may have been rounded up by as much as `rounding`.
+        """
+        return Counts(
+            errors=tuple(max(0.0, n - k) for k, n in zip(self.errors, self.sizes, strict=True)),
+            sizes=self.sizes,
+            losses=self.losses
+            and tuple(
+                tuple((min(1.0, 1 - value + rounding), n) for value, n in histogram)
+                for histogram in self.losses
+            ),
+        )
+
+    def as_shares_of(self, top: float) -> "Counts":
+        """Return the counts with each loss divided by `top`, which none truly exceeds."""
+        assert self.losses is not None
+        return Counts(
+            errors=tuple(min(k / top, n) for k, n in zip(self.errors, self.sizes, strict=True)),
+            sizes=self.sizes,
+            losses=tuple(
+                tuple((min(1.0, value / top), n) for value, n in own) for own in self.losses
+            ),
+        )
+
     @property
     def rates(self) -> NDArray[np.float64]:
         """A member with no validation rows counts as always wrong."""

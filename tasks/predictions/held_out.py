@@ -87,17 +87,22 @@ class HeldOut:
 
     def answers(self, member: Member = ONLY_MEMBER) -> Predictions:
         """Return the member's predictions on its held-out rows, as the rule makes them."""
-        return self.own_answers(member).by(self.choice.rule)
+        return self.own_answers(member).by(self.choice.rule, self.truth.slices)
 
     def answers_on_extra_rows(self, member: Member) -> NDArray:
         """Return the member's answer for each row without a label, as the rule makes it."""
         assert self.extra_rows is not None
-        return self.extra_rows.ask(member).by(self.choice.rule).answers
+        return self.extra_rows.ask(member).by(self.choice.rule, {}).answers
 
     def mistakes(self, member: Member = ONLY_MEMBER) -> NDArray[np.bool_]:
         """Return which of its held-out rows the member gets wrong. No answer is a mistake."""
         rows, answers, _ = self.answers(member)
-        return ERROR.loss(Outcomes(self.truth.labels[rows], answers))
+        return ERROR.loss(Outcomes(self.truth.labels[rows], answers), None)
+
+    def costs(self, member: Member = ONLY_MEMBER) -> NDArray[np.float64]:
+        """Return the cost of each of its held-out rows, as a share of the highest."""
+        rows, answers, _ = self.answers(member)
+        return self.truth.cost_of(Outcomes(self.truth.labels[rows], answers))
 
     def count(self, topics: Sequence[Topic], members: Sequence[Member]) -> list[Counts]:
         """Return, for each topic, the members' losses and numbers of rows."""

@@ -52,7 +52,7 @@ class AnswerColumns(Producer):
         # Each is read several times below, which is much quicker from categories.
         texts = [name for name in schema.named("categorical") if cells.frame[name].dtype == "str"]
         cells = replace(cells, frame=cells.frame.astype(dict.fromkeys(texts, "category")))
-        labelled = labelled_by(schema, cells, plan, name, notices)
+        labelled = labelled_by(schema, cells, plan, name, notices, trains=False)
         return cls(labelled.with_notices(notices_of_unanswered(labelled.table, plan)))
 
     def with_learners(self, plan: Plan) -> tuple[Plan, Self]:
@@ -117,9 +117,9 @@ def _require_sound_settings(plan: Plan) -> None:
             if getattr(plan, key) != Plan.model_fields[key].default:
                 flag = key.removesuffix("_as").replace("_", "-")
                 raise InputError(f"A table of predictions {reason}. Leave out --{flag}.")
-    if plan.score is None and (plan.threshold, plan.abstain) != (None, None):
+    if plan.score is None and (plan.threshold, plan.threshold_by, plan.abstain) != (None,) * 3:
         raise InputError("--threshold and --abstain go by scores. Name their column with --score.")
-    if plan.predictions and plan.threshold is not None:
+    if plan.predictions and (plan.threshold, plan.threshold_by) != (None, None):
         raise InputError(
             "--threshold makes answers of its own from the scores, so the claims would not be "
             "about those in --predictions. Leave out one of the two."
@@ -130,6 +130,10 @@ def _require_comparable(plan: Plan) -> None:
     if plan.score is not None:
         raise InputError(
             "--score is one model's. Give at most one column of --predictions with it."
+        )
+    if plan.prevalence is not None:
+        raise InputError(
+            "No leaderboard is proved at another --prevalence. Give one column of --predictions."
         )
     if plan.time is not None:
         raise InputError(

@@ -17,7 +17,8 @@ from ..data.infer_schema import infer_schema
 from ..data.profile import common_values
 from ..data.schema import Schema
 from ..data.table import Table, label_codes
-from .plan_names import slice_columns, with_answer_map
+from .plan_names import with_answer_map
+from .slice_names import slice_columns
 
 _SAMPLE_ROWS = 2_000
 _MOST_NAMED = 5

@@ -61,7 +61,7 @@ class AnsweredRows(ExistingModel):
         require_no_measurements(answers, schema)
         schema = with_classes(schema, pd.unique(answers))
         schema = with_natives(schema, summaries, plan, exact=True)
-        labelled = labelled_by(schema, cells, plan, "X", notices)
+        labelled = labelled_by(schema, cells, plan, "X", notices, trains=False)
         in_order = class_indices(answers, schema)[labelled.table.file_rows]
         return cls(labelled, model, answers=in_order)
 

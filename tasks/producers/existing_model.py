@@ -26,7 +26,7 @@ from ..models.packing import pickled
 from ..models.pyfunc_model import PyfuncModel
 from ..models.rule import Rule
 from ..models.saved_versions import version_notices
-from ..models.scoring import MANY_ROWS, Answers, NotAClass, answers_of, require_row_by_row
+from ..models.scoring import FEW_ROWS, MANY_ROWS, Answers, NotAClass, answers_of, require_row_by_row
 from ..models.served import FittedMembers, Members
 from ..predictions.counting import Predictions, Truth
 from ..predictions.held_out import HeldOut, Member
@@ -94,7 +94,9 @@ class ExistingModel(Producer):
             schema = with_classes(schema, np.ravel(getattr(model.estimator, "classes_", ())))
             if not as_given:
                 require_known_spellings(_fed(model, schema), cells, schema)
-        return cls(labelled_by(schema, cells, plan, name, [*notices, *model.notices]), model)
+        return cls(
+            labelled_by(schema, cells, plan, name, [*notices, *model.notices], trains=False), model
+        )
 
     def with_learners(self, plan: Plan) -> tuple[Plan, Self]:
         return plan.model_copy(update={"learner": (EXISTING,)}), self
@@ -160,7 +162,8 @@ class ExistingModel(Producer):
             with repeatable(member_seed(table.seed, *member)):
                 answers = self.ask(rows, scored=scored)
                 if not isinstance(splits, Peeks):
-                    require_row_by_row(f"the learner {EXISTING}", answers, alone, MANY_ROWS)
+                    tried = FEW_ROWS if member.split else MANY_ROWS
+                    require_row_by_row(f"the learner {EXISTING}", answers, alone, tried)
             return Predictions(rows, *answers)
 
         rule = Rule.of(plan, table.schema.classes)

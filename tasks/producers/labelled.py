@@ -3,7 +3,8 @@
 import hashlib
 import shlex
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,20 +14,22 @@ from ...configs.limits import MAX_CLASSES
 from ...configs.plan import Recipe, ResolvedPlan
 from ...configs.record import digest
 from ..data.cells import Cells, storable
-from ..data.convert import features_of, labels_of, required_groups, slices_of, with_slice_words
+from ..data.convert import features_of, labels_of, required_groups
 from ..data.dates import times_of
 from ..data.domain import Slicing
 from ..data.features import Features, take
 from ..data.infer_schema import with_free_text
 from ..data.numerals import numbers_of
 from ..data.schema import Schema
+from ..data.slices import slices_of, with_slice_words
 from ..data.spellings import category_of, spellings_of
 from ..data.table import Table, arrange
 from ..data.timeline import Timeline, require_no_stray_times, timeline_of
 from ..knn.near_duplicates import repeat_groups
 from ..training.learner_columns import schema_for_learners
-from .plan_names import slice_columns
 from .records import Data
+from .slice_names import settled_slicings, slice_columns, slicings_of
+from .time_plan import time_plan
 
 FEWEST_UNITS = 5
 _PROBED_ROWS = 100
@@ -40,6 +43,8 @@ class Labelled:
     data: Data
     cells: Cells | None = None
     """All that was read. After the checks, only rows in time order keep it, to be cut again."""
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    """The keys of the plan that the table has settled: its periods, and its slices' names."""
 
     def with_notices(self, notices: Sequence[str]) -> "Labelled":
         """Return the same rows, with these further notices on record."""
@@ -50,34 +55,41 @@ class Labelled:
 def read_labelled(cells: Cells, recipe: Recipe, name: str) -> Labelled:
     """Infer the columns' kinds, and return the labelled rows as a run arranges them."""
     schema, notices = schema_for_learners(cells, recipe)
-    return labelled_by(schema, cells, recipe, name, notices)
+    return labelled_by(schema, cells, recipe, name, notices, trains=True)
 
 
 def labelled_by(
-    schema: Schema, cells: Cells, recipe: Recipe, name: str, notices: list[str]
+    schema: Schema, cells: Cells, recipe: Recipe, name: str, notices: list[str], *, trains: bool
 ) -> Labelled:
     """Return the labelled rows by a known schema. Raises InputError if no run could use them."""
     if schema.verbatim:
         schema = with_free_text(schema, cells, recipe)
     require_usable(schema)
     require_no_stray_times(cells, schema, recipe)
+    schema, settings, why_window, of_times = time_plan(recipe, cells, schema, trains=trains)
+    schema, slicings, of_slices = settled_slicings(recipe, cells, schema)
+    settings |= slicings
+    recipe = recipe.model_copy(update=settings)
+    notices += [*of_times, *of_slices]
     schema = with_slice_words(schema, cells, slice_columns(recipe, schema))
     table = table_of(cells, schema, recipe)
     if dropped := int(labels_of(cells, schema).isna().sum()):
         left_out = f"Left out {counted(dropped, 'row')} with no label."
         notices.append(f"{left_out} The claims are about rows that get one.")
     if idle := len(cells.frame) - dropped - table.rows:
-        notices.append(f"Left out {counted(idle, 'row')} in the gap or after the window.")
+        where = "after --until" if table.periods else "in the gap or after the window"
+        notices.append(f"Left out {counted(idle, 'row')} {where}.")
     notices += _time_hint(cells, schema)
     data = describe(table, name, cells.format).model_copy(
         update={
             "rows_without_label": dropped,
             "source_sha256": source_sha256(cells, table),
             "reading": cells.options,
+            "why_window": why_window,
             "notices": tuple(map(storable, (*cells.notices, *notices))),
         }
     )
-    return Labelled(table, data, cells)
+    return Labelled(table, data, cells, settings)
 
 
 def table_of(cells: Cells, schema: Schema, recipe: Recipe) -> Table:
@@ -89,7 +101,7 @@ def table_of(cells: Cells, schema: Schema, recipe: Recipe) -> Table:
         rows, timeline = timeline_of(cells, schema, recipe, is_labelled)
     groups = timeline.blocks(recipe) if timeline else required_groups(cells, schema, rows)
     features = take(features_of(cells, schema), rows)
-    slices = slices_of(cells, schema, slice_columns(recipe, schema), rows)
+    slices = slices_of(cells, schema, slicings_of(recipe), rows)
     table = make_table(schema, features, labels.take(rows), groups, recipe, slices, timeline)
     return replace(table, file_rows=rows[table.file_rows])
 
@@ -132,6 +144,7 @@ def describe(table: Table, name: str, file_format: str) -> Data:
         },
         slices_sha256=table.slices_sha256,
         period=table.timeline and table.timeline.period,
+        periods=table.periods,
         window_class_counts=_window_class_counts(table),
         notices=(),
     )
@@ -170,7 +183,7 @@ def _time_hint(cells: Cells, schema: Schema) -> list[str]:
         return []
     return [
         f"Column {name!r} tells the time, and the rows were shuffled. If the model is for later "
-        f"rows, pass --time {shlex.quote(name)} to validate on the latest ones."
+        f"rows, pass --time {shlex.quote(name)} to certify it for those."
     ]
 
 

@@ -2,11 +2,12 @@
 
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
+from ...configs.errors import InputError
 from ...configs.plan import Plan, Recipe, ResolvedPlan
 from ..data.features import Features, Rows, take
 from ..data.table import Unlabeled
@@ -44,6 +45,13 @@ def temporary_workplace(
         yield Workplace(Path(scratch), progress, workers, dask, in_memory=True)
 
 
+class Effort(NamedTuple):
+    """What it took to fit one member, and to store it. Both are 0 for one that is never fitted."""
+
+    seconds: float = 0.0
+    stored_bytes: int = 0
+
+
 @dataclass(frozen=True)
 class Workshop:
     """A producer at work on one plan."""
@@ -54,6 +62,8 @@ class Workshop:
     """Returns, by learner, the chosen members ready to predict, if the producer has them."""
     make: Callable[[Splits, Sequence[Member], str], None] = lambda splits, members, stage: None
     """Makes many members side by side before they are asked, if that is quicker."""
+    effort: Callable[[Splits, Member], Effort] = lambda splits, member: Effort()
+    """Returns what a member took."""
 
 
 @dataclass(frozen=True)
@@ -73,6 +83,10 @@ class Producer:
     def with_learners(self, plan: Plan) -> tuple[Plan, Self]:
         """Return the plan with the learners that will run, and this producer ready for them."""
         raise NotImplementedError
+
+    def starting_workers(self, plan: Plan, splits: int) -> AbstractContextManager[None]:
+        """Return a context during which any worker processes that `at_work` needs are started."""
+        return nullcontext()
 
     def at_work(self, plan: ResolvedPlan, workplace: Workplace) -> AbstractContextManager[Workshop]:
         """Return the context within which the plan's members can be asked and served."""
@@ -113,5 +127,10 @@ def held_out_of(
     An ensemble draws its member for each of those by `keys`, or with none at random.
     """
     keys = None if keys is None else list(keys)
-    answers = model.answer(take(features, rows), keys, scored=scored)
+    if (by := model.rule.by) is not None and by not in truth.slices:
+        raise InputError(
+            f"The model has a threshold for each slice by {by!r}. Give that column too."
+        )
+    slicing = None if by is None else truth.slices[by].of(rows)
+    answers = model.answer(take(features, rows), keys, slicing, scored=scored)
     return HeldOut.given(truth, [Predictions(rows, *answers)])

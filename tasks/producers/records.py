@@ -9,6 +9,7 @@ from ...configs.record import Record
 from ..data.domain import Domain
 from ..data.schema import Schema
 from ..predictions.counts import Count
+from ..splits.periods import Periods
 from ..splits.time_cut import Period
 
 Sha256 = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
@@ -38,6 +39,10 @@ class Data(Record, frozen=True):
     slices_sha256: Sha256 | None = None
     period: Period | None = None
     """Where rows in time order were cut."""
+    periods: Periods | None = Field(default=None, exclude_if=lambda periods: periods is None)
+    """Those that the run walked through. The window is then all rows from the first of them on."""
+    why_window: str | None = Field(default=None, exclude_if=lambda reason: reason is None)
+    """Why rows in time order got the window's certificate, and not the next period's."""
     window_class_counts: dict[str, Count] | None = None
     """Of the rows after that cut. Formats 1 and 2 lack it."""
     notices: tuple[str, ...]
@@ -45,7 +50,8 @@ class Data(Record, frozen=True):
     @property
     def domain(self) -> Domain:
         """Its classes and slices."""
-        return Domain(self.class_counts, {name: list(own) for name, own in self.slices.items()})
+        values = {name: list(own) for name, own in self.slices.items()}
+        return Domain(self.class_counts, values, self.columns.slice_columns)
 
 
 class LearnerRecord(Record, frozen=True):

@@ -5,21 +5,27 @@ since a unit that came back because of its loss would bias the bet.
 """
 
 from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from ...configs.errors import InputError, counted, listed
-from ..bundle.row_hashes import has_grown_from
+from ..bundle.folder import Bundle
+from ..bundle.row_hashes import has_alike_rows, has_grown_from
 from ..data.features import Rows
 from ..data.fingerprint import Digests, table_sha256
-from ..pipeline.new_rows import row_keys
-from .batch import Batch, canonical_names, content_digests, name_digests
-from .monitor_memory import Counted, Keys, Watch
+from ..pipeline.new_rows import NewRows, check_unseen, row_keys
+from .batch import Batch, Mask, canonical_names, content_digests, name_digests
+from .monitor_memory import Bet, Counted, Keys, Look, Stretch, Watch
 
 _MOST_DOUBTFUL = 0.1  # of a look's rows
-Mask = NDArray[np.bool_]
+_DOUBLED = (
+    "Some rows are exact copies, and each copy was counted. If files overlap, an alarm can be "
+    "false: give each case once, or monitor from the start with --key and an identifier."
+)
 
 
 class Miscounted(InputError):
@@ -50,7 +56,62 @@ class Arrivals:
     has_copies: bool
 
 
-def arrivals_of(batch: Batch, watch: Watch, known: Counted, *, was_repeating: bool) -> Arrivals:
+def new_in(
+    batch: Batch, bundle: Bundle, watch: Watch, known: Counted
+) -> tuple[Arrivals, list[str]]:
+    """Return what is new in the batch, with what the user should know of it.
+
+    Raises InputError for rows that the model has seen, or that cannot be told from counted ones.
+    """
+    rows = batch.rows
+    doubts = check_unseen(rows, bundle, "model")
+    if watch.looks and watch.has_times != (rows.times is not None):
+        raise InputError(
+            f"Earlier looks {'had' if watch.has_times else 'lacked'} the column "
+            f"{rows.model.schema.time!r}, by which rows are told apart. Give the same columns."
+        )
+    # With a key or groups, the other columns play no part in telling rows apart.
+    goes_by_cells = batch.names is None and rows.groups is None
+    if watch.looks and goes_by_cells and watch.other_columns != tuple(rows.other_cells):
+        raise InputError(
+            f"Earlier looks told rows apart by {listed(watch.other_columns) or 'no column'} "
+            "besides the answers and the labels. Give the same columns."
+        )
+    was_repeating = bundle.certificate.plan.is_of_predictions or has_alike_rows(bundle)
+    arrived = _arrivals(batch, watch, known, was_repeating=was_repeating)
+    return arrived, [*_about(arrived, was_repeating), *doubts]
+
+
+def with_look(
+    watch: Watch,
+    rows: NewRows,
+    arrived: Arrivals,
+    bets: dict[int, Bet],
+    stretches: tuple[Stretch, ...],
+    **found: Any,
+) -> Watch:
+    """Return the watch after a look at these new rows. `found` has the rest of the Look."""
+    times = None if rows.times is None else rows.times[arrived.rows]
+    now = Look(
+        at=datetime.now(UTC),
+        sha256=arrived.sha256,
+        new_rows=arrived.new_rows,
+        rows=watch.rows + arrived.new_rows,
+        span=None if times is None else (times.min(), times.max()),
+        **found,
+    )
+    changed = {
+        "bets": bets,
+        "stretches": stretches,
+        "looks": (*watch.looks, now),
+        "has_repeats": watch.has_repeats or arrived.has_copies,
+        "has_times": rows.times is not None,
+        "other_columns": tuple(rows.other_cells),
+    }
+    return watch.model_copy(update=changed)
+
+
+def _arrivals(batch: Batch, watch: Watch, known: Counted, *, was_repeating: bool) -> Arrivals:
     """Sort the batch into new and counted rows. `was_repeating` is about the training table.
 
     A unit is known by its group's name, or else by its key, or else by all of its values.
@@ -175,3 +236,18 @@ def _is_first_copy(names: pd.Series, digests: Digests) -> Mask:
             "row of each case, or use a --key that names one row."
         )
     return ~is_copy
+
+
+def _about(arrived: Arrivals, was_repeating: bool) -> list[str]:
+    notices = [_DOUBLED] if arrived.has_copies and not was_repeating else []
+    if len(arrived.held):
+        notices.append(
+            f"{counted(len(arrived.held), 'labelled row')} must wait until all of their group or "
+            "block has labels, so give it again whole. Leave out any row that will never get one."
+        )
+    if unverified := len(arrived.unverified):
+        notices.append(
+            f"Took {counted(unverified, 'row')} of known keys or groups to be as they were when "
+            "version 0.2 counted them, since it kept none of their cells."
+        )
+    return notices

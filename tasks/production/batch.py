@@ -35,6 +35,7 @@ from ..pipeline.new_rows import (
     written_labels,
 )
 
+Mask = NDArray[np.bool_]
 _NUMBER = re.compile(r"[+-]?(\d+|\d{1,3}(,\d{3})+)(\.0+)?|\d(\.\d+)?[eE]\+\d\d?", re.ASCII)
 _UUID = re.compile(r"[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}", re.IGNORECASE)
 
@@ -50,23 +51,29 @@ class Batch:
     """For each row, how many rows of its group or block have no label yet."""
 
 
-def read_batch(
-    bundle: Bundle, model: Model, plan: MonitorPlan, key: str | None
-) -> tuple[Batch | None, list[str]]:
-    """Return the plan's rows, or None on a quiet day, with what the user should know of them."""
-    certificate = bundle.certificate
+def read_labelled_cells(certificate: Certificate, plan: MonitorPlan) -> tuple[Cells, Mask] | None:
+    """Return the plan's rows and which of them have a label, or None if there are no rows."""
     try:
         cells = read_later_file(plan.source, certificate.data.columns, certificate.plan, given=plan)
     except NoRows:
-        return None, [f"{plan.data} has no rows."]
+        return None
     labels = written_labels(cells, certificate, plan.data)
     _require_same_spelling(labels, certificate.data.columns, plan.data)
-    has_label = labels.notna().to_numpy()
+    return cells, labels.notna().to_numpy()
+
+
+def later_rows(cells: Cells, has_label: Mask, bundle: Bundle) -> tuple[Rows, list[str]]:
+    """Return the rows that a bet can use, with what the user should know of the others."""
     is_later = after_window(cells, bundle)
-    is_ready = in_whole_blocks(cells, certificate, has_label)
-    notices = [*cells.notices, *_left_out(is_later, is_ready, certificate)]
-    if not len(usable := np.flatnonzero(is_later & is_ready)):
-        return None, notices
+    is_ready = in_whole_blocks(cells, bundle.certificate, has_label)
+    return np.flatnonzero(is_later & is_ready), _left_out(is_later, is_ready, bundle.certificate)
+
+
+def batch_of(
+    cells: Cells, has_label: Mask, usable: Rows, bundle: Bundle, model: Model, key: str | None
+) -> tuple[Batch, list[str]]:
+    """Return the `usable` rows as a batch, with what the user should know of them."""
+    certificate, notices = bundle.certificate, []
     rows = NewRows.of(cells, bundle, model, usable)
     if unlike := surprise(rows.features, model.profile):
         notices.append(unlike)
@@ -96,9 +103,7 @@ def _require_same_spelling(labels: pd.Series, schema: Schema, source: object) ->
         )
 
 
-def _left_out(
-    is_later: NDArray[np.bool_], is_ready: NDArray[np.bool_], certificate: Certificate
-) -> list[str]:
+def _left_out(is_later: Mask, is_ready: Mask, certificate: Certificate) -> list[str]:
     notices = []
     if early := int((~is_later).sum()):
         notices.append(
@@ -117,7 +122,7 @@ def _awaited(
     cells: Cells,
     certificate: Certificate,
     names: pd.Series | None,
-    has_label: NDArray[np.bool_],
+    has_label: Mask,
     usable: Rows,
 ) -> NDArray[np.intp]:
     schema = certificate.data.columns

@@ -10,9 +10,10 @@ from ..bundle.folder import Bundle
 from ..certificate.document import Certificate
 from ..data.features import Rows
 from ..workspace import Workspace
+from .alarm_words import standing
 from .arrivals import Arrivals, Miscounted
 from .batch import Batch
-from .monitor_memory import Memory, standing
+from .monitor_memory import Memory
 
 _PLAINLY = 100  # times the evidence that an alarm takes
 _SMALLEST_WHOLE = 0.5  # of the mean size of the certificate's groups
@@ -26,9 +27,10 @@ def require_no_monitor_nearby(bundle: Bundle) -> None:
     for other in others:
         if watch := Memory.of(bundle, other).watch():
             raise InputError(
-                f"This model is monitored in the workspace {other.home}: {standing(watch)} From "
-                "this folder it would start afresh. To go on, set GIBBSCERT_HOME to that "
-                "workspace. To begin again, set it to a new folder."
+                f"This model is monitored in the workspace {other.home}: "
+                f"{standing(bundle.certificate, watch)} From this folder it would start afresh. To "
+                "go on, set GIBBSCERT_HOME to that workspace. To begin again, set it to a new "
+                "folder."
             )
 
 

@@ -2,20 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.stats import binom
 
-from ...bounds import gaffke_bound, round_up
-from ...bounds.betting import bound_at_every_look
-from ...bounds.rounding import confidence_percent
 from ...configs.errors import InputError, counted, listed
 from ...configs.job_plans import ComparePlan
-from ...configs.record import Record
+from ...configs.measures import SYNONYMS, Outcomes, Topic
 from ..bundle.folder import Bundle
 from ..bundle.row_hashes import has_alike_rows
+from ..certificate.document import Certificate
 from ..claims.agenda import claim_delta
+from ..claims.combined import is_alike_in_any_mix
 from ..data.cells import Cells
 from ..data.convert import labels_of
 from ..data.features import Rows
@@ -33,55 +33,13 @@ from ..pipeline.new_rows import (
     unknown_classes,
     with_labels,
 )
-from ..predictions.counting import Truth, unit_means
-from ..predictions.counts import GROUP_STEPS
+from ..predictions.counting import Truth
 from ..producers.labelled import Labelled
+from .compare_terms import MOST_WITHOUT_LABEL, segments_of, yardstick_of
+from .contest import Contest
+from .differences import Answers, contest_of
 
-_MOST_WITHOUT_LABEL = 0.02  # of the rows
-
-
-class Contest(Record, frozen=True):
-    """With chance `confidence`, the challenger's true loss less the champion's is ≤ `bound`."""
-
-    challenger: str
-    champion: str
-    measure: Literal["error", "cost"]
-    rows: int
-    units: int
-    rows_sha256: str
-    challenger_estimate: float
-    champion_estimate: float
-    difference: float
-    bound: float
-    margin: float
-    confidence: float
-    attempts: int
-    growing: bool
-    better: bool
-    """The bound is below the margin."""
-    notices: tuple[str, ...] = ()
-    promoted: bool = False
-
-    def amount(self, value: float) -> str:
-        """Return a value of the measure as text, in its own unit."""
-        return f"{value:.2%}" if self.measure == "error" else f"{value:.4g}"
-
-    @property
-    def in_brief(self) -> list[str]:
-        """The verdict, then the claim that it rests on."""
-        aim = f"within {self.amount(self.margin)} of" if self.margin else "better than"
-        aim = "better than" if self.bound < 0 else aim
-        bound = round_up(self.bound, 4)
-        shown = f"{bound:+.2%}" if self.measure == "error" else f"{bound:+.4f}"
-        groups = f" in {self.units:,} groups" if self.units != self.rows else ""
-        looks = ", at every look" if self.growing else ""
-        ours, theirs = map(self.amount, (self.challenger_estimate, self.champion_estimate))
-        return [
-            f"The challenger {'is' if self.better else 'was not shown to be'} {aim} the champion.",
-            f"On {counted(self.rows, 'row')}{groups}, its {self.measure} is {ours} against "
-            f"{theirs}. With {confidence_percent(self.confidence)} confidence"
-            f"{looks}, the difference is at most {shown}.",
-        ]
+_SAMPLED_ON_THE_LABEL = 1e-3  # the chance of so many rows of a class
 
 
 class Rivals(NamedTuple):
@@ -101,16 +59,6 @@ class RivalIds(NamedTuple):
 
     challenger: str
     champion: str
-
-
-def paired_bound(differences: NDArray[np.float64], delta: float, *, growing: bool) -> float:
-    """Return b such that P(true mean > b) ≤ delta, for i.i.d. differences of losses in [0, 1]."""
-    rounded_up = np.ceil(differences * GROUP_STEPS - 1e-9) / GROUP_STEPS
-    values, counts = np.unique(rounded_up, return_counts=True)
-    slack = float((differences - rounded_up).max(initial=0))
-    if growing:
-        return bound_at_every_look(values, counts.astype(np.float64), delta) + slack
-    return gaffke_bound(values, counts, delta=delta) + slack
 
 
 def contest_on_new_rows(rivals: Rivals, plan: ComparePlan) -> Contest:
@@ -162,7 +110,12 @@ def _contest(
     is_own_window: bool,
 ) -> Contest:
     certificates = [rivals.challenger.certificate, rivals.champion.certificate]
-    read, wrong, notices = [], [], [*cells.notices]
+    first, schema = certificates[0], certificates[0].data.columns
+    classes, places = _common_classes(schema.classes, certificates[1].data.columns.classes)
+    schema = schema.model_copy(update={"classes": classes})
+    yardstick = yardstick_of(plan, schema, first.plan.cost, _positive_of(first))
+    segments = segments_of(plan, cells, schema, rows)
+    read, given, notices = [], [], [*cells.notices]
     for role, bundle in rivals._asdict().items():
         model = model_for_new_rows(bundle, allow_pickle=plan.allow_pickle)
         read.append(own := NewRows.of(cells, bundle, model, rows))
@@ -170,59 +123,92 @@ def _contest(
             notices += check_unseen(own, bundle, role) + _taken_on_trust(own, bundle, role)
         unlike = filter(None, [surprise(own.features, model.profile), *unknown_classes(own)])
         notices += [f"For the {role}: {found}" for found in unlike]
-        wrong.append(own.held_out(keys=map(str, row_keys(own.digests))).mistakes())
+        given.append(own.held_out(keys=map(str, row_keys(own.digests))).answers().answers)
 
-    truth, has_costs = read[0].truth, certificates[0].plan.cost is not None
-    groups = next((as_read.truth.groups for as_read in read if as_read.groups is not None), None)
     if rivals.challenger.sha256 == rivals.champion.sha256:
         notices.append("Both names stand for the same model.")
-    if any(certificate.rule.abstain is not None for certificate in certificates):
-        notices.append("No answer counts as a mistake here.")
-    if not has_costs and any(
-        certificate.rule.threshold is not None for certificate in certificates
-    ):
-        notices.append(
-            "This compares errors, which a threshold gives up for recall. To weigh the classes, "
-            "certify the challenger with --cost."
-        )
-    truth = replace(truth, groups=groups)
+    notices += _about_the_measure(yardstick.topic, certificates)
+    notices += _about_the_mix(yardstick.topic, first, read[0].truth)
+    truth = _common_truth(read[0].truth, read[1].truth, places, len(classes))
+    answers = Answers(truth, given[0], places[given[1]])
     rows_sha256 = table_sha256(read[1].digests)
-    return contest_of(wrong, truth, plan, delta, rows_sha256, notices, has_costs=has_costs)
+    return contest_of(answers, yardstick, segments, plan, delta, rows_sha256, notices)
 
 
-def contest_of(
-    wrong: Sequence[NDArray[np.bool_]],
-    truth: Truth,
-    plan: ComparePlan,
-    delta: float,
-    rows_sha256: str,
-    notices: Sequence[str],
-    *,
-    has_costs: bool,
-) -> Contest:
-    """Return the verdict on which rows the challenger, and then the champion, gets `wrong`."""
-    top = truth.costs.max()
-    at_stake = np.append(truth.costs, truth.costs.min())[truth.labels]
-    ours, theirs = (unit_means(mistakes * at_stake / top, truth.groups) for mistakes in wrong)
-    bound = top * paired_bound(ours - theirs, delta, growing=plan.growing)
-    return Contest(
-        challenger=plan.challenger,
-        champion=plan.champion,
-        measure="cost" if has_costs else "error",
-        rows=len(truth.labels),
-        units=len(ours),
-        rows_sha256=rows_sha256,
-        challenger_estimate=top * ours.mean(),
-        champion_estimate=top * theirs.mean(),
-        difference=top * (ours - theirs).mean(),
-        bound=bound,
-        margin=plan.margin,
-        confidence=plan.confidence,
-        attempts=plan.attempts,
-        growing=plan.growing,
-        better=bound < plan.margin,
-        notices=tuple(notices),
-    )
+def _common_classes(ours: Sequence[str], theirs: Sequence[str]) -> tuple[tuple[str, ...], NDArray]:
+    """Return the challenger's classes and then any others, and the place of each of the champion's.
+
+    The places end with −1, so that no answer stays no answer.
+    """
+    classes, places = list(ours), []
+    unmatched = [name for name in ours if name not in theirs]
+    for name in theirs:
+        alike = [own for own in unmatched if meaning_of(own) == meaning_of(name)]
+        spelt = alike[0] if name not in ours and len(alike) == 1 else name
+        if spelt not in classes:
+            classes.append(spelt)
+        places.append(classes.index(spelt))
+    return tuple(classes), np.array([*places, -1])
+
+
+def _common_truth(ours: Truth, theirs: Truth, places: NDArray, classes: int) -> Truth:
+    """Return the truth in terms of both models' classes, with the challenger's costs.
+
+    A class that the challenger lacks is its cheapest to miss, and its worst answer to give.
+    """
+    known, matrix = ours.classes, None
+    costs = np.append(ours.costs, np.full(classes - known, ours.costs.min()))
+    if ours.cost_matrix is not None:
+        matrix = costs[:, None] * (1 - np.eye(classes))
+        matrix[:known, :known] = ours.cost_matrix
+    labels = np.where(ours.labels >= 0, ours.labels, places[theirs.labels])
+    groups = theirs.groups if ours.groups is None else ours.groups
+    return Truth(labels, costs, groups, cost_matrix=matrix)
+
+
+def _positive_of(certificate: Certificate) -> str | None:
+    """Return the class that the certificate's threshold or sensitivity is for, if there is one."""
+    named = {own.label for own in certificate.plan.requirements if own.measure in SYNONYMS}
+    return certificate.plan.positive or (named.pop() if len(named) == 1 else None)
+
+
+def _about_the_measure(topic: Topic, certificates: Sequence[Certificate]) -> list[str]:
+    measure, rules = topic.kind, [certificate.rule for certificate in certificates]
+    is_error = measure.is_misclassification and topic.label is None
+    may_abstain = any(rule.abstain is not None for rule in rules)
+    silence_is_free = not measure.loss(Outcomes(np.array([0]), np.array([-1])), topic.label).any()
+    notices = {
+        "No answer counts as a mistake here.": (
+            may_abstain and (measure.is_misclassification or measure.is_costed)
+        ),
+        "A row with no answer is not flagged, so abstaining helps a model here.": (
+            may_abstain and silence_is_free
+        ),
+        "This compares errors, which a threshold gives up for recall. Pass --measure to compare "
+        "recalls, or to weigh the classes, certify the challenger with --cost.": (
+            is_error and any(rule.threshold is not None for rule in rules)
+        ),
+    }
+    return [text for text, applies in notices.items() if applies]
+
+
+def _about_the_mix(topic: Topic, challenger: Certificate, truth: Truth) -> list[str]:
+    """Return a notice if the rows' mix of classes matters. Raises InputError if it is far off."""
+    domain, prevalence = challenger.data.domain, challenger.plan.prevalence
+    if prevalence is None or is_alike_in_any_mix(topic, domain):
+        return []
+    counts = np.bincount(truth.labels[truth.labels >= 0], minlength=len(domain.classes))
+    shares = domain.mix(prevalence)
+    # Twice the stated share allows for a prevalence that is only roughly known.
+    chances = binom.sf(counts - 1, counts.sum(), np.minimum(2 * shares, (1 + shares) / 2))
+    if chances[place := int(chances.argmin())] < _SAMPLED_ON_THE_LABEL:
+        raise InputError(
+            f"The challenger was certified where {100 * shares[place]:.3g}% of the rows are "
+            f"{domain.classes[place]!r}, and here {counts[place] / counts.sum():.1%} are, so the "
+            "worse model could win. Give rows with the real mix, or compare one class's recall "
+            "with --measure."
+        )
+    return ["The comparison is at these rows' own mix of classes, and not at --prevalence."]
 
 
 def with_notice_of_gaps(cells: Cells, has_label: NDArray[np.bool_], cure: str) -> Cells:
@@ -230,7 +216,7 @@ def with_notice_of_gaps(cells: Cells, has_label: NDArray[np.bool_], cure: str) -
     if not (lacking := int((~has_label).sum())):
         return cells
     found = f"No label is given for {counted(lacking, 'row')} of {len(has_label):,}."
-    if lacking > _MOST_WITHOUT_LABEL * len(has_label):
+    if lacking > MOST_WITHOUT_LABEL * len(has_label):
         raise InputError(
             f"{found} The labels that come first are seldom a fair sample, so the models were not "
             f"compared. Give {cure} whose labels are complete."

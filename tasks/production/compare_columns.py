@@ -1,5 +1,7 @@
 """Compare two models that are given as two columns of answers in one table."""
 
+import numpy as np
+
 from ...configs.errors import InputError, unknown
 from ...configs.job_plans import ComparePlan
 from ...configs.learner import GIVEN
@@ -15,7 +17,10 @@ from ..predictions.held_out import Member
 from ..producers.answer_columns import AnswerColumns
 from ..producers.producer import temporary_workplace
 from ..splits.splits import Splits
-from .compare import Contest, RivalIds, contest_of, with_notice_of_gaps
+from .compare import RivalIds, with_notice_of_gaps
+from .compare_terms import segments_of, yardstick_of
+from .contest import Contest
+from .differences import Answers, contest_of
 
 _ONLY_FOR_COLUMNS = ("target", "group", "map", "cost", "accept")
 
@@ -48,19 +53,24 @@ def contest_of_columns(cells: Cells, plan: ComparePlan) -> tuple[Contest, RivalI
     names = (found[plan.challenger], found[plan.champion])
     if names[0] == names[1]:
         raise InputError(f"Both names stand for the column {names[0]!r}. Name two.")
-    run = Plan.checked(plan.model_dump(include=set(_ONLY_FOR_COLUMNS)) | {"predictions": names})
+    # The checks need `by`, which says that the coming rows are from the same sources.
+    shared = plan.model_dump(include={*_ONLY_FOR_COLUMNS, "by"})
+    run = Plan.checked(shared | {"predictions": names})
     prepared = prepare_rows(run, AnswerColumns.of(cells, "", run))
     table, data = prepared.labelled.table, prepared.labelled.data
     has_label = labels_of(cells, table.schema).notna().to_numpy()
     with_notice_of_gaps(cells, has_label, "a period, or a random sample,")
 
     point = prepared.points[0]
+    yardstick = yardstick_of(plan, table.schema, point.cost)
+    segments = segments_of(plan, cells, table.schema, table.file_rows)
     with (
         temporary_workplace(1) as workplace,
         prepared.producer.at_work(point, workplace) as workshop,
     ):
         held_out = workshop.held_out(Splits.of(point, table.units, table.seed))
-        wrong = [held_out.mistakes(Member(f"{GIVEN}{name}", 0)) for name in names]
+        ours, theirs = (held_out.answers(Member(f"{GIVEN}{name}", 0)) for name in names)
+    assert all(np.array_equal(own.rows, np.arange(table.rows)) for own in (ours, theirs))
     doubts = [f"{warning_title(check)}: {check.advice}" for check in prepared.checks if check.warns]
     notices = [
         *data.notices,
@@ -68,8 +78,6 @@ def contest_of_columns(cells: Cells, plan: ComparePlan) -> tuple[Contest, RivalI
         "It is taken on trust that neither was revised on these rows.",
     ]
     delta = round(1 - plan.confidence, 15) / plan.attempts
-    has_costs = plan.cost is not None
-    contest = contest_of(
-        wrong, held_out.truth, plan, delta, data.source_sha256, notices, has_costs=has_costs
-    )
+    answers = Answers(held_out.truth, ours.answers, theirs.answers)
+    contest = contest_of(answers, yardstick, segments, plan, delta, data.source_sha256, notices)
     return contest, RivalIds(*(digest("column", name) for name in names))

@@ -1,40 +1,27 @@
-"""One look of a monitor: count the rows that are new, and bet on each against every claim."""
+"""One look of a monitor: count the rows that are new, and hold them against the claims."""
 
-import math
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from pathlib import Path
 
-import numpy as np
-from numpy.typing import NDArray
-
-from ...bounds.betting import bet_above
-from ...configs.errors import InputError, counted, listed
+from ...configs.errors import InputError
 from ...configs.job_plans import MonitorPlan
-from ...configs.measures import Topic
 from ..bundle.folder import Bundle
-from ..bundle.row_hashes import has_alike_rows
-from ..certificate.claim_words import claim_name
 from ..certificate.document import Certificate
-from ..claims.agenda import topic_of
+from ..certificate.wording import refuted_text
 from ..claims.route_table import route_of
+from ..models.served import Model
 from ..pipeline.bundles import model_for_new_rows
-from ..pipeline.new_rows import NewRows, check_unseen
-from ..predictions.counting import unit_losses
-from ..predictions.held_out import HeldOut
 from ..workspace import Workspace
-from .arrivals import Arrivals, Miscounted, arrivals_of
-from .batch import Batch, read_batch
-from .blind_spots import require_no_monitor_nearby, require_not_plainly_bad, require_whole_groups
-from .monitor_memory import Bet, Look, Memory, Watch, memory_of, standing
-from .monitor_page import write_page
-from .refutations import refuted_text
+from .alarm_words import standing, worst_first
+from .arrivals import Miscounted
+from .batch import batch_of, later_rows, read_labelled_cells
+from .bets import bet_on, watched_claims
+from .blind_spots import require_no_monitor_nearby
+from .monitor_memory import Memory, Watch, memory_of
+from .monitor_page import write_page, write_period_page
+from .period_monitor import count_in_period, has_run_out, period_standing
 
 USUAL_LEVEL = 0.01
-_DOUBLED = (
-    "Some rows are exact copies, and each copy was counted. If files overlap, an alarm can be "
-    "false: give each case once, or monitor from the start with --key and an identifier."
-)
 
 
 @dataclass(frozen=True)
@@ -57,25 +44,19 @@ class Looked:
     @property
     def standing(self) -> str:
         """The monitor's verdict in words."""
-        return standing(self.watch, self.refutation)
+        if self.certificate.next_period:
+            return period_standing(self.certificate, self.watch, self.refutation)
+        return standing(self.certificate, self.watch, self.refutation)
 
+    @property
+    def alarms(self) -> list[str]:
+        """The claims for which this monitor has raised the alarm, the worst first."""
+        return list(worst_first(self.certificate, self.watch))
 
-def watched_claims(certificate: Certificate) -> dict[int, tuple[Topic, float, float]]:
-    """Return, by place, each claim's topic, its bound as a loss, and its share of α.
-
-    The first has half. AUC and balanced error are no mean over rows, and cannot be watched.
-    """
-    plan, domain, found = certificate.plan, certificate.data.domain, {}
-    for place, claim in enumerate(certificate.claims):
-        topic = topic_of(claim, plan, domain)
-        loss = topic.kind.loss_at(claim.bound, float(domain.costs(plan.cost).max()))
-        if not (topic.kind.ranks or topic.kind.averages_classes) and (0 < loss < 1 or not place):
-            found[place] = (topic, loss)
-    others = len(found) - 1
-    return {
-        place: (*pair, (0.5 / others if place else 0.5) if others else 1.0)
-        for place, pair in found.items()
-    }
+    @property
+    def has_run_out(self) -> bool:
+        """Whether the rows have reached the end of the period that the certificate is for."""
+        return has_run_out(self.certificate, self.watch)
 
 
 def look(bundle: Bundle, plan: MonitorPlan, refutation: str | None) -> Looked:
@@ -91,19 +72,28 @@ def look(bundle: Bundle, plan: MonitorPlan, refutation: str | None) -> Looked:
             "A transductive certificate is about its own rows, and no later ones. Test it on "
             "those with `gibbscert audit --fresh`."
         )
+    if certificate.next_period and plan.alarm is not None:
+        raise InputError(
+            "This certificate is for one period, whose rate is simply held against its bound. So "
+            "the chance of a false alarm is the certificate's own. Leave out --alarm."
+        )
     require_no_monitor_nearby(bundle)
     model = model_for_new_rows(bundle, allow_pickle=plan.allow_pickle)
     with memory_of(bundle) as memory:
         before = watch = _continued(memory.watch(), plan)
-        batch, notices = read_batch(bundle, model, plan, watch.key)
         try:
-            if batch is not None:
-                watch, found = _count(batch, bundle, watch, memory)
-                notices += found
+            watch, notices = _count(bundle, model, plan, watch, memory)
         except Miscounted as error:
             raise InputError(f"{error} {_how_to_recount(watch, memory)}") from None
-        claims = watched_claims(certificate)
-        page = write_page(memory.folder, plan.monitor, certificate, watch, claims, refutation)
+        if before.alarms and not watch.alarms:  # it was this monitor's own, and is taken back
+            refutation = None
+        if certificate.next_period:
+            page = write_period_page(memory.folder, plan.monitor, certificate, watch, refutation)
+        else:
+            claims = watched_claims(certificate)
+            page = write_page(memory.folder, plan.monitor, certificate, watch, claims, refutation)
+    if certificate.plan.combines_rates:
+        notices.append("Gaps, ratios and claims at another prevalence cannot be watched.")
     if refutation and not watch.alarms:
         notices.append(refuted_text(refutation))
     if len(watch.looks) <= 1:
@@ -114,38 +104,22 @@ def look(bundle: Bundle, plan: MonitorPlan, refutation: str | None) -> Looked:
     return Looked(certificate, watch, watch.rows - before.rows, notices, page, refutation)
 
 
-def _count(batch: Batch, bundle: Bundle, watch: Watch, memory: Memory) -> tuple[Watch, list[str]]:
-    """Bet on the batch's new rows, and remember them. If it raises, the memory is as it was."""
-    certificate, rows = bundle.certificate, batch.rows
-    doubts = check_unseen(rows, bundle, "model")
-    if watch.looks and watch.has_times != (rows.times is not None):
-        raise InputError(
-            f"Earlier looks {'had' if watch.has_times else 'lacked'} the column "
-            f"{rows.model.schema.time!r}, by which rows are told apart. Give the same columns."
-        )
-    # With a key or groups, the other columns play no part in telling rows apart.
-    if (
-        watch.looks
-        and batch.names is None
-        and rows.groups is None
-        and watch.other_columns != tuple(rows.other_cells)
-    ):
-        raise InputError(
-            f"Earlier looks told rows apart by {listed(watch.other_columns) or 'no column'} "
-            "besides the answers and the labels. Give the same columns."
-        )
-    was_repeating = certificate.plan.is_of_predictions or has_alike_rows(bundle)
-    arrived = arrivals_of(batch, watch, memory.counted(), was_repeating=was_repeating)
-
-    if arrived.new_rows:
-        watch = _bet(watch, certificate, rows, arrived)
-        if watch.looks[-1].alarms:
-            require_whole_groups(arrived, certificate)
-    if not watch.alarms:
-        require_not_plainly_bad(batch, arrived, certificate, watch.level)
-    if arrived.new_rows or len(arrived.unverified):
-        memory.save(watch, arrived.counted)
-    return watch, [*_about(arrived, was_repeating), *doubts]
+def _count(
+    bundle: Bundle, model: Model, plan: MonitorPlan, watch: Watch, memory: Memory
+) -> tuple[Watch, list[str]]:
+    """Count the plan's new rows, and return the watch with what the user should know of them."""
+    if (read := read_labelled_cells(bundle.certificate, plan)) is None:
+        return watch, [f"{plan.data} has no rows."]
+    cells, has_label = read
+    if bundle.certificate.next_period:
+        watch, notices = count_in_period(cells, has_label, bundle, model, watch, memory)
+        return watch, [*cells.notices, *notices]
+    usable, left_out = later_rows(cells, has_label, bundle)
+    if not len(usable):
+        return watch, [*cells.notices, *left_out]
+    batch, of_rows = batch_of(cells, has_label, usable, bundle, model, watch.key)
+    watch, of_bets = bet_on(batch, bundle, watch, memory)
+    return watch, [*cells.notices, *left_out, *of_rows, *of_bets]
 
 
 def _how_to_recount(watch: Watch, memory: Memory) -> str:
@@ -172,67 +146,3 @@ def _continued(watch: Watch | None, plan: MonitorPlan) -> Watch:
                 "begin again in another workspace (GIBBSCERT_HOME)."
             )
     return watch
-
-
-def _about(arrived: Arrivals, was_repeating: bool) -> list[str]:
-    notices = [_DOUBLED] if arrived.has_copies and not was_repeating else []
-    if len(arrived.held):
-        notices.append(
-            f"{counted(len(arrived.held), 'labelled row')} must wait until all of their group or "
-            "block has labels, so give it again whole. Leave out any row that will never get one."
-        )
-    if unverified := len(arrived.unverified):
-        notices.append(
-            f"Took {counted(unverified, 'row')} of known keys or groups to be as they were when "
-            "version 0.2 counted them, since it kept none of their cells."
-        )
-    return notices
-
-
-def _bet(watch: Watch, certificate: Certificate, rows: NewRows, arrived: Arrivals) -> Watch:
-    held_out = rows.held_out(arrived.rows, arrived.draws[arrived.rows])
-    bets = dict(watch.bets)
-    alarms = []
-    highest = -math.inf
-    error = None
-    for place, (topic, bound, share) in watched_claims(certificate).items():
-        bet = bets.get(place, Bet(evidence=math.log10(share)))
-        peak = bet.evidence
-        if len(losses := _losses(topic, held_out, arrived)):
-            held = None if bet.held is None else np.array(bet.held)
-            fortunes, held = bet_above(bound, losses, bet.steps, held)
-            evidence = fortunes / math.log(10) + math.log10(share)
-            peak, error = float(evidence.max()), error if place else float(losses.mean())
-            bets[place] = Bet(
-                steps=bet.steps + len(losses),
-                total_loss=bet.total_loss + losses.sum(),
-                held=tuple(held),
-                evidence=evidence[-1],
-            )
-        name, highest = claim_name(certificate.claims[place], certificate.plan), max(highest, peak)
-        if peak > -math.log10(watch.level) and name not in watch.alarms:
-            alarms.append(name)
-    now = Look(
-        at=datetime.now(UTC),
-        sha256=arrived.sha256,
-        new_rows=arrived.new_rows,
-        rows=watch.rows + arrived.new_rows,
-        error=error,
-        evidence=highest,
-        alarms=tuple(alarms),
-    )
-    found = {
-        "bets": bets,
-        "looks": (*watch.looks, now),
-        "has_repeats": watch.has_repeats or arrived.has_copies,
-        "has_times": rows.times is not None,
-        "other_columns": tuple(rows.other_cells),
-    }
-    return watch.model_copy(update=found)
-
-
-def _losses(topic: Topic, held_out: HeldOut, arrived: Arrivals) -> NDArray[np.float64]:
-    if topic.slice and topic.slice[0] not in held_out.truth.slices:
-        return np.empty(0)
-    steps, losses = unit_losses(topic, held_out.truth, held_out.answers(), arrived.steps)
-    return np.where(np.isin(steps, arrived.doubtful), 0.0, losses)

@@ -14,18 +14,17 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from ...configs.errors import GibbscertError, counted
+from ...configs.errors import GibbscertError
 from ...configs.record import Record
 from ..bundle.folder import Bundle
 from ..workspace import Workspace
 
 Keys = NDArray[np.uint64]
 _NO_KEYS: Keys = np.empty(0, np.uint64)
-_MOST_NAMED = 3
 
 
 class Bet(Record, frozen=True):
-    """Against one claim."""
+    """Against one claim. For the certificate of one period, only its first two fields are kept."""
 
     steps: int = 0
     total_loss: float = 0.0
@@ -48,6 +47,18 @@ class Look(Record, frozen=True):
     """The highest that any bet's was during it."""
     alarms: tuple[str, ...]
     """The claims that it was the first to raise the alarm for."""
+    span: tuple[float, float] | None = None
+    """The earliest and the latest time of its new rows, if they have times."""
+
+
+class Stretch(Record, frozen=True):
+    """The losses in a stretch of the data's own time. They are for people, and decide nothing."""
+
+    start: float
+    end: float
+    """Times of rows, or where rows have none, how many had been counted."""
+    totals: dict[int, tuple[int, float]]
+    """By the claim's place in the certificate: the units in its base, and their total loss."""
 
 
 class Watch(Record, frozen=True):
@@ -64,6 +75,11 @@ class Watch(Record, frozen=True):
     bets: dict[int, Bet] = Field(default_factory=dict)
     """By the claim's place in the certificate."""
     looks: tuple[Look, ...] = ()
+    stretches: tuple[Stretch, ...] = ()
+    reached: float | None = Field(default=None, exclude_if=lambda time: time is None)
+    """For the certificate of one period, the latest time of any row that it was given."""
+    waiting: tuple[int, ...] = Field(default=(), exclude_if=lambda hashes: not hashes)
+    """Likewise, a hash of each of the period's rows that still lacks a label."""
 
     @property
     def rows(self) -> int:
@@ -74,20 +90,6 @@ class Watch(Record, frozen=True):
     def alarms(self) -> list[str]:
         """The claims for which it has raised the alarm. None is ever taken back."""
         return [name for look in self.looks for name in look.alarms]
-
-
-def standing(watch: Watch, refutation: str | None = None) -> str:
-    """Return the verdict in words. `refutation` is any that came from outside this monitor."""
-    so_far = f"{counted(watch.rows, 'row')} in {counted(len(watch.looks), 'look')}"
-    if alarms := watch.alarms:
-        first = next(place for place, look in enumerate(watch.looks, 1) if look.alarms)
-        names = "; ".join(alarms[:_MOST_NAMED])
-        if len(alarms) > _MOST_NAMED:
-            names += f", and {len(alarms) - _MOST_NAMED:,} more"
-        return f"Alarm since look {first}, for the {names}. It has counted {so_far}."
-    if refutation:
-        return "An audit or another monitor has refuted this certificate."
-    return f"No alarm, after {so_far}." if watch.looks else "No row has been counted yet."
 
 
 class Counted(NamedTuple):

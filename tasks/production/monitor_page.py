@@ -3,12 +3,16 @@
 import math
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from ...configs.measures import Topic
 from ..certificate.claim_words import claim_name, value_text
 from ..certificate.document import Certificate
 from ..certificate.first_screen import templates_in
-from .monitor_memory import Bet, Watch, standing
+from ..pipeline.period_outcome import deciding_claims
+from .alarm_words import standing, worst_first
+from .monitor_memory import Bet, Watch
+from .period_monitor import is_judged, outcomes_so_far, period_standing
 
 PAGE = "monitor.html"
 MEANING = {
@@ -37,6 +41,8 @@ def write_page(
     refutation: str | None,
 ) -> Path:
     """Write the monitor's page into the folder, with all of the user's text escaped."""
+    from .monitor_charts import evidence_chart, rate_charts  # Matplotlib is slow to import
+
     top = float(certificate.data.domain.costs(certificate.plan.cost).max())
     claims = []
     for place, (topic, _, share) in watched.items():
@@ -53,50 +59,51 @@ def write_page(
             )
         )
     is_refuted = bool(watch.alarms or refutation)
-    templates = templates_in(Path(__file__).parent, Path(__file__).parents[1] / "report")
-    page = templates.get_template("monitor.html.jinja").render(
+    alarms = list(worst_first(certificate, watch))
+    rank = {name: place for place, name in enumerate(alarms)}
+    claims.sort(key=lambda row: (rank.get(row[1], len(rank)), -row[0]))
+    return _write(
+        folder,
+        "monitor.html.jinja",
         model=model,
         c=certificate,
         watch=watch,
-        standing=standing(watch, refutation),
+        standing=standing(certificate, watch, refutation),
         is_refuted=is_refuted,
         meaning=MEANING[is_refuted] if watch.looks or is_refuted else "",
         evidence_text=evidence_text,
-        claims=sorted(claims, key=lambda row: (row[1] not in watch.alarms, -row[0])),
-        charts=[_evidence_chart(watch), _error_chart(watch, certificate)] if watch.looks else [],
+        claims=claims,
+        rate_charts=rate_charts(certificate, watch, [claim for _, _, claim, _, _ in claims]),
+        evidence_chart=watch.looks and evidence_chart(watch, _HIGHEST_SHOWN),
     )
+
+
+def write_period_page(
+    folder: Path, model: str, certificate: Certificate, watch: Watch, refutation: str | None
+) -> Path:
+    """Write the page of a monitor of one period, with all of the user's text escaped."""
+    from .monitor_charts import rate_charts
+
+    deciding = deciding_claims(certificate)
+    outcomes = outcomes_so_far(certificate, watch)
+    outcomes.sort(key=lambda own: (own.claim not in deciding, own.holds))
+    return _write(
+        folder,
+        "period_monitor.html.jinja",
+        model=model,
+        c=certificate,
+        watch=watch,
+        standing=period_standing(certificate, watch, refutation),
+        is_refuted=bool(watch.alarms or refutation),
+        outcomes=outcomes,
+        rate_charts=rate_charts(certificate, watch, [own.claim for own in outcomes]),
+        deciding=deciding,
+        has_held=is_judged(certificate, watch) and not watch.alarms,
+    )
+
+
+def _write(folder: Path, template: str, **values: Any) -> Path:
+    templates = templates_in(Path(__file__).parent, Path(__file__).parents[1] / "report")
+    page = templates.get_template(template).render(**values)
     (folder / PAGE).write_text(page + "\n", encoding="utf-8")
     return folder / PAGE
-
-
-def _evidence_chart(watch: Watch) -> str:
-    from ..report.charts import COLOURS, chart
-
-    rows = [look.rows for look in watch.looks]
-    heights = [10 ** min(look.evidence, _HIGHEST_SHOWN) for look in watch.looks]
-    with chart(2.8) as (axes, svg):
-        axes.plot(rows, heights, "o-", ms=4, color=COLOURS[0], label="against the weakest claim")
-        axes.axhline(1 / watch.level, color=COLOURS[4], linestyle="--", label="alarm")
-        axes.set(yscale="log", xlabel="rows counted", ylabel="evidence", xlim=(0, 1.03 * rows[-1]))
-        axes.yaxis.set_major_formatter(lambda value, _: f"{value:,.10g}")
-        axes.yaxis.set_minor_formatter("")
-        axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, borderaxespad=0)
-        return svg()
-
-
-def _error_chart(watch: Watch, certificate: Certificate) -> str:
-    from matplotlib.ticker import PercentFormatter
-
-    from ..report.charts import COLOURS, chart
-
-    looks = [look for look in watch.looks if look.error is not None]
-    with chart(2.4) as (axes, svg):
-        rows = [look.rows for look in looks]
-        errors = [look.error or 0 for look in looks]
-        axes.plot(rows, errors, "o-", ms=4, color=COLOURS[0], label="on each look's new rows")
-        axes.axhline(certificate.bound, color=COLOURS[4], linestyle="--", label="bound")
-        axes.set(xlabel="rows counted", ylabel="error", xlim=(0, 1.03 * watch.rows))
-        axes.set_ylim(0, 1.1 * max(certificate.bound, *errors, 0))
-        axes.yaxis.set_major_formatter(PercentFormatter(1))
-        axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, borderaxespad=0)
-        return svg()

@@ -1,26 +1,25 @@
-"""Draw the report's charts as SVG text: members, sweeps, backtests and claims by slice."""
+"""Draw the report's charts as SVG text: members, backtests and claims by slice."""
 
 import io
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from itertools import groupby
 from typing import Any
 
 import numpy as np
 from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import NullLocator, PercentFormatter
+from matplotlib.ticker import LogLocator, NullLocator, PercentFormatter
 
 from ...configs.errors import counted
-from ..certificate.claim_words import measure_name
-from ..certificate.document import Certificate, Sweep, SweepPoint
+from ..certificate.claim_words import bound_text, measure_name, slice_rows, slice_values
+from ..certificate.document import Certificate
 from ..certificate.leaderboard_words import ranking_claim
-from ..certificate.sweep_words import curve_name
 from ..claims.claim import Claim
 from ..claims.evidence import Evidence
 from ..routes.selection import counted_members
+from .study import PrecisionCurve
 
 COLOURS = ("#1f5fa8", "#d1691f", "#2c8a5b", "#8a4fa8", "#b03a48", "#6b7280")
 _MET = COLOURS[0]
@@ -68,7 +67,7 @@ def members_chart(certificate: Certificate, evidence: Evidence) -> str:
                     alpha=0.7,
                     label=label,
                 )
-        axes.set_yticks(range(len(learners)), [_short(name) for name in learners])
+        axes.set_yticks(range(len(learners)), [short(name) for name in learners])
         axes.set_ylim(len(learners) - 0.5, -0.5)
         if np.ptp(rate) == 0:  # or the axis would zoom in on one value
             axes.set_xlim(0, min(1.0, 2 * rate[0] + 0.01))
@@ -93,7 +92,7 @@ def leaderboard_chart(certificate: Certificate) -> str:
                 axes.hlines(places, estimates, bounds, color=colour)
                 axes.plot(estimates, places, "o", ms=4.5, color=colour, label=label)
                 axes.plot(bounds, places, "|", ms=8, color=colour)
-        axes.set_yticks(range(len(standings)), [_short(model.name) for model in standings])
+        axes.set_yticks(range(len(standings)), [short(model.name) for model in standings])
         axes.set_ylim(len(standings) - 0.5, -0.5)
         axes.set_xlabel(f"{ranking_claim(certificate).measure}, from the estimate to the bound")
         if certificate.plan.cost is None:
@@ -102,74 +101,7 @@ def leaderboard_chart(certificate: Certificate) -> str:
         return svg()
 
 
-def split_count_chart(sweep: Sweep) -> str:
-    """Return a chart of bounds by split count, with a curve and its spread for each setting."""
-
-    def curve(point: SweepPoint) -> str:
-        return curve_name(sweep, point)
-
-    with chart(3.8) as (axes, svg):
-        for place, (name, group) in enumerate(groupby(sorted(sweep.runs, key=curve), curve)):
-            points = sorted(group, key=lambda point: point.splits)
-            splits = [point.splits for point in points]
-            _draw_curve(axes, splits, points, _short(name) or "bound", place)
-            if spreads := {point.splits: point.spread for point in points if point.spread}:
-                low, high = zip(*spreads.values(), strict=True)
-                colour = COLOURS[place % len(COLOURS)]
-                axes.fill_between(list(spreads), low, high, color=colour, alpha=0.16, lw=0)
-        counts = sorted({point.splits for point in sweep.runs})
-        _label_sweep_axes(axes, "splits", counts, [f"{count:,}" for count in counts])
-        return svg()
-
-
-def selectivity_chart(sweep: Sweep) -> str:
-    """Return a chart of bounds by the share of members that is selected.
-
-    It is drawn at the largest split count, for the chosen validation share and learners.
-    """
-    best = next(point for point in sweep.runs if point.chosen)
-    splits = max(point.splits for point in sweep.runs)
-    points = [
-        point
-        for point in sorted(sweep.runs, key=lambda point: point.selected)
-        if (point.splits, point.validation, point.learner)
-        == (splits, best.validation, best.learner)
-    ]
-    curves = {
-        "lowest errors": [point for point in points if point.select != "best-learner"],
-        "best learner": [point for point in points if point.select == "best-learner"],
-    }
-    with chart(3.2) as (axes, svg):
-        for place, (name, curve) in enumerate(curves.items()):
-            if curve:
-                shares = [point.selected / point.hypotheses for point in curve]
-                _draw_curve(axes, shares, curve, name, place)
-        ticks = sorted({point.selected / point.hypotheses for point in points})
-        label = f"share of the members that is selected, at {splits:,} splits"
-        _label_sweep_axes(axes, label, ticks, [f"{100 * share:.3g}%" for share in ticks])
-        return svg()
-
-
-def _draw_curve(axes: Axes, places: list, points: list[SweepPoint], label: str, index: int) -> None:
-    colour = COLOURS[index % len(COLOURS)]
-    axes.plot(places, [point.bound for point in points], "o-", color=colour, label=label)
-    errors = [point.validation_error for point in points]
-    axes.plot(places, errors, "o:", color=colour, mfc="white", ms=4)
-
-
-def _label_sweep_axes(axes: Axes, label: str, ticks: list, names: list[str]) -> None:
-    axes.set_xscale("log")
-    axes.set_xticks(ticks, names)
-    axes.xaxis.set_minor_locator(NullLocator())
-    axes.set_xlabel(label)
-    axes.set_ylabel("bound (solid), validation error (dotted)")
-    axes.set_ylim(bottom=0)
-    axes.set_ylim(top=axes.get_ylim()[1] * 1.05)
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
-    axes.legend(loc="upper left", bbox_to_anchor=(1, 1))
-
-
-def _short(name: str) -> str:
+def short(name: str) -> str:
     """Return the name in at most 40 characters, so that a label leaves room for the data."""
     return name if len(name) <= 40 else f"{name[:19]}…{name[-20:]}"
 
@@ -177,6 +109,13 @@ def _short(name: str) -> str:
 @contextmanager
 def chart(height: float) -> Iterator[tuple[Axes, Callable[[], str]]]:
     """Yield axes in the report's style, and a function that returns them as SVG text."""
+    with panels(height, 1) as ((axes,), svg):
+        yield axes, svg
+
+
+@contextmanager
+def panels(height: float, count: int) -> Iterator[tuple[list[Axes], Callable[[], str]]]:
+    """Yield a row of axes that share their vertical scale, and otherwise as `chart` does."""
     with rc_context(STYLE):
         figure = Figure(figsize=(8, height), layout="constrained")
 
@@ -186,7 +125,7 @@ def chart(height: float) -> Iterator[tuple[Axes, Callable[[], str]]]:
             figure.savefig(text, format="svg", metadata=unsigned)
             return text.getvalue()[text.getvalue().index("<svg") :]
 
-        yield figure.subplots(), svg
+        yield list(figure.subplots(1, count, sharey=True, squeeze=False)[0]), svg
 
 
 def backtest_chart(certificate: Certificate) -> str:
@@ -223,9 +162,13 @@ def slice_charts(certificate: Certificate) -> dict[str, str]:
     """Return charts by title: for each column, of its requirements and its error and cost."""
     panels: dict[str, list[Claim]] = defaultdict(list)
     for claim in sorted(certificate.claims, key=lambda claim: claim.limit is None):
-        if claim.slice and (claim.limit is not None or claim.label is None):
+        if (
+            claim.slice
+            and not claim.kind.of_slices
+            and (claim.limit is not None or claim.label is None)
+        ):
             name = measure_name(claim, certificate.plan)
-            panels[f"{name[0].upper()}{name[1:]}, by {', '.join(claim.slice)}"].append(claim)
+            panels[f"{name[0].upper()}{name[1:]}, by {claim.slicing}"].append(claim)
     sizes = certificate.data.slices
     return {
         title: _slice_chart(claims, sizes)
@@ -251,9 +194,8 @@ def _slice_chart(claims: list[Claim], sizes: Mapping[str, Mapping[str, int]]) ->
         if (limit := shown[0].limit) is not None:
             axes.axvline(limit, color="#1c2430", linestyle="--", linewidth=1, label="limit")
         names = [
-            f"{_short(value or '(missing)')} ({counted(sizes[column][value], 'row')})"
+            f"{short(slice_values(claim))} ({counted(slice_rows(claim, sizes), 'row')})"
             for claim in shown
-            for column, value in (claim.slice or {}).items()
         ]
         axes.set_yticks(range(len(shown)), names)
         axes.set_ylim(len(shown) - 0.5, -0.5)
@@ -262,5 +204,23 @@ def _slice_chart(claims: list[Claim], sizes: Mapping[str, Mapping[str, int]]) ->
             axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0 if is_lower else None))
         if len(shown) < len(claims):
             axes.set_xlabel(f"the worst {len(shown)} of {len(claims):,} slices")
+        axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=3, borderaxespad=0)
+        return svg()
+
+
+def prevalence_chart(curve: PrecisionCurve) -> str:
+    """Return a chart of a class's precision against its share, with the certified one marked."""
+    claim, stated = curve.claim, curve.stated
+    with chart(3.2) as (axes, svg):
+        axes.plot(curve.shares, curve.estimates, ":", color=COLOURS[5], label="estimate")
+        axes.plot(curve.shares, curve.bounds, color=COLOURS[0], label="at least")
+        label = f"certified at {100 * stated:.3g}%: {bound_text(claim)}"
+        axes.plot(stated, claim.bound, "o", ms=7, color=COLOURS[1], label=label, clip_on=False)
+        axes.set(xscale="log", ylim=(0, 1), ylabel="precision")
+        axes.set_xlabel(f"prevalence of {short(str(claim.label))!r}")
+        axes.xaxis.set_major_formatter(lambda share, _: f"{100 * share:.10g}%")
+        axes.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
+        axes.xaxis.set_minor_locator(NullLocator())
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
         axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=3, borderaxespad=0)
         return svg()

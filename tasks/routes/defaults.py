@@ -5,9 +5,12 @@ No bound's validity depends on these choices. They only make it tighter or loose
 
 from dataclasses import dataclass
 
+from ...configs.measures import FLAGGED
 from ...configs.plan import Recipe, ResolvedPlan
 from ..data.domain import Domain
-from ..splits.schemes import SCHEMES, Bootstrap, RandomSplits, Scheme
+from ..splits.schemes import SCHEMES, Bootstrap, KFold, RandomSplits, Scheme
+
+_FEW_UNITS = 500
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,11 @@ class Defaults:
 
     def share(self, recipe: Recipe, shape: Shape, scheme: Scheme, pool: int) -> float:
         """Return the validation share, where neither the recipe nor the scheme has one."""
-        return usual_share(shape.units - shape.earlier)
+        counted = (shape.units - shape.earlier) // _parts_claimed(recipe, shape)
+        # Folds can withhold no more than half.
+        if recipe.has_blend and not isinstance(scheme, KFold):
+            return blend_share(counted)
+        return usual_share(counted)
 
     def expected_agreement(self, plan: ResolvedPlan, shape: Shape) -> float:
         """Return roughly what the ensemble's bound will be divided by for these splits' sake."""
@@ -69,7 +76,7 @@ class WithBootstrap(Defaults):
 
 
 class OnlyIfNeeded(Defaults):
-    """For the single model, which a plan gets only if it names it or no other will do."""
+    """For a single model, which a plan gets only if it names it or no other will do."""
 
     scheme = RandomSplits.name
 
@@ -82,3 +89,26 @@ def usual_share(units: int) -> float:
     if units < 5_000:
         return 1 / 2
     return 1 / 3 if units < 100_000 else 1 / 5
+
+
+def blend_share(units: int) -> float:
+    """Return the validation share of a blend, which learns enough from few rows."""
+    return 3 / 5 if units < _FEW_UNITS else usual_share(units)
+
+
+def _parts_claimed(recipe: Recipe, shape: Shape) -> int:
+    """Return into how many parts the narrowest requirement cuts the rows.
+
+    A claim about one part has the margin of a table that much smaller. The parts' real sizes would
+    tell on validation rows, so classes are taken to be equal, and a column to have two slices.
+    """
+    if recipe.searched or shape.extra_rows:
+        return 1  # Listing rules, and agreeing with the full classifier, both take training rows.
+    classes = len(shape.domain.classes)
+    parts = [1 if recipe.max_class_error is None else classes]
+    for required in recipe.requirements:
+        measure = required.of_rows
+        names_a_class = measure.needs_class or required.label is not None
+        of_class = classes if names_a_class and measure is not FLAGGED else 1
+        parts.append(of_class * (1 if required.column is None else 2))
+    return max(parts)

@@ -37,14 +37,20 @@ class DrawnMember(Ensemble):
     def method(self) -> str:
         return "gaffke" if self.plan.grouped else "clopper-pearson"
 
+    @property
+    def share(self) -> float:
+        """The share of δ at which it is bounded."""
+        return len(self.evidence.selected) / self.tried
+
     def estimate(self, tally: Tally) -> float | None:
-        return self._counts(tally).mean_rate
+        return self.own_counts(tally).mean_rate
 
     def bound(self, tally: Tally, delta: float, *, unselected: bool = False) -> float:
-        share = 1 if unselected else len(self.evidence.selected) / self.tried
-        return one_model_bound(tally.topic, self._counts(tally), delta * share)
+        share = 1 if unselected else self.share
+        return one_model_bound(tally.topic, self.own_counts(tally), delta * share)
 
-    def _counts(self, tally: Tally) -> Counts:
+    def own_counts(self, tally: Tally) -> Counts:
+        """Return the drawn member's part of the tally."""
         drawn = self.evidence.holdout
         if self.is_exhaustive:  # only a comparison: this is the one count of a real split
             return Counts(errors=(drawn.errors,), sizes=(drawn.size,))
@@ -57,6 +63,7 @@ class OneMember(Route):
     name = "direct"
     subject = MEMBER
     has_own_price = False
+    combines_rates = True
 
     def objections(self, plan: ResolvedPlan, units: int) -> Iterator[str]:
         return own_bound_objections(plan)
@@ -83,8 +90,12 @@ class TriedRules(OwnEvidence[RuleChoice]):
         plan, choice = ensemble.plan, self.read(ensemble.evidence)
         if len(plan.learner) != 1 or not set(plan.learner) <= set(plan.candidates):
             yield "A single model has one learner, from among those that the plan lists."
-        searched = {plan.searched} if plan.searched else set()
-        fixed = Rule.of(plan, domain.classes).model_dump(exclude=searched)
+        searched = {plan.searched, "thresholds"} if plan.searched else set()
+        fixed = (
+            Rule.of(plan, domain.classes)
+            .model_copy(update={"by": plan.threshold_by})
+            .model_dump(exclude=searched)
+        )
         if (
             choice.passed > len(choice.rules)
             or (len(choice.rules) > 1 and not searched)

@@ -5,7 +5,7 @@ It prices, and says what it cannot price. The evidence that it needs is gathered
 are with the certificate's other words.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from ...configs.measures import Topic
@@ -72,6 +72,8 @@ class Route:
     split_count_is_free = False
     """Its claims follow from the pooled bound on the ensemble, at no further cost in δ."""
     is_about_new_rows = True
+    combines_rates = False
+    """The subject's rates are its members' own, so they can be bounded from both sides."""
 
     def objections(self, plan: ResolvedPlan, units: int) -> Iterator[str]:
         """Yield a sentence, with its cure, for each setting that its proof does not cover."""
@@ -110,6 +112,15 @@ class Route:
         """
         return ensemble.bound(tally, delta)
 
+    def bound_together(
+        self, ensemble: Ensemble, allowed: Mapping[Topic, float], delta: float
+    ) -> dict[Topic, float]:
+        """Return bounds on the required losses that all hold but for a chance of delta.
+
+        `allowed` has each one's limit. With no such bounds, each requirement gets its own `bound`.
+        """
+        return {}
+
     def aside(self, ensemble: Ensemble, overall: Tally, delta: float) -> Aside:
         """Return the figures by which a report explains the overall bound."""
         return Aside(delta)
@@ -122,6 +133,7 @@ class Direct(Route):
     subject = GIBBS
     takes_all_subsets = True
     has_own_price = False
+    combines_rates = True
     split_count_is_free = True
 
 

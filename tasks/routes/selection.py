@@ -5,7 +5,7 @@ A run follows these rules, and an audit follows them again.
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -37,12 +37,14 @@ FULL_CLASSIFIER = Subject("full", "full classifier", is_retrained=True)
 VOTE = Subject("vote", "majority vote")
 MEMBER = Subject("member", "drawn member", is_one_member=True)
 SINGLE = Subject("single", "single model", is_one_member=True, is_tuned=True)
+WALKED = replace(SINGLE, is_retrained=True)
+"""The single model of a walk forward. It has a member for each past period, and ships none."""
 SUBJECTS = {subject.name: subject for subject in (GIBBS, FULL_CLASSIFIER, VOTE, MEMBER, SINGLE)}
 
 
 def subject_of(plan: ResolvedPlan) -> Subject:
     """Return the subject that the plan names."""
-    return SUBJECTS[plan.subject]
+    return WALKED if plan.is_of_next_period else SUBJECTS[plan.subject]
 
 
 def select(plan: ResolvedPlan, members: Counts, race: Race | None = None) -> tuple[int, ...]:
@@ -78,7 +80,7 @@ def shipped_members(plan: ResolvedPlan, evidence: MemberEvidence) -> list[tuple[
     """Return the learners and splits of the certified model. None stands for all subsets."""
     subject = subject_of(plan)
     if subject.is_retrained:
-        return [(leading_learner(plan, evidence.selected), FULL)]
+        return [(leading_learner(plan, evidence.selected), FULL if scheme_of(plan).trains else 0)]
     numbers = (evidence.holdout.member,) if subject.is_one_member else evidence.selected
     members = (member_at(plan, number) for number in numbers)
     is_exhaustive = scheme_of(plan).is_exhaustive

@@ -71,6 +71,10 @@ class Splits(Record, frozen=True):
         """Return how many units each of the first `count` splits withholds."""
         return SCHEMES[self.scheme].sizes(self.seed, self.pool, self.validation, count)
 
+    def training_folds(self) -> "Peeks":
+        """Return folds on which a learner and a rule can be chosen, with no validation row."""
+        return Peeks(**dict(self), rehearsal=True)
+
 
 def per_row(per_unit: NDArray, groups: NDArray | None) -> NDArray:
     """Return each row's value from those of the units: its group's, or with no groups its own."""

@@ -10,12 +10,18 @@ from numpy.typing import NDArray
 from ...configs.errors import InputError
 from ...configs.plan_values import moment_of, moment_text, seconds_in
 from ...configs.record import Record
+from .periods import LabelledTimes, extent
 
 if TYPE_CHECKING:
     from ...configs.plan import Recipe
 
 _USUAL_WINDOW = 0.2
 _FIRST_MONDAY = 4 * 86_400
+
+
+def time_text(time: float, *, is_calendar: bool) -> str:
+    """Return a time as a plan would write it."""
+    return moment_text(time) if is_calendar else f"{time:.15g}"
 
 
 class Period(Record, frozen=True):
@@ -31,7 +37,7 @@ class Period(Record, frozen=True):
 
     def text(self, time: float) -> str:
         """Return a time as a plan would write it."""
-        return moment_text(time) if self.is_calendar else f"{time:.15g}"
+        return time_text(time, is_calendar=self.is_calendar)
 
     @property
     def window(self) -> str:
@@ -46,12 +52,16 @@ class Clock:
     times: NDArray[np.float64]
     is_calendar: bool
 
+    def text(self, time: float) -> str:
+        """Return a time as a plan would write it."""
+        return time_text(time, is_calendar=self.is_calendar)
+
     def length(self, recipe: "Recipe", key: str) -> float:
         """Return one of the plan's spans in this clock's unit, or 0 if it is not set."""
         span = getattr(recipe, key) or 0.0
         if span and isinstance(span, float) == self.is_calendar:
             raise self._misfit(key)
-        return seconds_in(span) or float(span)
+        return extent(span)
 
     def steps(self, recipe: "Recipe") -> NDArray[np.float64]:
         """Return each row's block, or with no blocks its time.
@@ -96,6 +106,16 @@ class Clock:
             return self.times <= self.times.max() - seconds
         moment = moment_of(recipe.until)
         return self.times < (float(recipe.until) if moment is None else moment)
+
+    def labelled_times(self, recipe: "Recipe", is_labelled: NDArray[np.bool_]) -> LabelledTimes:
+        """Return the times that periods are cut from. Raises InputError if there is none."""
+        self.length(recipe, "period")  # only to refuse one in the wrong unit
+        in_reach = self.before_until(recipe)
+        if not (in_reach & is_labelled).any():
+            raise InputError("No row before --until has a label. Give a later time.")
+        until = recipe.until if isinstance(recipe.until, float) else moment_of(recipe.until)
+        times = np.sort(self.times[in_reach & is_labelled])
+        return LabelledTimes(times, self.is_calendar, until, bool(is_labelled[~in_reach].any()))
 
     def _first_step(self, recipe: "Recipe", steps: NDArray[np.float64]) -> float:
         window = recipe.window or _USUAL_WINDOW

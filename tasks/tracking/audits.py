@@ -1,35 +1,40 @@
-"""Audit the runs and models that MLflow holds, and log each audit as a run of its own."""
+"""Audit the runs and the registered versions that MLflow holds."""
 
+import json
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from mlflow.entities import Run
+from mlflow.entities.model_registry import ModelVersion
 from mlflow.exceptions import MlflowException
 
 from ...configs.errors import InputError, StoreFailed
 from ...configs.job_plans import AuditPlan
-from ..audit.findings import Audit, Finding, differences, first_few, judge
+from ...configs.source import Query, Source, is_address, source_of
+from ..audit.findings import Outcome, judge
 from ..audit.levels import audit_bundle
-from ..bundle.folder import MODEL, REPORT, Bundle, file_sha256, hash_files
-from ..production.refutations import local_refutation, noting_refutation
-from ..workspace import Progress
+from ..audit.result import REFUTED as WAS_REFUTED
+from ..audit.result import Audit
+from ..bundle.folder import MODEL, Bundle
+from ..certificate.wording import refuted_text
+from ..production.refutations import local_refutation
+from ..workspace import Progress, silent
+from .edits import check_record
 from .failures import explained, is_absence
-from .history import any_refutation, certified_runs, find_run, refutation_of, run_of
-from .pyfunc import DATA
-from .registry import mark_refuted
-from .run_fields import (
-    AUDITED,
-    BUNDLE,
-    KIND,
-    MODEL_ID,
-    NOTE,
-    PARENT,
-    VERDICT,
-    as_note,
-    series_of,
-    values_of,
+from .history import (
+    aliases_in,
+    any_refutation,
+    certified_runs,
+    find_run,
+    refuted_in_registry,
+    run_behind,
+    run_of,
 )
+from .run_fields import BUNDLE, MODEL_ID, REFUTED, settled_in
 from .store import Store
 
 
@@ -40,114 +45,150 @@ def audits_of(
 
     Raises InputError if the plan names nothing that exists.
     """
-    if plan.audit is None:
-        if not (runs := certified_runs(store, plan.experiment)):
-            raise InputError(f"The experiment {plan.experiment!r} has no certified run to audit.")
-        for run in runs:
-            try:
-                yield _audit_run(store, run, None, plan, progress), run
-            except (InputError, StoreFailed) as refusal:  # one run must not hide the others
-                outcome = "failed" if isinstance(refusal, InputError) else "inconclusive"
-                findings = judge("bundle", [str(refusal)], "", outcome)
-                yield Audit.of(run.info.run_id, None, None, findings), run
-    elif Path(plan.audit).exists():
+    if plan.audit and not plan.registry and Path(plan.audit).exists():
         bundle = Bundle.open(plan.audit)
-        refuted = any_refutation(store, bundle, plan.experiment)
-        audit = noting_refutation(audit_bundle(bundle, plan.audit, plan, progress), refuted)
-        yield audit, run_of(store, bundle, plan.experiment)
-    else:
-        run, source = find_run(store, plan.audit, plan.experiment)
-        yield _audit_run(store, run, source, plan, progress), run
+        run = run_of(store, bundle, plan.experiment)
+        refuted = any_refutation(store, bundle, plan.experiment) or _broken_period(run)
+        yield audit_bundle(bundle, plan.audit, plan, progress, refutation=refuted), run
+        return
+    auditor = _Auditor(store, plan, refuted_in_registry(store))
+    if not (plan.all or plan.registry):
+        run, version = find_run(store, str(plan.audit), plan.experiment)
+        yield _titled(auditor.audit(run, version, progress), run, version), run
+        return
+    subjects = _aliased_versions(store, plan) if plan.registry else _all_runs(store, plan)
+    for done, (run, version) in enumerate(subjects):
+        progress("Audit each", done, len(subjects))
+        yield _titled(auditor.audit_among_many(run, version), run, version), run
 
 
-def log_audit(
-    store: Store, audit: Audit, audited: Run | None, experiment: str, tags: Mapping[str, str]
-) -> list[str]:
-    """Log the audit as a run of its own, under the audited run if there is one.
-
-    If fresh rows refuted the model, it is tagged, and the sentences that say so are returned.
-    """
-    client = store.client
-    lines = [f"{found.outcome}, {found.name}: {found.message}" for found in audit.findings]
-    note = as_note("\n\n".join([audit.reservations, *lines]).strip())
-    run_tags = {**tags, KIND: "audit", VERDICT: audit.verdict, NOTE: note}
-    if audited:
-        run_tags |= {AUDITED: audited.info.run_id, PARENT: audited.info.run_id}
-    name = audited.info.run_name if audited else Path(audit.audited).name
-    passed = audit.verdict == "passed"
-    metrics = {"audit_passed": float(passed), "audit_objections": len(audit.objections)}
-    with explained("Cannot log the audit to MLflow"):
-        home = audited.info.experiment_id if audited else store.experiment_id(experiment)
-        run = client.create_run(home, tags=run_tags, run_name=f"audit of {name}: {audit.verdict}")
-        store.log_values(run.info.run_id, {"bundle_sha256": str(audit.bundle_sha256)}, metrics)
-        client.log_text(run.info.run_id, audit.model_dump_json(indent=1), "audit.json")
-        client.set_terminated(run.info.run_id, "FINISHED" if passed else "FAILED")
-    for found in audit.findings:
-        if found.name == "fresh" and found.outcome == "failed":
-            return mark_refuted(store, str(audit.bundle_sha256), audited, found.message)
-    return []
+def _all_runs(store: Store, plan: AuditPlan) -> list[tuple[Run, None]]:
+    if not (runs := certified_runs(store, plan.experiment)):
+        raise InputError(f"The experiment {plan.experiment!r} has no certified run to audit.")
+    return [(run, None) for run in runs]
 
 
-def _audit_run(
-    store: Store, run: Run, source: str | None, plan: AuditPlan, progress: Progress
-) -> Audit:
-    run_id = run.info.run_id
-    with tempfile.TemporaryDirectory(prefix="gibbscert-") as scratch:
-        folder = Path(scratch)
-        progress("Fetch the bundle")
-        _fetch(store, run, source, folder)
-        if not (folder / "run" / "bundle").is_dir():
-            raise InputError(f"The run {run_id} has no bundle. For a sweep, audit the parent run.")
-        bundle = Bundle.open(folder / "run" / "bundle")
-        refuted = local_refutation(bundle) or refutation_of(store, bundle.sha256, run)
-        audit = audit_bundle(bundle, run_id, plan, progress, _compare(store, run, bundle, folder))
-        return noting_refutation(audit, refuted)
+def _aliased_versions(store: Store, plan: AuditPlan) -> list[tuple[Run | None, ModelVersion]]:
+    with explained("Cannot read MLflow's registry"):
+        versions = [
+            store.client.get_model_version(name, str(number))
+            for name, number in aliases_in(store)
+            if fnmatchcase(name, plan.audit or "*")
+        ]
+        found = [(run_behind(store, own) if own.run_id else None, own) for own in versions]
+    if not found:
+        among = f" among the models named {plan.audit!r}" if plan.audit else ""
+        raise InputError(
+            f"No version in the registry has an alias{among}. `certify --register NAME@ALIAS` "
+            "gives one, and MLFLOW_TRACKING_URI or GIBBSCERT_HOME says which registry is meant."
+        )
+    return found
 
 
-def _fetch(store: Store, run: Run, source: str | None, folder: Path) -> None:
-    """Download the run's artifacts and its model into `folder`. Either may be missing."""
-    with explained("Cannot fetch the run's artifacts"):
-        if source is None and MODEL_ID in run.data.tags:
-            source = store.client.get_logged_model(run.data.tags[MODEL_ID]).artifact_location
-        for name, address in (("run", run.info.artifact_uri), (MODEL, source)):
+@dataclass(frozen=True)
+class _Auditor:
+    store: Store
+    plan: AuditPlan
+    refuted: dict[str, str]
+    """Read once, since a search for each version would take longer the more there are."""
+
+    def audit_among_many(self, run: Run | None, version: ModelVersion | None) -> Audit:
+        """Return a verdict whatever is wrong, since one run must not hide the others."""
+        tags = (run.data.tags if run else {}) | (version.tags if version else {})
+        outcome: Outcome = "failed"
+        if BUNDLE not in tags:
+            problem, outcome = "It has no certificate: gibbscert did not make it.", "inconclusive"
+        elif run is None:
+            problem = "Its run, which held its bundle, was removed from MLflow."
+        else:
             try:
-                store.download(address, folder / f"fetched-{name}").rename(folder / name)
-            except MlflowException as error:
-                if address and not is_absence(error):
-                    raise
+                return self.audit(run, version, silent)
+            except (InputError, StoreFailed) as refusal:
+                problem = str(refusal)
+                outcome = "failed" if isinstance(refusal, InputError) else "inconclusive"
+        findings = judge("bundle", [problem], "", outcome)
+        if REFUTED in tags:
+            findings += judge(WAS_REFUTED, [refuted_text(tags[REFUTED])], "")
+        return Audit.of(run.info.run_id if run else "", None, tags.get(BUNDLE), findings)
+
+    def audit(self, run: Run, version: ModelVersion | None, progress: Progress) -> Audit:
+        run_id = run.info.run_id
+        with tempfile.TemporaryDirectory(prefix="gibbscert-") as scratch:
+            folder = Path(scratch)
+            progress("Fetch the bundle")
+            self._fetch(run, version, folder)
+            if not (folder / "run" / "bundle").is_dir():
+                raise InputError(
+                    f"The run {run_id} has no bundle. For a sweep, audit the parent run."
+                )
+            bundle = Bundle.open(folder / "run" / "bundle")
+            return audit_bundle(
+                bundle,
+                run_id,
+                self.plan,
+                progress,
+                refutation=self._refutation(bundle, run),
+                of_store=check_record(self.store, run, version, bundle, folder),
+                sources=_sources(self.plan, run) if self.plan.registry else (),
+            )
+
+    def _refutation(self, bundle: Bundle, run: Run) -> str | None:
+        return (
+            local_refutation(bundle)
+            or self.refuted.get(bundle.sha256)
+            or run.data.tags.get(REFUTED)
+            or _broken_period(run)
+        )
+
+    def _fetch(self, run: Run, version: ModelVersion | None, folder: Path) -> None:
+        """Download the run's artifacts and its model into `folder`. Either may be missing."""
+        client, model = self.store.client, None
+        with explained("Cannot fetch the run's artifacts"):
+            if version:
+                model = client.get_model_version_download_uri(version.name, version.version)
+            elif MODEL_ID in run.data.tags:
+                model = client.get_logged_model(run.data.tags[MODEL_ID]).artifact_location
+            for name, address in (("run", run.info.artifact_uri), (MODEL, model)):
+                try:
+                    self.store.download(address, folder / f"fetched-{name}").rename(folder / name)
+                except MlflowException as error:
+                    if address and not is_absence(error):
+                        raise
 
 
-def _compare(store: Store, run: Run, bundle: Bundle, folder: Path) -> list[Finding]:
-    try:
-        problems = first_few(_edits(store, run, bundle, folder))
-    except InputError:
-        problems = ["MLflow's values cannot be compared with a bundle that cannot be read."]
-    return judge("mlflow", problems, "MLflow's params, metrics and model agree with the bundle.")
+def _broken_period(run: Run | None) -> str | None:
+    """Return how the run's period turned out, if its certificate did not hold there."""
+    settled = run and settled_in(run)
+    return settled.account if settled and not settled.held else None
 
 
-def _edits(store: Store, run: Run, bundle: Bundle, folder: Path) -> Iterator[str]:
-    """Yield a sentence for each way in which MLflow's record differs from the bundle."""
-    certificate = bundle.certificate
-    params, metrics = values_of(bundle)
-    for kind, logged, expected in (
-        ("param", run.data.params, params),
-        ("metric", run.data.metrics, metrics),
-        ("tag", run.data.tags, {BUNDLE: bundle.sha256}),
-    ):
-        for key, shown, actual in differences({key: logged.get(key) for key in expected}, expected):
-            yield f"MLflow's {kind} {key} is {shown}, but the bundle has {actual}."
-    bounds = [] if certificate.is_withheld else [(0, certificate.bound)]
-    for key, steps in ({"bound": bounds} | series_of(bundle)).items():
-        with explained("Cannot read MLflow's metrics"):
-            history = store.client.get_metric_history(run.info.run_id, key)
-        logged_steps = sorted((metric.step, metric.value) for metric in history)
-        if any(differences(logged_steps, sorted(steps))):
-            yield f"The history of MLflow's metric {key} is not the bundle's."
-    report = folder / "run" / REPORT
-    if report.is_file() and file_sha256(report) != bundle.manifest.files.get(REPORT):
-        yield "The report that MLflow shows is not the bundle's."
-    # Release 0.1 kept the model beside its code, and not inside it.
-    served = hash_files(next((folder / MODEL).glob(f"code/*/{DATA}"), folder / MODEL / DATA))
-    files = bundle.manifest.files
-    if served != {name: sha for name, sha in files.items() if name.startswith(f"{MODEL}/")}:
-        yield "The model that MLflow serves is not the bundle's."
+def _sources(plan: AuditPlan, run: Run) -> list[Source]:
+    """Return where the run's table may be: at the place on record, or at the plan's `data`.
+
+    Anyone can edit the record, so no server that only it names is contacted: the driver would hand
+    that server the auditor's PGPASSWORD or the like.
+    """
+    place = {}
+    for used in run.inputs.dataset_inputs if run.inputs else ():
+        with suppress(ValueError, TypeError):  # another program may have logged an input too
+            place = dict(json.loads(used.dataset.source)) | place
+    uri, query = str(place.get("uri", "")), place.get("query")
+    sources: list[Source] = []
+    if uri.startswith("sqlite:///"):
+        sources.append(Query(uri, query))
+    elif uri and not is_address(uri):
+        sources.append(uri)
+    if plan.data is not None:
+        sources.append(source_of(plan.data, plan.query or query))
+    return sources
+
+
+def _titled(audit: Audit, run: Run | None, version: ModelVersion | None) -> Audit:
+    """Return the audit under the name that people know its run or its version by."""
+    if version is None:
+        assert run is not None
+        return audit.model_copy(update={"title": f"{run.info.run_name} ({run.info.run_id[:8]})"})
+    aliases = tuple(sorted(version.aliases))
+    title = " @".join([f"{version.name}/{version.version}", *aliases])
+    place = {"name": version.name, "version": int(version.version), "aliases": aliases}
+    return audit.model_copy(update={"title": title, **place})

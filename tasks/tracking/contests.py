@@ -2,13 +2,15 @@
 
 from collections.abc import Mapping
 from functools import partial
+from pathlib import Path
 
 from ...configs.errors import InputError
 from ...configs.job_plans import ComparePlan
 from ..bundle.folder import Bundle
-from ..bundle.mlflow_values import as_params
-from ..production.compare import Contest, RivalIds
-from ..production.refutations import refuted_text
+from ..bundle.mlflow_values import as_params, claim_metrics
+from ..certificate.wording import refuted_text
+from ..production.compare import RivalIds
+from ..production.contest import Contest
 from .failures import explained
 from .history import any_refutation
 from .registry import holder_of, register
@@ -16,9 +18,14 @@ from .run_fields import BUNDLE, KIND, NOTE, as_note
 from .store import Store
 from .tracker import log_bundle
 
-_CHALLENGER = "gibbscert.challenger"
-_CHAMPION = "gibbscert.champion"
+CHALLENGER = "gibbscert.challenger"
+CHAMPION = "gibbscert.champion"
 _ROWS = "gibbscert.rows"
+_PARAMS = {"challenger", "champion", "measure", "growing", "side", "by", "report"}
+_METRICS = (
+    *("rows", "units", "challenger_estimate", "champion_estimate", "difference", "margin"),
+    *("confidence", "attempts", "better", "promoted"),
+)
 
 
 class AliasMoved(InputError):
@@ -75,13 +82,24 @@ def with_earlier_tries(
     """Return the contest, with notices if earlier comparisons have spent some confidence."""
     with explained("Cannot read MLflow's runs"):
         runs = store.runs(
-            plan.experiment, f"tags.`{_CHAMPION}` = '{rivals.champion}'", deleted_too=True
+            plan.experiment, f"tags.`{CHAMPION}` = '{rivals.champion}'", deleted_too=True
         )
-    tries = {(run.data.tags[_CHALLENGER], run.data.tags[_ROWS]) for run in runs}
+    tries = {(run.data.tags[CHALLENGER], run.data.tags[_ROWS]) for run in runs}
     tries.add((rivals.challenger, contest.rows_sha256))
     looks = sum(challenger == rivals.challenger for challenger, _ in tries)
     challengers = sum(rows == contest.rows_sha256 for _, rows in tries)
+    measures = {contest.measure} | {
+        run.data.params.get("measure", contest.measure)
+        for run in runs
+        if (run.data.tags[CHALLENGER], run.data.tags[_ROWS])
+        == (rivals.challenger, contest.rows_sha256)
+    }
     notices = list(contest.notices)
+    if len(measures) > plan.attempts:
+        notices.append(
+            f"These two have now been compared by {len(measures)} measures on these rows. If a "
+            f"win by any one would do, divide the risk with --attempts {len(measures)}."
+        )
     if looks > plan.attempts and not plan.growing:
         notices.append(
             f"These two have now been compared on {looks} sets of rows. Sooner or later one of "
@@ -103,19 +121,40 @@ def log_contest(
     run_tags = {
         **tags,
         KIND: "comparison",
-        _CHALLENGER: rivals.challenger,
-        _CHAMPION: rivals.champion,
+        CHALLENGER: rivals.challenger,
+        CHAMPION: rivals.champion,
         _ROWS: contest.rows_sha256,
         NOTE: as_note(*contest.in_brief, *contest.notices),
     }
-    values = contest.model_dump(exclude={"notices", "rows_sha256"})
-    params = {key: values.pop(key) for key in ("challenger", "champion", "measure", "growing")}
+    params = contest.model_dump(mode="json", include=_PARAMS)
+    values = {key: getattr(contest, key) for key in _METRICS}
     # Not `bound`, under which MLflow would chart it among the certificates.
-    values["difference_bound"] = values.pop("bound")
+    values["difference_bound"] = contest.bound
+    values |= _slice_metrics(contest)
     with explained("Cannot log the comparison to MLflow"):
         name = f"comparison: {'better' if contest.better else 'not better'}"
         run = client.create_run(store.experiment_id(experiment), tags=run_tags, run_name=name)
         metrics = {key: float(value) for key, value in values.items()}
         store.log_values(run.info.run_id, as_params(params), metrics)
         client.log_text(run.info.run_id, contest.model_dump_json(indent=1), "comparison.json")
+        if contest.report:
+            page = Path(contest.report).read_text(encoding="utf-8")
+            client.log_text(run.info.run_id, page, "comparison.html")
         client.set_terminated(run.info.run_id)
+
+
+def _slice_metrics(contest: Contest) -> dict[str, float]:
+    if not contest.slices:
+        return {}
+    claims = [
+        {
+            "measure": "difference",
+            "label": None,
+            "slice": own.slice,
+            "bound": own.bound,
+            "estimate": own.difference,
+        }
+        for own in contest.slices
+    ]
+    counts = {"slices": len(contest.slices), "slices_failed": len(contest.failed)}
+    return {**counts, **claim_metrics(claims)}

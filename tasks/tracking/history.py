@@ -12,10 +12,11 @@ from ...configs.errors import InputError
 from ...configs.plan_values import registry_name
 from ...configs.record import Record
 from ..bundle.folder import Bundle
-from ..production.refutations import local_refutation, refuted_text
+from ..certificate.wording import refuted_text
+from ..production.refutations import local_refutation
 from .failures import explained, is_absence
-from .run_fields import BUNDLE, REFUTED, WARNINGS
-from .store import Store
+from .run_fields import BUNDLE, REFUTED, WARNINGS, settled_in
+from .store import Store, all_pages
 
 
 class PastRun(Record, frozen=True):
@@ -33,6 +34,8 @@ class PastRun(Record, frozen=True):
         warnings = run.data.tags.get(WARNINGS, "").replace(",", " ").split()
         if REFUTED in run.data.tags:
             warnings.insert(0, "refuted")
+        elif (settled := settled_in(run)) and not settled.held:
+            warnings.insert(0, "did not hold")
         return cls(
             run_id=run.info.run_id,
             started=datetime.fromtimestamp(run.info.start_time / 1000, UTC),
@@ -71,7 +74,25 @@ def versions_of(store: Store, bundle_sha256: str) -> list[ModelVersion]:
     return sorted(found, key=lambda version: version.creation_timestamp)
 
 
-def certified_runs(store: Store, experiment: str) -> list[Run]:
+def aliases_in(store: Store) -> dict[tuple[str, int], tuple[str, ...]]:
+    """Return the aliases of each version that has any, by its name and number, in that order."""
+    aliases: dict[tuple[str, int], tuple[str, ...]] = {}
+    with explained("Cannot read MLflow's registry"):
+        for model in all_pages(store.client.search_registered_models):
+            for alias, number in sorted(model.aliases.items()):
+                place = (model.name, int(number))
+                aliases[place] = (*aliases.get(place, ()), alias)
+    return dict(sorted(aliases.items()))
+
+
+def refuted_in_registry(store: Store) -> dict[str, str]:
+    """Return why each bundle that has a refuted version was refuted, by its SHA-256."""
+    with explained("Cannot read MLflow's registry"):
+        versions = all_pages(store.client.search_model_versions, f"tags.`{REFUTED}` != ''")
+    return {own.tags[BUNDLE]: own.tags[REFUTED] for own in versions if BUNDLE in own.tags}
+
+
+def certified_runs(store: Store, experiment: str | None) -> list[Run]:
     """Return the experiment's finished runs that have a bundle, oldest first."""
     with explained("Cannot read MLflow's runs"):
         return store.runs(experiment, f"tags.`{BUNDLE}` != '' AND attributes.status = 'FINISHED'")
@@ -84,12 +105,12 @@ def run_of(store: Store, bundle: Bundle, experiment: str) -> Run | None:
         if runs := store.runs(experiment, f"{where} AND attributes.status = 'FINISHED'"):
             return runs[-1]
         for version in reversed(versions_of(store, bundle.sha256)):
-            if run := _run_behind(store, version):
+            if run := run_behind(store, version):
                 return run
     return None
 
 
-def _run_behind(store: Store, version: ModelVersion) -> Run | None:
+def run_behind(store: Store, version: ModelVersion) -> Run | None:
     """Return the version's run, or None if `mlflow gc` has removed it and left the version."""
     try:
         return store.client.get_run(str(version.run_id))
@@ -99,29 +120,26 @@ def _run_behind(store: Store, version: ModelVersion) -> Run | None:
         return None
 
 
-def find_run(store: Store, name: str, experiment: str) -> tuple[Run, str | None]:
-    """Return the run that a user names, and for a registered version its model's address too.
+def find_run(store: Store, name: str, experiment: str | None) -> tuple[Run, ModelVersion | None]:
+    """Return the run that a user names, and the registered version if the name is that of one.
 
-    The name is a run's id, the start of one, NAME, NAME@ALIAS or NAME/VERSION. Raises InputError
-    if there is no such run.
+    The name is a run's id, the start of one, a logged model's id, NAME, NAME@ALIAS, NAME/VERSION or
+    NAME/latest. Raises InputError if there is no such run.
     """
     client = store.client
     name = name.removeprefix("models:/")
     if re.fullmatch("[0-9a-f]{6,31}", name):
-        matches = [
-            run for run in certified_runs(store, experiment) if run.info.run_id.startswith(name)
-        ]
-        if len(matches) == 1:
-            return matches[0], None
+        for scope in dict.fromkeys([experiment, None]):  # `runs` lists those of all experiments
+            runs = certified_runs(store, scope)
+            if len(matches := [run for run in runs if run.info.run_id.startswith(name)]) == 1:
+                return matches[0], None
     with explained("Cannot read MLflow's runs"):
         try:
             if re.fullmatch("[0-9a-f]{32}", name):
                 return client.get_run(name), None
-            if numbered := re.fullmatch(r"(.+)/(\d+)", name):
-                version = client.get_model_version(numbered[1], numbered[2])
-            else:
-                version = client.get_model_version_by_alias(*registry_name(name))
-            source = client.get_model_version_download_uri(version.name, version.version)
+            if re.fullmatch("m-[0-9a-f]{32}", name):
+                return client.get_run(str(client.get_logged_model(name).source_run_id)), None
+            version = _version_named(store, name)
         except (MlflowException, InputError) as error:
             if isinstance(error, MlflowException) and not is_absence(error):
                 raise
@@ -129,9 +147,20 @@ def find_run(store: Store, name: str, experiment: str) -> tuple[Run, str | None]
                 f"{name!r} is no bundle's folder, run id or registered model. `gibbscert runs` "
                 "lists runs."
             ) from None
-        if run := _run_behind(store, version):
-            return run, source
+        if run := run_behind(store, version):
+            return run, version
     cure = "Log the bundle's folder again, with `gibbscert log BUNDLE --register NAME@ALIAS`."
     if REFUTED in version.tags:
         cure = f"{refuted_text(version.tags[REFUTED])} Certify a new model."
     raise InputError(f"The run of {name}, which held its bundle, was removed from MLflow. {cure}")
+
+
+def _version_named(store: Store, name: str) -> ModelVersion:
+    client = store.client
+    model, _, number = name.rpartition("/")
+    if model and number == "latest":
+        versions = all_pages(client.search_model_versions, f"name = '{registry_name(model)[0]}'")
+        number = str(max((int(version.version) for version in versions), default=0))
+    if model and number.isdecimal():
+        return client.get_model_version(model, number)
+    return client.get_model_version_by_alias(*registry_name(name))

@@ -76,7 +76,11 @@ def _save(bundle: Bundle, scratch: Path, model: Model) -> None:
     """Save it in scikit-learn's flavour, the only one that `mlflow.evaluate` asks for scores."""
     package, loader = _write_package(bundle.path / MODEL, bundle.sha256, scratch)
     # Any type, because MLflow refuses whole numbers for a double, and the model types its input.
-    columns = [ColSpec(AnyType(), name) for name in bundle.certificate.data.columns.features]
+    schema, by = bundle.certificate.data.columns, bundle.certificate.rule.by
+    of_thresholds = [column.name for column in schema.sliced_by(by)] if by else []
+    columns = [
+        ColSpec(AnyType(), name) for name in dict.fromkeys([*schema.features, *of_thresholds])
+    ]
     model.signature = ModelSignature(
         Schema([*columns]),
         Schema([ColSpec("string", "prediction")]),

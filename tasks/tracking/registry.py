@@ -7,12 +7,13 @@ from collections.abc import Callable
 
 from mlflow.entities import Run
 from mlflow.entities.model_registry import ModelVersion
+from mlflow.exceptions import MlflowException
 
 from ...configs.plan_values import registry_name
 from ...configs.record import digest
 from ..bundle.folder import Bundle
 from ..certificate.wording import in_brief
-from .failures import explained, unless_it_exists
+from .failures import explained, is_absence, unless_it_exists
 from .history import any_refutation, versions_of
 from .logged_model import claim_tags
 from .run_fields import MAX_TAG_CHARACTERS, MODEL_ID, REFUTED, as_note
@@ -69,9 +70,21 @@ def holder_of(store: Store, target: str) -> ModelVersion | None:
     """Return the version that has the alias NAME@ALIAS, or None if none has."""
     name, alias = registry_name(target)
     with explained("Cannot read MLflow's registry"):
-        models = store.client.search_registered_models(f"name = '{name}'")
-        number = models[0].aliases.get(alias) if models else None
-        return None if number is None else store.client.get_model_version(name, number)
+        try:
+            return store.client.get_model_version_by_alias(name, alias)
+        except MlflowException as error:
+            if not is_absence(error):
+                raise
+            return None
+
+
+def alias_news(store: Store, target: str, *, moved: bool) -> str:
+    """Return a sentence on which version has the alias, now that it has moved or has not."""
+    holder, alias = holder_of(store, target), "@".join(registry_name(target))
+    version = f"version {holder.version}" if holder else "no version"
+    if moved:
+        return f"{alias} is now {version}."
+    return f"{alias} stays with {version}, since the new model was not shown to be better."
 
 
 def mark_refuted(store: Store, bundle_sha256: str, run: Run | None, reason: str) -> list[str]:

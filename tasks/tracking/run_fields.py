@@ -7,9 +7,10 @@ import json
 import re
 from pathlib import Path
 
-from mlflow.entities import Dataset, DatasetInput, InputTag
+from mlflow.entities import Dataset, DatasetInput, InputTag, Run
 
 from ...configs.plan import ResolvedPlan
+from ...configs.record import Record
 from ...configs.source import Query, Source
 from ..bundle.folder import CERTIFICATE, Bundle
 from ..bundle.mlflow_values import as_key, as_params
@@ -20,7 +21,8 @@ from ..data.readers.files import SAMPLE_PREFIX
 from ..splits.schemes import scheme_of
 
 # The names of tags. Stored runs have them, so they cannot change.
-KIND = "gibbscert.kind"  # certificate, sweep, sweep point, audit, comparison or monitor
+KIND = "gibbscert.kind"
+"""One of certificate, sweep, sweep point, audit, comparison, monitor, record and failure."""
 TABLE = "gibbscert.table"  # the table's fingerprint, by which attempts are counted
 ATTEMPT = "gibbscert.attempt"  # with VARIANT, this tells the plans that were tried apart
 VARIANT = "gibbscert.variant"
@@ -34,9 +36,19 @@ REASON = "gibbscert.reason"
 WARNINGS = "gibbscert.warnings"
 ACCEPTED = "gibbscert.accepted"
 REFUTED = "gibbscert.refuted"
+SERIES = "gibbscert.series"  # the plan and the source that a next period's certificate renews
+OUTCOME = "gibbscert.outcome"  # how its period turned out
+TARGET = "gibbscert.target"  # the model that the job was about, as its plan named it
+DECISION = "gibbscert.decision"  # whether the run's model was promoted, or the champion kept
+FAILURE = "gibbscert.failure"  # why the job could not finish
+UNCHANGED = "gibbscert.unchanged"  # when a firing last found nothing to add to this run
+LEARNER = "gibbscert.learner"
+DATA_FROM = "gibbscert.data_from"
+DATA_UNTIL = "gibbscert.data_until"
 NOTE = "mlflow.note.content"
 PARENT = "mlflow.parentRunId"
 
+UNKNOWN_OUTCOME = "unknown"
 MAX_TAG_CHARACTERS = 5000
 _DIGEST_CHARACTERS = 32  # MLflow's column holds no whole SHA-256; the params have that
 
@@ -56,6 +68,14 @@ def verdict_tags(certificate: Certificate) -> dict[str, str]:
         ACCEPTED: ", ".join(sorted(certificate.plan.accepted)),
     }
     return {key: text for key, text in tags.items() if text}
+
+
+def timeline_tags(certificate: Certificate) -> dict[str, str]:
+    """Return what a timeline shows of a run that its params lack."""
+    tags = {LEARNER: certificate.leading_learner}
+    if period := certificate.data.period:
+        tags |= {DATA_FROM: period.text(period.start), DATA_UNTIL: period.text(period.window_until)}
+    return tags
 
 
 def series_of(bundle: Bundle) -> dict[str, list[tuple[int, float]]]:
@@ -82,8 +102,8 @@ def series_of(bundle: Bundle) -> dict[str, list[tuple[int, float]]]:
 
 def point_params(point: SweepPoint) -> dict[str, str]:
     """Return the params of a sweep point's run, which say where it is in the grid."""
-    axes = point.model_dump(mode="json", include={"splits", "select", "validation", "learner"})
-    return as_params(axes)
+    axes = {"number", "splits", "select", "validation", "learner"}
+    return as_params(point.model_dump(mode="json", include=axes))
 
 
 def point_metrics(point: SweepPoint) -> dict[str, float]:
@@ -96,7 +116,12 @@ def point_metrics(point: SweepPoint) -> dict[str, float]:
     }
     papers = {f"papers_bound/{method}": bound for method, bound in point.papers_bounds.items()}
     ends = dict(zip(("spread_low", "spread_high"), point.spread or (), strict=False))
-    return {"bound": point.bound, **point.terms.model_dump(), **axes, **papers, **ends}
+    metrics = {"bound": point.bound, **point.terms.model_dump(), **axes, **papers, **ends}
+    for name, bound in point.uncertified.model_dump(exclude_none=True).items():
+        metrics[f"uncertified/{name}"] = bound
+    if point.footprint:
+        metrics |= point.footprint.model_dump() | {"recommended": float(point.recommended)}
+    return metrics
 
 
 def as_markdown(text: str) -> str:
@@ -138,3 +163,20 @@ def source_tags(plan: ResolvedPlan) -> dict[str, str]:
     """Return the tags that make MLflow show our command as the run's source."""
     command = "sweep" if plan.sweep else "certify"
     return {"mlflow.source.name": f"gibbscert {command}", "mlflow.source.type": "LOCAL"}
+
+
+class Settled(Record, frozen=True):
+    """How one certificate's period turned out, as its run's tag has it."""
+
+    held: bool
+    """Whether the error and every requirement were within their bounds."""
+    bound: float
+    outcome: float | None
+    """Those of the first such claim."""
+    account: str
+
+
+def settled_in(run: Run) -> Settled | None:
+    """Return how the run's period turned out, if that is known."""
+    tag = run.data.tags.get(OUTCOME, UNKNOWN_OUTCOME)
+    return None if tag == UNKNOWN_OUTCOME else Settled.model_validate_json(tag)

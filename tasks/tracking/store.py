@@ -6,11 +6,11 @@ which is created, migrated and told where the workspace has moved to, as need be
 
 import secrets
 import sqlite3
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 import mlflow
 from mlflow import MlflowClient
@@ -66,19 +66,20 @@ class Store:
             )
         return experiment.experiment_id
 
-    def runs(self, experiment: str, where: str, *, deleted_too: bool = False) -> list[Run]:
-        """Return the experiment's runs that match MLflow's filter `where`, oldest first."""
-        found = self.client.get_experiment_by_name(experiment)
-        if found is None:
+    def experiments(self, name: str | None) -> dict[str, str]:
+        """Return names by id: of this experiment if it exists, or with None of all of them."""
+        if name is None:
+            found = all_pages(self.client.search_experiments)
+        else:
+            found = filter(None, [self.client.get_experiment_by_name(name)])
+        return {own.experiment_id: own.name for own in found}
+
+    def runs(self, experiment: str | None, where: str, *, deleted_too: bool = False) -> list[Run]:
+        """Return the experiment's runs that match MLflow's filter, oldest first. None is all."""
+        if not (ids := list(self.experiments(experiment))):
             return []
         view = ViewType.ALL if deleted_too else ViewType.ACTIVE_ONLY
-        page = self.client.search_runs([found.experiment_id], where, view)
-        runs = list(page)
-        while page.token:
-            page = self.client.search_runs(
-                [found.experiment_id], where, view, page_token=page.token
-            )
-            runs += page
+        runs = all_pages(self.client.search_runs, ids, where, view)
         return sorted(runs, key=lambda run: run.info.start_time)
 
     def log_values(
@@ -106,6 +107,14 @@ class Store:
         """Copy the artifacts at this address into the folder, and return the copy's path."""
         fetch = patiently(download_artifacts)
         return Path(fetch(address, dst_path=str(folder), tracking_uri=self.address))
+
+
+def all_pages(search: Callable[..., Any], *arguments: Any) -> list[Any]:
+    """Return all that one of MLflow's searches finds, which it gives a page at a time."""
+    found = list(page := search(*arguments))
+    while page.token:
+        found += (page := search(*arguments, page_token=page.token))
+    return found
 
 
 def _prepare_workspace_store(workspace: Workspace) -> str:

@@ -1,5 +1,6 @@
 """Log a certification as one MLflow run, from before it trains until it is registered."""
 
+import json
 import math
 import shlex
 from collections.abc import Callable, Iterator, Mapping
@@ -17,7 +18,7 @@ from ..bundle.mlflow_values import as_params
 from ..certificate.document import Attempts, Sweep
 from ..certificate.sweep_words import curve_name
 from ..certificate.wording import attempts_note, in_brief
-from ..claims.agenda import run_delta
+from ..unattended.decision import Decision, not_passed
 from .failures import explained
 from .history import run_of
 from .logged_model import log_model
@@ -32,8 +33,10 @@ from .run_fields import (
     PARENT,
     REASON,
     RISK,
+    SERIES,
     TABLE,
     VARIANT,
+    VERDICT,
     WARNINGS,
     as_note,
     dataset_of,
@@ -41,6 +44,7 @@ from .run_fields import (
     point_params,
     series_of,
     source_tags,
+    timeline_tags,
     values_of,
     verdict_tags,
 )
@@ -50,14 +54,20 @@ from .store import Store
 class Unchanged(Exception):
     """This plan has already certified these rows."""
 
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: Run, what: str = "The data and the plan are unchanged") -> None:
         names = run.data.tags.get(WARNINGS)
         warned = f" It has warnings: {names}." if names else ""
-        super().__init__(
-            f"The data and the plan are unchanged since the run {run.info.run_id}.{warned}"
-        )
-        self.missed_limit = run.data.metrics.get("meets_limit") == 0
-        self.reason = run.data.tags.get(REASON, "It did not pass.")
+        super().__init__(f"{what} since the run {run.info.run_id}.{warned}")
+        self.run = run
+
+    @property
+    def decision(self) -> Decision:
+        """What that run decided, which stands."""
+        tags = self.run.data.tags
+        if self.run.data.metrics.get("meets_limit") != 0:
+            return Decision(word="Unchanged", summary=str(self))
+        reason = tags.get(REASON, "It did not pass.")
+        return not_passed(tags[BUNDLE], tags.get(VERDICT, "missed"), reason, [str(self)])
 
 
 class RunTracker:
@@ -90,10 +100,11 @@ class RunTracker:
         """Return sentences on the version that it registered, or None if it registered none."""
         return self._made.get("version")
 
-    def begin(self, attempt: Attempt) -> Attempts:
+    def begin(self, attempt: Attempt, series: str | None = None) -> Attempts:
         """Record that this plan is being tried, and count the attempts on its table.
 
         The run is tagged before it trains, so that runs at the same time count each other.
+        `series` is the key of the certificates that a next period's follows.
         """
         plan = attempt.plan
         data = attempt.data
@@ -102,11 +113,13 @@ class RunTracker:
             KIND: kind,
             TABLE: data.source_sha256,
             ATTEMPT: attempt.key,
-            RISK: repr(run_delta(plan)),
+            RISK: repr(plan.risk),
             **source_tags(plan),
         }
         if attempt.variant:
             tags[VARIANT] = attempt.variant
+        if series and plan.is_of_next_period:
+            tags[SERIES] = series
         same_table = f"tags.`{TABLE}` = '{data.source_sha256}'"
         name = f"{Path(data.name).name.split('.')[0]} {plan.subject} {kind}"
         with explained("Cannot start a run in MLflow"):
@@ -127,6 +140,7 @@ class RunTracker:
         run_id = self.run_id
         note = as_note(*in_brief(certificate), attempts_note(certificate))
         tags = {BUNDLE: bundle.sha256, NOTE: note, **verdict_tags(certificate)}
+        tags |= timeline_tags(certificate)
         cure = (
             f"The bundle is kept. Log it later with: gibbscert log {shlex.quote(str(bundle.path))}"
         )
@@ -240,9 +254,12 @@ def _count_attempts(tried: list[Run]) -> Attempts:
 def _require_change(runs: list[Run], attempt: Attempt) -> None:
     """Raise Unchanged if one of these runs finished the same attempt, with the same gate."""
     gate = as_params(attempt.plan.model_dump(mode="json", include=set(GATE_KEYS)))
+    ship = attempt.plan.sweep and attempt.plan.sweep.ship
     for run in reversed(runs):
         tags = run.data.tags
         same = tags[ATTEMPT] == attempt.key and tags.get(VARIANT) in (None, attempt.variant)
         same_gate = all(run.data.params.get(key) == gate.get(key) for key in GATE_KEYS)
-        if same and same_gate and run.info.status == "FINISHED":
+        # Another point of a sweep is no new attempt, but it is another model.
+        same_point = json.loads(run.data.params.get("sweep", "{}")).get("ship") == ship
+        if same and same_gate and same_point and run.info.status == "FINISHED":
             raise Unchanged(run)

@@ -15,7 +15,7 @@ from ..models.pyfunc_model import PyfuncModel
 from .estimators import library_of, parts_of
 
 _ADDRESS = re.compile(r" at 0x[0-9A-Fa-f]+")
-_ALWAYS_RECORDED = {"sklearn", "numpy", "scipy", "pandas", *sys.stdlib_module_names}
+_ALWAYS_RECORDED = {"gibbscert", "sklearn", "numpy", "scipy", "pandas", *sys.stdlib_module_names}
 
 
 def kind_of(value: Any) -> str:

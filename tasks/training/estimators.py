@@ -3,6 +3,7 @@
 LightGBM, XGBoost and CatBoost depart from scikit-learn's rules, and are allowed for here.
 """
 
+import difflib
 import inspect
 import random
 import re
@@ -60,6 +61,17 @@ def options_of(estimator: Any) -> set[str]:
         return set(estimator.get_params())
     named = inspect.signature(type(estimator)).parameters
     return {name for name in named if not _TOUCHES_FILES.search(name)}
+
+
+def passes_on(estimator: Any, option: str) -> bool:
+    """Return whether a booster may take this option, though its class does not list it.
+
+    It hands such options to its library, which ignores those that it does not know. So one that
+    looks like a misspelling is not passed on, and nor is one that names a file.
+    """
+    if library_of(estimator) not in ("lightgbm", "xgboost") or _TOUCHES_FILES.search(option):
+        return False
+    return not difflib.get_close_matches(option, options_of(estimator), cutoff=0.88)
 
 
 def fresh_copy(estimator: Any) -> Any:

@@ -31,6 +31,8 @@ def fit_member(learner: Learner, table: Table, rows: Rows, seed: int) -> Fed:
     """
     from sklearn.dummy import DummyClassifier
 
+    if learner.parts:
+        return _blend([fit_member(part, table, rows, seed) for part in learner.parts])
     schema = table.schema
     features = take(table.features, rows)
     labels = table.labels[rows]
@@ -44,6 +46,18 @@ def fit_member(learner: Learner, table: Table, rows: Rows, seed: int) -> Fed:
                 raise
     guesser = DummyClassifier(strategy="most_frequent")
     return Fed(guesser.fit(for_learner(features, schema.container), class_values(schema)[labels]))
+
+
+def _blend(parts: list[Fed]) -> Fed:
+    """Return one member that takes the mean of these members' probabilities."""
+    from sklearn.preprocessing import LabelEncoder
+
+    from .soft_vote import soft_vote
+
+    classes = LabelEncoder().fit(parts[0].estimator.classes_)
+    # A part that only guesses has no list of the common categories, which the others need.
+    known = next((part.categories for part in parts if part.categories), None)
+    return Fed(soft_vote([part.estimator for part in parts], classes), categories=known)
 
 
 def untrained_member(
@@ -86,7 +100,7 @@ def _text_steps(
 
 def _common_categories(table: Table, rows: Rows) -> dict[str, list[str]]:
     """Return the categories that many training rows have. A bootstrap's repeats count once."""
-    distinct = np.unique(rows)
+    distinct = np.flatnonzero(np.bincount(rows))  # many times sooner than np.unique
     return {
         str(column.name): common_values(column.take(distinct))
         for column in texts_of(table.features)

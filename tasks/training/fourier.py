@@ -9,13 +9,15 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin, clone
-from sklearn.ensemble import ExtraTreesClassifier, VotingClassifier
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.kernel_approximation import RBFSampler
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import LabelEncoder
 from sklearn.utils import check_array, check_random_state
+
+from .soft_vote import soft_vote
 
 # A replay fits the model again, so these two numbers are part of the bundle's format.
 _MOST_RIDGE_ROWS = 25_000  # More would take much memory, and hardly move so few weights.
@@ -52,19 +54,15 @@ class FourierClassifier(ClassifierMixin, BaseEstimator):
         rows = np.asarray(check_array(X), np.float64)
         classes = LabelEncoder().fit(y)
         labels = np.asarray(classes.transform(y))
-        parts: dict[str, Any] = {"waves": self._fit_waves(rows, labels)}
+        parts: list[Any] = [self._fit_waves(rows, labels)]
         if self.n_estimators:
-            parts["trees"] = ExtraTreesClassifier(
+            trees = ExtraTreesClassifier(
                 self.n_estimators,
                 max_leaf_nodes=self.max_leaf_nodes,
                 random_state=self.random_state,
-            ).fit(rows, labels)
-        # The parts are fitted already, so the vote is given what its own `fit` would have set.
-        vote = VotingClassifier([(name, clone(one)) for name, one in parts.items()], voting="soft")
-        vote.estimators_ = list(parts.values())
-        vote.le_ = classes
-        vote.classes_ = classes.classes_
-        self.model_, self.classes_ = vote, classes.classes_
+            )
+            parts.append(trees.fit(rows, labels))
+        self.model_, self.classes_ = soft_vote(parts, classes), classes.classes_
         return self
 
     def predict(self, X: Any) -> NDArray:

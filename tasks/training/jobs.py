@@ -1,5 +1,6 @@
 """A worker's job: fit some members, ask them about their withheld rows, and pack them."""
 
+import time
 from dataclasses import dataclass
 from functools import partial
 
@@ -28,6 +29,12 @@ class Workload:
     in_memory: bool
     """The members stay in this Python process, so they are checked only if they are saved."""
     scored: bool = False
+    one_seed: int | None = None
+    """For all members alike, since those of a walk are one fixed procedure on ever more rows."""
+
+    def is_in_a_blend(self, name: str) -> bool:
+        """Return whether the learner is a part of another, which then needs its scores."""
+        return any(part.name == name for own in self.learners.values() for part in own.parts)
 
 
 @dataclass(frozen=True)
@@ -45,6 +52,7 @@ class TrainedMember:
     on_withheld: Answers
     on_unlabeled: Answers
     packed: Packed | None
+    fit_seconds: float
 
 
 def run_job(workload: Workload, job: Job) -> list[TrainedMember]:
@@ -63,11 +71,16 @@ def _outcome(workload: Workload, splits: Splits, name: str, split: int) -> Train
         per_row(own, table.groups) for own in (of_units, splits.withholds(split, of_units))
     )
     seed = member_seed(table.seed, name, split)
+    if workload.one_seed is not None:
+        seed = member_seed(workload.one_seed, name, 0)
     withheld = take(table.features, np.flatnonzero(withholds))
+    scored = workload.scored or (is_peek and workload.is_in_a_blend(name))
     with repeatable(seed):
         try:
+            started = time.perf_counter()
             fitted = fit_member(learner, table, np.repeat(np.arange(table.rows), copies), seed)
-            ask = partial(answers_of, fitted, schema=table.schema, scored=workload.scored)
+            seconds = time.perf_counter() - started
+            ask = partial(answers_of, fitted, schema=table.schema, scored=scored)
             on_withheld, on_unlabeled = ask(withheld), ask(unlabeled)
         except Exception as error:
             raise _failure(learner, split, error, table.schema.free_text) from None
@@ -80,16 +93,20 @@ def _outcome(workload: Workload, splits: Splits, name: str, split: int) -> Train
                 MANY_ROWS if split in (0, FULL) else FEW_ROWS,
             )
     if is_peek or (not workload.keep_members and split != FULL):
-        return TrainedMember(on_withheld, on_unlabeled, None)
+        return TrainedMember(on_withheld, on_unlabeled, None, seconds)
     if workload.in_memory:
-        return TrainedMember(on_withheld, on_unlabeled, pickled(fitted.stored))
+        return TrainedMember(on_withheld, on_unlabeled, pickled(fitted.stored), seconds)
     try:
         packed = pack(
-            fitted.stored, allow_pickle=workload.allow_pickle, known_safe=is_built_in(name)
+            fitted.stored,
+            allow_pickle=workload.allow_pickle,
+            known_safe=is_built_in(name),
+            # Every member of a built-in learner holds the same types, so the first stands for all.
+            known_to_load=is_built_in(name) and split > 0,
         )
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
-    return TrainedMember(on_withheld, on_unlabeled, packed)
+    return TrainedMember(on_withheld, on_unlabeled, packed, seconds)
 
 
 def _failure(

@@ -3,7 +3,7 @@
 import shlex
 
 from ...configs.errors import InputError
-from ...configs.learner import AUTO, NEIGHBOURS, LearnerSpec
+from ...configs.learner import AUTO, NEIGHBOURS, LearnerSpec, blended
 from ...configs.plan import Recipe
 from ..data.cells import Cells
 from ..data.infer_schema import infer_schema, with_free_text, with_text_as_written
@@ -19,7 +19,9 @@ def schema_for_learners(
     Free text stays as written if a learner is the user's own, and is left out if one is k-NN.
     Raises InputError if k-NN would have to read it, and as `infer_schema` does.
     """
-    names = {LearnerSpec.parse(learner).name for learner in recipe.learner}
+    names = {
+        LearnerSpec.parse(part).name for learner in recipe.learner for part in blended(learner)
+    }
     has_neighbours = NEIGHBOURS in names
     schema, notices = infer_schema(cells, recipe, keep_all=keep_all, finds_text=not has_neighbours)
     if keep_all and (recipe.text or not has_neighbours):

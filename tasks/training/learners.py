@@ -3,13 +3,14 @@
 import importlib
 import inspect
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, get_args
 
 from ...configs.errors import InputError, unknown
-from ...configs.learner import AUTO, GIVEN, NEIGHBOURS, LearnerSpec
-from .estimators import LIBRARIES, fresh_copy, options_of, parts_of
+from ...configs.learner import AUTO, GIVEN, NEIGHBOURS, LearnerSpec, blended, is_blend
+from .estimators import LIBRARIES, fresh_copy, library_of, options_of, parts_of, passes_on
 
 Preparation = Literal["none", "ordinal", "one-hot", "scaled", "keywords", "categories"]
 _DISPLAY = ("display", "print_changed_only")
@@ -61,6 +62,8 @@ class Learner:
     """scikit-learn's. Only a user's own learner has one."""
     hides_rare_values: bool = False
     """Where we prepare its columns, a category that few training rows have is missing to it."""
+    parts: tuple["Learner", ...] = ()
+    """A blend's. Each is fitted as it would be alone."""
 
     @property
     def may_take_given_columns(self) -> bool:
@@ -84,6 +87,11 @@ def build_learner(name: str, estimator: Any = None, meaning: BuiltIn | None = No
 
     A replay gives the `meaning` that the name had then, which overrides today's defaults.
     """
+    if is_blend(name):
+        for part in blended(name):
+            if is_blend(part) or not is_built_in(part):
+                raise _not_for_a_blend(part)
+        return build_blend(name, [build_learner(part) for part in blended(name)])
     spec = LearnerSpec.parse(name)
     options = dict(spec.options)
     if spec.name in BUILT_IN:
@@ -100,7 +108,7 @@ def build_learner(name: str, estimator: Any = None, meaning: BuiltIn | None = No
     valid = options_of(estimator).union(
         BUILT_IN[spec.name].options if spec.name in BUILT_IN else ()
     )
-    if wrong := [key for key in options if key not in valid]:
+    if wrong := [key for key in options if key not in valid and not passes_on(estimator, key)]:
         raise unknown(f"{spec.name} option", wrong[0], [*sorted(valid), "prepare"])
     if meaning:
         options = {key: value for key, value in meaning.options.items() if key in valid} | options
@@ -112,24 +120,44 @@ def build_learner(name: str, estimator: Any = None, meaning: BuiltIn | None = No
     return Learner(name, estimator, prepare, configuration=configuration, hides_rare_values=hides)
 
 
+def build_blend(name: str, parts: Sequence[Learner]) -> Learner:
+    """Return the blend of these learners. Raises InputError for one that cannot be a part."""
+    from sklearn.ensemble import VotingClassifier
+
+    for part in parts:
+        # One form of the rows is handed to all the parts, and the boosters' libraries need others.
+        is_fed_alike = part.prepare not in ("none", "categories")
+        is_ours = library_of(part.estimator) not in LIBRARIES
+        if not (is_fed_alike and is_ours and hasattr(part.estimator, "predict_proba")):
+            raise _not_for_a_blend(part.name)
+    vote = VotingClassifier([(part.name, part.estimator) for part in parts], voting="soft")
+    return Learner(name, vote, "none", hides_rare_values=True, parts=tuple(parts))
+
+
+def _not_for_a_blend(part: str) -> InputError:
+    return InputError(
+        f"A blend cannot have {part!r}. Its parts must give probabilities, and be among logistic, "
+        "tree, random-forest, extra-trees, gradient-boosting, fourier and naive-bayes."
+    )
+
+
 def is_built_in(name: str) -> bool:
-    """Return whether the learner is one of `BUILT_IN`, with any options."""
-    return LearnerSpec.parse(name).name in BUILT_IN
+    """Return whether the learner is one of `BUILT_IN` with any options, or a blend of those."""
+    return all(LearnerSpec.parse(part).name in BUILT_IN for part in blended(name))
 
 
 def keeps_rows(name: str) -> bool | None:
     """Return whether the saved model holds training rows, or None for a learner we do not know."""
-    short = LearnerSpec.parse(name).name
-    if short in BUILT_IN:
-        return BUILT_IN[short].keeps_rows
-    return True if short == NEIGHBOURS else None
+    if is_built_in(name):
+        return any(BUILT_IN[LearnerSpec.parse(part).name].keeps_rows for part in blended(name))
+    return True if LearnerSpec.parse(name).name == NEIGHBOURS else None
 
 
 def is_on_allow_list(name: str) -> bool:
     """Return whether building this learner runs only our code and a known library's."""
     path = LearnerSpec.parse(name).name
     known = (NEIGHBOURS, *BUILT_IN, *(built_in.path for built_in in BUILT_IN.values()))
-    if path in known or path.startswith(GIVEN):
+    if path in known or path.startswith(GIVEN) or is_built_in(name):
         return True
     from sklearn.utils import all_estimators
 

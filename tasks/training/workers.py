@@ -1,18 +1,25 @@
-"""Where jobs run: in this process, or on this machine's cores.
+"""Where jobs run: in this process, on this machine's cores, or on a Dask cluster.
 
-Jobs on a Dask cluster. Workers get plain functions, and need neither Prefect nor MLflow.
+Workers get plain functions, and need neither Prefect nor MLflow.
 """
 
+import gc
+import logging
 import os
 import signal
 import threading
 import time
 import warnings
 from collections import deque
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from importlib import import_module
 from itertools import islice
 from typing import Any
+
+import joblib
+from joblib.externals.loky import get_reusable_executor
+from joblib.externals.loky.process_executor import TerminatedWorkerError
 
 from ...configs.errors import GibbscertError, InputError
 from ..models.packing import Packed, pickled
@@ -26,29 +33,52 @@ def local_pool(workload: Workload, workers: int | None) -> Pool:
     """Return a pool with one process for each core, unless `workers` says otherwise."""
 
     def run(jobs: Sequence[Job]) -> Generator[list[TrainedMember]]:
-        import joblib
-        from joblib.externals.loky.process_executor import TerminatedWorkerError
-
         count = min(workers or joblib.cpu_count(), len(jobs))
         if count <= 1:
             yield from (run_job(workload, job) for job in jobs)
             return
-        # Processes, because boosting holds the interpreter lock and libsvm shares one generator.
-        with joblib.parallel_config("loky", initializer=_follow_parent, initargs=(os.getpid(),)):
-            parallel = joblib.Parallel(count, return_as="generator", batch_size=1)  # pyright: ignore[reportArgumentType]
-        outcomes: Any = parallel(joblib.delayed(run_job)(workload, job) for job in jobs)
-        try:
-            for outcome in outcomes:  # noqa: UP028 (`yield from` would close it with a warning)
+        with _in_workers(count, (joblib.delayed(run_job)(workload, job) for job in jobs)) as done:
+            for outcome in done:  # noqa: UP028 (`yield from` would close it with a warning)
                 yield outcome
-        except TerminatedWorkerError:
-            raise GibbscertError(
-                "A training process died, most often for lack of memory. Try fewer --workers."
-            ) from None
-        finally:
-            with warnings.catch_warnings(action="ignore"):
-                outcomes.close()
 
     return run
+
+
+@contextmanager
+def starting_workers(workers: int | None, members: int) -> Iterator[None]:
+    """Start the workers for this many members during the block, as their imports take seconds."""
+    count = min(workers or joblib.cpu_count(), members)
+    if count <= 1:
+        yield
+        return
+    with _in_workers(count, [joblib.delayed(_import_libraries)()] * count) as done:
+        yield
+        list(done)
+
+
+@contextmanager
+def _in_workers(count: int, calls: Iterable[Any]) -> Iterator[Iterator[Any]]:
+    """Start the calls, and yield their results in order. Leaving early cancels the rest."""
+    # Processes, because boosting holds the interpreter lock and libsvm shares one generator.
+    # A fixed number of threads lets joblib keep its workers when `count` changes.
+    with joblib.parallel_config(
+        "loky", inner_max_num_threads=1, initializer=_set_up_worker, initargs=(os.getpid(),)
+    ):
+        parallel = joblib.Parallel(count, return_as="generator", batch_size=1)  # pyright: ignore[reportArgumentType]
+    results: Any = parallel(calls)
+    try:
+        yield results
+    except TerminatedWorkerError:
+        raise GibbscertError(
+            "A training process died, most often for lack of memory. Try fewer --workers."
+        ) from None
+    finally:
+        with warnings.catch_warnings(action="ignore"):
+            results.close()
+
+
+def _import_libraries() -> None:
+    import_module("skops.io")  # which imports all of scikit-learn
 
 
 def end_workers() -> None:
@@ -56,14 +86,12 @@ def end_workers() -> None:
 
     Idle ones wait five minutes for more, and a child process cannot end before they do.
     """
-    from joblib.externals.loky import get_reusable_executor
-
     get_reusable_executor().shutdown()
 
 
-def _follow_parent(parent: int) -> None:
-    """End this worker when the command is killed, which gives it no chance to tell us."""
-
+def _set_up_worker(parent: int) -> None:
+    """Ready a new worker, and have it end if the command is killed with no chance to tell it."""
+    gc.set_threshold(100_000)  # imports and saving make millions of objects, and little garbage
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches us too; the command acts on it
 
     def watch() -> None:
@@ -103,16 +131,17 @@ def dask_pool(workload: Workload, address: str, workers: int | None) -> Iterator
 def _connect(address: str, workers: int | None, stack: ExitStack) -> Any:
     """Return a client of our own. Prefect's task runner would take any default one."""
     try:
-        import joblib
         from distributed import Client, LocalCluster
 
         where: Any = address
         if address == _OWN_CLUSTER:
             loopback: Any = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
             count = workers or joblib.cpu_count()
-            where = stack.enter_context(
-                LocalCluster(n_workers=count, threads_per_worker=1, **loopback)
+            # Silenced, since a worker whose heartbeat meets the closing scheduler logs a traceback.
+            cluster = LocalCluster(
+                n_workers=count, threads_per_worker=1, silence_logs=logging.CRITICAL, **loopback
             )
+            where = stack.enter_context(cluster)
         return stack.enter_context(Client(where, timeout=10, set_as_default=False))
     except ImportError:
         raise InputError(

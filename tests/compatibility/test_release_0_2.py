@@ -6,7 +6,7 @@ import zipfile
 
 import pandas as pd
 import pytest
-from support import ROOT, read_json, run, saved
+from support import ROOT, read_json, saved
 
 FROZEN = ROOT / "tests" / "frozen" / "release-0.2"
 BUNDLES = sorted((FROZEN / "bundles").iterdir())
@@ -66,16 +66,16 @@ def test_an_old_memory_learns_its_groups_rows_and_is_never_blind_to_bad_ones(cli
 
 
 @pytest.mark.slow
-def test_the_workspace_keeps_its_runs_its_models_and_its_alarm(tmp_path):
-    home = unpack_workspace(tmp_path / "home")
-    assert len(json.loads(run(home, "runs", "--json")[0])["runs"]) == 2
-    assert "The audit passed" in run(home, "audit", "fruit@live", "--untracked")[0]
+def test_the_workspace_keeps_its_runs_its_models_and_its_alarm(command, here, monkeypatch):
+    monkeypatch.setenv("GIBBSCERT_HOME", str(unpack_workspace(here / "old")))
+    assert len(json.loads(command("runs", "--json")[0])["runs"]) == 2
+    assert "The audit passed" in command("audit", "fruit@live", "--untracked")[0]
 
     watch = ("monitor", "fruit@live", "--key", "id", "--json", "--data")
-    assert json.loads(run(home, *watch, LATER)[0])["new_rows"] == 0
-    assert json.loads(run(home, *watch, NEXT)[0])["rows"] == 400
+    assert json.loads(command(*watch, LATER)[0])["new_rows"] == 0
+    assert json.loads(command(*watch, NEXT)[0])["rows"] == 400
 
-    assert "refuted" in run(home, "predict", "days@prod", NEXT)[1]
-    assert json.loads(run(home, "monitor", "days@prod", "--data", LATER, "--json", status=4)[0])[
+    assert "refuted" in command("predict", "days@prod", NEXT)[1]
+    assert json.loads(command("monitor", "days@prod", "--data", LATER, "--json", status=4)[0])[
         "alarm"
     ]

@@ -59,7 +59,7 @@ def test_neighbours_are_those_of_a_naive_sort(metric, power, numbers, words):
 @pytest.mark.parametrize("depth", [1, 30, 1_500])
 def test_a_table_of_several_tiles_is_searched_whole(depth):
     random = np.random.default_rng(0)
-    stored, queries = tied_rows(random, 21_007, 12, 3), tied_rows(random, 70, 12, 3)
+    stored, queries = tied_rows(random, 41_007, 12, 3), tied_rows(random, 70, 12, 3)
     search = search_of(stored)
     found = search.nearest_rows(search.embed(queries), depth)
     assert (found == naive_order(queries, stored, 2)[:, :depth]).all()

@@ -49,6 +49,13 @@ def test_each_column_left_out_has_a_notice_with_its_override(read):
         assert f"{override}." in notices
 
 
+def test_a_column_with_no_name_is_overridden_by_its_position(read):
+    text = MIXED[["depth", "label"]].to_csv()
+    assert "pass --numeric 1 (its position)." in read(text).notices
+    assert read(text, numeric="1").kinds[""] == "numeric"
+    assert "pass --numeric ''." in read(text.replace("depth", "1"), header=True).notices
+
+
 def test_overrides(read):
     table = read(MIXED, numeric=["N", "seen", "member"], categorical="Shop ID", drop="4")
     first = table.features.iloc[0]

@@ -171,3 +171,13 @@ def test_mixed_decimal_marks_name_the_first_file_of_each_kind(read, here):
         (here / "weeks" / f"{week}.csv").write_text("x,label\n1.5,yes\n2.5,no\n")
     with pytest.raises(InputError, match=r"0\.csv has decimal commas, and .*1\.csv has points"):
         read(here / "weeks")
+
+
+def test_a_sqlite_file_may_be_opened_read_only_from_a_plan_in_another_folder(cli, here):
+    (here / "plans").mkdir()
+    with closing(sqlite3.connect(here / "plans" / "shop.db")) as shop:
+        signal_table().to_sql("fruit", shop, index=False)
+    (here / "plans" / "p.yaml").write_text(
+        "data: sqlite:///file:shop.db?mode=ro&uri=true\nquery: SELECT * FROM fruit\nlearner: knn\n"
+    )
+    assert cli("certify", "plans/p.yaml", "--untracked", "--json").json["data"]["rows"] == 300

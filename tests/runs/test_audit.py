@@ -4,7 +4,7 @@ import jsonschema
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.stats import binom
+from scipy.stats import binom, binomtest
 from support import RELEASE, ROOT, editing, read_json, redo_hashes, saved, signal_table
 
 from gibbscert.estimator import load
@@ -321,3 +321,59 @@ def test_the_published_schemas_are_current_and_fit_both_formats(name, record):
     schema = read_json(ROOT / "docs" / "schemas" / f"{name.split('/')[0]}.schema.json")
     assert schema == record.model_json_schema()
     jsonschema.validate(read_json(FROZEN / "format-1" / f"{name}.json"), schema)
+
+
+def test_the_last_line_names_the_level_and_what_was_not_checked(cli, certify, table, here):
+    cli("keygen", "key")
+    certify(table, *TREES, "--sign", "key", "--out", "b")
+    deep = ("--key", "key.pub", "--data", table, "--replay", "--workers", 1)
+    many = saved(signal_table(1_000, 1), here / "many.csv")
+
+    def last_line(*flags):
+        return cli("audit", "b", "--untracked", *flags).out.splitlines()[-1]
+
+    assert last_line() == (
+        "The audit passed. It reached level 1 of 4: the files and the claims. Not checked: who "
+        "made it (--key), the rows (--data), the counts (--replay), enough new rows (--fresh)."
+    )
+    assert "level 1 " in last_line("--fresh", many) and "--fresh" not in last_line("--fresh", many)
+    assert "level 2 " in last_line("--data", table)
+    sampled = last_line(*deep, "--sample", 1)
+    assert "level 2 " in sampled and sampled.endswith("the counts outside the --sample.")
+    assert last_line(*deep, "--fresh", many).endswith("the counts and new rows.")
+
+
+@pytest.mark.parametrize(("rows", "outcome"), [(5, "note"), (500, "passed")])
+def test_fresh_rows_get_an_exact_interval_and_a_few_test_nothing(
+    cli, audit, table, here, rows, outcome
+):
+    certify_one = ("--learner", "logistic", "--subject", "single", "--untracked", "--out", "one")
+    cli("certify", "table.csv", *certify_one)
+    fresh = signal_table(rows, 1)
+    wrong = int((load("one").predict(fresh) != fresh["label"]).sum())
+    found = audit("one", "--fresh", saved(fresh, here / "fresh.csv")).json
+    finding = next(one for one in found["findings"] if one["name"] == "fresh")
+    low, high = binomtest(wrong, rows).proportion_ci(0.98)
+    assert f"98% interval: {low:.2%} to {high:.2%}" in finding["message"]
+    assert finding["outcome"] == outcome
+    assert any("--fresh" in part for part in found["unchecked"]) == (outcome == "note")
+
+
+def test_a_failed_audit_opens_with_that_and_repeats_no_claim(cli, certify, table, here):
+    certify(table, *TREES, "--max-error", 0.5, "--out", "b")
+    with editing(here / "b" / "certificate.json") as certificate:
+        certificate["bound"] = certificate["claims"][0]["bound"] = 0.0123
+    redo_hashes(here / "b")
+    out = cli("audit", "b", "--untracked").out
+    assert out.lstrip().startswith("The audit failed: b")
+    assert not [text for text in ("Passes", "It claims", "certified") if text in out]
+    found = cli("audit", "b", "--untracked", "--json").json
+    assert (found["claim"], found["claims"], found["level"]) == (None, [], 0)
+
+
+def test_a_refuted_model_fails_every_later_audit(audit, bundle, here):
+    worse = signal_table(300, 1).assign(label=signal_table(300, 2)["label"])
+    assert audit(bundle, "--fresh", saved(worse, here / "worse.csv")).json["refuted"]
+    again = audit(bundle)
+    assert objections(again).startswith("refuted: Later rows refuted")
+    assert (again.json["refuted"], again.json["level"]) == (True, 1)

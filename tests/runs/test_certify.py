@@ -13,11 +13,22 @@ from gibbscert.tasks.training.learners import BUILT_IN
 QUICK = ("--learner", "tree", "--splits", 4)
 
 
-def test_the_terminal_says_the_claim_and_what_it_is_made_of(certify, table):
-    out = certify(table, *QUICK).out
-    assert "With 95% confidence, the Gibbs ensemble of 4 tree members misclassifies at most" in out
-    for part in ("sampling margin", "price of selectivity", "Eq. 11", "commonest", "--unlabeled"):
-        assert part in out
+def test_the_terminal_has_one_screen_and_the_report_has_the_terms(certify, cli, table, here):
+    lines = certify(table, *QUICK, "--max-error", 0.5, "--out", "b").out.strip().splitlines()
+    assert lines[0].startswith("Passes.") and len(lines) <= 20
+    assert lines[1].startswith("With 95% confidence, the Gibbs ensemble of 4 tree members")
+    out, report = "\n".join(lines), (here / "b" / "report.html").read_text()
+    assert all(part in out for part in ("Taken on trust: The rows", "--subject single"))
+    for part in ("sampling margin", "price of selectivity", "Eq. 11", "commonest"):
+        assert part in report and part not in out
+    next_step = lines[-1].replace("NEW.csv", table.name).split()
+    assert next_step[:2] == ["Next:", "gibbscert"] and cli(*next_step[2:]).status == 0
+
+
+@pytest.mark.parametrize("command", [(), ("certify",), ("audit",), ("runs",)])
+def test_the_help_shows_no_type_beside_a_switch(cli, command):
+    out = cli(*command, "--help").out
+    assert "--help" in out and "<bool>" not in out
 
 
 @pytest.mark.parametrize(

@@ -61,7 +61,7 @@ def test_all_entry_points_agree(certify, here, rows, expected):
 def test_python_raises_where_a_certificate_is_withheld():
     rows = timed_table(3_000, flipped=(np.random.default_rng(0).random(300).repeat(10) < 0.2) + 0.0)
     with pytest.raises(InputError, match="error-runs objects"):
-        CertifiedClassifier("logistic", options={"time": "day"}).fit(
+        CertifiedClassifier("logistic", options={"time": "day", "window": 0.2}).fit(
             rows.drop(columns="label"), rows["label"]
         )
 

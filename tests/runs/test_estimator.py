@@ -14,8 +14,9 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.tree import DecisionTreeClassifier
+from sklearn.utils import get_tags
 from sklearn.utils.estimator_checks import parametrize_with_checks
-from support import noise_table, read_json, saved, signal_table
+from support import noise_table, read_json, saved, signal_table, timed_table
 
 from gibbscert.bounds import clopper_pearson, gibbs_bound
 from gibbscert.configs import InputError
@@ -27,8 +28,6 @@ NOT_FOR_A_RANDOM_PREDICTOR = {
     "check_classifier_data_not_an_array": "compares the predictions of two fits",
     "check_estimators_pickle": "compares predictions before and after pickling",
     "check_fit_idempotent": "compares the predictions of two fits",
-    "check_methods_sample_order_invariance": "compares two calls with the rows reordered",
-    "check_methods_subset_invariance": "compares one call with calls row by row",
     "check_supervised_y_2d": "compares the predictions of two fits",
     "check_pipeline_consistency": "compares the scores of two fits",
 }
@@ -56,6 +55,26 @@ def test_gives_the_bundle_that_the_command_line_gives(certify, cli, table):
         == 0
     )
     assert str(fitted.certificate_) in fitted.certificate_._repr_html_()
+
+
+def test_a_printed_certificate_has_its_verdict():
+    model = CertifiedClassifier(LogisticRegression(), splits=2, max_error=0.01)
+    rows = signal_table().dropna()
+    model.fit(rows[["size", "weight"]], rows["label"])
+    claim, verdict = str(model.certificate_).splitlines()
+    assert "of 2 LogisticRegression members" in claim
+    assert verdict.startswith("Does not pass.")
+
+
+@pytest.mark.parametrize("splits", [1, 2])
+def test_only_several_members_are_said_to_be_drawn(certify, cli, table, here, splits):
+    said = certify(table, "--learner", "tree", "--splits", splits, "--out", "b").out
+    assert ("--subject single" in said) == (splits > 1)
+    for text in (
+        (here / "b" / "report.html").read_text(),
+        cli("export", "b", "--format", "markdown").out,
+    ):
+        assert ("one member, drawn at random" in text) == (splits > 1)
 
 
 def test_a_learner_given_as_an_object_can_be_replayed(cli, here):
@@ -170,3 +189,14 @@ def test_a_holdout_counts_no_answer_as_an_error():
 
     y = np.array(["a", "b"] * 50)
     assert certify_holdout(Shy(), np.arange(100), y).bound == clopper_pearson(40, 100)
+
+
+def test_only_a_model_that_draws_its_members_is_tagged_as_random():
+    timed = CertifiedClassifier("logistic", options={"time": "day", "window": 0.3})
+    models = [
+        CertifiedClassifier("tree"),
+        CertifiedClassifier("tree", subject="single"),
+        CertifiedClassifier("knn:k=3"),
+        timed.fit(*split(timed_table())),
+    ]
+    assert [get_tags(model).non_deterministic for model in models] == [True, False, False, False]

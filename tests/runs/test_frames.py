@@ -267,3 +267,31 @@ def test_a_fitted_booster_gets_a_files_text_as_categories(cli, certify, here):
     rows = saved(X.assign(label=(y == "Yes") * 1)[words != "a"], here / "t.csv")
     assert certify(rows, "--model", "m.skops", "--out", "b").status == 0
     assert load("b").predict_proba(X) == pytest.approx(model.predict_proba(X))
+
+
+@pytest.mark.parametrize(
+    ("learner", "option"), [("lightgbm", "scale_pos_weight=50"), ("xgboost", "eta=0.0001")]
+)
+def test_a_booster_gets_the_options_that_its_class_does_not_list(
+    certify, audit, table, learner, option
+):
+    def run(options, *flags):
+        return certify(
+            table, "--learner", f"{learner}:n_estimators=10{options}", "--splits", 2, *flags
+        )
+
+    usual, changed = run("", "--json"), run(f",{option}", "--json", "--out", "b")
+    assert changed.json["validation_error"] > usual.json["validation_error"] + 0.05
+    assert audit("b", "--data", table, "--replay").json["verdict"] == "passed"
+    assert "Did you mean 'max_depth'" in run(",max_dept=2").err
+
+
+def test_xgboost_is_saved_in_its_lasting_format(certify, table, here):
+    import skops.io
+    import xgboost
+
+    certify(table, "--learner", "xgboost:n_estimators=7", "--subject", "single", "--out", "b")
+    (file,) = here.glob("b/model/*.skops")
+    assert not [name for name in skops.io.get_untrusted_types(file=file) if "xgboost" in name]
+    trees = skops.io.load(file, trusted=["numpy.dtype"])["estimator"]["xgboost"]["trees"]
+    assert xgboost.Booster(model_file=bytearray(trees)).num_boosted_rounds() == 7

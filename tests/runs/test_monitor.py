@@ -1,4 +1,6 @@
+import html
 import math
+import re
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +9,10 @@ import pytest
 from support import later, predictions, read_json, saved, signal_table, timed_table
 
 from gibbscert.bounds.betting import bet_above
+from gibbscert.tasks.bundle.folder import Bundle
+from gibbscert.tasks.production.monitor_memory import Memory
+from gibbscert.tasks.production.stretches import joined
+from gibbscert.tasks.workspace import Workspace
 
 
 def test_each_row_counts_once_in_batches_windows_and_growing_files(certified, look):
@@ -129,3 +135,35 @@ def test_refusals(certified, look, here):
     assert "began with --alarm 0.05" in look(later(50, 2), "--alarm", 0.01).err
     next(here.glob("home/monitors/*/watch.npz")).write_bytes(b"PK")
     assert "is damaged" in look(later(50, 2)).err
+
+
+def test_an_alarm_names_the_claim_that_fell_furthest_and_the_page_shows_when(certified, look):
+    certified(timed_table(3_000), "--time", "day", "--window", 0.4, "--by", "colour")
+    rows = later(3_000, 1)
+    # From 20 July on, most green rows that the model takes for sour are sweet.
+    is_hit = (rows["day"] >= "2026-07-20") & (rows["colour"] == "green") & (rows.index % 10 < 9)
+    rows.loc[is_hit, "label"] = "sweet"
+    for part in (rows[:1_500], rows[1_500:]):
+        found = look(part).json
+    assert len(found["alarms"]) > 3
+    assert found["alarms"][0] == "precision of 'sour' where colour is 'green'"
+    since = re.match(
+        rf"Alarm since look 2, for the {found['alarms'][0]}: .* from (\S+) ", found["standing"]
+    )
+    assert "2026-07-10" <= since[1] <= "2026-07-30"
+    page = html.unescape(Path(found["report"]).read_text())
+    assert re.search("<h3>(.*)</h3>", page)[1].lower() == found["alarms"][0]
+    assert ">Jul<" in page
+
+
+def test_the_rates_over_time_add_up_to_all_the_losses_in_a_memory_that_does_not_grow(
+    certified, look, here
+):
+    certified(timed_table(), "--time", "day")
+    rows = later(1_500, 1)
+    for part in (rows[:500], rows[900:], rows):
+        look(part)
+    watch = Memory.of(Bundle.open("b"), Workspace()).watch()
+    assert len(watch.stretches) == 48
+    for place, bet in watch.bets.items():
+        assert joined(watch.stretches).totals[place] == (bet.steps, pytest.approx(bet.total_loss))

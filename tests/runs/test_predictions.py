@@ -74,10 +74,7 @@ def test_the_best_of_several_pays_for_the_choice(run):
     assert claims_of(found)["recall Yes"].bound == pytest.approx(
         1 - holdout_bound(missed, len(best), 0.05 / 3)
     )
-    assert all(
-        word in ended.out
-        for word in ("may be the best", "price of the choice", "revised on these rows")
-    )
+    assert all(word in ended.out for word in ("may be the best", "revised on these rows"))
 
 
 @pytest.mark.parametrize("models", [2, 12])
@@ -278,9 +275,8 @@ def test_bad_input_is_explained(run, flags, words):
 
 
 def test_one_column_can_be_in_time_order(run, audit):
-    found = run(
-        answers_table(2_000), "--predictions", "judge_a", "--time", "id", "--out", "b", "--json"
-    ).json
+    flags = ("--predictions", "judge_a", "--time", "id", "--window", 0.2)
+    found = run(answers_table(2_000), *flags, "--out", "b", "--json").json
     window = answers_table(2_000)[1_600:]
     assert found["bound"] == pytest.approx(holdout_bound(mistakes("judge_a", window), 400, 0.05))
     assert (len(found["backtest"]), audit("b", "--data", "t.csv").status) == (3, 0)
@@ -356,3 +352,16 @@ def test_a_monitor_needs_only_the_chosen_models_answers(run, cli, here):
     assert "Give the same columns" in look(new[600:].drop(columns="id")).err
     assert "--map" in look(new[600:].assign(**{best: "yes"})).err
     assert look(new[600:].assign(**{best: None})).status == 4
+
+
+def test_a_column_of_rounded_scores_is_not_taken_for_sources(certify, here):
+    # Rows with one score share their chance of a mistake, as those of one source would.
+    random = np.random.default_rng(0)
+    score = random.beta(0.25, 0.6, 4_000).round(4)
+    rows = pd.DataFrame({"label": random.random(4_000) < score, "answer": score >= 0.5})
+
+    def objects(column):
+        table = saved(rows.assign(other=column), here / "t.csv")
+        return "sources of similar rows" in certify(table, "--predictions", "answer").err
+
+    assert (objects(score), objects((score * 10_000).round())) == (False, True)

@@ -11,6 +11,7 @@ from support import editing, noise_table, read_json, redo_hashes, saved, signal_
 
 from gibbscert.bounds import METHODS, gibbs_bound
 from gibbscert.configs import InputError, Plan, load_plan
+from gibbscert.configs.learner import blend_of
 from gibbscert.estimator import CertifiedClassifier
 from gibbscert.tasks.data.schema import Column, Schema
 from gibbscert.tasks.training.default_learners import with_candidates
@@ -151,9 +152,9 @@ def test_a_single_models_race_sees_no_validation_row(spies, monkeypatch, grouped
 def test_a_raced_bundle_replays_and_its_report_shows_the_race(certify, audit, here, flags):
     table = saved(signal_table().assign(shop=np.arange(300) // 2 * 1.5), here / "t.csv")
     saved(signal_table(seed=1).assign(shop=0.25), here / "new.csv")
-    ended = certify(table, *GRID, "--learner", "knn", *flags.split(), "--out", "b")
-    assert "won a race of 5 learners" in ended.out
-    assert "tree:max_depth=1</td>" in (here / "b" / "report.html").read_text()
+    certify(table, *GRID, "--learner", "knn", *flags.split(), "--out", "b")
+    report = (here / "b" / "report.html").read_text()
+    assert "won a race of 5 learners" in report and "tree:max_depth=1</td>" in report
     for sample in ((), ("--sample", 2)):
         assert (
             audit("b", "--data", table, "--unlabeled", "new.csv", "--replay", *sample).status == 0
@@ -188,22 +189,26 @@ def test_a_forged_race_fails_the_audit(certify, audit, table, here, file, forge,
 @pytest.mark.parametrize(
     ("rows", "columns", "classes", "expected"),
     [
-        (500, 20, 2, "gradient-boosting extra-trees logistic fourier"),
-        (40_000, 20, 2, "gradient-boosting extra-trees:max_leaf_nodes=8192 logistic"),
-        (8_000, 2_000, 2, "gradient-boosting extra-trees logistic"),
+        (500, 20, 2, "gradient-boosting logistic* fourier*"),
+        (3_000, 20, 2, "gradient-boosting* extra-trees logistic fourier*"),
+        (40_000, 20, 2, "gradient-boosting* extra-trees:max_leaf_nodes=8192* logistic"),
+        (8_000, 2_000, 2, "gradient-boosting* extra-trees* logistic"),
         (4_000, 20, 200, "logistic fourier:n_estimators=0"),
         (20_000, 20, 200, "logistic fourier:n_components=3000,n_estimators=0"),
         (500_000, 20, 200, "logistic"),
     ],
 )
 def test_the_default_learners_suit_the_tables_size(rows, columns, classes, expected):
+    """A star marks each part of the blend."""
     schema = Schema(
         target="label",
         classes=tuple(map(str, range(classes))),
         columns=tuple(Column(name=f"x{place}", kind="numeric") for place in range(columns)),
     )
     plan, notices = with_candidates(Plan(), schema, rows)
-    assert (" ".join(plan.learner), bool(notices)) == (expected, rows > 500)
+    parts = [name.removesuffix("*") for name in expected.split() if name.endswith("*")]
+    learners = expected.replace("*", "").split() + ([blend_of(parts)] if parts else [])
+    assert (list(plan.learner), bool(notices)) == (learners, rows > 3_000)
 
 
 def test_the_default_learners_take_company_and_give_scores_where_they_are_needed():

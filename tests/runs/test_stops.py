@@ -16,6 +16,7 @@ from support import noise_table, saved, signal_table, timed_table
 
 from gibbscert.estimator import load
 from gibbscert.tasks.checks.likeness import chance_of_counts_so_even, likeness
+from gibbscert.tasks.knn.near_duplicates import repeats_among
 
 FOREST = ("--learner", "extra-trees:n_estimators=15", "--splits", 2)
 
@@ -117,7 +118,7 @@ def test_two_spellings_of_the_label_do_not_vouch_for_each_other(certify, here):
 
 def test_drift_within_the_window_stops_a_run_in_time_order(certify, here):
     rows = timed_table(2_000).assign(weight=lambda rows: rows["weight"] + rows.index / 150)
-    ended = certify(saved(rows, here / "t.csv"), "--time", "day")
+    ended = certify(saved(rows, here / "t.csv"), "--time", "day", "--window", 0.2)
     assert (ended.status, "rows of the window differ in 'weight'" in ended.err) == (2, True)
 
 
@@ -238,3 +239,13 @@ def test_the_printed_command_shows_no_secret(certify, here):
     stopped = certify(address, "--query", "SELECT * FROM orders")
     assert command_to_run_instead(stopped)[:2] == ["certify", "ADDRESS"]
     assert "cret" not in stopped.err
+
+
+@pytest.mark.parametrize(("copied", "stops"), [(36, False), (250, True)])
+def test_a_gain_that_only_the_first_sample_shows_is_no_objection(copied, stops):
+    # With two classes, a copy saves half a mistake. Both tables gain over a point in 1,000 rows.
+    random = np.random.default_rng(0)
+    cases = np.arange(8_000)
+    cases[-copied:] = np.r_[:36, 1_000 : 1_000 + copied - 36]
+    features, labels = pd.DataFrame(random.normal(size=(8_000, 12))), random.integers(2, size=8_000)
+    assert repeats_among(features.take(cases), labels[cases], 2).suspicious == stops

@@ -6,7 +6,7 @@ from scipy.stats import beta
 from support import editing, predictions, read_json, redo_hashes, saved, timed_table
 from validity import most_failures
 
-TIMED = ("--time", "day", "--learner", "logistic", "--json")
+TIMED = ("--time", "day", "--window", 0.2, "--learner", "logistic", "--json")
 
 
 def outcomes(certificate):
@@ -176,5 +176,6 @@ def test_after_a_change_time_order_keeps_the_promise_and_shuffling_or_no_margin_
         found = (trial("one change, before the window", seed, **options) for seed in range(30))
         return sum(bound < error for bound, error, _ in found)
 
-    invalid = min(false(subject="single"), false(time="t", confidence=0.5))
-    assert false(time="t") <= most_failures(30) < invalid
+    window = {"time": "t", "window": 0.2}
+    invalid = min(false(subject="single"), false(**window, confidence=0.5))
+    assert false(**window) <= most_failures(30) < invalid

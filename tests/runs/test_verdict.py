@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from support import ROOT, editing, redo_hashes, saved, signal_table, timed_table
 
-TIMED = ("--time", "day", "--learner", "logistic", "--max-error", 0.9)
+TIMED = ("--time", "day", "--window", 0.2, "--learner", "logistic", "--max-error", 0.9)
 QUICK = ("--learner", "logistic", "--splits", 2)
 
 

@@ -14,7 +14,7 @@ def drifting(here):
 
 def test_a_pass_with_a_warning_says_so_everywhere(certify, cli, audit, drifting, here):
     ended = certify(drifting, *TREES, "--max-error", 0.5, "--max-class-error", 0.6, "--out", "b")
-    verdict, warning = ended.out.strip().splitlines()[1:3]
+    verdict, warning = ended.out.strip().splitlines()[:2]
     assert verdict.startswith("Passes, with a warning.") and "order-drift" in warning
 
     report = (here / "b" / "report.html").read_text()
@@ -24,7 +24,7 @@ def test_a_pass_with_a_warning_says_so_everywhere(certify, cli, audit, drifting,
     audited = cli("audit", "b", "--untracked")
     assert audited.status == 0
     assert all(part in audited.out for part in (warning, "limit of 50%", "limit of 60%", "sour"))
-    assert audited.out.endswith("The audit passed.\nThe run has warnings: order-drift.\n")
+    assert "The run has warnings: order-drift.\nThe audit passed. It reached" in audited.out
     record = audit("b").json
     assert ([one["name"] for one in record["warnings"]], len(record["classes"])) == (
         ["order-drift"],

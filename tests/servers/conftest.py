@@ -2,17 +2,15 @@
 
 import os
 import shutil
-import sqlite3
 import subprocess
 import sys
 import tempfile
-from contextlib import closing
-from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
 from support import (
     PASSWORD,
+    Home,
     answers,
     background,
     end,
@@ -22,35 +20,6 @@ from support import (
     saved,
     signal_table,
 )
-
-from gibbscert.tasks.workspace import sqlite_address
-
-
-@dataclass
-class Home:
-    """A workspace, read straight from its stores so that no server has to be up."""
-
-    path: Path
-
-    @property
-    def table(self):
-        return self.path.parent / "table.csv"
-
-    @property
-    def mlflow(self):
-        from mlflow import MlflowClient
-
-        address = sqlite_address(self.path / "mlflow" / "mlflow.db")
-        return MlflowClient(address, address)
-
-    def runs(self, where=""):
-        client = self.mlflow
-        experiments = [one.experiment_id for one in client.search_experiments()]
-        return client.search_runs(experiments, where, order_by=["start_time"])
-
-    def prefect(self, query):
-        with closing(sqlite3.connect(self.path / "prefect" / "prefect.db", timeout=60)) as database:
-            return database.execute(query).fetchall()
 
 
 def new_home(folder):
@@ -63,8 +32,15 @@ def new_home(folder):
 
 
 @pytest.fixture
-def home(tmp_path):
+def unused_home(tmp_path):
     yield from new_home(tmp_path)
+
+
+@pytest.fixture
+def home(unused_home, empty_stores):
+    """Its stores are made already, which saves each test the time of a first start."""
+    shutil.copytree(empty_stores, unused_home.path, dirs_exist_ok=True)
+    return unused_home
 
 
 @pytest.fixture(scope="module")

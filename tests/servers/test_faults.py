@@ -39,7 +39,8 @@ def open_records(home):
     return [*home.runs("attributes.status = 'RUNNING'"), *in_prefect[0], *in_prefect[1]]
 
 
-def test_four_commands_at_once_in_a_new_workspace(home):
+def test_four_commands_at_once_in_a_new_workspace(unused_home):
+    home = unused_home
     for command in [start(home.path, *QUICK, "--seed", seed % 3) for seed in range(4)]:
         finish(command)
     assert [one.info.status for one in home.runs()] == ["FINISHED"] * 4
@@ -63,7 +64,8 @@ def test_a_stopped_run_says_so_in_both_stores(shared_home, sent):
     assert not list(shared_home.path.glob("bundles/*"))
 
 
-def test_after_sigkill_the_next_command_tidies_up_and_resumes(home):
+def test_after_sigkill_the_next_command_tidies_up_and_resumes(cli, unused_home):
+    home = unused_home
     for stage in ("mlflow/partial-*.db", "prefect/prefect.db", "work/*/*-9.npy"):
         with start(home.path, *LONG) as command:
             eventually(lambda: list(home.path.glob(stage)))  # noqa: B023
@@ -76,17 +78,17 @@ def test_after_sigkill_the_next_command_tidies_up_and_resumes(home):
     assert f"Train members ({left})" in err
     assert not open_records(home)
     assert [one.info.status for one in home.runs()][-2:] == ["KILLED", "FINISHED"]
-    uninterrupted = json.loads(run(home.path, *LONG, "--untracked")[0])
+    uninterrupted = cli(*LONG, "--untracked").json
     differing = {"attempts": None, "bundle": None}
     assert json.loads(out) | differing == uninterrupted | differing
 
 
-def test_new_data_at_the_same_path_gets_no_old_member(home):
+def test_new_data_at_the_same_path_gets_no_old_member(cli, home):
     with start(home.path, *LONG, "--untracked") as command:
         eventually(lambda: checkpoints(home))
         command.kill()
     saved(signal_table(seed=1), home.table)
-    assert "Train members (60)" in run(home.path, *LONG, "--untracked")[1]
+    assert "Train members (60)" in cli(*LONG, "--untracked").err
 
 
 @pytest.mark.parametrize(
@@ -97,14 +99,17 @@ def test_new_data_at_the_same_path_gets_no_old_member(home):
         ("PREFECT_API_URL", "http"),
     ],
 )
-def test_an_unreachable_server_is_reported_before_training(home, variable, scheme):
+def test_an_unreachable_server_is_reported_before_training(unused_home, variable, scheme):
+    home = unused_home
     address = f"{scheme}://me:{PASSWORD}@127.0.0.1:{free_port()}/api"
     err = run(home.path, *QUICK, status=1, env={variable: address})[1]
     assert ("Cannot reach" in err, variable in err) == (True, True)
     assert (PASSWORD in err, "Find neighbours" in err) == (False, False)
 
 
-def test_a_write_that_finds_no_room_leaves_no_partial_bundle(home):
+def test_a_write_that_finds_no_room_leaves_no_partial_bundle(unused_home):
+    home = unused_home
+
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (8_000, 8_000))
 

@@ -1,6 +1,7 @@
 """A weekly job on a database: promotion, comparison, monitoring and refutation."""
 
 import json
+import re
 import signal
 import time
 
@@ -8,20 +9,21 @@ import numpy as np
 import pandas as pd
 import pytest
 import sqlalchemy
-from mlflow import MlflowClient
-from support import PASSWORD, eventually, processes_of, run, saved, start, timed_table
+from support import PASSWORD, eventually, processes_of, saved, start, timed_table
 
 pytestmark = pytest.mark.slow
 ROWS = timed_table(4_000)
 
 
-def test_a_model_takes_and_keeps_its_alias_by_comparison_and_is_tagged_when_refuted(home, postgres):
+def test_a_model_takes_and_keeps_its_alias_by_comparison_and_is_tagged_when_refuted(
+    command, home, postgres, prefect_server
+):
     folder, said = home.path.parent, []
     engine = sqlalchemy.create_engine(f"postgresql+psycopg://{postgres}/postgres")
     ROWS.assign(day=pd.to_datetime(ROWS["day"])).to_sql("fruit", engine, index=False)
 
-    def command(*arguments, status=0):
-        said.extend(run(home.path, *arguments, status=status))
+    def ask(*arguments, status=0):
+        said.extend(command(*arguments, status=status))
         return said[-2] + said[-1]
 
     def rows(condition):
@@ -30,50 +32,36 @@ def test_a_model_takes_and_keeps_its_alias_by_comparison_and_is_tagged_when_refu
 
     def weekly(until, learner, status=0):
         (folder / "p.yaml").write_text("time: day\nwindow: 50d\npromote: fruit@prod\n")
-        return command(
-            "certify", "p.yaml", *rows(f"< '{until}'"), "--learner", learner, status=status
-        )
+        return ask("certify", "p.yaml", *rows(f"< '{until}'"), "--learner", learner, status=status)
 
-    with start(home.path, "ui", "--no-browser") as servers:  # so that each command need not wait
-        try:
-            assert "There was no champion. Registered version 1" in weekly(
-                "2025-05-01", "tree:max_depth=1"
-            )
-            won = weekly("2025-06-01", "logistic")
-            assert "On 310 rows" in won and "takes the alias @prod from version 1" in won
-            assert "fruit@prod stays" in weekly("2025-07-01", "tree:max_depth=2", status=3)
+    assert "There was no champion. Registered version 1" in weekly("2025-05-01", "tree:max_depth=1")
+    won = weekly("2025-06-01", "logistic")
+    assert "On 310 rows" in won and "takes the alias @prod from version 1" in won
+    assert "fruit@prod stays" in weekly("2025-07-01", "tree:max_depth=2", status=3)
 
-            new, promote = rows(">= '2025-07-01'"), ("--promote", "fruit@prod")
-            assert "not this champion" in command(
-                "compare", "fruit/1", "fruit/1", *new, *promote, status=2
-            )
-            command("compare", "fruit/1", "fruit@prod", *new, *promote, "--margin", 0.5, "--json")
-            assert json.loads(said[-2])["promoted"] and "from version 2" in said[-1]
+    new, promote = rows(">= '2025-07-01'"), ("--promote", "fruit@prod")
+    assert "not this champion" in ask("compare", "fruit/1", "fruit/1", *new, *promote, status=2)
+    ask("compare", "fruit/1", "fruit@prod", *new, *promote, "--margin", 0.5, "--json")
+    assert json.loads(said[-2])["promoted"] and "from version 2" in said[-1]
 
-            worse = saved(timed_table(600, 1, "2027-01-01", flipped=0.5), folder / "worse.csv")
-            command("monitor", "fruit@prod", *new, "--untracked")
-            assert "It still has @prod" in command(
-                "monitor", "fruit@prod", "--data", worse, status=4
-            )
-            command("audit", "fruit/2", "--fresh", worse, status=4)
-            assert "refuted" in command(
-                "compare", "fruit/2", "fruit@prod", *new, *promote, status=2
-            )
-            predicted = command("predict", "fruit@prod", worse)
-            assert predicted.startswith("prediction\n") and "needs replacing" in predicted
-            assert "have refuted the run" in command("audit", "fruit@prod", "--untracked")
-            assert command("runs").count("refuted") == 2
-            assert "log BUNDLE --register" in weekly("2025-08-01", "tree:max_depth=1", status=3)
-        finally:
-            servers.terminate()
-    assert "password" in command(
+    worse = saved(timed_table(600, 1, "2027-01-01", flipped=0.5), folder / "worse.csv")
+    ask("monitor", "fruit@prod", *new, "--untracked")
+    assert "It still has @prod" in ask("monitor", "fruit@prod", "--data", worse, status=4)
+    ask("audit", "fruit/2", "--fresh", worse, status=4)
+    assert "refuted" in ask("compare", "fruit/2", "fruit@prod", *new, *promote, status=2)
+    predicted = ask("predict", "fruit@prod", worse)
+    assert predicted.startswith("prediction\n") and "needs replacing" in predicted
+    assert "have refuted the run" in ask("audit", "fruit@prod", "--untracked", status=4)
+    assert len(re.findall(r"promoted .* refuted *\n", ask("runs"))) == 2
+    assert "log BUNDLE --register" in weekly("2025-08-01", "tree:max_depth=1", status=3)
+    assert "password" in ask(
         "inspect",
         f"postgresql://{postgres}/postgres".replace(PASSWORD, f"{PASSWORD}2"),
         "--query",
         "SELECT 1",
         status=2,
     )
-    assert "The query failed" in command(
+    assert "The query failed" in ask(
         "inspect", rows("")[1], "--query", "DELETE FROM fruit RETURNING *", status=2
     )
 
@@ -84,13 +72,14 @@ def test_a_model_takes_and_keeps_its_alias_by_comparison_and_is_tagged_when_refu
     assert sorted((one.step, one.value) for one in history) == [(1, 0), (2, 1)]
     compared = home.runs("tags.`gibbscert.kind` = 'comparison'")
     assert [one.data.metrics["promoted"] for one in compared] == [1, 0, 1, 0]
-    written = [file.read_bytes() for file in home.path.rglob("*") if file.is_file()]
+    files = [*home.path.rglob("*"), *prefect_server.path.glob("prefect/prefect.db*")]
+    written = [file.read_bytes() for file in files if file.is_file()]
     assert PASSWORD.encode() not in b"".join([*written, *map(str.encode, said)])
 
 
-def test_plans_of_one_name_fire_side_by_side_print_results_and_stop_quietly(home):
+def test_plans_of_one_name_fire_side_by_side_print_results_and_stop_quietly(certify, home):
     folder = home.path.parent
-    run(home.path, "certify", "table.csv", "--learner", "knn", "--untracked", "--out", "b")
+    certify("table.csv", "--learner", "knn", "--out", "b")
     saved(timed_table(seed=1), folder / "new.csv")
     plans = {"one": "monitor: ../b", "two": "challenger: ../b\nchampion: ../b"}
     for name, text in plans.items():
@@ -102,7 +91,11 @@ def test_plans_of_one_name_fire_side_by_side_print_results_and_stop_quietly(home
         for name in plans
     ]
     try:
-        lines = [[one.stdout.readline() for _ in range(4)][-1] for one in serving]
+        # On a busy machine, the next firing is skipped before the first has ended.
+        lines = [
+            next(own for own in one.stdout if re.match(r"[\d :-]+ (?!Skip)\w+: ", own))
+            for one in serving
+        ]
     finally:
         for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGINT):
             for one in serving:
@@ -116,15 +109,28 @@ def test_plans_of_one_name_fire_side_by_side_print_results_and_stop_quietly(home
     eventually(lambda: not processes_of(home.path), 30)
 
 
-def test_a_withheld_run_is_logged_with_no_bound_and_is_never_registered(tmp_path):
-    home, is_bad = tmp_path / "home", np.random.default_rng(0).random(300).repeat(10) < 0.2
+def test_a_withheld_run_is_logged_with_no_bound_and_is_never_registered(
+    command, tracking, tmp_path
+):
+    is_bad = np.random.default_rng(0).random(300).repeat(10) < 0.2
     saved(timed_table(3_000, flipped=is_bad * 1.0), tmp_path / "t.csv")
-    plan = ("certify", "t.csv", "--time", "day", "--learner", "logistic", "--register", "m@prod")
-    bundle = json.loads(run(home, *plan, "--json", status=3)[0])["bundle"]
-    assert "not registered" in run(home, "log", bundle, "--register", "m@prod", status=3)[0]
-    run(home, *plan, "--accept", "error-runs,backtest,order-drift")
+    plan = (
+        "certify",
+        "t.csv",
+        "--time",
+        "day",
+        "--window",
+        0.2,
+        "--learner",
+        "logistic",
+        "--register",
+        "m@prod",
+    )
+    bundle = json.loads(command(*plan, "--json", status=3)[0])["bundle"]
+    assert "not registered" in command("log", bundle, "--register", "m@prod", status=3)[0]
+    command(*plan, "--accept", "error-runs,backtest,order-drift")
 
-    client = MlflowClient(f"sqlite:///{home}/mlflow/mlflow.db")
+    client = tracking.mlflow
     accepted, withheld = client.search_runs(
         [client.get_experiment_by_name("gibbscert").experiment_id]
     )
@@ -135,5 +141,5 @@ def test_a_withheld_run_is_logged_with_no_bound_and_is_never_registered(tmp_path
     (version,) = client.search_model_versions()
     assert (version.run_id, version.tags["gibbscert.verdict"]) == (accepted.info.run_id, "passed")
     assert version.tags["gibbscert.accepted"] == "backtest, error-runs, order-drift"
-    assert "withheld" in run(home, "runs")[0]
-    assert "2 of 2 runs passed" in run(home, "audit", "--all", "--untracked")[0]
+    assert "withheld" in command("runs")[0]
+    assert "2 of 2 runs passed" in command("audit", "--all", "--untracked")[0]

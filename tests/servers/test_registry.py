@@ -77,3 +77,13 @@ def test_a_refutation_outlives_its_run(cli, store, new_bundle, here, is_deleted_
     assert cli("monitor", ALIAS, "--data", rows, "--untracked").status == 4
     with pytest.raises(InputError, match="was refuted"):
         promote(store, bundle, None, "fruit@other", EXPERIMENT)
+
+
+def test_every_address_that_mlflow_has_for_a_model_opens_it(cli, store, new_bundle, table):
+    bundles = [new_bundle(name) for name in "ab"]
+    runs = [log_bundle(store, bundle, EXPERIMENT, ALIAS)[0] for bundle in bundles]
+    first = store.client.get_run(runs[0]).data.tags["gibbscert.model"]
+    addresses = ("models:/fruit/latest", "fruit/latest", f"models:/{first}")
+    audited = [cli("audit", name, "--untracked", "--json").json["audited"] for name in addresses]
+    assert audited == [runs[1], runs[1], runs[0]]
+    assert "no bundle's folder" in cli("predict", "nobody/latest", table).err

@@ -54,16 +54,22 @@ def test_users_text_stays_text_and_the_first_screen_has_the_claim(cli, here, pag
     assert (page.title(), len(requests)) == ("Certificate for <b>.csv", 1)
     assert page.locator("img, script").count() == 0
     assert page.inner_text("body").count(MARKUP) > 10
-    assert page.locator("svg").count() == 4
-    for part in (
+    assert page.locator("svg").count() == 5
+
+    def on_screen(*parts):
+        boxes = (page.locator(part).bounding_box() for part in parts)
+        return all(0 <= box["y"] < 720 - box["height"] for box in boxes)
+
+    assert on_screen(".recommendation", "#sweep .banner.missed", "svg >> nth=0")
+    assert "misclassifies at most" in page.inner_text("#sweep .banner")
+    page.click("#sweep .banner a")
+    assert on_screen(
         ".sentence",
-        ".banner.missed",
+        ".banner.missed >> nth=1",
         ".verdict-False >> nth=0",
         "text=Issued",
         "text=Signed by",
-    ):
-        box = page.locator(part).bounding_box()
-        assert box["y"] + box["height"] < 720
+    )
     page.set_viewport_size({"width": 700, "height": 900})
     page.emulate_media(media="print")
     assert page.evaluate("document.documentElement.scrollWidth") <= 700

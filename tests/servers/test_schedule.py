@@ -3,18 +3,22 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
+from datetime import datetime
 
+import psutil
 import pytest
-from support import eventually, processes_of, run, saved, signal_table, start
+from support import eventually, processes_of, saved, signal_table, start
 
 pytestmark = pytest.mark.slow
 
 
-def test_a_schedule_certifies_once_for_each_version_of_the_data(home):
+def test_a_schedule_certifies_once_for_each_version_of_the_data(home, webhook):
     folder = home.path.parent
     (folder / "weekly.yaml").write_text(
         # With workers, which must not keep a finished firing alive.
         "data: table.csv\nlearner: logistic\nsplits: 4\nworkers: 2\nmax_error: 0.4\n"
+        f"notify: {webhook.address}\n"
     )
     often = {"PREFECT_RUNNER_POLL_FREQUENCY": "1"}
 
@@ -35,7 +39,7 @@ def test_a_schedule_certifies_once_for_each_version_of_the_data(home):
         env=often,
     ) as serving:
         try:
-            assert "Serving" in serving.stdout.readline()
+            assert "It next fires at 20" in serving.stdout.readline()
             eventually(lambda: len(ended()) >= 2)
             noisy = signal_table().assign(label=signal_table(seed=1)["label"])
             saved(noisy, folder / "next.csv").rename(home.table)
@@ -44,6 +48,7 @@ def test_a_schedule_certifies_once_for_each_version_of_the_data(home):
             serving.send_signal(signal.SIGTERM)
         assert "Traceback" not in serving.communicate(timeout=120)[1]
 
+    assert webhook.words()[0] == "Missed" and webhook.words().count("Missed") == 1
     names, messages = zip(*ended(), strict=True)
     assert names[:2] == ("Completed", "Unchanged")
     assert "is above the limit of 40%" in messages[names.index("Failed")]
@@ -60,14 +65,25 @@ def test_a_schedule_certifies_once_for_each_version_of_the_data(home):
     assert not home.prefect("SELECT name FROM flow_run WHERE state_type = 'RUNNING'")
 
 
-def test_a_second_ctrl_c_in_the_middle_of_a_firing_ends_quietly(home):
-    plan = "data: table.csv\nlearner: random-forest:n_estimators=200\nsplits: 60\n"
-    (home.path.parent / "p.yaml").write_text(plan)
+def test_a_killed_firing_is_reported_and_a_second_ctrl_c_in_one_ends_quietly(home, webhook):
+    plan = "data: table.csv\nlearner: random-forest:n_estimators=200\nsplits: 60\nworkers: 1\n"
+    (home.path.parent / "p.yaml").write_text(f"{plan}notify: {webhook.address}\n")
     often = {"PREFECT_RUNNER_POLL_FREQUENCY": "1"}
-    schedule = ("schedule", "p.yaml", "--interval", "10s")
+    schedule = ("schedule", "p.yaml", "--interval", "20s")
+
+    def training():
+        """The process that holds the lock on the folder of the members."""
+        for process in processes_of(home.path):
+            with suppress(psutil.Error):
+                if any(file.path.endswith("-0.lock") for file in process.open_files()):
+                    return process
+        return None
+
     with start(home.path, *schedule, env=often, start_new_session=True) as serving:
         try:
-            eventually(lambda: list(home.path.glob("work/*/*.npy")))
+            eventually(training).kill()
+            assert "killed" in eventually(lambda: webhook.messages)[0]["message"]
+            eventually(training)
         finally:
             for _ in range(2):
                 os.killpg(serving.pid, signal.SIGINT)
@@ -76,31 +92,30 @@ def test_a_second_ctrl_c_in_the_middle_of_a_firing_ends_quietly(home):
     eventually(lambda: not processes_of(home.path), 30)
 
 
-def test_a_firing_is_skipped_while_another_runs_but_not_after_a_kill(home, team_servers):
+def test_a_firing_is_skipped_while_another_runs_but_not_after_a_kill(home, tracking):
+    from gibbscert.flows import scheduled
+
     folder = home.path.parent
     (folder / "p.yaml").write_text(
         "data: table.csv\nlearner: random-forest:n_estimators=200\nsplits: 60\nworkers: 1\n"
     )
-    script = (
-        "from gibbscert.flows import scheduled; print(scheduled('p.yaml', return_state=True).name)"
-    )
-    firing = {
-        "args": [sys.executable, "-c", script],
-        "cwd": folder,
-        "env": os.environ | team_servers | {"GIBBSCERT_HOME": str(home.path)},
-    }
-    with subprocess.Popen(**firing) as first:
+    script = "from gibbscert.flows import scheduled; scheduled('p.yaml')"
+
+    def firing():
+        return scheduled("p.yaml", return_state=True).name
+
+    with subprocess.Popen([sys.executable, "-c", script]) as first:
         eventually(lambda: list(home.path.glob("work/*/*.npy")))
         first.send_signal(signal.SIGSTOP)
         try:
-            assert subprocess.check_output(**firing, text=True).strip() == "Skipped"
+            assert firing() == "Skipped"
         finally:
             first.kill()
     (folder / "p.yaml").write_text("data: table.csv\nlearner: knn\nsplits: [1, 10]\n")
-    assert subprocess.check_output(**firing, text=True).strip() == "Completed"
+    assert firing() == "Completed"
     (folder / "p.yaml").write_text("all: true\ndata: table.csv\n")
     saved(signal_table(seed=1), home.table)
-    assert subprocess.check_output(**firing, text=True).strip() == "Failed"
+    assert firing() == "Failed"
 
 
 @pytest.mark.parametrize(
@@ -111,5 +126,14 @@ def test_a_firing_is_skipped_while_another_runs_but_not_after_a_kill(home, team_
         (("--interval", "1d", "--timezone", "Europe/Olso"), "Europe/Oslo"),
     ],
 )
-def test_a_bad_schedule_is_refused(home, flags, cure):
-    assert cure in run(home.path, "schedule", "p.yaml", *flags, status=2)[1]
+def test_a_bad_schedule_is_refused(command, flags, cure):
+    assert cure in command("schedule", "p.yaml", *flags, status=2)[1]
+
+
+def test_a_restart_does_not_put_off_an_interval():
+    from gibbscert.configs.job_plans import Timing
+    from gibbscert.flows.serving import schedule_of
+
+    _, first = schedule_of(Timing(interval="7d", timezone="Europe/Oslo"))
+    assert f"{first:%A %H:%M:%S}" == "Monday 00:00:00"
+    assert 0 <= (first - datetime.now().astimezone()).days <= 7

@@ -35,45 +35,59 @@ def customers(rows, seed):
     return signal_table(rows, seed).replace(names)
 
 
-def register(home, name, *flags):
-    """Returns the model's folder, as MLflow gives it."""
-    folder = home.path.parent
-    table = saved(customers(600, 0), folder / "customers.csv")
-    flags = (*flags, "--subject", "single", "--register", f"{name}@live", "--out", name)
-    run(home.path, "certify", table, *flags, "--experiment", name)
-    source = home.mlflow.get_model_version_by_alias(name, "live").source
-    return Path(mlflow.artifacts.download_artifacts(source, dst_path=str(folder / f"{name}-model")))
+@pytest.fixture
+def register(command, home):
+    """Returns a function that certifies a model, and returns its folder as MLflow gives it."""
+
+    def registered(name, *flags):
+        table = saved(customers(600, 0), "customers.csv")
+        flags = (*flags, "--subject", "single", "--register", f"{name}@live", "--out", name)
+        command("certify", table, *flags, "--workers", 1)
+        source = home.mlflow.get_model_version_by_alias(name, "live").source
+        return Path(mlflow.artifacts.download_artifacts(source, dst_path=f"{name}-model")).resolve()
+
+    return registered
 
 
-def predicted(home, name, *flags):
-    new = saved(customers(80, 1).drop(columns="label"), home.path.parent / "new.csv")
-    return pd.read_csv(io.StringIO(run(home.path, "predict", name, new, *flags)[0]))
+@pytest.fixture
+def predicted(command):
+    def predict(name, *flags):
+        new = saved(customers(80, 1).drop(columns="label"), "new.csv")
+        return pd.read_csv(io.StringIO(command("predict", name, new, *flags)[0]))
+
+    return predict
+
+
+@pytest.fixture
+def model(register):
+    return register("churn", "--learner", "lightgbm:n_estimators=30")
 
 
 @pytest.fixture(scope="module")
-def model(shared_home):
-    return register(shared_home, "churn", "--learner", "lightgbm:n_estimators=30")
-
-
-@pytest.fixture(scope="module")
-def clean(model, tmp_path_factory):
-    """The folder of its programs."""
+def clean_programs(tmp_path_factory):
     programs = tmp_path_factory.mktemp("clean") / "bin"
     subprocess.check_call([UV, "venv", "-q", "--python", sys.executable, programs.parent])
-    wanted = ["-r", model / "requirements.txt", "-c", ROOT / "constraints.txt"]
-    subprocess.check_call([UV, "pip", "install", "-q", "--python", programs / "python", *wanted])
-    assert subprocess.call([programs / "python", "-c", "import gibbscert"], cwd=programs)
     return programs
 
 
-def test_lightgbm_is_served_from_json_and_csv_with_scores_on_request(shared_home, model, clean):
-    expected, port = predicted(shared_home, "churn", "--scores"), free_port()
-    written = (shared_home.path.parent / "new.csv").read_text()
+@pytest.fixture
+def clean(model, clean_programs):
+    """The folder of the programs of an environment that has only what the model requires."""
+    python = clean_programs / "python"
+    wanted = ["-r", model / "requirements.txt", "-c", ROOT / "constraints.txt"]
+    subprocess.check_call([UV, "pip", "install", "-q", "--python", python, *wanted])
+    assert subprocess.call([python, "-I", "-c", "import gibbscert"], cwd=clean_programs)
+    return clean_programs
+
+
+def test_lightgbm_is_served_from_json_and_csv_with_scores_on_request(home, predicted, clean):
+    expected, port = predicted("churn", "--scores"), free_port()
+    written = (home.path.parent / "new.csv").read_text()
     rows = pd.read_csv(io.StringIO(written), dtype={"colour": str})
     as_json = {"dataframe_split": json.loads(rows.to_json(orient="split", index=False))}
     serve = ["mlflow", "models", "serve", "-m", "models:/churn@live", "--env-manager", "local"]
     env = os.environ | {
-        "MLFLOW_TRACKING_URI": shared_home.mlflow.tracking_uri,
+        "MLFLOW_TRACKING_URI": home.mlflow.tracking_uri,
         "PATH": f"{clean}{os.pathsep}{os.defpath}",
     }
 
@@ -90,8 +104,8 @@ def test_lightgbm_is_served_from_json_and_csv_with_scores_on_request(shared_home
     pd.testing.assert_frame_equal(scored, expected)
 
 
-def test_mlflow_evaluates_it_with_its_scores(shared_home, model, monkeypatch):
-    monkeypatch.setenv("MLFLOW_TRACKING_URI", shared_home.mlflow.tracking_uri)
+def test_mlflow_evaluates_it_with_its_scores(home, model, monkeypatch):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", home.mlflow.tracking_uri)
     monkeypatch.chdir(model.parent)
     rows = customers(300, 2)
     found = mlflow.models.evaluate(
@@ -105,15 +119,19 @@ def test_mlflow_evaluates_it_with_its_scores(shared_home, model, monkeypatch):
 
 
 def test_a_teams_own_pipeline_is_replayed_and_then_loaded_without_its_module(
-    shared_home, model, clean
+    home, predicted, clean
 ):
-    (module := shared_home.path.parent / "team.py").write_text(TEAM)
-    own = register(shared_home, "own", "--learner", "team:make", "--allow-pickle")
+    (module := home.path.parent / "team.py").write_text(TEAM)
+    flags = ("--learner", "team:make", "--allow-pickle", "--subject", "single")
+    # In processes of their own, so that this one never has the team's module.
+    run(home.path, "certify", "customers.csv", *flags, "--register", "own@live", "--out", "own")
+    source = home.mlflow.get_model_version_by_alias("own", "live").source
+    own = Path(mlflow.artifacts.download_artifacts(source, dst_path="own-model")).resolve()
     replay = ("--data", "customers.csv", "--replay", "--allow-pickle", "--allow-import")
-    run(shared_home.path, "audit", "own", *replay, "--untracked")
+    run(home.path, "audit", "own", *replay, "--untracked")
     module.unlink()
     assert (own / "requirements.txt").read_text().count("lightgbm==") == 1
-    expected = predicted(shared_home, "own", "--allow-pickle")["prediction"]
+    expected = predicted("own", "--allow-pickle")["prediction"]
     script = (
         "import mlflow, pandas, sys\n"
         "print(*mlflow.pyfunc.load_model(sys.argv[1]).predict(pandas.read_csv(sys.argv[2])))"
@@ -123,11 +141,10 @@ def test_a_teams_own_pipeline_is_replayed_and_then_loaded_without_its_module(
     assert subprocess.check_output(command, cwd=clean, env=env, text=True).split() == list(expected)
 
 
-def test_a_logged_model_reads_free_text(shared_home):
-    folder = shared_home.path.parent
+def test_a_logged_model_reads_free_text(command, home):
+    folder = home.path.parent
     table = saved(tickets(), folder / "tickets.csv")
-    run(
-        shared_home.path,
+    command(
         "certify",
         table,
         *SINGLE,
@@ -136,10 +153,17 @@ def test_a_logged_model_reads_free_text(shared_home):
         "--out",
         "intents",
     )
-    source = shared_home.mlflow.get_model_version_by_alias("intents", "live").source
+    source = home.mlflow.get_model_version_by_alias("intents", "live").source
     new = tickets(80, seed=1).assign(number=range(80))
     new.loc[3, "ticket"] = None
-    printed = run(shared_home.path, "predict", "intents", saved(new, folder / "new-tickets.csv"))[0]
+    printed = command("predict", "intents", saved(new, folder / "new-tickets.csv"))[0]
     expected = pd.read_csv(io.StringIO(printed))["prediction"].tolist()
     served = mlflow.pyfunc.load_model(source).predict(new[["ticket"]])
     assert pd.DataFrame(served).iloc[:, 0].tolist() == expected and len(set(expected)) == 4
+
+
+def test_the_default_blend_is_served(register, predicted):
+    model = register("blend", "--learner", "blend(logistic + fourier)")
+    expected = predicted("blend")["prediction"]
+    rows = pd.read_csv("new.csv", dtype={"colour": str})
+    assert list(mlflow.pyfunc.load_model(str(model)).predict(rows)) == list(expected)

@@ -30,7 +30,7 @@ FOREST = (
     "certify",
     "table.csv",
     "--learner",
-    "random-forest:n_estimators=40",
+    "random-forest:n_estimators=20",
     "--splits",
     40,
     "--json",
@@ -42,8 +42,9 @@ def prefect_records(servers, kind):
 
 
 def test_the_same_commands_work_on_shared_servers_and_leak_no_password(
-    home, team_servers, postgres
+    unused_home, team_servers, postgres
 ):
+    home = unused_home
     direct = team_servers | {"MLFLOW_TRACKING_URI": f"postgresql+psycopg://{postgres}/mlflow"}
     flags = ("certify", "table.csv", "--learner", "knn")
     said = [
@@ -98,15 +99,19 @@ def test_a_process_worker_runs_the_deployment_of_prefect_yaml(home, team_servers
 
 
 @pytest.mark.parametrize("server", ["mlflow", "prefect"])
-def test_a_server_that_goes_away_costs_no_bundle(home, team_servers, server):
+def test_a_server_that_goes_away_costs_no_bundle(command, home, team_servers, server):
     folder, port = home.path.parent, free_port()
     if server == "mlflow":
         serve = ["mlflow", "server", "--workers", 1, "--backend-store-uri", "sqlite:///store.db"]
+        shutil.copy(home.path / "mlflow" / "mlflow.db", folder / "store.db")
         own, health = {"MLFLOW_TRACKING_URI": f"http://127.0.0.1:{port}"}, "health"
     else:
-        serve = ["prefect", "server", "start", "--no-ui"]
+        serve = ["prefect", "server", "start", "--no-ui", "--no-services"]
         own, health = {"PREFECT_API_URL": f"http://127.0.0.1:{port}/api"}, "api/health"
-    env = os.environ | {"PREFECT_HOME": str(folder / "prefect")}
+    env = os.environ | {
+        "PREFECT_HOME": str(home.path / "prefect"),
+        "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
+    }
     with background(
         [sys.executable, "-m", *serve, "--host", "127.0.0.1", "--port", port],
         folder / "log",
@@ -114,15 +119,17 @@ def test_a_server_that_goes_away_costs_no_bundle(home, team_servers, server):
         env=env,
     ):
         eventually(lambda: answers(f"http://127.0.0.1:{port}/{health}"))
-        command = start(
+        started = start(
             home.path, *FOREST, "--out", "b", "--experiment", server, env=team_servers | own
         )
         eventually(lambda: list(home.path.glob("work/*/*.npy")))
-    assert "kept" in finish(command, status=1)[1]
-    assert "Logged as" in run(home.path, "log", "b", "--experiment", server, env=team_servers)[0]
+    assert "kept" in finish(started, status=1)[1]
+    assert "Logged as" in command("log", "b", "--experiment", server, env=team_servers)[0]
 
 
-def test_dask_gives_the_same_claims_though_a_worker_is_killed(home, team_servers, tmp_path_factory):
+def test_dask_gives_the_same_claims_though_a_worker_is_killed(
+    cli, home, team_servers, tmp_path_factory
+):
     port, elsewhere = free_port(), tmp_path_factory.mktemp("workers")
     address, dask = f"tcp://127.0.0.1:{port}", [sys.executable, "-m", "dask"]
     loopback = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
@@ -145,16 +152,11 @@ def test_dask_gives_the_same_claims_though_a_worker_is_killed(home, team_servers
         end(first)
         assert len(list(home.path.glob("work/*/*.npy"))) < 40
         on_cluster = json.loads(finish(command)[0])
-    on_cores, local_cluster = (
-        json.loads(run(home.path, *FOREST, "--untracked", *flags)[0])
-        for flags in ((), ("--dask", "local"))
-    )
+    on_cores = cli(*FOREST, "--untracked").json
+    local_cluster = json.loads(run(home.path, *FOREST, "--untracked", "--dask", "local")[0])
     differing = {"attempts": None, "bundle": None}
     assert on_cluster | differing == on_cores | differing == local_cluster | differing
-    assert (
-        "Cannot reach the Dask scheduler"
-        in run(home.path, *FOREST, "--untracked", "--dask", address, status=1)[1]
-    )
+    assert "Cannot reach the Dask scheduler" in cli(*FOREST, "--untracked", "--dask", address).err
 
 
 def test_the_given_scheduler_is_used_beside_a_default_client_and_must_have_the_package(

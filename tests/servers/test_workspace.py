@@ -1,7 +1,6 @@
-"""Commands that share one workspace, whose servers `gibbscert ui` keeps up."""
+"""Tracked commands in one workspace, and what they leave in MLflow and Prefect."""
 
 import json
-import os
 import re
 import shutil
 import subprocess
@@ -17,7 +16,6 @@ from support import (
     eventually,
     noise_table,
     processes_of,
-    run,
     saved,
     signal_table,
     start,
@@ -27,48 +25,16 @@ pytestmark = pytest.mark.slow
 KNN = ("certify", "table.csv", "--learner", "knn", "--json")
 
 
-@pytest.fixture(scope="module", autouse=True)
-def pages(shared_home):
-    with start(shared_home.path, "ui", "--no-browser") as ui:
-        try:
-            lines = "".join(ui.stdout.readline() for _ in range(3))
-            yield re.findall(r"http://\S+", lines)
-        finally:
-            ui.terminate()
-    eventually(lambda: not processes_of(shared_home.path), 30)
-
-
 @pytest.fixture
-def command(shared_home, request):
-    """In an experiment of this test's own."""
-    experiment = ("--experiment", request.node.name)
-    return lambda *flags, **options: run(shared_home.path, *flags, *experiment, **options)[0]
+def say(command):
+    return lambda *flags, **options: command(*flags, **options)[0]
 
 
-def test_both_servers_are_on_loopback_and_prefect_wants_its_secret(shared_home, pages):
-    mlflow, prefect = pages
-    assert answers(mlflow)
-    listening = [
-        one
-        for own in processes_of(shared_home.path)
-        for one in own.net_connections()
-        if one.status == "LISTEN"
-    ]
-    assert {one.laddr.ip for one in listening} == {"127.0.0.1"}
-    secret = shared_home.path / "prefect" / "secret"
-    assert secret.stat().st_mode & 0o077 == 0
-    statuses = [
-        httpx.post(f"{prefect}/api/flows/filter", auth=auth, trust_env=False).status_code
-        for auth in (None, tuple(secret.read_text().split(":")))
-    ]
-    assert statuses == [401, 200]
-
-
-def test_attempts_are_counted_and_runs_compared(shared_home, command):
+def test_attempts_are_counted_and_runs_compared(home, say):
     plans = [(), ("--max-error", 0.9), ("--drop", "colour"), ("--seed", 1, "--attempts", 5)]
     moved = signal_table()[["weight", "colour", "size", "label"]]
-    plans.append(("--data", saved(moved, shared_home.path.parent / "moved.csv")))
-    attempts = [json.loads(command(*KNN, *flags))["attempts"] for flags in plans]
+    plans.append(("--data", saved(moved, home.path.parent / "moved.csv")))
+    attempts = [json.loads(say(*KNN, *flags))["attempts"] for flags in plans]
     assert [(one["count"], one["joint_confidence"]) for one in attempts] == [
         (1, 0.95),
         (1, 0.95),
@@ -76,43 +42,41 @@ def test_attempts_are_counted_and_runs_compared(shared_home, command):
         (3, 0.89),
         (4, 0.84),
     ]
-    first, *_, last, _ = (
-        one["run_id"][:8] for one in json.loads(command("runs", "--json"))["runs"]
-    )
-    assert "each certificate's own" in command("runs")
-    assert re.search(r"seed source +data +user", command("runs", first, last))
+    first, *_, last, _ = (one["run_id"][:8] for one in json.loads(say("runs", "--json"))["runs"])
+    assert "each certificate's own" in say("runs")
+    assert re.search(r"seed source +data +user", say("runs", first, last))
 
 
-def test_the_gate_moves_the_alias_only_on_a_pass(shared_home, command):
-    folder, client = shared_home.path.parent, shared_home.mlflow
+def test_the_gate_moves_the_alias_only_on_a_pass(home, say, prefect_server):
+    folder, client = home.path.parent, home.mlflow
     passed = json.loads(
-        command(*KNN, "--max-error", 0.5, "--register", "fruit@live", "--out", "passed")
+        say(*KNN, "--max-error", 0.5, "--register", "fruit@live", "--out", "passed")
     )
-    command(*KNN, "--max-error", 0.01, "--register", "fruit@live", "--out", "missed", status=3)
+    say(*KNN, "--max-error", 0.01, "--register", "fruit@live", "--out", "missed", status=3)
     version = client.get_model_version_by_alias("fruit", "live")
     assert (int(version.version), float(version.tags["bound"])) == (1, passed["bound"])
     assert (folder / "missed" / "certificate.json").exists()
-    state, message = shared_home.prefect(
+    state, message = prefect_server.prefect(
         "SELECT type, message FROM flow_run_state ORDER BY timestamp"
     )[-1]
     assert (state, "above the limit of 1%" in message) == ("FAILED", True)
-    command("audit", "fruit@live", "--data", "table.csv", "--replay")
+    say("audit", "fruit@live", "--data", "table.csv", "--replay")
 
 
-def test_a_warning_follows_the_run_and_can_stop_its_registration(shared_home, command):
+def test_a_warning_follows_the_run_and_can_stop_its_registration(home, say):
     rows = signal_table().assign(size=lambda rows: rows["size"] + rows.index / 100)
-    flags = ("--data", saved(rows, shared_home.path.parent / "drift.csv"), "--register", "drifty")
-    command(*KNN, *flags, "--max-error", 0.9)
-    command(*KNN, *flags, "--fail-on", "order-drift", status=3)
-    (version,) = shared_home.mlflow.search_model_versions("name = 'drifty'")
-    note = shared_home.mlflow.get_run(version.run_id).data.tags["mlflow.note.content"]
+    flags = ("--data", saved(rows, home.path.parent / "drift.csv"), "--register", "drifty")
+    say(*KNN, *flags, "--max-error", 0.9)
+    say(*KNN, *flags, "--fail-on", "order-drift", status=3)
+    (version,) = home.mlflow.search_model_versions("name = 'drifty'")
+    note = home.mlflow.get_run(version.run_id).data.tags["mlflow.note.content"]
     for text in (version.description, note):
         assert "Passes, with a warning" in text and "Early and late rows" in text
-    assert command("runs").count("order-drift") == 2
+    assert len(re.findall(r"order-drift\n", say("runs"))) == 2
 
 
-def test_a_model_in_the_registry_is_certified_and_each_claim_is_a_metric(shared_home, command):
-    folder, client = shared_home.path.parent, shared_home.mlflow
+def test_a_model_in_the_registry_is_certified_and_each_claim_is_a_metric(home, say, command):
+    folder, client = home.path.parent, home.mlflow
     training, holdout = (
         noise_table(900, 2, seed).assign(label=lambda own: own["x0"] > 0) for seed in (0, 1)
     )
@@ -123,7 +87,7 @@ def test_a_model_in_the_registry_is_certified_and_each_claim_is_a_metric(shared_
     data = saved(holdout.assign(zone=["a/b", "a b", "(c)"] * 300), folder / "holdout.csv")
     flags = ("--model", "models:/theirs/1", "--by", "zone", "--require", "auc>=0.9", "--json")
     flags += ("--accept", "label-leak")
-    claims = json.loads(command("certify", data, *flags, "--register", "vetted"))["claims"]
+    claims = json.loads(say("certify", data, *flags, "--register", "vetted"))["claims"]
 
     logged = client.get_run(client.get_model_version_by_alias("vetted", "certified").run_id)
     bounds = {
@@ -134,26 +98,23 @@ def test_a_model_in_the_registry_is_certified_and_each_claim_is_a_metric(shared_
     (dataset,) = (one.dataset for one in logged.inputs.dataset_inputs)
     assert (dataset.name, json.loads(dataset.source)["uri"]) == ("holdout.csv", str(data))
     assert logged.data.tags["mlflow.source.name"] == "gibbscert certify"
-    command("audit", "vetted@certified", "--data", data, "--replay")
-    assert (
-        "no model"
-        in run(shared_home.path, "certify", data, "--model", "models:/nobody/1", status=2)[1]
-    )
+    say("audit", "vetted@certified", "--data", data, "--replay")
+    assert "no model" in command("certify", data, "--model", "models:/nobody/1", status=2)[1]
 
 
-def test_edits_in_mlflow_fail_the_audit_whose_verdict_is_logged(shared_home, command, request):
+def test_edits_in_mlflow_fail_the_audit_whose_verdict_is_logged(home, say):
     for k in (1, 3):
-        command("certify", "table.csv", "--learner", f"knn:k={k}")
-    edited, _ = (one["run_id"] for one in json.loads(command("runs", "--json"))["runs"])
-    command("audit", edited)
-    shared_home.mlflow.log_metric(edited, "bound", 0.001)
-    model = shared_home.mlflow.get_run(edited).data.tags["gibbscert.model"]
-    next(shared_home.path.glob(f"mlflow/**/{model}/**/rows.parquet")).write_text("swapped")
-    found = command("audit", edited, status=4)
+        say("certify", "table.csv", "--learner", f"knn:k={k}")
+    edited, _ = (one["run_id"] for one in json.loads(say("runs", "--json"))["runs"])
+    say("audit", edited)
+    home.mlflow.log_metric(edited, "bound", 0.001)
+    model = home.mlflow.get_run(edited).data.tags["gibbscert.model"]
+    next(home.path.glob(f"mlflow/**/{model}/**/rows.parquet")).write_text("swapped")
+    found = say("audit", edited, status=4)
     assert "MLflow's metric bound is 0.001" in found
     assert "The model that MLflow serves is not" in found
-    assert "1 of 2 runs passed" in command("audit", ROOT / "configs" / "audit.yaml", status=4)
-    verdicts = shared_home.runs(f"tags.`gibbscert.audited` = '{edited}'")
+    assert "1 of 2 runs passed" in say("audit", ROOT / "configs" / "audit.yaml", status=4)
+    verdicts = home.runs(f"tags.`gibbscert.audited` = '{edited}'")
     assert [one.data.tags["gibbscert.verdict"] for one in verdicts] == [
         "passed",
         "failed",
@@ -162,13 +123,13 @@ def test_edits_in_mlflow_fail_the_audit_whose_verdict_is_logged(shared_home, com
 
 
 def test_a_sweep_of_ten_thousand_splits_is_a_few_tasks_and_a_run_for_each_point(
-    shared_home, command
+    home, say, prefect_server
 ):
     flags = ("--learner", "knn", "--splits", "1,100,10000", "--json")
-    points = json.loads(command("sweep", "table.csv", *flags))["runs"]
-    (parent,) = shared_home.runs("tags.`gibbscert.kind` = 'sweep'")
-    children = shared_home.runs(f"tags.`mlflow.parentRunId` = '{parent.info.run_id}'")
-    curve = shared_home.mlflow.get_metric_history(parent.info.run_id, "bound_by_splits")
+    points = json.loads(say("sweep", "table.csv", *flags))["runs"]
+    (parent,) = home.runs("tags.`gibbscert.kind` = 'sweep'")
+    children = home.runs(f"tags.`mlflow.parentRunId` = '{parent.info.run_id}'")
+    curve = home.mlflow.get_metric_history(parent.info.run_id, "bound_by_splits")
     expected = [(point["splits"], point["bound"]) for point in points]
     assert [(one.data.metrics["splits"], one.data.metrics["bound"]) for one in children] == expected
     assert sorted((one.step, one.value) for one in curve) == expected
@@ -179,35 +140,63 @@ def test_a_sweep_of_ten_thousand_splits_is_a_few_tasks_and_a_run_for_each_point(
         0
         < len(
             eventually(
-                lambda: shared_home.prefect(
+                lambda: prefect_server.prefect(
                     f"SELECT id FROM task_run WHERE flow_run_id = '{flow_run}'"
                 )
             )
         )
         < 20
     )
-    command("audit", parent.info.run_id, "--untracked")
+    say("audit", parent.info.run_id, "--untracked")
 
 
-def test_an_untracked_bundle_is_logged_once_and_survives_a_move(shared_home, command, tmp_path):
-    command(*KNN, "--untracked", "--out", "later")
-    logged = command("log", "later")
-    assert command("log", "later") == logged
+def test_an_untracked_bundle_is_logged_once_and_survives_a_move(home, say, tmp_path):
+    say(*KNN, "--untracked", "--out", "later")
+    logged = say("log", "later")
+    assert say("log", "later") == logged
     moved = tmp_path / "a new place"
     shutil.copytree(
-        shared_home.path,
+        home.path,
         tmp_path / "copy",
         ignore=shutil.ignore_patterns("ui", "prefect.db*", "created"),
     )
     run_id = re.search("[0-9a-f]{32}", logged)[0]
-    run(tmp_path / "copy", "audit", run_id, "--untracked")
+    say("audit", run_id, "--untracked", env={"GIBBSCERT_HOME": str(tmp_path / "copy")})
     (tmp_path / "copy").rename(moved)
-    shutil.rmtree(next(shared_home.path.glob(f"mlflow/artifacts/{run_id}")))
-    assert "The audit passed" in run(moved, "audit", run_id, "--untracked")[0]
+    shutil.rmtree(next(home.path.glob(f"mlflow/artifacts/{run_id}")))
+    assert "The audit passed" in say(
+        "audit", run_id, "--untracked", env={"GIBBSCERT_HOME": str(moved)}
+    )
     assert not (tmp_path / "copy").exists()
 
 
-def test_the_flows_run_inside_a_flow_of_ones_own(shared_home, pages):
+def test_ui_serves_both_on_loopback_and_prefect_wants_its_secret(home):
+    with start(home.path, "ui", "--no-browser") as ui:
+        try:
+            mlflow, prefect = re.findall(
+                r"http://\S+", "".join(ui.stdout.readline() for _ in range(3))
+            )
+            assert answers(mlflow)
+            listening = [
+                one
+                for own in processes_of(home.path)
+                for one in own.net_connections()
+                if one.status == "LISTEN"
+            ]
+            assert {one.laddr.ip for one in listening} == {"127.0.0.1"}
+            secret = home.path / "prefect" / "secret"
+            assert secret.stat().st_mode & 0o077 == 0
+            statuses = [
+                httpx.post(f"{prefect}/api/flows/filter", auth=auth, trust_env=False).status_code
+                for auth in (None, tuple(secret.read_text().split(":")))
+            ]
+            assert statuses == [401, 200]
+        finally:
+            ui.terminate()
+    eventually(lambda: not processes_of(home.path), 30)
+
+
+def test_the_flows_run_inside_a_flow_of_ones_own(home, tracking, prefect_server):
     script = """
 from gibbscert.configs import Plan
 from gibbscert.flows import audit, certify
@@ -220,21 +209,7 @@ def nightly():
 
 assert nightly() == ("full", "passed")
 """
-    env = os.environ | {
-        "GIBBSCERT_HOME": str(shared_home.path),
-        "PREFECT_HOME": str(shared_home.path / "prefect"),
-        "PREFECT_API_URL": f"{pages[1]}/api",
-        "PREFECT_API_AUTH_STRING": (shared_home.path / "prefect" / "secret").read_text(),
-    }
-    done = subprocess.run(
-        [sys.executable, "-c", script],
-        cwd=shared_home.path.parent,
-        env=env,
-        capture_output=True,
-        text=True,
-    )
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    assert (
-        len(shared_home.prefect("SELECT id FROM flow_run WHERE parent_task_run_id IS NOT NULL"))
-        == 2
-    )
+    inner = "SELECT id FROM flow_run WHERE parent_task_run_id IS NOT NULL"
+    assert len(prefect_server.prefect(inner)) == 2

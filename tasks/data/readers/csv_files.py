@@ -151,7 +151,7 @@ def _read_regular(text: str, separator: str, skip: int, width: int) -> list[pa.A
         return []
     types = {str(at): pa.large_string() for at in range(width)}
     options = (
-        pyarrow.csv.ReadOptions(column_names=list(types), block_size=1 << 24),
+        pyarrow.csv.ReadOptions(column_names=list(types), block_size=1 << 22),
         pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=bool(quotes)),
         pyarrow.csv.ConvertOptions(column_types=types),
     )

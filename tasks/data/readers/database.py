@@ -2,6 +2,7 @@
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from urllib.parse import unquote
 
 import pandas as pd
 
@@ -64,7 +65,10 @@ def _connect(query: Query) -> "Connection":
     if url.drivername in ("postgres", "postgresql", "postgresql+psycopg"):
         url = url.set(drivername="postgresql+psycopg")
         options["connect_timeout"] = PROBE_SECONDS
-    if url.get_backend_name() == "sqlite" and not Path(url.database or "").is_file():
+    file = url.database or ""
+    if "uri" in url.query:  # as in sqlite:///file:shop.db?mode=ro&uri=true
+        file = unquote(file.removeprefix("file:"))
+    if url.get_backend_name() == "sqlite" and not Path(file).is_file():
         raise InputError(
             "There is no such file. Write sqlite:///relative.db or sqlite:////full.db."
         )
