@@ -234,5 +234,11 @@ class Home:
             return database.execute(query).fetchall()
 
 
+def holders_of_password(home, prefect_server):
+    """The files that hold it. Other tests share the server, so none may store it there itself."""
+    files = [*home.path.rglob("*"), *prefect_server.path.glob("prefect/prefect.db*")]
+    return [file for file in files if file.is_file() and PASSWORD.encode() in file.read_bytes()]
+
+
 def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)

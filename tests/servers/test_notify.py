@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
-from support import PASSWORD, free_port, later, saved, signal_table
+from support import PASSWORD, eventually, free_port, holders_of_password, later, saved, signal_table
 
 pytestmark = pytest.mark.slow
 KNN = ("certify", "table.csv", "--learner", "knn")
@@ -55,9 +55,8 @@ def test_each_kind_of_news_is_told_apart_and_old_news_is_not_repeated(
         *("no alarm", "alarm", "alarm", "failed", "failed", "failed"),
     ]
     assert "gone.csv" in timeline[-2]["note"] and "splts" in timeline[-1]["note"]
-    files = [*home.path.rglob("*"), *prefect_server.path.glob("prefect/prefect.db*")]
-    written = [file.read_bytes() for file in files if file.is_file()]
-    assert PASSWORD.encode() not in b"".join([*written, *map(str.encode, said)])
+    assert not holders_of_password(home, prefect_server)
+    assert PASSWORD not in "".join(said)
 
 
 def test_word_that_was_refused_fails_no_job_and_is_sent_by_the_next(command, home, webhook):
@@ -86,20 +85,33 @@ def test_a_command_tells_of_a_bad_table_and_of_a_lost_server(
     assert "json://hidden-" in str(stored) and PASSWORD not in f"{said}{stored}"
 
 
-def test_a_prefect_block_sends_it_and_a_class_name_calls_nobody(command, home, webhook):
+def test_a_prefect_block_sends_it_and_a_class_name_calls_nobody(
+    command, home, webhook, prefect_server
+):
     from prefect.blocks.notifications import CustomWebhookNotificationBlock
 
     CustomWebhookNotificationBlock(
         name="team",
-        url=webhook.address.replace("json", "http"),
+        url=f"http://127.0.0.1:{webhook.server_port}/{{{{token}}}}",
+        secrets={"token": PASSWORD},  # Prefect's record of events keeps the url as it is written
         json_data={"title": "{{subject}}", "message": "{{body}}"},
     ).save("team", overwrite=True)
     saved(signal_table().replace({"label": {"sour": "<!channel> @everyone"}}), home.table)
     missed = (*KNN, "--max-class-error", 0.01, "--require", "recall>=0.99", "--notify")
-    command(*missed, "custom-webhook/team", status=3)
+    said = "".join(command(*missed, "custom-webhook/team", status=3))
     assert webhook.words() == ["Missed"]
     assert "‹!channel› @ everyone" in webhook.messages[0]["message"]
     assert "no notification block" in command(*missed, "slack-webhook/nobody", status=3)[0]
+    webhook.status = 500  # the error that this raises quotes the whole address
+    said += "".join(command(*missed, "custom-webhook/team", status=3))
+    assert "Word was not sent to custom-webhook/team" in said
+
+    # Events are stored after a delay, so wait for the one that describes the block.
+    eventually(
+        lambda: prefect_server.prefect("SELECT id FROM events WHERE payload LIKE '%token}}%'")
+    )
+    assert not holders_of_password(home, prefect_server)
+    assert PASSWORD not in said
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,15 @@ import numpy as np
 import pandas as pd
 import pytest
 import sqlalchemy
-from support import PASSWORD, eventually, processes_of, saved, start, timed_table
+from support import (
+    PASSWORD,
+    eventually,
+    holders_of_password,
+    processes_of,
+    saved,
+    start,
+    timed_table,
+)
 
 pytestmark = pytest.mark.slow
 ROWS = timed_table(4_000)
@@ -72,9 +80,8 @@ def test_a_model_takes_and_keeps_its_alias_by_comparison_and_is_tagged_when_refu
     assert sorted((one.step, one.value) for one in history) == [(1, 0), (2, 1)]
     compared = home.runs("tags.`gibbscert.kind` = 'comparison'")
     assert [one.data.metrics["promoted"] for one in compared] == [1, 0, 1, 0]
-    files = [*home.path.rglob("*"), *prefect_server.path.glob("prefect/prefect.db*")]
-    written = [file.read_bytes() for file in files if file.is_file()]
-    assert PASSWORD.encode() not in b"".join([*written, *map(str.encode, said)])
+    assert not holders_of_password(home, prefect_server)
+    assert PASSWORD not in "".join(said)
 
 
 def test_plans_of_one_name_fire_side_by_side_print_results_and_stop_quietly(certify, home):
