@@ -7,6 +7,7 @@ import gc
 import logging
 import os
 import signal
+import sys
 import threading
 import time
 import warnings
@@ -15,6 +16,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from importlib import import_module
 from itertools import islice
+from multiprocessing import resource_tracker
 from typing import Any
 
 import joblib
@@ -65,16 +67,36 @@ def _in_workers(count: int, calls: Iterable[Any]) -> Iterator[Iterator[Any]]:
         "loky", inner_max_num_threads=1, initializer=_set_up_worker, initargs=(os.getpid(),)
     ):
         parallel = joblib.Parallel(count, return_as="generator", batch_size=1)  # pyright: ignore[reportArgumentType]
-    results: Any = parallel(calls)
+    results: Any = None
     try:
+        with _ctrl_c_held_back():
+            results = parallel(calls)
         yield results
     except TerminatedWorkerError:
         raise GibbscertError(
             "A training process died, most often for lack of memory. Try fewer --workers."
         ) from None
     finally:
-        with warnings.catch_warnings(action="ignore"):
-            results.close()
+        if results is not None:
+            with warnings.catch_warnings(action="ignore"):
+                results.close()
+
+
+@contextmanager
+def _ctrl_c_held_back() -> Iterator[None]:
+    """Have the processes that start in this block inherit a mask against Ctrl-C.
+
+    A worker can only ignore it once Python is up, and until then it would print a traceback.
+    """
+    if sys.platform == "win32":  # it has no masks
+        yield
+        return
+    resource_tracker.ensure_running()  # which lifts the mask if it starts later
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _import_libraries() -> None:

@@ -2,6 +2,8 @@
 
 import multiprocessing
 import os
+import signal
+import subprocess
 import sys
 
 import joblib
@@ -40,3 +42,20 @@ def test_a_failure_meanwhile_leaves_no_worker():
 def test_none_starts_for_work_that_stays_in_this_process(workers, members):
     with starting_workers(workers, members):
         assert not worker_ids()
+
+
+def test_ctrl_c_does_not_reach_a_worker_that_is_still_starting():
+    # In a new process, because the first start also starts the libraries' trackers.
+    script = f"""
+import multiprocessing, os, time
+from gibbscert.tasks.training.workers import starting_workers
+
+with starting_workers(2, members=20):
+    for _ in range(50):
+        for worker in multiprocessing.active_children():
+            os.kill(worker.pid, {signal.SIGINT.value})
+        time.sleep(0.01)
+    print(len(multiprocessing.active_children()))
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (done.returncode, done.stdout, done.stderr) == (0, "2\n", "")
