@@ -99,10 +99,21 @@ def remains_of(path: Path) -> JobSettings:
     found: dict[str, Any] = {}
     for key in ("experiment", "notify"):
         with suppress(InputError, KeyError):
-            setting = {key: _read_yaml(path)[key]}
+            setting = {key: _value_of(key, path)}
             JobSettings.checked(setting)
             found |= setting
     return JobSettings.checked(found)
+
+
+def _value_of(key: str, path: Path) -> Any:
+    """Return one value of a plan. If the whole is not valid, that key's own lines may still be."""
+    text = _text_of(path)
+    try:
+        return _settings_in(text, path)[key]
+    except InputError:
+        entries = re.split(rb"^(?=\w)", text, flags=re.MULTILINE)
+        own = next((entry for entry in entries if entry.startswith(f"{key}:".encode())), b"")
+        return _settings_in(own, path)[key]
 
 
 def is_plan_file(source: str | Path | None) -> bool:
@@ -160,14 +171,22 @@ def _beside(folder: Path, place: str) -> str:
 
 
 def _read_yaml(path: Path) -> dict[str, Any]:
+    return _settings_in(_text_of(path), path)
+
+
+def _text_of(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
-            text = file.read(MAX_PLAN_BYTES + 1)
+            return file.read(MAX_PLAN_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"Cannot read the plan {path}: {error.strerror}.") from None
+
+
+def _settings_in(text: bytes, path: Path) -> dict[str, Any]:
+    try:
         _require_modest(text)
         # From a stream, so that no complaint quotes a line, which may hold a password.
         written = yaml.safe_load(BytesIO(text))
-    except OSError as error:
-        raise InputError(f"Cannot read the plan {path}: {error.strerror}.") from None
     except yaml.YAMLError as error:
         raise InputError(f"The plan {path} is not valid YAML: {error}") from None
     except (ValueError, LookupError, AttributeError) as error:  # from YAML's dates and numbers
