@@ -42,7 +42,7 @@ def audit(plan: AuditPlan | str) -> list[Audit]:
 
 def audit_tracked(plan: AuditPlan) -> list[Audit]:
     """Do the work of `audit` inside the current flow run, as a schedule's firing does."""
-    with tracked(plan) as (store, tags, decisions):
+    with tracked(plan, "audit") as (store, tags, decisions):
         check_audit_plan(plan)
         found = step("Audit", lambda: list(audits_of(store, plan, progress.get())))()
         waiting = deque(found.value)

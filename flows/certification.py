@@ -108,7 +108,7 @@ def certify_tracked(plan: Plan, *, is_firing: bool = False) -> Bundle | None:
     """
     if plan.untracked:
         raise InputError("A flow always logs to MLflow. Remove `untracked` from the plan.")
-    with tracked(plan) as tracking:
+    with tracked(plan, "sweep" if plan.sweep else "certify") as tracking:
         try:
             bundle, run_id = _certify(plan, tracking, is_firing=is_firing)
         except Unchanged as unchanged:

@@ -38,7 +38,7 @@ def compare(plan: ComparePlan | str) -> Contest:
 
 def compare_tracked(plan: ComparePlan) -> Contest:
     """Compare two models and log the result, within a flow run."""
-    with tracked(plan) as (store, tags, decisions):
+    with tracked(plan, "compare") as (store, tags, decisions):
         contest = _compare(store, tags, plan)
         verdict, *details = [*contest.in_brief, *contest.notices]
         word = "Promoted" if contest.promoted else "Completed" if contest.better else "Kept"

@@ -32,6 +32,7 @@ from ..tasks.tracking.run_fields import OWNER, TARGET
 from ..tasks.tracking.store import Store
 from ..tasks.tracking.tracker import end_runs_of
 from ..tasks.unattended.decision import Decision, failure
+from ..tasks.unattended.timeline import Job
 from ..tasks.workspace import Workspace
 from .handles import announce, ended_task_runs, without_braces
 from .reporting import reported
@@ -66,7 +67,7 @@ class Tracking(NamedTuple):
 
 
 @contextmanager
-def tracked(plan: JobSettings) -> Iterator[Tracking]:
+def tracked(plan: JobSettings, job: Job = "job") -> Iterator[Tracking]:
     """Track a job, and afterwards send word of what it decided. An error in the block is a failure.
 
     Runs that killed commands left open are closed before the block, and its own are after it.
@@ -88,7 +89,7 @@ def tracked(plan: JobSettings) -> Iterator[Tracking]:
             yield Tracking(store, tags, decisions)
         except Exception as error:
             with suppress(GibbscertError):  # the store may be what failed
-                note_failure(store, experiment, tags, failure(error).summary)
+                note_failure(store, experiment, job, tags, failure(error).summary)
             raise
         finally:
             # If the store went away, its run is still open: the note stays for the next command.

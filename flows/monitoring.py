@@ -41,7 +41,7 @@ def monitor(plan: MonitorPlan | str) -> Looked:
 
 def monitor_tracked(plan: MonitorPlan) -> Looked:
     """Do the work of `monitor` inside the current flow run, as a schedule's firing does."""
-    with tracked(plan) as (store, tags, decisions), ExitStack() as stack:
+    with tracked(plan, "monitor") as (store, tags, decisions), ExitStack() as stack:
 
         def fetch() -> Bundle:
             return stack.enter_context(opened_bundle(plan.monitor, plan.experiment))

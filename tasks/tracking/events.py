@@ -182,7 +182,8 @@ def _is_certified(run: Run) -> bool:
 
 
 def _job(run: Run) -> Job:
-    return _JOBS[run.data.tags[tag.KIND]]
+    named: Any = run.data.tags.get(tag.JOB)
+    return named if named in _JOBS.values() else _JOBS[run.data.tags[tag.KIND]]
 
 
 def _owner(run: Run) -> str:

@@ -3,12 +3,25 @@
 from collections.abc import Mapping
 from datetime import UTC, datetime
 
+from ..unattended.timeline import Job
 from .failures import explained
-from .run_fields import DECISION, FAILURE, KIND, MAX_TAG_CHARACTERS, NOTE, OWNER, UNCHANGED, as_note
+from .run_fields import (
+    DECISION,
+    FAILURE,
+    JOB,
+    KIND,
+    MAX_TAG_CHARACTERS,
+    NOTE,
+    OWNER,
+    UNCHANGED,
+    as_note,
+)
 from .store import Store
 
 
-def note_failure(store: Store, experiment: str, tags: Mapping[str, str], reason: str) -> None:
+def note_failure(
+    store: Store, experiment: str, job: Job, tags: Mapping[str, str], reason: str
+) -> None:
     """Put the reason on the job's failed run, or on a new one if it never got that far."""
     client = store.client
     with explained("Cannot log the failure to MLflow"):
@@ -16,7 +29,7 @@ def note_failure(store: Store, experiment: str, tags: Mapping[str, str], reason:
         failed = (run for run in own if run.info.status == "FAILED")
         run = next((run for run in failed if run.data.tags[KIND] in ("certificate", "sweep")), None)
         if run is None:
-            new_tags = {**tags, KIND: "failure", NOTE: as_note(reason)}
+            new_tags = {**tags, KIND: "failure", JOB: job, NOTE: as_note(reason)}
             run = client.create_run(
                 store.experiment_id(experiment), tags=new_tags, run_name="failure"
             )

@@ -41,6 +41,7 @@ OUTCOME = "gibbscert.outcome"  # how its period turned out
 TARGET = "gibbscert.target"  # the model that the job was about, as its plan named it
 DECISION = "gibbscert.decision"  # whether the run's model was promoted, or the champion kept
 FAILURE = "gibbscert.failure"  # why the job could not finish
+JOB = "gibbscert.job"  # which job it was, on a run that records only its failure
 UNCHANGED = "gibbscert.unchanged"  # when a firing last found nothing to add to this run
 LEARNER = "gibbscert.learner"
 DATA_FROM = "gibbscert.data_from"

@@ -12,7 +12,7 @@ from ...configs.record import Record
 from ..certificate.wording import history_note, percent
 
 Job = Literal["certify", "sweep", "compare", "monitor", "audit", "job"]
-"""The last is for one that failed before it began."""
+"""The last is for a firing that was killed, or whose plan could not be read."""
 _QUIET = ("no alarm", "passed")
 _FIRST_SPARED = ("verdict", "job", "learner", "run", "data")
 

@@ -54,9 +54,24 @@ def test_each_kind_of_news_is_told_apart_and_old_news_is_not_repeated(
         *("promoted", "unchanged", "missed", "unchanged"),
         *("no alarm", "alarm", "alarm", "failed", "failed", "failed"),
     ]
+    assert [own["job"] for own in timeline[-3:]] == ["audit", "certify", "job"]
     assert "gone.csv" in timeline[-2]["note"] and "splts" in timeline[-1]["note"]
     assert not holders_of_password(home, prefect_server)
     assert PASSWORD not in "".join(said)
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"), [("splits: [1, 2", "not valid YAML"), ("data: other.csv", "data twice")]
+)
+def test_a_plan_that_an_edit_has_broken_still_sends_word(
+    fire, home, webhook, prefect_server, fault, cause
+):
+    plan = f"data: table.csv\n{fault}\nnotify:\n- {webhook.address}\nexperiment: weekly\n"
+    (line,) = fire(plan)
+    assert webhook.words() == ["Failed"] and cause in webhook.messages[0]["message"]
+    (failure,) = home.runs()
+    assert home.mlflow.get_experiment(failure.info.experiment_id).name == "weekly"
+    assert PASSWORD not in line and not holders_of_password(home, prefect_server)
 
 
 def test_word_that_was_refused_fails_no_job_and_is_sent_by_the_next(command, home, webhook):
