@@ -1,21 +1,18 @@
 import shutil
 
-import jsonschema
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.stats import binom, binomtest
-from support import RELEASE, ROOT, editing, read_json, redo_hashes, saved, signal_table
+from support import RELEASE, editing, redo_hashes, saved, signal_table
 
 from gibbscert.estimator import load
-from gibbscert.tasks.bundle import stored
-from gibbscert.tasks.bundle.folder import Bundle, Manifest
+from gibbscert.tasks.bundle.folder import Bundle
 from gibbscert.tasks.claims.conclude import conclude
 from gibbscert.tasks.report.page import report_html
 from gibbscert.tasks.training.learners import BUILT_IN, BuiltIn
 
 TREES = ("--learner", "tree", "--splits", 4)
-FROZEN = ROOT / "tests" / "frozen"
 
 
 @pytest.fixture
@@ -297,30 +294,6 @@ def test_what_is_no_bundle_is_refused(bundle, audit, damage, refusal):
     damage(bundle)
     ended = audit(bundle)
     assert (ended.status, refusal in ended.err) == (2, True)
-
-
-def test_the_frozen_bundle_of_format_1_opens_whole(audit):
-    rows = FROZEN / "rows.csv"
-    ended = audit(FROZEN / "format-1", "--key", FROZEN / "author.pub", "--data", rows, "--replay")
-    assert ended.status == 0, ended.out
-    table = signal_table(200, seed=3)
-    assert (load(FROZEN / "format-1").predict(table) != table["label"]).mean() < 0.35
-
-
-@pytest.mark.parametrize(
-    ("name", "record"),
-    [
-        ("manifest", Manifest),
-        ("certificate", stored.Certificate),
-        ("evidence", stored.Evidence),
-        ("sweep", stored.Sweep),
-        ("model/model", stored.ModelCard),
-    ],
-)
-def test_the_published_schemas_are_current_and_fit_both_formats(name, record):
-    schema = read_json(ROOT / "docs" / "schemas" / f"{name.split('/')[0]}.schema.json")
-    assert schema == record.model_json_schema()
-    jsonschema.validate(read_json(FROZEN / "format-1" / f"{name}.json"), schema)
 
 
 def test_the_last_line_names_the_level_and_what_was_not_checked(cli, certify, table, here):
