@@ -56,9 +56,9 @@ def test_the_gate_moves_the_alias_only_on_a_pass(home, say, prefect_server):
     version = client.get_model_version_by_alias("fruit", "live")
     assert (int(version.version), float(version.tags["bound"])) == (1, passed["bound"])
     assert (folder / "missed" / "certificate.json").exists()
-    state, message = prefect_server.prefect(
-        "SELECT type, message FROM flow_run_state ORDER BY timestamp"
-    )[-1]
+    missed = home.runs()[-1].data.tags["prefect.flow_run_id"]
+    states = f"SELECT type, message FROM flow_run_state WHERE flow_run_id = '{missed}'"
+    state, message = prefect_server.prefect(f"{states} ORDER BY timestamp")[-1]
     assert (state, "above the limit of 1%" in message) == ("FAILED", True)
     say("audit", "fruit@live", "--data", "table.csv", "--replay")
 
@@ -136,17 +136,8 @@ def test_a_sweep_of_ten_thousand_splits_is_a_few_tasks_and_a_run_for_each_point(
     logged = [one.data.metrics["papers_bound/telescoping"] for one in children]
     assert logged == [point["papers_bounds"]["telescoping"] for point in points]
     flow_run = parent.data.tags["prefect.flow_run_id"]
-    assert (
-        0
-        < len(
-            eventually(
-                lambda: prefect_server.prefect(
-                    f"SELECT id FROM task_run WHERE flow_run_id = '{flow_run}'"
-                )
-            )
-        )
-        < 20
-    )
+    tasks = f"SELECT id FROM task_run WHERE flow_run_id = '{flow_run}'"
+    assert 0 < len(eventually(lambda: prefect_server.prefect(tasks))) < 20
     say("audit", parent.info.run_id, "--untracked")
 
 
@@ -200,10 +191,11 @@ def test_the_flows_run_inside_a_flow_of_ones_own(home, tracking, prefect_server)
     script = """
 from gibbscert.configs import Plan
 from gibbscert.flows import audit, certify
-from prefect import flow
+from prefect import flow, runtime
 
 @flow
 def nightly():
+    print(runtime.flow_run.id)
     bundle = certify(Plan(data="table.csv", learner="knn", experiment="own"))
     return bundle.certificate.subject, audit(str(bundle.path))[0].verdict
 
@@ -211,5 +203,8 @@ assert nightly() == ("full", "passed")
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    inner = "SELECT id FROM flow_run WHERE parent_task_run_id IS NOT NULL"
-    assert len(prefect_server.prefect(inner)) == 2
+    inner = """
+        SELECT child.id FROM flow_run child JOIN task_run ON child.parent_task_run_id = task_run.id
+        WHERE task_run.flow_run_id = '{}'
+    """
+    assert len(prefect_server.prefect(inner.format(done.stdout.split()[-1]))) == 2
