@@ -1,6 +1,7 @@
 """Gaps and ratios, slices of any shape, a threshold for each, and what a miss would need."""
 
 import re
+from itertools import permutations
 
 import numpy as np
 import pandas as pd
@@ -8,8 +9,9 @@ import pytest
 from scipy.stats import beta
 from support import answers_table, claims_of, editing, predictions, redo_hashes, saved, signal_table
 
-from gibbscert.bounds import gap_bound, ratio_bound
+from gibbscert.bounds import gap_bound, gibbs_bound, ratio_bound
 from gibbscert.estimator import load
+from gibbscert.tasks.bundle.folder import Bundle
 
 JUDGE = ("--target", "label", "--predictions", "judge_b")
 BY_COLOUR = ("--learner", "logistic", "--threshold", "auto", "--threshold-by", "colour")
@@ -60,6 +62,20 @@ def test_an_ensembles_gap_covers_both_sides_of_every_slice(certify, audit, table
     least = min(own.estimate for own in slices)
     assert claims["gap(error)"].bound > max(own.bound for own in slices) - least
     assert audit("b", "--data", table, "--replay").status == 0
+
+
+def test_an_ensembles_gap_divides_its_risk_among_all_those_sides(certify, table):
+    flags = ("--learner", "logistic", "--splits", 2, "--subject", "gibbs", "--out", "b", "--json")
+    claims = claims_of(certify(table, *flags, "--require", "gap(error) by colour<=1").json)
+    slices = [own.counts for own in Bundle.open("b").evidence.tallies() if own.topic.slice]
+
+    def bound(counts, side):
+        delta = 0.05 / (2 * len(slices))
+        return gibbs_bound(counts.errors, counts.sizes, delta=delta, side=side).bound
+
+    pairs = permutations(slices, 2)
+    widest = max(bound(high, "upper") - bound(low, "lower") for high, low in pairs)
+    assert len(slices) > 2 and claims["gap(error)"].bound == pytest.approx(widest)
 
 
 def test_a_slice_with_none_of_the_class_may_have_any_recall(certify, here):
