@@ -149,7 +149,7 @@ def summary_of(audits: Sequence[Audit], noun: str) -> str:
         level = min(audit.level for audit in passed)
         said.append(f"Each that passed reached at least level {level} of 4: {_CHECKED[level]}.")
     if left := dict.fromkeys(part for audit in passed for part in audit.unchecked):
-        said.append(f"Not checked in all of them: {', '.join(left)}.")
+        said.append(f"Not checked in some or all of them: {', '.join(left)}.")
     return " ".join(said)
 
 
