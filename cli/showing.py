@@ -14,6 +14,7 @@ from ..tasks.certificate import (
     wording,
 )
 from ..tasks.certificate.advice import advice_lines
+from ..tasks.certificate.assumption_words import trust_note
 from ..tasks.certificate.changed_answers_words import changed_answers_note
 from ..tasks.certificate.claim_words import (
     bound_text,
@@ -60,7 +61,7 @@ def show_certificate(bundle: Bundle) -> None:
 def _notes_on(certificate: Certificate) -> Iterator[str | None]:
     """Yield what the claims assume, and what a user must know of the model."""
     if not certificate.is_withheld:
-        yield wording.trust_note(certificate)
+        yield trust_note(certificate)
     yield wording.period_note(certificate)
     if certificate.next_period:
         yield period_words.rates_note(certificate)

@@ -8,6 +8,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from . import (
     advice,
+    assumption_words,
     changed_answers_words,
     claim_words,
     leaderboard_words,
@@ -33,6 +34,7 @@ def templates_in(*folders: Path) -> Environment:
     templates.globals.update(
         words=wording,
         advice=advice,
+        assumption_words=assumption_words,
         slice_tables=slice_tables,
         changed_answers_words=changed_answers_words,
         claim_words=claim_words,

@@ -8,6 +8,7 @@ from ...configs.job_plans import AuditPlan
 from ..audit.levels import audit_bundle
 from ..bundle.folder import Bundle
 from ..certificate import period_words, route_words, sweep_words, wording
+from ..certificate.assumption_words import ASSUMPTIONS
 from ..certificate.claim_words import bound_text
 from ..certificate.document import Assumption, Certificate, assumptions_of
 from ..certificate.verdict import Verdict
@@ -88,7 +89,7 @@ class Audited:
     @property
     def assumptions(self) -> dict[Assumption, str]:
         """All that the claims take on trust, with any that an old format did not list."""
-        return {name: wording.ASSUMPTIONS[name] for name in assumptions_of(self.certificate.plan)}
+        return {name: ASSUMPTIONS[name] for name in assumptions_of(self.certificate.plan)}
 
     @property
     def notes(self) -> dict[str, str]:

@@ -38,6 +38,7 @@ from support import (
 from gibbscert.tasks.bundle.folder import Bundle
 from gibbscert.tasks.bundle.signing import public_key
 from gibbscert.tasks.certificate import wording
+from gibbscert.tasks.certificate.assumption_words import ASSUMPTIONS
 from gibbscert.tasks.certificate.claim_words import claim_name
 from gibbscert.tasks.export import markdown
 from gibbscert.tasks.export.audited import Audited, require_sound
@@ -120,7 +121,7 @@ def test_every_released_bundle_exports_with_nothing_lost(path):
     exports = read_back(markdown.as_markdown(run), as_junit(run), as_in_toto(run))
     sentences = [
         *wording.in_brief(certificate),
-        *(wording.ASSUMPTIONS[name] for name in (*certificate.assumptions, "row-by-row")),
+        *(ASSUMPTIONS[name] for name in (*certificate.assumptions, "row-by-row")),
         *bundle.format.caveats(certificate).values(),
         wording.rule_note(certificate),
         wording.period_note(certificate),
