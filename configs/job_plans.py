@@ -9,7 +9,16 @@ from pydantic import BeforeValidator, Field, model_validator
 from .by_class import costs_of
 from .compared_measure import compared_measure
 from .errors import InputError, unknown
-from .plan_values import Alias, Attempts, Confidence, Margin, Share, seconds_in, spellings_from
+from .plan_values import (
+    Alias,
+    Attempts,
+    Confidence,
+    Margin,
+    Share,
+    risk_of,
+    seconds_in,
+    spellings_from,
+)
 from .reading import FileOptions, Names
 from .record import Record, as_tuple
 from .settings import JobSettings
@@ -64,6 +73,11 @@ class ComparePlan(JobSettings, FileOptions, frozen=True):
     map: Annotated[dict[str, str] | None, BeforeValidator(spellings_from)] = None
     cost: Annotated[dict[str, float | dict[str, float]] | None, BeforeValidator(costs_of)] = None
     accept: Names = ()
+
+    @property
+    def risk(self) -> float:
+        """The chance that a bound of this comparison is false."""
+        return risk_of(self.confidence, self.attempts)
 
     @property
     def model_name(self) -> str:

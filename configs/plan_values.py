@@ -27,6 +27,11 @@ def seconds_in(text: object) -> int | None:
     return int(parts[1]) * _SECONDS[parts[2]] if parts else None
 
 
+def risk_of(confidence: float, attempts: int) -> float:
+    """Return the chance of a false claim that each of so many attempts may take."""
+    return round(1 - confidence, 15) / attempts
+
+
 def duration_text(seconds: float) -> str:
     """Return a duration in the largest unit of which it is a whole number.
 

@@ -9,6 +9,9 @@ from pydantic import BeforeValidator
 
 from .record import Record, as_tuple
 
+SPAN_KEYS = ("period", "window", "gap", "until", "block")
+"""The plan's keys that go with --time. A plain number in one is in the time column's own unit."""
+
 Names = Annotated[tuple[str, ...], BeforeValidator(as_tuple)]
 
 

@@ -26,9 +26,10 @@ from .plan_values import (
     ShareUpToAll,
     Span,
     SplitCount,
+    risk_of,
     spellings_from,
 )
-from .reading import Names, Reading
+from .reading import SPAN_KEYS, Names, Reading
 from .record import Record, as_tuple
 from .requirement import Requirement
 from .source import MLFLOW_ADDRESSES, OnlyFiles, Place, Source, require_query_is_used, source_of
@@ -92,7 +93,7 @@ class DataSettings(Reading, frozen=True):
 
     @model_validator(mode="after")
     def _in_time_order_or_not(self) -> Self:
-        spans = [key for key in ("period", "window", "gap", "until", "block") if getattr(self, key)]
+        spans = [key for key in SPAN_KEYS if getattr(self, key)]
         if self.time is None and spans:
             raise InputError(f"--{spans[0]} needs a column of times. Name it with --time.")
         return self
@@ -190,7 +191,7 @@ class ClaimSettings(Record, frozen=True):
     @property
     def risk(self) -> float:
         """The chance that a claim of this run is false."""
-        return round(1 - self.confidence, 15) / self.attempts
+        return risk_of(self.confidence, self.attempts)
 
     @property
     def is_of_next_period(self) -> bool:

@@ -23,8 +23,8 @@ def advice_lines(certificate: Certificate) -> list[str]:
     if not certificate.next_period and not certificate.is_withheld:
         hardest = sorted(certificate.required, key=lambda claim: _room(claim, certificate))
         missed = [claim for claim in hardest if claim.meets_limit is False]
-        if _is_searched(certificate):  # They all miss together, so only the hardest is at fault.
-            missed = missed[:1]
+        if certificate.limits_chose_the_rule:
+            missed = missed[:1]  # They all miss together, so only the hardest is at fault.
         lines += (_cure(claim, certificate) for claim in missed[:_MOST_ADVISED])
         if not missed and len(hardest) > 1 and hardest[0].slice and not hardest[0].kind.of_slices:
             lines.append(
@@ -62,7 +62,7 @@ def _cure(claim: Claim, certificate: Certificate) -> str:
     if seen >= allowed:
         surest = (
             f" even at the surest --{certificate.plan.searched}"
-            if _is_searched(certificate)
+            if certificate.limits_chose_the_rule
             else ""
         )
         fault = "treats the slices unequally" if claim.kind.of_slices else "is too weak"
@@ -70,7 +70,7 @@ def _cure(claim: Claim, certificate: Certificate) -> str:
             f"The model {fault}: its {name} is {estimate}{surest}, against a limit of "
             f"{limit_text(claim)}. More rows to validate on are unlikely to change that."
         )
-    if _is_searched(certificate) and not claim.rows:
+    if certificate.limits_chose_the_rule and not claim.rows:
         return f"Too few rows: the {name} is {estimate}, which meets the limit by too little."
     rows = certificate.data.rows * (_times_the_rows(claim, certificate) - 1)
     more = f"about {float(f'{max(rows, 1):.2g}'):,.0f}" if rows < MAX_ROWS else f"over {MAX_ROWS:,}"
@@ -93,7 +93,7 @@ def _times_the_rows(claim: Claim, certificate: Certificate) -> float:
     seen, bound, allowed = (_loss(claim, certificate, own) for own in values)
     if claim.kind.of_slices:
         return ((bound - seen) / (allowed - seen)) ** 2
-    if claim.rows and (_is_searched(certificate) or bound == 1):  # The bound tells nothing.
+    if claim.rows and (certificate.limits_chose_the_rule or bound == 1):  # The bound tells nothing.
         return max(1.1, -math.log(claim.delta) / _divergence(seen, allowed) / claim.rows)
     # A bound lies where the rows times this divergence reach a level that δ fixes.
     return _divergence(seen, min(bound, 1 - 1e-3)) / _divergence(seen, allowed)
@@ -109,13 +109,9 @@ def _room(claim: Claim, certificate: Certificate) -> float:
 
 
 def _loss(claim: Claim, certificate: Certificate, value: float | None) -> float:
-    top = float(certificate.data.domain.costs(certificate.plan.cost).max())
+    top = certificate.data.domain.highest_cost(certificate.plan.cost)
     return min(1.0, claim.kind.loss_at(value or 0.0, top))
 
 
 def _divergence(rate: float, other: float) -> float:
     return max(float(rel_entr(rate, other) + rel_entr(1 - rate, 1 - other)), 1e-300)
-
-
-def _is_searched(certificate: Certificate) -> bool:
-    return bool(certificate.plan.searched) and any(own.together for own in certificate.claims)

@@ -35,13 +35,22 @@ def measure_name(claim: Claim, plan: ResolvedPlan) -> str:
     return name
 
 
+def as_title(name: str) -> str:
+    """Return the name with a capital first letter. Unlike `capitalize`, it keeps all the others."""
+    return name[:1].upper() + name[1:]
+
+
 def slice_name(claim: Claim) -> str:
     """Return the claim's slice in words, or nothing for a claim about all rows."""
     if claim.kind.of_slices:
         return str(claim.slicing)
-    pairs = (claim.slice or {}).items()
+    return slice_text(claim.slice or {})
+
+
+def slice_text(values: Mapping[str, str | None]) -> str:
+    """Return the slice that has these values in these columns, such as "region is 'north'"."""
     return " and ".join(
-        f"{column} is {repr(value) if value else 'missing'}" for column, value in pairs
+        f"{column} is {repr(value) if value else 'missing'}" for column, value in values.items()
     )
 
 

@@ -118,6 +118,11 @@ class Certificate(Conclusions, frozen=True):
 
         return summary_html(self)
 
+    @property
+    def limits_chose_the_rule(self) -> bool:
+        """Whether its threshold or abstention was searched for, so as to meet its requirements."""
+        return bool(self.plan.searched) and any(claim.together for claim in self.claims)
+
     def __str__(self) -> str:
         from .wording import in_brief
 

@@ -124,7 +124,7 @@ def empty_bounds_note(certificate: Certificate) -> str | None:
     """Say why some claims have no bound, if any has none."""
     if not any(says_nothing(claim, certificate) for claim in certificate.claims):
         return None
-    if certificate.plan.searched and any(claim.together for claim in certificate.claims):
+    if certificate.limits_chose_the_rule:
         return "The past periods chose the rule, so only the limits can be certified."
     return (
         "A claim can have no useful bound if it has few rows in a period, if those shrink, or if "
@@ -134,7 +134,7 @@ def empty_bounds_note(certificate: Certificate) -> str | None:
 
 def says_nothing(claim: Claim, certificate: Certificate) -> bool:
     """Return whether no rate could be on the wrong side of the claim's bound."""
-    top = certificate.data.domain.costs(certificate.plan.cost).max()
+    top = certificate.data.domain.highest_cost(certificate.plan.cost)
     worst = top if claim.measure == "cost" else 1
     return claim.bound <= 0 if claim.side == "lower" else claim.bound >= worst
 

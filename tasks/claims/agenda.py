@@ -118,7 +118,7 @@ def requirements(plan: ResolvedPlan, domain: Domain) -> dict[Topic, float]:
 
 def allowed_losses(plan: ResolvedPlan, domain: Domain) -> dict[Topic, float]:
     """Return the highest mean loss that each limit allows, but for limits that cannot fail."""
-    top = float(domain.costs(plan.cost).max())
+    top = domain.highest_cost(plan.cost)
     limits = requirements(plan, domain).items()
     return {topic: loss for topic, limit in limits if (loss := topic.kind.loss_at(limit, top)) < 1}
 

@@ -35,7 +35,7 @@ def conclude(plan: ResolvedPlan, evidence: Evidence, domain: Domain) -> Conclusi
     The plan must break no condition, and must have been fixed before the evidence was seen.
     """
     route = route_of(plan)
-    top = float(domain.costs(plan.cost).max())
+    top = domain.highest_cost(plan.cost)
     ensemble = route.ensemble(plan, evidence)
     tallies = {tally.topic: tally for tally in evidence.tallies()}
     rule, rules = rule_of(plan, evidence, domain)

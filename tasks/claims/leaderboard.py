@@ -79,7 +79,7 @@ def leaderboard(
 ) -> tuple[Standing, ...]:
     """Return each model's standing, from the best estimate to the worst."""
     topic, counts = ranked_by(evidence)
-    top = float(domain.costs(plan.cost).max())
+    top = domain.highest_cost(plan.cost)
     delta, models = claim_delta(plan), len(plan.learner)
     rates = counts.rates
     return tuple(

@@ -83,6 +83,10 @@ class Domain:
         """Return the highest cost that a row of each class can have."""
         return self.cost_matrix(named).max(axis=1) if named else np.ones(len(self.classes))
 
+    def highest_cost(self, named: Costs | None) -> float:
+        """Return the highest cost of any row. A loss is a cost as a share of this."""
+        return float(self.costs(named).max())
+
     def guessing(
         self, named: Costs | None = None, prevalence: Mapping[str, float] | None = None
     ) -> float:

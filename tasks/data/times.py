@@ -6,17 +6,15 @@ import numpy as np
 import pandas as pd
 
 from ...configs.errors import InputError
-from ...configs.reading import Reading
+from ...configs.reading import SPAN_KEYS, Reading
 from .dates import days_of
 from .day_formats import ISO
 from .numerals import numbers_of
 from .spellings import spellings_of
 from .stamps import Times, days_from, read_stamps
 
-SPAN_KEYS = ("period", "window", "gap", "until", "block")
-"""The plan's keys in which a plain number is in the time column's own unit."""
 _SHARE_KEYS = ("window",)
-"""Those of them in which a number below 1 is a share of the rows."""
+"""The spans in which a number below 1 is a share of the rows."""
 _PACKED_YEARS = range(1900, 2100)
 _PROBED_CELLS = 30
 

@@ -72,7 +72,7 @@ class Outcome:
         """Return the outcome of a claim at this mean loss."""
         plan, domain = certificate.plan, certificate.data.domain
         measure = topic_of(claim, plan, domain).kind
-        value = measure.estimate(loss, float(domain.costs(plan.cost).max()))
+        value = measure.estimate(loss, domain.highest_cost(plan.cost))
         return cls(claim, claim_name(claim, plan), value)
 
     @property

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...configs.errors import counted
-from ..certificate.claim_words import bound_text, claim_name, value_text
+from ..certificate.claim_words import as_title, bound_text, claim_name, value_text
 from ..certificate.document import Certificate
 from ..claims.claim import Claim
 from .monitor_memory import Watch
@@ -53,8 +53,7 @@ def without_alarm_word(verdict: str) -> str:
     >>> without_alarm_word("Alarm since look 2, for the error.")
     'Since look 2, for the error.'
     """
-    rest = re.sub(r"^Alarm:? ", "", verdict)
-    return rest[:1].upper() + rest[1:]
+    return as_title(re.sub(r"^Alarm:? ", "", verdict))
 
 
 def worst_first(certificate: Certificate, watch: Watch) -> dict[str, Lapse | None]:
@@ -69,7 +68,7 @@ def _lapse(certificate: Certificate, watch: Watch, place: int | None) -> Lapse |
     if place is None or not stretches:
         return None
     claim = certificate.claims[place]
-    top = float(certificate.data.domain.costs(certificate.plan.cost).max())
+    top = certificate.data.domain.highest_cost(certificate.plan.cost)
     allowed = claim.kind.loss_at(claim.bound, top)
     running = np.cumsum([(0, 0), *(own.totals[place] for own in stretches)], axis=0)
     firsts, ends = np.triu_indices(len(running), 1)

@@ -31,7 +31,7 @@ def watched_claims(certificate: Certificate) -> dict[int, tuple[Topic, float, fl
     plan, domain, found = certificate.plan, certificate.data.domain, {}
     for place, claim in enumerate(certificate.claims):
         topic = topic_of(claim, plan, domain)
-        loss = topic.kind.loss_at(claim.bound, float(domain.costs(plan.cost).max()))
+        loss = topic.kind.loss_at(claim.bound, domain.highest_cost(plan.cost))
         is_mean = not (
             topic.kind.ranks or topic.kind.averages_classes or combination(topic, plan, domain)
         )

@@ -73,8 +73,7 @@ def contest_on_new_rows(rivals: Rivals, plan: ComparePlan) -> Contest:
         raise InputError("No block of time is over yet. Compare when there are later rows.")
     has_label = labels_of(cells, first.data.columns).notna().to_numpy()
     cells = with_notice_of_gaps(cells, has_label, "a period, or a random sample,")
-    delta = round(1 - plan.confidence, 15) / plan.attempts
-    return _contest(rivals, plan, cells, np.flatnonzero(usable), delta, is_own_window=False)
+    return _contest(rivals, plan, cells, np.flatnonzero(usable), plan.risk, is_own_window=False)
 
 
 def contest_on_window(rivals: Rivals, plan: ComparePlan, run: Labelled) -> Contest | None:

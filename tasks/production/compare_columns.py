@@ -77,7 +77,6 @@ def contest_of_columns(cells: Cells, plan: ComparePlan) -> tuple[Contest, RivalI
         *doubts,
         "It is taken on trust that neither was revised on these rows.",
     ]
-    delta = round(1 - plan.confidence, 15) / plan.attempts
     answers = Answers(held_out.truth, ours.answers, theirs.answers)
-    contest = contest_of(answers, yardstick, segments, plan, delta, data.source_sha256, notices)
+    contest = contest_of(answers, yardstick, segments, plan, plan.risk, data.source_sha256, notices)
     return contest, RivalIds(*(digest("column", name) for name in names))

@@ -39,7 +39,7 @@ def with_report(contest: Contest, path: Path) -> Contest:
 def _chart(contest: Contest, lines: list[Difference]) -> str:
     from matplotlib.ticker import PercentFormatter
 
-    from ..report.charts import COLOURS, chart
+    from ..report.charts import COLOURS, chart, legend_above
 
     with chart(1.1 + 0.26 * len(lines)) as (axes, svg):
         for is_met, label, colour in ((True, "met", COLOURS[0]), (False, "not met", COLOURS[4])):
@@ -62,7 +62,7 @@ def _chart(contest: Contest, lines: list[Difference]) -> str:
         axes.set_xlabel(f"difference, from the estimate to the bound ({better} is better)")
         if contest.is_percentage:
             axes.xaxis.set_major_formatter(PercentFormatter(1))
-        axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=3, borderaxespad=0)
+        legend_above(axes, columns=3)
         return svg()
 
 

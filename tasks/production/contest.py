@@ -6,6 +6,7 @@ from ...bounds import round_up
 from ...bounds.rounding import confidence_percent
 from ...configs.errors import counted
 from ...configs.record import Record
+from ..certificate.claim_words import slice_text
 
 Outcome = Literal["met", "looks-worse", "too-few-rows", "no-rows"]
 """Only the first passes. With the second, even the estimate is beyond the limit."""
@@ -37,9 +38,7 @@ class Difference(Record, frozen=True):
     @property
     def name(self) -> str:
         """The slice in words, such as "region is 'north'"."""
-        pairs = self.slice.items()
-        words = (f"{column} is {repr(value) if value else 'missing'}" for column, value in pairs)
-        return " and ".join(words) or "overall"
+        return slice_text(self.slice) or "overall"
 
     @property
     def size(self) -> str:

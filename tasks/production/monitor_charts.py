@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 
 import numpy as np
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.ticker import PercentFormatter
 
-from ..certificate.claim_words import bound_text, claim_name
+from ..certificate.claim_words import as_title, bound_text, claim_name
 from ..certificate.document import Certificate
 from ..claims.claim import Claim
-from ..report.charts import COLOURS, chart
+from ..report.charts import COLOURS, chart, label_dates, legend_above
 from .monitor_memory import Stretch, Watch
 from .stretches import joined
 
@@ -26,7 +25,7 @@ def rate_charts(certificate: Certificate, watch: Watch, claims: Sequence[Claim])
         place = certificate.claims.index(claim)
         if points := _points(watch.stretches, place):
             name = claim_name(claim, certificate.plan)
-            charts[f"{name[0].upper()}{name[1:]}"] = _rate_chart(certificate, watch, place, points)
+            charts[as_title(name)] = _rate_chart(certificate, watch, place, points)
     return charts
 
 
@@ -40,7 +39,7 @@ def evidence_chart(watch: Watch, highest_power: int) -> str:
         axes.set(yscale="log", xlabel="rows counted", ylabel="evidence", xlim=(0, 1.03 * rows[-1]))
         axes.yaxis.set_major_formatter(lambda value, _: f"{value:,.10g}")
         axes.yaxis.set_minor_formatter("")
-        axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, borderaxespad=0)
+        legend_above(axes, columns=2)
         return svg()
 
 
@@ -61,7 +60,7 @@ def _points(stretches: Sequence[Stretch], place: int) -> list[Stretch]:
 
 def _rate_chart(certificate: Certificate, watch: Watch, place: int, points: list[Stretch]) -> str:
     claim, period = certificate.claims[place], certificate.data.period
-    top = float(certificate.data.domain.costs(certificate.plan.cost).max())
+    top = certificate.data.domain.highest_cost(certificate.plan.cost)
     losses = np.array([loss / units for units, loss in (own.totals[place] for own in points)])
     rates = np.array([claim.kind.estimate(loss, top) for loss in losses.tolist()])
     is_beyond = losses > claim.kind.loss_at(claim.bound, top)
@@ -71,8 +70,7 @@ def _rate_chart(certificate: Certificate, watch: Watch, place: int, points: list
     with chart(1.9) as (axes, svg):
         if watch.has_times and period and period.is_calendar:
             middles, span = middles.astype("datetime64[s]"), span.astype("datetime64[s]")
-            axes.xaxis.set_major_locator(locator := AutoDateLocator())
-            axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))
+            label_dates(axes)
         label = f"certified: {bound_text(claim)}"
         axes.plot(span, [claim.bound] * 2, "--", color=COLOURS[4], lw=1.2, label=label)
         axes.plot(middles, rates, "o-", ms=3.5, lw=1, color=COLOURS[0], clip_on=False)
@@ -84,5 +82,5 @@ def _rate_chart(certificate: Certificate, watch: Watch, place: int, points: list
         axes.set_ylim(0, highest or 1)
         if claim.kind.is_percentage:
             axes.yaxis.set_major_formatter(PercentFormatter(1))
-        axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, borderaxespad=0)
+        legend_above(axes, columns=2)
         return svg()

@@ -43,7 +43,7 @@ def write_page(
     """Write the monitor's page into the folder, with all of the user's text escaped."""
     from .monitor_charts import evidence_chart, rate_charts  # Matplotlib is slow to import
 
-    top = float(certificate.data.domain.costs(certificate.plan.cost).max())
+    top = certificate.data.domain.highest_cost(certificate.plan.cost)
     claims = []
     for place, (topic, _, share) in watched.items():
         claim = certificate.claims[place]

@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 from matplotlib import rc_context
 from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullLocator, PercentFormatter
 
 from ...configs.errors import counted
-from ..certificate.claim_words import bound_text, measure_name, slice_rows, slice_values
+from ..certificate.claim_words import as_title, bound_text, measure_name, slice_rows, slice_values
 from ..certificate.document import Certificate
 from ..certificate.leaderboard_words import ranking_claim
 from ..claims.claim import Claim
@@ -73,7 +74,7 @@ def members_chart(certificate: Certificate, evidence: Evidence) -> str:
             axes.set_xlim(0, min(1.0, 2 * rate[0] + 0.01))
         axes.set_xlabel("validation error")
         axes.xaxis.set_major_formatter(PercentFormatter(1))
-        axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, borderaxespad=0)
+        legend_above(axes, columns=2)
         return svg()
 
 
@@ -97,8 +98,19 @@ def leaderboard_chart(certificate: Certificate) -> str:
         axes.set_xlabel(f"{ranking_claim(certificate).measure}, from the estimate to the bound")
         if certificate.plan.cost is None:
             axes.xaxis.set_major_formatter(PercentFormatter(1))
-        axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, borderaxespad=0)
+        legend_above(axes, columns=2)
         return svg()
+
+
+def legend_above(axes: Axes, columns: int) -> None:
+    """Put the legend above the axes, where it covers no data."""
+    axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=columns, borderaxespad=0)
+
+
+def label_dates(axes: Axes) -> None:
+    """Label the horizontal axis with dates, in a form that is short enough not to overlap."""
+    axes.xaxis.set_major_locator(locator := AutoDateLocator())
+    axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))
 
 
 def short(name: str) -> str:
@@ -154,7 +166,7 @@ def backtest_chart(certificate: Certificate) -> str:
         axes.set_ylim(bottom=0)
         axes.xaxis.grid(False)
         axes.yaxis.set_major_formatter(PercentFormatter(1))
-        axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=3, borderaxespad=0)
+        legend_above(axes, columns=3)
         return svg()
 
 
@@ -168,7 +180,7 @@ def slice_charts(certificate: Certificate) -> dict[str, str]:
             and (claim.limit is not None or claim.label is None)
         ):
             name = measure_name(claim, certificate.plan)
-            panels[f"{name[0].upper()}{name[1:]}, by {claim.slicing}"].append(claim)
+            panels[f"{as_title(name)}, by {claim.slicing}"].append(claim)
     sizes = certificate.data.slices
     return {
         title: _slice_chart(claims, sizes)
@@ -204,7 +216,7 @@ def _slice_chart(claims: list[Claim], sizes: Mapping[str, Mapping[str, int]]) ->
             axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0 if is_lower else None))
         if len(shown) < len(claims):
             axes.set_xlabel(f"the worst {len(shown)} of {len(claims):,} slices")
-        axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=3, borderaxespad=0)
+        legend_above(axes, columns=3)
         return svg()
 
 
@@ -222,5 +234,5 @@ def prevalence_chart(curve: PrecisionCurve) -> str:
         axes.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
         axes.xaxis.set_minor_locator(NullLocator())
         axes.yaxis.set_major_formatter(PercentFormatter(1))
-        axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=3, borderaxespad=0)
+        legend_above(axes, columns=3)
         return svg()

@@ -2,13 +2,12 @@
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.ticker import PercentFormatter
 from numpy.typing import ArrayLike, NDArray
 
 from ...bounds import next_period_bound
 from ...configs.measures import Measure
-from ..certificate.claim_words import bound_text, claim_name
+from ..certificate.claim_words import as_title, bound_text, claim_name
 from ..certificate.document import Certificate
 from ..certificate.period_words import hardest_first, says_nothing
 from ..claims.agenda import topic_of
@@ -16,7 +15,7 @@ from ..claims.claim import Claim
 from ..claims.evidence import Evidence
 from ..routes.next_period import PastPeriods
 from ..routes.period_series import Series
-from .charts import COLOURS, chart
+from .charts import COLOURS, chart, label_dates, legend_above
 
 _MOST_REQUIREMENTS = 3
 _MOST_PERIODS = 400
@@ -30,7 +29,7 @@ def period_charts(certificate: Certificate, evidence: Evidence) -> dict[str, str
     charts = {}
     for claim in (first, *hardest[:_MOST_REQUIREMENTS]):
         name = claim_name(claim, certificate.plan)
-        charts[f"{name[0].upper()}{name[1:]}"] = _chart_of(claim, certificate, past)
+        charts[as_title(name)] = _chart_of(claim, certificate, past)
     return charts
 
 
@@ -38,7 +37,7 @@ def _chart_of(claim: Claim, certificate: Certificate, past: PastPeriods) -> str:
     plan, data, periods = certificate.plan, certificate.data, certificate.data.periods
     assert periods is not None and data.period is not None
     topic = topic_of(claim, plan, data.domain)
-    top = float(data.domain.costs(plan.cost).max())
+    top = data.domain.highest_cost(plan.cost)
     losses, steps = past.losses(topic), periods.steps[-_MOST_PERIODS:]
     is_calendar = data.period.is_calendar
 
@@ -87,10 +86,9 @@ def _values(measure: Measure, losses: Series, top: float) -> Series:
 
 def _label_axes(axes: Axes, measure: Measure, *, is_calendar: bool) -> None:
     if is_calendar:
-        axes.xaxis.set_major_locator(locator := AutoDateLocator())
-        axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))
+        label_dates(axes)
     if measure.is_percentage:
         axes.yaxis.set_major_formatter(PercentFormatter(1))
     if not measure.higher_is_better:
         axes.set_ylim(0, 1.05 * axes.get_ylim()[1])
-    axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=4, borderaxespad=0)
+    legend_above(axes, columns=4)

@@ -44,7 +44,7 @@ def intervals(certificate: Certificate, evidence: Evidence) -> list[str]:
     found = [""] * len(claims)
     if (pricing := _pricing(certificate, evidence)) is None:
         return found
-    delta, top = _risk(certificate, evidence) / 2, float(domain.costs(plan.cost).max())
+    delta, top = _risk(certificate, evidence) / 2, domain.highest_cost(plan.cost)
     wanted = sorted(
         range(len(claims)), key=lambda at: (claims[at].limit is None, bool(claims[at].slice))
     )

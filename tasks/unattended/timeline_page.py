@@ -21,8 +21,7 @@ def write_timeline(path: Path, subject: str, events: Sequence[Event]) -> None:
         if event.bound is not None or event.is_bad_news:
             drawn.setdefault(event.experiment, []).append(event)
     latest = sorted(drawn, key=lambda name: drawn[name][-1].at, reverse=True)[:_MOST_CHARTS]
-    tasks = Path(__file__).parents[1]
-    templates = templates_in(Path(__file__).parent, tasks / "production", tasks / "report")
+    templates = templates_in(Path(__file__).parent, Path(__file__).parents[1] / "report")
     page = templates.get_template("timeline.html.jinja").render(
         subject=subject,
         in_service=[event for event in lines if event.aliases and event.verdict],
@@ -38,7 +37,7 @@ def _chart(events: Sequence[Event]) -> str:
     """Return a chart with a place for each event, since a burst of them would hide in true time."""
     from matplotlib.ticker import PercentFormatter
 
-    from ..report.charts import COLOURS, chart
+    from ..report.charts import COLOURS, chart, legend_above
 
     blue, orange, green, _, red, grey = COLOURS
     bounds = {
@@ -80,7 +79,7 @@ def _chart(events: Sequence[Event]) -> str:
         axes.set_xticks(ticks, [_tick(events[at]) for at in ticks])
         axes.set(xlim=(-0.7, len(events) - 0.3), ylim=(0, top), ylabel="error")
         axes.yaxis.set_major_formatter(PercentFormatter(1))
-        axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=4, borderaxespad=0)
+        legend_above(axes, columns=4)
         return svg()
 
 
