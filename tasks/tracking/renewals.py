@@ -32,24 +32,37 @@ def certificates_in(store: Store, experiment: str, series: str) -> list[Run]:
 def prepare_renewal(store: Store, plan: Plan) -> Prepared:
     """Prepare the plan as its last certificate had it: with those periods, and that learner.
 
-    The walk then shares all but its new fits with the last one. The learner was chosen on rows
-    before an earlier first period, so also before this one. Raises Unchanged if no period has ended
-    since, and no row that the last certificate used has changed.
+    The walk then shares all but its new fits with the last one. Raises Unchanged if no period has
+    ended since, and no row that the last certificate used has changed.
     """
     if not (earlier := certificates_in(store, plan.experiment, series_key(plan))):
         return prepare_plan(plan)
     with opened_bundle(earlier[-1].info.run_id, plan.experiment) as bundle:
         last = bundle.certificate
-    kept: dict[str, object] = {"period": last.plan.period}
-    if scheme_of(last.plan).trains:
-        kept["learner"] = last.plan.learner
-    prepared = prepare_plan(plan.model_copy(update=kept))
-    if (until := _last_boundary(prepared, last)) is not None:
-        prepared = prepare_plan(plan.model_copy(update=kept | {"until": until}))
+    learner = {"learner": last.plan.learner} if scheme_of(last.plan).trains else {}
+    prepared = _with_same_periods(plan.model_copy(update=learner), last)
+    if learner and _tests_on_earlier_rows(prepared, last):  # Those rows chose that learner.
+        prepared = _with_same_periods(plan, last)
     is_same_model = not plan.model or earlier[-1].data.tags.get(VARIANT) == prepared.attempt.variant
     if prepared.labelled.data.sha256 == last.data.sha256 and is_same_model:
         raise Unchanged(earlier[-1], "No period has ended")
     return prepared
+
+
+def _with_same_periods(plan: Plan, last: Certificate) -> Prepared:
+    """Prepare the plan so that its periods have the length and the edges of the last run's."""
+    plan = plan.model_copy(update={"period": last.plan.period})
+    prepared = prepare_plan(plan)
+    if (until := _last_boundary(prepared, last)) is None:
+        return prepared
+    return prepare_plan(plan.model_copy(update={"until": until}))
+
+
+def _tests_on_earlier_rows(prepared: Prepared, last: Certificate) -> bool:
+    """Return whether validation starts sooner than it last did, as after older rows were added."""
+    now, before = prepared.labelled.data.period, last.data.period
+    assert now is not None and before is not None
+    return now.window_from < before.window_from
 
 
 def _last_boundary(prepared: Prepared, last: Certificate) -> str | float | None:

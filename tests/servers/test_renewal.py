@@ -1,7 +1,10 @@
 """A schedule renews the next period's certificate, and keeps the record of those that held."""
 
+import numpy as np
 import pytest
 from support import eventually, run, saved, start, weekly_table
+
+from gibbscert.tasks.bundle.folder import Bundle
 
 pytestmark = pytest.mark.slow
 
@@ -40,6 +43,25 @@ def test_firings_keep_the_periods_and_the_learner_and_record_each_outcome(home, 
     # The first walk's 22 periods and its race's 6 fits, and one new period twice. The model of
     # all rows is fitted for each of the three.
     assert len(list(home.path.glob("walks/*/*.npy"))) == 22 + 6 + 2 + 3
+
+
+def test_older_rows_do_not_let_a_walk_test_on_those_that_chose_its_learner(home, command):
+    from gibbscert.flows import scheduled
+
+    rows = weekly_table(50)
+    is_recent = rows["day"] >= "2025-05-26"  # the last 30 weeks
+    is_round = rows["size"] ** 2 + rows["weight"] ** 2 < 1.4  # which only the tree can learn
+    rows["label"] = rows["label"].where(~is_recent, np.where(is_round, "sweet", "sour"))
+    (home.path.parent / "p.yaml").write_text(
+        "data: table.csv\ntime: day\nlearner: [logistic, tree]\nworkers: 1\n"
+    )
+    for table in (rows[is_recent], rows):
+        saved(table, home.table)
+        scheduled("p.yaml", return_state=True)
+
+    first, second = (Bundle.open(path).certificate for path in sorted(home.path.glob("bundles/*")))
+    assert second.data.period.window_from < first.data.period.trained_until
+    assert (first.leading_learner, second.leading_learner) == ("tree", "logistic")
 
 
 def test_a_killed_walk_resumes_on_dask_with_the_same_claims(cli, home):
