@@ -71,6 +71,8 @@ def _predicate(run: Audited) -> dict[str, Any]:
             "positive": certificate.plan.positive,
             "threshold": certificate.rule.threshold,
             "abstain": certificate.rule.abstain,
+            "by": certificate.rule.by,
+            "thresholds": certificate.rule.thresholds,
         },
         "next_period": period and {"start": period.start, "end": period.end},
         "data": {"name": data.name, "rows": data.rows, "fingerprint": data.sha256},

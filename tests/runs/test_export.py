@@ -137,6 +137,14 @@ def test_every_released_bundle_exports_with_nothing_lost(path):
     }
 
 
+def test_the_statement_has_each_slices_threshold(export):
+    path = FROZEN / "format-3" / "bundles" / "threshold-by"
+    saved_rule = json.loads((path / "model" / "model.json").read_text())["rule"]
+    rule = export(path)[2]["predicate"]["rule"]
+    assert len(set(saved_rule["thresholds"].values())) > 1
+    assert (rule["by"], rule["thresholds"]) == (saved_rule["by"], saved_rule["thresholds"])
+
+
 def test_just_the_missed_requirements_fail(certify, export, here):
     flags = ("--require", "error<=0.3", "--require", "recall(Yes)>=0.99", "--out", "b")
     certify(saved(answers_table(), here / "t.csv"), "--predictions", "judge_*", *flags)
