@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from fractions import Fraction
 
 from ...bounds.rounding import bound_percent, confidence_percent
-from ...configs.measures import FLAGGED
+from ...configs.measures import FLAGGED, Measure
 from ...configs.plan import ResolvedPlan
 from ..claims.claim import Claim
 from ..data.domain import joined
@@ -27,12 +27,17 @@ def measure_name(claim: Claim, plan: ResolvedPlan) -> str:
     if claim.measure == "error" and plan.abstain is not None:
         name = "error among the answered"
     if claim.label is not None:
-        name += f" {'as' if measure is FLAGGED else 'of'} {claim.label!r}"
+        name += class_phrase(measure, claim.label)
     if claim.typed_as is not None:
         name = f"{claim.typed_as} ({name})"
     if claim.kind.of_slices:
         return f"{'ratio' if claim.side == 'lower' else 'gap'} in {name}"
     return name
+
+
+def class_phrase(measure: Measure, label: str) -> str:
+    """Return the words that name a class after the name of a measure, such as " of 'Yes'"."""
+    return f" {'as' if measure is FLAGGED else 'of'} {label!r}"
 
 
 def as_title(name: str) -> str:

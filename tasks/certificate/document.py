@@ -113,6 +113,12 @@ class Certificate(Conclusions, frozen=True):
         limited = (claim for claim in self.claims if claim.limit is not None)
         return sorted(limited, key=lambda claim: bool(claim.meets_limit))
 
+    @property
+    def error_and_required(self) -> list[Claim]:
+        """The claim on the overall error, and then any other that has a limit."""
+        first = self.claims[0]
+        return [first, *(claim for claim in self.required if claim is not first)]
+
     def _repr_html_(self) -> str:
         from .first_screen import summary_html
 

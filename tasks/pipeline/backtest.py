@@ -78,7 +78,7 @@ def _held_against(then: Prepared, later: Table) -> EarlierCut:
     certificate, plan = certified.certificate, certified.certificate.plan
     first = certificate.claims[0]
     domain = certificate.data.domain
-    deciding = [first, *(claim for claim in certificate.required if claim != first)]
+    deciding = certificate.error_and_required
     claims = testable_claims(deciding, plan, domain) or testable_claims(
         certificate.claims, plan, domain
     )

@@ -99,9 +99,8 @@ def deciding_claims(certificate: Certificate) -> list[Claim]:
 
     The others each hold on their own, so in most periods one of many would fail by chance.
     """
-    first = certificate.claims[0]
-    claims = [first, *(claim for claim in certificate.required if claim is not first)]
-    return [claim for claim in claims if not says_nothing(claim, certificate)] or [first]
+    claims = certificate.error_and_required
+    return [claim for claim in claims if not says_nothing(claim, certificate)] or claims[:1]
 
 
 def is_over(certificate: Certificate, reached: float) -> bool:

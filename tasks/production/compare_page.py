@@ -4,7 +4,7 @@ import secrets
 import time
 from pathlib import Path
 
-from ..certificate.first_screen import templates_in
+from ..report.framed_page import write_framed_page
 from .contest import Contest, Difference
 from .page_path import page_path
 
@@ -25,14 +25,14 @@ def report_path(out: Path | None) -> Path:
 
 def with_report(contest: Contest, path: Path) -> Contest:
     """Write the page, with all of the user's text escaped, and return the contest with its path."""
-    templates = templates_in(Path(__file__).parent, Path(__file__).parents[1] / "report")
-    page = templates.get_template("compare.html.jinja").render(
+    write_framed_page(
+        path,
+        Path(__file__).with_name("compare.html.jinja"),
         c=contest,
         chart=_chart(contest, [contest.overall, *contest.slices[:_MOST_DRAWN]]),
         most_drawn=_MOST_DRAWN,
         outcomes=_OUTCOMES,
     )
-    path.write_text(page + "\n", encoding="utf-8")
     return contest.model_copy(update={"report": str(path)})
 
 

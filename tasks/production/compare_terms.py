@@ -10,8 +10,9 @@ from ...configs.by_class import Costs
 from ...configs.compared_measure import compared_measure
 from ...configs.errors import InputError, counted, listed
 from ...configs.job_plans import ComparePlan
-from ...configs.measures import COST, ERROR, FLAGGED, SYNONYMS, Topic
+from ...configs.measures import COST, ERROR, SYNONYMS, Topic
 from ...configs.plan import Recipe
+from ..certificate.claim_words import class_phrase
 from ..data.cells import Cells, match_names
 from ..data.convert import labels_of
 from ..data.domain import Domain, Slicing
@@ -73,7 +74,7 @@ def yardstick_of(
     if index is not None:
         if typed.is_of_negatives:
             index = 1 - index
-        name += f" {'as' if measure is FLAGGED else 'of'} {classes[index]!r}"
+        name += class_phrase(measure, classes[index])
     return Yardstick(
         Topic(measure=measure.name, label=index),
         typed.measure + ("" if typed.label is None else f"({typed.label})"),

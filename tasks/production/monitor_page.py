@@ -8,8 +8,8 @@ from typing import Any
 from ...configs.measures import Topic
 from ..certificate.claim_words import claim_name, value_text
 from ..certificate.document import Certificate
-from ..certificate.first_screen import templates_in
 from ..pipeline.period_outcome import deciding_claims
+from ..report.framed_page import write_framed_page
 from .alarm_words import standing, worst_first
 from .monitor_memory import Bet, Watch
 from .period_monitor import is_judged, outcomes_so_far, period_standing
@@ -103,7 +103,5 @@ def write_period_page(
 
 
 def _write(folder: Path, template: str, **values: Any) -> Path:
-    templates = templates_in(Path(__file__).parent, Path(__file__).parents[1] / "report")
-    page = templates.get_template(template).render(**values)
-    (folder / PAGE).write_text(page + "\n", encoding="utf-8")
+    write_framed_page(folder / PAGE, Path(__file__).with_name(template), **values)
     return folder / PAGE

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from ..certificate.first_screen import templates_in
+from ..report.framed_page import write_framed_page
 from .timeline import Event, confidence_note, folded, table_of
 
 _MOST_DRAWN = 150
@@ -21,8 +21,9 @@ def write_timeline(path: Path, subject: str, events: Sequence[Event]) -> None:
         if event.bound is not None or event.is_bad_news:
             drawn.setdefault(event.experiment, []).append(event)
     latest = sorted(drawn, key=lambda name: drawn[name][-1].at, reverse=True)[:_MOST_CHARTS]
-    templates = templates_in(Path(__file__).parent, Path(__file__).parents[1] / "report")
-    page = templates.get_template("timeline.html.jinja").render(
+    write_framed_page(
+        path,
+        Path(__file__).with_name("timeline.html.jinja"),
         subject=subject,
         in_service=[event for event in lines if event.aliases and event.verdict],
         charts={name: _chart(drawn[name][-_MOST_DRAWN:]) for name in latest},
@@ -30,7 +31,6 @@ def write_timeline(path: Path, subject: str, events: Sequence[Event]) -> None:
         lines=list(zip(lines, rows, strict=True)),
         confidence_note=confidence_note(events),
     )
-    path.write_text(page + "\n", encoding="utf-8")
 
 
 def _chart(events: Sequence[Event]) -> str:
