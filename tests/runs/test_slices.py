@@ -78,6 +78,17 @@ def test_an_ensembles_gap_divides_its_risk_among_all_those_sides(certify, table)
     assert len(slices) > 2 and claims["gap(error)"].bound == pytest.approx(widest)
 
 
+def test_a_drawn_members_gap_pays_for_the_choice_of_its_learner(certify, table):
+    flags = ("--learner", "logistic", "--learner", "tree", "--splits", 2, "--subject", "member")
+    flags += ("--by", "colour", "--require", "gap(error) by colour<=1", "--json")
+    run = certify(table, *flags).json
+    slices = [own for own in run["claims"] if own["measure"] == "error" and own["slice"]]
+    mistakes, rows = ([own[key] for own in slices] for key in ("mistakes", "rows"))
+    assert (run["selected"], run["hypotheses"]) == (2, 4)
+    paid = gap_bound(mistakes, rows, delta=0.05 * 2 / 4)
+    assert claims_of(run)["gap(error)"].bound == pytest.approx(paid)
+
+
 def test_a_slice_with_none_of_the_class_may_have_any_recall(certify, here):
     rows = answers_table()
     rows.loc[rows.index[rows["label"] == "No"][:30], "region"] = "east"
